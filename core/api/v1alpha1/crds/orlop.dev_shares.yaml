@@ -1,0 +1,386 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: shares.orlop.dev
+spec:
+  group: orlop.dev
+  names:
+    categories:
+    - orlop
+    kind: Share
+    listKind: ShareList
+    plural: shares
+    singular: share
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.backend
+      name: Backend
+      type: string
+    - jsonPath: .status.grants
+      name: Grants
+      type: integer
+    - jsonPath: .status.bound
+      name: Bound
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: 'Share is a volume and who gets it: a PV and a PVC for each tenant.'
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ShareSpec describes a volume and its audience.
+            properties:
+              adopt:
+                description: |-
+                  Adopt takes over what a predecessor made under the same names: PVs and PVCs
+                  even if they lead to other data, and tenants' volumes that have no mark.
+                  Without it, only a pair that is already as it should be is adopted.
+                type: boolean
+              backend:
+                description: Backend names the Backend that holds the volume.
+                maxLength: 253
+                minLength: 1
+                type: string
+              capacity:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Capacity is the size that PVs and PVCs state. Not every
+                  backend enforces it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: capacity must be above zero
+                  rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
+              claimLabels:
+                additionalProperties:
+                  type: string
+                description: ClaimLabels are put on each PVC. Values may hold {tenant}.
+                maxProperties: 64
+                type: object
+              claimName:
+                description: ClaimName is the PVC's name, by default the Share's.
+                  It may hold {tenant}.
+                maxLength: 253
+                pattern: ^([a-z0-9]|\{tenant\})(([-a-z0-9.]|\{tenant\})*([a-z0-9]|\{tenant\}))?$
+                type: string
+              deletionPolicy:
+                description: |-
+                  DeletionPolicy says what happens to the data when a user deletes the Share.
+                  The default is Retain.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              demotion:
+                description: |-
+                  Demotion says what happens to pods that use the claim of a writer who has
+                  become a reader. The default is Wait.
+                enum:
+                - Wait
+                - DeletePods
+                type: string
+              parameters:
+                description: Parameters are the provider's own. Unknown keys are refused.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              perTenant:
+                description: PerTenant gives each tenant a volume of its own, in place
+                  of one for all.
+                type: boolean
+              readers:
+                description: Readers get a read-only claim.
+                properties:
+                  namespaces:
+                    description: |-
+                      Namespaces lists tenants by name. One that does not exist yet is served
+                      when it appears.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    type: array
+                  selector:
+                    description: Selector matches tenants by label. {} matches all.
+                    properties:
+                      matchExpressions:
+                        description: MatchExpressions must all hold.
+                        items:
+                          description: Requirement is one expression of a Selector.
+                          properties:
+                            key:
+                              description: Key is the label's name.
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: Operator relates the label to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Values are those of In and NotIn.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels must all be among the tenant's labels.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+              revocation:
+                description: Revocation says what happens to pods that use a withdrawn
+                  claim. The default is Wait.
+                enum:
+                - Wait
+                - DeletePods
+                type: string
+              tenantKind:
+                description: |-
+                  TenantKind makes the objects of a cluster-scoped kind the tenants, in place
+                  of namespaces. Each owns its PV, and its PVC in the namespace of its name.
+                properties:
+                  apiVersion:
+                    description: APIVersion is the kind's group and version.
+                    pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+$
+                    type: string
+                  kind:
+                    description: Kind is the kind's name.
+                    minLength: 1
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                type: object
+              volumeLabels:
+                additionalProperties:
+                  type: string
+                description: VolumeLabels are put on each PV. Values may hold {tenant}.
+                maxProperties: 64
+                type: object
+              volumeName:
+                description: |-
+                  VolumeName is the PV's name, and must hold {tenant}. The default ends in a
+                  hash, so that it never collides.
+                maxLength: 253
+                pattern: ^([a-z0-9][-a-z0-9.]*)?\{tenant\}([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              writers:
+                description: Writers get a read-write claim. A writer need not be
+                  a reader too.
+                properties:
+                  namespaces:
+                    description: |-
+                      Namespaces lists tenants by name. One that does not exist yet is served
+                      when it appears.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    type: array
+                  selector:
+                    description: Selector matches tenants by label. {} matches all.
+                    properties:
+                      matchExpressions:
+                        description: MatchExpressions must all hold.
+                        items:
+                          description: Requirement is one expression of a Selector.
+                          properties:
+                            key:
+                              description: Key is the label's name.
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: Operator relates the label to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Values are those of In and NotIn.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels must all be among the tenant's labels.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+            required:
+            - backend
+            - capacity
+            type: object
+          status:
+            description: ShareStatus counts a Share's grants, and explains those that
+              are not settled.
+            properties:
+              bound:
+                description: Bound is the number of those whose claim is bound.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions always include Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              grants:
+                description: Grants is the number of tenants that are to have a claim.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              unsettled:
+                description: Unsettled lists the first 20 tenants whose claim is not
+                  as it should be.
+                items:
+                  description: UnsettledGrant explains one tenant's claim.
+                  properties:
+                    message:
+                      description: Message gives the cause and the remedy.
+                      type: string
+                    pods:
+                      description: Pods lists the first 10 pods that still hold the
+                        claim.
+                      items:
+                        type: string
+                      type: array
+                    reason:
+                      description: Reason is as in a condition.
+                      type: string
+                    tenant:
+                      description: Tenant is the tenant's name.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - tenant
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,61 @@
+package v1alpha1
+
+// What people put on objects.
+const (
+	// AnnotationPaused stops Orlop's writes to an object and, on an owner, to all
+	// that it owns. Any value but "false" pauses.
+	AnnotationPaused = "orlop.dev/paused"
+	// AnnotationApproved approves the hold whose id it has. `orlop approve` sets it.
+	AnnotationApproved = "orlop.dev/approved"
+	// LabelInstance gives an object to the Orlop instance of that name. Objects
+	// without it belong to the default instance.
+	LabelInstance = "orlop.dev/instance"
+)
+
+// What Orlop puts on the objects that it manages.
+const (
+	// LabelManagedBy holds the instance's name, or "orlop" for the default one.
+	LabelManagedBy = "orlop.dev/managed-by"
+	// LabelOwner holds a hash of AnnotationOwner, which may not fit in a label.
+	LabelOwner = "orlop.dev/owner"
+	// AnnotationOwner names the owner: Kind.group/name, or Kind.group/namespace/name.
+	AnnotationOwner = "orlop.dev/owned-by"
+	// LabelHash is a hash of the desired state. An annotation would raise a
+	// Deployment's generation.
+	LabelHash = "orlop.dev/hash"
+)
+
+// What Orlop puts on a Share's PVs.
+const (
+	// AnnotationBackend names the Backend that the volume is on.
+	AnnotationBackend = "orlop.dev/backend"
+	// AnnotationVolume is the volume's name at the backend.
+	AnnotationVolume = "orlop.dev/volume"
+	// AnnotationPath is the folder of the volume that the claim is limited to.
+	AnnotationPath = "orlop.dev/path"
+)
+
+// What Orlop puts on owners.
+const (
+	// Finalizer keeps an owner until Orlop has cleaned up after it.
+	Finalizer = "orlop.dev/cleanup"
+	// AnnotationHeld describes, as a JSON [Hold], what waits for approval. It is
+	// not in status because a source's CRD may have no room there.
+	AnnotationHeld = "orlop.dev/held"
+	// AnnotationAdmitted records an approved set of removals, so that the
+	// approval outlasts a restart.
+	AnnotationAdmitted = "orlop.dev/admitted"
+	// AnnotationKeepClaims stops a rendered Share's withdrawals while its
+	// source's removals are held. It names the source.
+	AnnotationKeepClaims = "orlop.dev/keep-claims"
+)
+
+// Hold is a set of changes that waits for `orlop approve`.
+type Hold struct {
+	// ID identifies the exact set.
+	ID string `json:"id"`
+	// Reason is RemovalHeld or RolloutHeld.
+	Reason string `json:"reason"`
+	// Summary says what is held.
+	Summary string `json:"summary"`
+}

@@ -1,0 +1,219 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Share is a volume and who gets it: a PV and a PVC for each tenant.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=orlop
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Backend",type=string,JSONPath=`.spec.backend`
+// +kubebuilder:printcolumn:name="Grants",type=integer,JSONPath=`.status.grants`
+// +kubebuilder:printcolumn:name="Bound",type=integer,JSONPath=`.status.bound`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Share struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ShareSpec `json:"spec"`
+	// +optional
+	Status ShareStatus `json:"status,omitzero"`
+}
+
+// TenantPlaceholder stands for the tenant's name in a Share's names and labels.
+const TenantPlaceholder = "{tenant}"
+
+// ShareSpec describes a volume and its audience.
+type ShareSpec struct {
+	// Backend names the Backend that holds the volume.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Backend string `json:"backend"`
+	// Capacity is the size that PVs and PVCs state. Not every backend enforces it.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="capacity must be above zero"
+	Capacity resource.Quantity `json:"capacity"`
+	// Parameters are the provider's own. Unknown keys are refused.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
+	// PerTenant gives each tenant a volume of its own, in place of one for all.
+	// +optional
+	PerTenant bool `json:"perTenant,omitempty"`
+
+	// Readers get a read-only claim.
+	// +optional
+	Readers *Audience `json:"readers,omitempty"`
+	// Writers get a read-write claim. A writer need not be a reader too.
+	// +optional
+	Writers *Audience `json:"writers,omitempty"`
+	// TenantKind makes the objects of a cluster-scoped kind the tenants, in place
+	// of namespaces. Each owns its PV, and its PVC in the namespace of its name.
+	// +optional
+	TenantKind *TenantKind `json:"tenantKind,omitempty"`
+
+	// ClaimName is the PVC's name, by default the Share's. It may hold {tenant}.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]|\{tenant\})(([-a-z0-9.]|\{tenant\})*([a-z0-9]|\{tenant\}))?$`
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
+	// VolumeName is the PV's name, and must hold {tenant}. The default ends in a
+	// hash, so that it never collides.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9][-a-z0-9.]*)?\{tenant\}([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	VolumeName string `json:"volumeName,omitempty"`
+	// ClaimLabels are put on each PVC. Values may hold {tenant}.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	ClaimLabels map[string]string `json:"claimLabels,omitempty"`
+	// VolumeLabels are put on each PV. Values may hold {tenant}.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	VolumeLabels map[string]string `json:"volumeLabels,omitempty"`
+	// Adopt takes over what a predecessor made under the same names: PVs and PVCs
+	// even if they lead to other data, and tenants' volumes that have no mark.
+	// Without it, only a pair that is already as it should be is adopted.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// Revocation says what happens to pods that use a withdrawn claim. The default is Wait.
+	// +optional
+	Revocation PodPolicy `json:"revocation,omitempty"`
+	// Demotion says what happens to pods that use the claim of a writer who has
+	// become a reader. The default is Wait.
+	// +optional
+	Demotion PodPolicy `json:"demotion,omitempty"`
+	// DeletionPolicy says what happens to the data when a user deletes the Share.
+	// The default is Retain.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// Audience is the tenants that are named, and those that the selector matches.
+type Audience struct {
+	// Namespaces lists tenants by name. One that does not exist yet is served
+	// when it appears.
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Selector matches tenants by label. {} matches all.
+	// +optional
+	Selector *Selector `json:"selector,omitempty"`
+}
+
+// Selector is a Kubernetes label selector, with the checks that a schema can make.
+//
+// +structType=atomic
+type Selector struct {
+	// MatchLabels must all be among the tenant's labels.
+	// +optional
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+	// MatchExpressions must all hold.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	MatchExpressions []Requirement `json:"matchExpressions,omitempty"`
+}
+
+// Requirement is one expression of a Selector.
+//
+// +kubebuilder:validation:XValidation:rule="(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",message="In and NotIn need values; Exists and DoesNotExist take none"
+type Requirement struct {
+	// Key is the label's name.
+	// +kubebuilder:validation:MinLength=1
+	Key string `json:"key"`
+	// Operator relates the label to the values.
+	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
+	Operator metav1.LabelSelectorOperator `json:"operator"`
+	// Values are those of In and NotIn.
+	// +optional
+	Values []string `json:"values,omitempty"`
+}
+
+// TenantKind names a cluster-scoped kind.
+type TenantKind struct {
+	// APIVersion is the kind's group and version.
+	// +kubebuilder:validation:Pattern=`^([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+$`
+	APIVersion string `json:"apiVersion"`
+	// Kind is the kind's name.
+	// +kubebuilder:validation:MinLength=1
+	Kind string `json:"kind"`
+}
+
+// PodPolicy says what happens to pods that hold access which they have lost.
+//
+// +kubebuilder:validation:Enum=Wait;DeletePods
+type PodPolicy string
+
+// The pod policies.
+const (
+	PodPolicyWait   PodPolicy = "Wait"
+	PodPolicyDelete PodPolicy = "DeletePods"
+)
+
+// DeletionPolicy says what happens to data when its object is deleted.
+//
+// +kubebuilder:validation:Enum=Retain;Delete
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionPolicyRetain DeletionPolicy = "Retain"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
+
+// Reasons that a Share gives.
+const (
+	ReasonBinding              = "Binding"
+	ReasonWithdrawalPending    = "WithdrawalPending"
+	ReasonReplacementPending   = "ReplacementPending"
+	ReasonNamespaceMissing     = "NamespaceMissing"
+	ReasonNamespaceTerminating = "NamespaceTerminating"
+	ReasonTenantKindMissing    = "TenantKindMissing"
+	// ReasonVolumeShared means that two tenants came to Orlop with claims on one
+	// per-tenant volume.
+	ReasonVolumeShared = "VolumeShared"
+)
+
+// ShareStatus counts a Share's grants, and explains those that are not settled.
+type ShareStatus struct {
+	CommonStatus `json:",inline"`
+	// Grants is the number of tenants that are to have a claim.
+	// +optional
+	Grants int32 `json:"grants"`
+	// Bound is the number of those whose claim is bound.
+	// +optional
+	Bound int32 `json:"bound"`
+	// Unsettled lists the first 20 tenants whose claim is not as it should be.
+	// +optional
+	Unsettled []UnsettledGrant `json:"unsettled,omitempty"`
+}
+
+// UnsettledGrant explains one tenant's claim.
+type UnsettledGrant struct {
+	// Tenant is the tenant's name.
+	Tenant string `json:"tenant"`
+	// Reason is as in a condition.
+	Reason string `json:"reason"`
+	// Message gives the cause and the remedy.
+	Message string `json:"message"`
+	// Pods lists the first 10 pods that still hold the claim.
+	// +optional
+	Pods []string `json:"pods,omitempty"`
+}
+
+// ShareList is a list of Shares.
+//
+// +kubebuilder:object:root=true
+type ShareList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Share `json:"items"`
+}

@@ -1,0 +1,48 @@
+package provider
+
+import (
+	"context"
+	"io"
+)
+
+// VolumeCopier backs up volumes that have no snapshots. Data travels as an
+// uncompressed tar stream, whose names are relative to the request's Path.
+type VolumeCopier interface {
+	// CopyOut reads a volume's files.
+	CopyOut(ctx context.Context, req CopyOutRequest) (CopyOutResponse, error)
+
+	// CopyBack writes files into a volume that exists. It never overwrites a
+	// file, so a copy that was cut short may be repeated.
+	CopyBack(ctx context.Context, req CopyBackRequest) (CopyBackResponse, error)
+}
+
+// CopyOutRequest is the argument of [VolumeCopier.CopyOut].
+type CopyOutRequest struct {
+	Backend Backend
+	// Volume and Path are those of a [PlanVolumeResponse].
+	Volume string
+	Path   string
+}
+
+// CopyOutResponse is a volume's data.
+type CopyOutResponse struct {
+	// Bytes is the size of all files when the copy began, to show progress by.
+	Bytes int64
+	// Body is valid until the call's context ends. The caller closes it.
+	Body io.ReadCloser
+}
+
+// CopyBackRequest is the argument of [VolumeCopier.CopyBack].
+type CopyBackRequest struct {
+	Backend Backend
+	Volume  string
+	Path    string
+	Body    io.Reader
+}
+
+// CopyBackResponse counts files.
+type CopyBackResponse struct {
+	Written int
+	// Skipped files were there already.
+	Skipped int
+}
