@@ -1,0 +1,45 @@
+package v1alpha1
+
+// Conditions that a source has beside Ready.
+const (
+	// ConditionProgressing is true while a workload of the source rolls out.
+	ConditionProgressing = "Progressing"
+	// ConditionDegraded is true while something is wrong that waiting will not cure.
+	ConditionDegraded = "Degraded"
+)
+
+// MaxRelatedObjects bounds [SourceStatus.RelatedObjects].
+const MaxRelatedObjects = 64
+
+// SourceStatus is the status that Orlop gives to a source, an object that a
+// provider renders into others. Providers embed it in their source kinds.
+type SourceStatus struct {
+	CommonStatus `json:",inline"`
+	// ObjectCount is the number of objects that the source stands for.
+	// +optional
+	ObjectCount int32 `json:"objectCount,omitempty"`
+	// RelatedObjects lists the first 64 of them.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	RelatedObjects []RelatedObject `json:"relatedObjects,omitempty"`
+	// Warnings lists the first 10 things that are worth knowing and stop nothing.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// RelatedObject names an object that a source stands for.
+type RelatedObject struct {
+	// Group is empty for the core group.
+	// +optional
+	Group string `json:"group,omitempty"`
+	// Resource is the kind's lower-case plural.
+	Resource string `json:"resource"`
+	// Namespace is empty for a cluster-scoped object.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the object's name.
+	Name string `json:"name"`
+}
