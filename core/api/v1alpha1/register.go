@@ -21,6 +21,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Backend{}, &BackendList{},
 		&Share{}, &ShareList{},
+		&HostPolicy{}, &HostPolicyList{},
+		&ArrayHost{}, &ArrayHostList{},
+		&NodeInitiators{}, &NodeInitiatorsList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
