@@ -90,13 +90,17 @@ type ConfigureRequest struct {
 	Settings map[string]string
 }
 
-// ConfigureResponse says where the provider's namespaced sources live.
+// ConfigureResponse says what follows from the settings.
 type ConfigureResponse struct {
 	// OperatorNamespace is watched, and every source may read from it. Empty
 	// means the host's namespace.
 	OperatorNamespace string
 	// WatchNamespaces are watched as well.
 	WatchNamespaces []string
+	// Writes and Grants add to the description's. They are for what a setting
+	// turns on, so that Orlop holds those rights only where they are wanted.
+	Writes []Kind
+	Grants []Rule
 }
 
 // Supervised is a provider that can go down and come back, as a plugin process

@@ -15,7 +15,7 @@ type SourceKind struct {
 	Kind Kind
 	// OlderVersions, such as "v1alpha1", are used where the cluster does not
 	// serve Kind's version, and are accepted in files. Orlop converts nothing.
-	// Inputs of this kind fall back in the same way.
+	// Inputs of Kind's API group fall back in the same way.
 	OlderVersions []string
 	// Finalizer replaces Orlop's own, so that one left by a predecessor is
 	// honoured.
@@ -80,6 +80,10 @@ type Rendered struct {
 	// Keep leaves the object as it is, present or not, and saves it from being
 	// pruned. Object needs only apiVersion, kind, namespace and name.
 	Keep bool
+	// Absent names an object that the source does not stand for, but that a
+	// predecessor may have made. Orlop deletes it if its owner references name
+	// the source, and otherwise leaves it. Object needs only what Keep needs.
+	Absent bool
 	// Release says that deleting the source lets go of the object, and of all
 	// that Orlop made from it, and deletes nothing that they led to: a Share
 	// goes, and its claims stay.
