@@ -37,6 +37,10 @@ type BackendSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Config *runtime.RawExtension `json:"config,omitempty"`
+	// ReadOnly keeps Orlop from writing or deleting backups here. They can
+	// still be listed and restored.
+	// +optional
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
 
 // SecretReference names a Secret.

@@ -69,6 +69,11 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              readOnly:
+                description: |-
+                  ReadOnly keeps Orlop from writing or deleting backups here. They can
+                  still be listed and restored.
+                type: boolean
               secretRef:
                 description: SecretRef names the Secret with the credentials. Its
                   keys are the provider's own.
