@@ -80,10 +80,14 @@ type Rendered struct {
 	// Keep leaves the object as it is, present or not, and saves it from being
 	// pruned. Object needs only apiVersion, kind, namespace and name.
 	Keep bool
-	// Absent names an object that the source does not stand for, but that a
-	// predecessor may have made. Orlop deletes it if its owner references name
-	// the source, and otherwise leaves it. Object needs only what Keep needs.
+	// Absent says that the object must not exist. What Orlop made is pruned
+	// anyway; this also removes what a predecessor left, if its owner references
+	// name the source or Adopt is set. Object needs only what Keep needs.
 	Absent bool
+	// WithRollout says that the object must change in step with the source's
+	// pods, as a Service's target port does. While their rollout is held, an
+	// existing object stays as it is.
+	WithRollout bool
 	// Release says that deleting the source lets go of the object, and of all
 	// that Orlop made from it, and deletes nothing that they led to: a Share
 	// goes, and its claims stay.
@@ -99,8 +103,10 @@ const (
 	// OwnershipPlain gives it a plain owner reference.
 	OwnershipPlain Ownership = "Plain"
 	// OwnershipShared lets several sources render the object, each adding a
-	// plain owner reference. They must agree on the fields that they send. It
-	// goes with the last of them, unless someone else made it.
+	// plain owner reference. They must agree on the fields that they send, which
+	// are merged in: one that is left out stays, and null removes it. The object
+	// goes with the last of them. One that someone else made gets no owner
+	// references, and stays.
 	OwnershipShared Ownership = "Shared"
 	// OwnershipMarked uses Orlop's labels alone. It is the only choice for the
 	// cluster-scoped objects of a namespaced source, and for Orlop's own kinds,
