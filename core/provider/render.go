@@ -92,6 +92,9 @@ type Rendered struct {
 	// that Orlop made from it, and deletes nothing that they led to: a Share
 	// goes, and its claims stay.
 	Release bool
+	// ExactLists are dotted paths, such as "spec.ports", of keyed lists that are
+	// to hold only the rendered entries. Elsewhere, other managers' entries stay.
+	ExactLists []string
 }
 
 // Ownership says how an object is tied to its source.
