@@ -1,0 +1,160 @@
+package testbed
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// MissingError says that the machine lacks a prerequisite, and how to get it.
+type MissingError struct {
+	What   string
+	Remedy string
+}
+
+func (e *MissingError) Error() string { return e.What + " is missing: " + e.Remedy }
+
+// LookPath finds a program on PATH, or returns a [MissingError] with the remedy.
+func LookPath(program, remedy string) (string, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", &MissingError{What: program, Remedy: remedy}
+	}
+	return path, nil
+}
+
+// progress receives a line when an installation starts, goes on and ends.
+var progress io.Writer = os.Stderr
+
+// Install returns the cache's folder for name at version, which may be any text
+// that changes when the content should. If the folder is absent, fill is called
+// to make it at another path. Of several processes only one installs, and an
+// installation that is cut short leaves nothing that counts as installed.
+func Install(name, version string, fill func(dir string) error) (string, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256([]byte(version))
+	home := filepath.Join(cache, name)
+	dir := filepath.Join(home, fmt.Sprintf("%x", sum[:6]))
+	if exists(dir) {
+		return dir, nil
+	}
+	if err := os.MkdirAll(home, 0o755); err != nil {
+		return "", fmt.Errorf("%w: set ORLOP_CACHE to a folder that you can write", err)
+	}
+	unlock, err := Lock(home)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if exists(dir) {
+		return dir, nil
+	}
+
+	partial := filepath.Join(home, "partial")
+	if err := os.RemoveAll(partial); err != nil {
+		return "", err
+	}
+	defer showProgress(name, home)()
+	if err := fill(partial); err != nil {
+		return "", fmt.Errorf("install %s: %w", name, err)
+	}
+	return dir, os.Rename(partial, dir)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func showProgress(name, dir string) (stop func()) {
+	say := func(format string, args ...any) { _, _ = fmt.Fprintf(progress, "testbed: "+format+"\n", args...) }
+	say("installing %s into %s, once", name, dir)
+	start, done := time.Now(), make(chan struct{})
+	go func() {
+		for tick := time.Tick(15 * time.Second); ; {
+			select {
+			case <-tick:
+				say("still installing %s (%s)", name, time.Since(start).Round(time.Second))
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
+}
+
+// Run runs cmd to its end. The error holds the end of its output. Like a
+// server, the command does not outlive this process.
+func Run(cmd *exec.Cmd) error {
+	var output bytes.Buffer
+	if cmd.Stdout == nil {
+		cmd.Stdout = &output
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &output
+	}
+	done, err := spawn(cmd)
+	if err == nil {
+		err = <-done
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, lastLines(output.String(), 40))
+	}
+	return nil
+}
+
+// InstallConda installs packages from conda-forge and returns the folder of
+// their programs, which must not mind being moved.
+func InstallConda(name string, specs ...string) (string, error) {
+	dir, err := Install(name, strings.Join(specs, " "), func(dir string) error {
+		micromamba, err := LookPath("micromamba", "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html")
+		if err != nil {
+			return err
+		}
+		args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+		return Run(exec.Command(micromamba, append(args, specs...)...))
+	})
+	return filepath.Join(dir, "bin"), err
+}
+
+// Pinned returns the folder tools/pinned/<name>, and the content of the given
+// files in it, which serves as a version for [Install].
+func Pinned(name string, files ...string) (dir, version string, err error) {
+	if errRoot != nil {
+		return "", "", errRoot
+	}
+	dir = filepath.Join(root, "tools", "pinned", name)
+	for _, file := range files {
+		content, err := os.ReadFile(filepath.Join(dir, file))
+		if err != nil {
+			return "", "", err
+		}
+		version += string(content)
+	}
+	return dir, version, nil
+}
+
+// Go returns a go command with the Makefile's settings, so that both share one
+// build cache.
+func Go(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -trimpath"))
+	return cmd
+}
+
+// PinnedGo returns a go command for a module under tools/pinned.
+func PinnedGo(module string, args ...string) *exec.Cmd {
+	cmd := Go(module, args...)
+	cmd.Env = append(cmd.Env, "GOWORK=off")
+	return cmd
+}

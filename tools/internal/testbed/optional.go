@@ -1,0 +1,42 @@
+package testbed
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"testing"
+)
+
+// Optional skips the test if err is a [MissingError], and fails it on any other
+// error. In CI nothing is optional.
+func Optional(t testing.TB, err error) {
+	t.Helper()
+	ci, _ := strconv.ParseBool(os.Getenv("CI"))
+	if _, missing := errors.AsType[*MissingError](err); missing && !ci {
+		t.Skip(err)
+	}
+	Must(t, err)
+}
+
+// OptionalProgram returns the path of a program on PATH or in an sbin folder,
+// as an [Optional] part.
+func OptionalProgram(t testing.TB, program, remedy string) string {
+	t.Helper()
+	path, err := LookPath(program, remedy)
+	if sbin := "/usr/sbin/" + program; err != nil && exists(sbin) {
+		return sbin
+	}
+	Optional(t, err)
+	return path
+}
+
+// SharedPath returns a path in the folder "shared" beside the checkout, which
+// holds reference cases that are not part of the project. It is [Optional].
+func SharedPath(t testing.TB, elem ...string) string {
+	t.Helper()
+	path := Path(t, append([]string{"..", "shared"}, elem...)...)
+	if !exists(path) {
+		Optional(t, &MissingError{What: path, Remedy: `put the reference cases in a folder "shared" beside the checkout`})
+	}
+	return path
+}

@@ -1,0 +1,33 @@
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Program returns the path of etcd, kube-apiserver, kube-controller-manager or
+// kubectl, installing it if need be. One in $KUBEBUILDER_ASSETS wins.
+func Program(name string) (string, error) {
+	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
+		if !exists(assets) {
+			return "", fmt.Errorf("KUBEBUILDER_ASSETS names %s, which does not exist: correct or unset it", assets)
+		}
+		// envtest's archives have no kube-controller-manager, so look further.
+		if path := filepath.Join(assets, name); exists(path) {
+			return path, nil
+		}
+	}
+	dir, err := InstallConda("kubernetes", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
+	if _, missing := errors.AsType[*MissingError](err); missing {
+		return "", err
+	}
+	return filepath.Join(dir, name), err
+}
+
+// Helm returns the path of helm, installing it if need be.
+func Helm() (string, error) {
+	dir, err := InstallConda("helm", "kubernetes-helm=4.2.0")
+	return filepath.Join(dir, "helm"), err
+}
