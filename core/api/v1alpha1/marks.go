@@ -56,6 +56,8 @@ type Hold struct {
 	ID string `json:"id"`
 	// Reason is RemovalHeld or RolloutHeld.
 	Reason string `json:"reason"`
+	// Count is the number of changes in the set.
+	Count int `json:"count"`
 	// Summary says what is held.
 	Summary string `json:"summary"`
 }

@@ -1,0 +1,59 @@
+package controller
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orlop-storage/orlop/core/internal/controller/backend"
+	"github.com/orlop-storage/orlop/core/internal/hub"
+)
+
+func all() []hub.Controller {
+	return []hub.Controller{
+		backend.Controller(),
+	}
+}
+
+// Names lists every controller.
+func Names() []string {
+	var names []string
+	for _, c := range all() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func find(name string) (hub.Controller, error) {
+	for _, c := range all() {
+		if c.Name == name {
+			return c, nil
+		}
+	}
+	return hub.Controller{}, fmt.Errorf("unknown controller %q; the known ones are %s", name, strings.Join(Names(), ", "))
+}
+
+func choose(choices []string) ([]hub.Controller, error) {
+	var added, removed []string
+	defaults := false
+	for _, choice := range choices {
+		name, remove := strings.CutPrefix(strings.TrimSpace(choice), "-")
+		if !remove && (name == "*" || name == "") {
+			defaults = defaults || name == "*"
+			continue
+		}
+		if _, err := find(name); err != nil {
+			return nil, err
+		}
+		if remove {
+			removed = append(removed, name)
+		} else {
+			added = append(added, name)
+		}
+	}
+	defaults = defaults || len(added) == 0
+	return slices.DeleteFunc(all(), func(c hub.Controller) bool {
+		wanted := slices.Contains(added, c.Name) || (defaults && !c.Optional)
+		return !wanted || slices.Contains(removed, c.Name)
+	}), nil
+}

@@ -1,0 +1,47 @@
+// Package controller adds Orlop's controllers to any controller-runtime manager.
+//
+// [Setup] adds them. [CRDs] and [Rules] give what the cluster needs first.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/orlop-storage/orlop/core/internal/hub"
+)
+
+// Setup adds the chosen controllers and a readiness check to mgr. They run while
+// mgr leads. They have caches, clients and a scheme of their own, made from mgr's
+// config, so nothing of the caller's changes.
+func Setup(mgr manager.Manager, options Options) error {
+	if options.Logger == nil {
+		options.Logger = slog.New(logr.ToSlogHandler(mgr.GetLogger()))
+	}
+	if options.Metrics == nil {
+		options.Metrics = metrics.Registry
+	}
+	settings, chosen, err := options.resolve(context.Background())
+	if err != nil {
+		return err
+	}
+	h, err := hub.New(mgr, settings, options.Metrics)
+	if err != nil {
+		return err
+	}
+	for _, c := range chosen {
+		err := c.Setup(h)
+		if meta.IsNoMatchError(err) {
+			return fmt.Errorf("controller %s needs Orlop's CRDs; install them with `orlop manifests --crds | kubectl apply --server-side -f -`: %w", c.Name, err)
+		}
+		if err != nil {
+			return fmt.Errorf("set up controller %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/status"
+)
+
+// Engine writes objects for one instance.
+type Engine struct {
+	Instance
+	client client.Client
+	writes *recentWrites
+	fights *fights
+}
+
+// NewEngine returns an engine over a client that has no cache.
+func NewEngine(instance Instance, direct client.Client) *Engine {
+	return &Engine{
+		Instance: instance,
+		client:   client.WithFieldOwner(direct, instance.FieldManager()),
+		writes:   newRecentWrites(),
+		fights:   newFights(),
+	}
+}
+
+// Result is what [Engine.Apply] did.
+type Result struct {
+	Action Action
+	// Object is the server's answer, or nil if nothing was sent.
+	Object *unstructured.Unstructured
+}
+
+// Apply makes live as desired, and sends nothing if it is. Pass nil for an
+// object that [Engine.Read] did not find.
+func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object) (Result, error) {
+	action, object, err := e.Diff(desired, live)
+	if err != nil || action == None {
+		return Result{Action: None}, err
+	}
+	if action == Repair {
+		if err := e.fights.allow(object); err != nil {
+			return Result{Action: None}, err
+		}
+	}
+	name := Describe(object)
+	if action == Create {
+		err = e.create(ctx, object)
+	} else {
+		err = e.update(ctx, desired, object, live)
+	}
+	if err != nil {
+		return Result{Action: None}, fmt.Errorf("%s %s: %w", action, name, explainRefusal(err))
+	}
+	e.writes.note(object)
+	return Result{Action: action, Object: object}, nil
+}
+
+// create is faster than an apply, and refuses a name that was taken meanwhile.
+func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) error {
+	return e.client.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))
+}
+
+func (e *Engine) update(ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object) error {
+	if err := e.takeFields(ctx, live, desired.FormerManagers); err != nil {
+		return err
+	}
+	// With a UID, an apply fails rather than making a deleted object again.
+	object.SetUID(live.GetUID())
+	err := e.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership)
+	if !desired.Recreate || !changesImmutableField(object.GroupVersionKind().GroupKind(), err) {
+		return err
+	}
+	object.SetUID("")
+	// The old object must not go for one that the server would refuse. Validation
+	// comes before the check of the name.
+	if err := e.client.Create(ctx, object.DeepCopy(), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	if err := e.remove(ctx, live); err != nil {
+		return err
+	}
+	return e.create(ctx, object)
+}
+
+// takeFields moves to our apply manager the fields that we own from a create or
+// a predecessor owns, since an apply would otherwise never remove them.
+func (e *Engine) takeFields(ctx context.Context, live client.Object, former []string) error {
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(former...).Insert(e.FieldManager()), e.FieldManager())
+	if err != nil || patch == nil {
+		return err
+	}
+	return e.client.Patch(ctx, clone(live), client.RawPatch(types.JSONPatchType, patch))
+}
+
+// Delete removes live, given proof that it is the owner's: our marks, and a UID
+// that still matches. It succeeds if live is gone or going.
+func (e *Engine) Delete(ctx context.Context, owner Owner, live client.Object) error {
+	switch {
+	case live.GetDeletionTimestamp() != nil:
+		return nil
+	case !e.Owns(owner, live):
+		return status.Failedf(v1alpha1.ReasonConflict, "%s does not belong to %s, so it is not deleted", Describe(live), owner)
+	case Paused(live):
+		return status.Paused(Describe(live))
+	}
+	if err := e.remove(ctx, live); err != nil {
+		return fmt.Errorf("delete %s: %w", Describe(live), err)
+	}
+	return nil
+}
+
+func (e *Engine) remove(ctx context.Context, live client.Object) error {
+	err := e.client.Delete(ctx, clone(live), client.Preconditions{UID: new(live.GetUID())},
+		client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	e.writes.noteDeletion(live)
+	return nil
+}
+
+// explainRefusal corrects the server, which answers an apply of a malformed
+// object with a 500 that no retry cures.
+func explainRefusal(err error) error {
+	if strings.Contains(err.Error(), "failed to create typed patch object") {
+		return &status.Problem{Reason: v1alpha1.ReasonRefused, Message: err.Error(), RetryAfter: status.SlowRetry}
+	}
+	return err
+}
+
+func clone[T client.Object](object T) T {
+	return object.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has the type of its original.
+}

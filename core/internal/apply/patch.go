@@ -1,0 +1,55 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// Patch calls change, which edits object, and sends the difference if there is
+// one. It fails with a conflict if object was stale, and updates it otherwise.
+func (e *Engine) Patch(ctx context.Context, object client.Object, change func()) error {
+	return e.patch(object, change, func(patch client.Patch) error { return e.client.Patch(ctx, object, patch) })
+}
+
+// PatchStatus is [Engine.Patch] for the status subresource. It sends the whole
+// status, since a difference would leave out the fields that are zero.
+func (e *Engine) PatchStatus(ctx context.Context, object client.Object, change func()) error {
+	return e.patch(object, change, func(client.Patch) error { return e.client.Status().Update(ctx, object) })
+}
+
+func (e *Engine) patch(object client.Object, change func(), send func(client.Patch) error) error {
+	before := clone(object)
+	change()
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	if err := send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("update %s: %w", Describe(before), err)
+	}
+	if object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {
+		e.writes.noteDeletion(object)
+	} else {
+		e.writes.note(object)
+	}
+	return nil
+}
+
+// AddFinalizer makes sure that object has the finalizer.
+func (e *Engine) AddFinalizer(ctx context.Context, object client.Object, finalizer string) error {
+	return e.Patch(ctx, object, func() { controllerutil.AddFinalizer(object, finalizer) })
+}
+
+// RemoveFinalizer makes sure that object is gone or lacks the finalizer.
+func (e *Engine) RemoveFinalizer(ctx context.Context, object client.Object, finalizer string) error {
+	return client.IgnoreNotFound(e.Patch(ctx, object, func() { controllerutil.RemoveFinalizer(object, finalizer) }))
+}
+
+// Release takes our marks off live and leaves the rest as it is.
+func (e *Engine) Release(ctx context.Context, live client.Object) error {
+	live = clone(live)
+	return client.IgnoreNotFound(e.Patch(ctx, live, func() { Unmark(live) }))
+}

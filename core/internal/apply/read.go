@@ -1,0 +1,113 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// ReadCached fills into from cache, and reports whether it was there. It asks
+// the server if the cache has yet to see a write of this engine, so that no
+// write is sent twice.
+func (e *Engine) ReadCached(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+	return e.read(ctx, cache, key, into, false)
+}
+
+// Read is [Engine.ReadCached] for an object that is about to be applied. It
+// also asks the server on a miss, since the cache holds only marked objects.
+func (e *Engine) Read(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+	return e.read(ctx, cache, key, into, true)
+}
+
+func (e *Engine) read(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object, confirmMiss bool) (bool, error) {
+	id, blank := objectID{kindOf(into), key}, clone(into)
+	err := cache.Get(ctx, key, into)
+	if missing := apierrors.IsNotFound(err); (missing && confirmMiss) || e.writes.ahead(id, into, missing) {
+		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(blank).Elem()) // decoding would merge with the stale copy
+		err = e.client.Get(ctx, key, into)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read %s %s: %w", id.kind, key.Name, err)
+	}
+	return err == nil, nil
+}
+
+type objectID struct {
+	kind string
+	key  client.ObjectKey
+}
+
+func idOf(object client.Object) objectID {
+	return objectID{kindOf(object), client.ObjectKeyFromObject(object)}
+}
+
+// kindOf allows for typed objects, whose kind field is often empty.
+func kindOf(object client.Object) string {
+	if kind := object.GetObjectKind().GroupVersionKind().Kind; kind != "" {
+		return kind
+	}
+	return reflect.TypeOf(object).Elem().Name()
+}
+
+// cacheLag is the longest that a cache is expected to trail a write.
+const cacheLag = 2 * time.Minute
+
+type write struct {
+	version string
+	// deleted says that version is the last from before a deletion.
+	deleted bool
+	at      time.Time
+}
+
+// recentWrites remembers each write until a cache has shown it.
+type recentWrites struct {
+	mu     sync.Mutex
+	writes map[objectID]write
+	swept  time.Time
+}
+
+func newRecentWrites() *recentWrites { return &recentWrites{writes: map[objectID]write{}} }
+
+func (r *recentWrites) note(object client.Object)         { r.add(object, false) }
+func (r *recentWrites) noteDeletion(object client.Object) { r.add(object, true) }
+
+func (r *recentWrites) add(object client.Object, deleted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	r.writes[idOf(object)] = write{version: object.GetResourceVersion(), deleted: deleted, at: now}
+	if now.Sub(r.swept) < cacheLag {
+		return
+	}
+	r.swept = now
+	for id, old := range r.writes {
+		if now.Sub(old.at) > cacheLag {
+			delete(r.writes, id)
+		}
+	}
+}
+
+// ahead reports whether we have written something that cached does not show.
+func (r *recentWrites) ahead(id objectID, cached client.Object, missing bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last, known := r.writes[id]
+	if !known {
+		return false
+	}
+	ahead := !last.deleted
+	if !missing {
+		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), last.version)
+		ahead = err != nil || order < 0 || (order == 0 && last.deleted)
+	}
+	if !ahead || time.Since(last.at) > cacheLag {
+		delete(r.writes, id)
+	}
+	return ahead
+}

@@ -1,0 +1,96 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/status"
+)
+
+// Events tells people what happened, in the log and as an Event. The log has
+// everything; Events are thinned when there are many. Each is a write request,
+// so say only what has changed.
+type Events struct {
+	broadcaster record.EventBroadcaster
+	recorder    record.EventRecorder
+	log         *slog.Logger
+}
+
+func newEvents(h *Hub) (*Events, error) {
+	core, err := typedcorev1.NewForConfigAndClient(h.Config, h.HTTPClient)
+	if err != nil {
+		return nil, fmt.Errorf("make event client: %w", err)
+	}
+	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
+		// By reason, so that many routine Events do not crowd out a rare one.
+		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
+	}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	source := corev1.EventSource{Component: h.Instance.FieldManager()}
+	return &Events{broadcaster: broadcaster, recorder: broadcaster.NewRecorder(h.Client.Scheme(), source), log: h.Log}, nil
+}
+
+// Start waits for ctx to end, and then stops sending Events.
+func (e *Events) Start(ctx context.Context) error {
+	<-ctx.Done()
+	e.broadcaster.Shutdown()
+	return nil
+}
+
+// NeedLeaderElection has Events stopped after the controllers that use them.
+func (*Events) NeedLeaderElection() bool { return false }
+
+// Normalf reports something that went as it should.
+func (e *Events) Normalf(about client.Object, reason, format string, args ...any) {
+	e.emit(about, corev1.EventTypeNormal, slog.LevelInfo, reason, fmt.Sprintf(format, args...))
+}
+
+// Warningf reports something that needs a look.
+func (e *Events) Warningf(about client.Object, reason, format string, args ...any) {
+	e.emit(about, corev1.EventTypeWarning, slog.LevelWarn, reason, fmt.Sprintf(format, args...))
+}
+
+func (e *Events) emit(about client.Object, kind string, level slog.Level, reason, message string) {
+	e.log.Log(context.Background(), level, message, "object", apply.Describe(about), "reason", reason)
+	e.recorder.Event(about, kind, reason, status.Clip(message))
+}
+
+// Transition reports a Ready condition that has gained a problem or lost one.
+func (e *Events) Transition(about client.Object, before, after metav1.Condition) {
+	routine := func(c metav1.Condition) bool {
+		return c.Status != metav1.ConditionFalse || c.Reason == v1alpha1.ReasonProgressing || c.Reason == v1alpha1.ReasonBinding || c.Reason == v1alpha1.ReasonDeleting
+	}
+	switch {
+	case before.Reason == after.Reason:
+	case !routine(after):
+		e.Warningf(about, after.Reason, "%s", after.Message)
+	case !routine(before) && after.Status == metav1.ConditionTrue:
+		e.Normalf(about, after.Reason, "%s is over", before.Reason)
+	}
+}
+
+// Report sets the Ready condition in common, which is part of object's status,
+// after calling change, if given, for the other fields. It writes status only if
+// that changes it, and reports a transition.
+func (h *Hub) Report(ctx context.Context, object client.Object, common *v1alpha1.CommonStatus, problem *status.Problem, readyMessage string, change func()) error {
+	before := status.Ready(*common)
+	err := h.Engine.PatchStatus(ctx, object, func() {
+		if change != nil {
+			change()
+		}
+		status.SetReady(common, object.GetGeneration(), problem, readyMessage)
+	})
+	if err == nil {
+		h.Events.Transition(object, before, status.Ready(*common))
+	}
+	return client.IgnoreNotFound(err)
+}

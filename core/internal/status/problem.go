@@ -1,0 +1,88 @@
+// Package status turns errors into conditions and retry decisions.
+package status
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+// SlowRetry is the longest wait before a failure is tried again.
+const SlowRetry = time.Minute
+
+// Problem is an error as a condition shows it.
+type Problem struct {
+	Reason string
+	// Message names the object, the cause and the remedy.
+	Message string
+	// RetryAfter is the wait before the next try. Zero backs off.
+	RetryAfter time.Duration
+	// Watched says that a watch reports the cure, so retrying is of no use.
+	Watched bool
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// Waitingf returns a problem whose cure a watch reports.
+func Waitingf(reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...), Watched: true}
+}
+
+// Failedf returns a problem that is retried with backoff.
+func Failedf(reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Explain classifies err, and returns nil for nil. The reason for a provider's
+// error is its code.
+func Explain(err error) *Problem {
+	if err == nil {
+		return nil
+	}
+	explained := Problem{Reason: v1alpha1.ReasonAPIError}
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		explained = *problem
+	} else if failure, ok := errors.AsType[*provider.Error](err); ok {
+		explained = explainProvider(failure)
+	} else if apierrors.IsForbidden(err) {
+		explained.Reason = v1alpha1.ReasonForbidden
+	} else if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		explained.Reason = v1alpha1.ReasonRefused
+	}
+	explained.Message = err.Error()
+	return &explained
+}
+
+func explainProvider(err *provider.Error) Problem {
+	problem := Problem{Reason: string(err.Code), RetryAfter: err.RetryAfter}
+	switch err.Code {
+	case provider.CodeDenied, provider.CodeInvalid, provider.CodeUnsupported:
+		problem.RetryAfter = max(err.RetryAfter, SlowRetry)
+	default:
+	}
+	return problem
+}
+
+// FromProvider gives a provider's error a code and takes the credentials out of
+// its text. A plugin's wire does the same; a provider that is linked in has none.
+func FromProvider(err error, credentials provider.Credentials) error {
+	if err == nil {
+		return nil
+	}
+	clean := &provider.Error{Code: provider.CodeOf(err), Message: credentials.Redact(err.Error())}
+	if failure, ok := errors.AsType[*provider.Error](err); ok {
+		clean.RetryAfter = failure.RetryAfter
+	}
+	return clean
+}
+
+// Stale reports whether err only says that a write lost a race, which is
+// retried without a word in status.
+func Stale(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
