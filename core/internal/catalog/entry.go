@@ -45,6 +45,8 @@ func introduce(ctx context.Context, p provider.Provider, environment Environment
 			return nil, status.FromProvider(err, nil)
 		}
 	}
+	entry.Writes = slices.Concat(entry.Writes, configured.Writes)
+	entry.Grants = slices.Concat(entry.Grants, configured.Grants)
 	entry.OperatorNamespace = cmp.Or(configured.OperatorNamespace, environment.Namespace)
 	entry.Namespaces = slices.Concat([]string{environment.Namespace, entry.OperatorNamespace}, environment.WatchNamespaces, configured.WatchNamespaces)
 	slices.Sort(entry.Namespaces)
