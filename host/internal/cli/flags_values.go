@@ -16,8 +16,12 @@ func (l *nameList) Type() string   { return "names" }
 func (l *nameList) String() string { return strings.Join(*l, ",") }
 
 func (l *nameList) Set(text string) error {
-	*l = append(*l, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+	*l = append(*l, splitList(text)...)
 	return nil
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // choice is a flag with a few possible values.

@@ -48,6 +48,19 @@ func printYAML(out io.Writer, value any) error {
 	return err
 }
 
+// printDocuments writes objects as a stream of YAML documents.
+func printDocuments[T any](out io.Writer, objects []T) error {
+	for _, object := range objects {
+		if _, err := fmt.Fprintln(out, "---"); err != nil {
+			return err
+		}
+		if err := printYAML(out, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // printTable aligns columns as kubectl does. Cells may hold anyone's text, so
 // each is kept to one line and cannot control the terminal.
 func printTable(out io.Writer, table [][]string) error {

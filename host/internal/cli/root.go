@@ -28,6 +28,8 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newRunCommand(),
+		newManifestsCommand(),
 		newProvidersCommand(),
 		newVersionCommand(),
 	)

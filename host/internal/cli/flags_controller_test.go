@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/controller"
+)
+
+func TestFlagsReachTheOptions(t *testing.T) {
+	cmd := &cobra.Command{}
+	flags := addControllerFlags(cmd)
+	flags.addDecisionFlags(cmd)
+	flags.addPaceFlags(cmd)
+	require.NoError(t, cmd.ParseFlags(strings.Fields(`-n home --watch-namespaces a,b --watch-namespaces c
+		--controllers *,-share --instance blue --workers 8,share=16 --check-interval 1m --allow-rollouts
+		--removal-limit 0 --removal-fraction 0 --image-mirror a.test=m.test/a --image-mirror b.test=m.test/b`)))
+
+	options, err := flags.build(cmd, nil)
+
+	require.NoError(t, err)
+	assert.Equal(t, controller.Options{
+		Namespace: "home", WatchNamespaces: []string{"a", "b", "c"}, Controllers: []string{"*", "-share"}, Instance: "blue",
+		Workers: 8, WorkersFor: map[string]int{"share": 16}, CheckInterval: time.Minute, AllowRollouts: true,
+		RemovalLimit: -1, RemovalFraction: -1, // Zero would mean the default.
+		ImageMirrors: map[string]string{"a.test": "m.test/a", "b.test": "m.test/b"},
+	}, options)
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/core/plugin/supervisor"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+type runCommand struct {
+	cluster     *clusterFlags
+	plugins     *pluginFlags
+	controllers *controllerFlags
+	logs        *logFlags
+	manager     manager.Options
+}
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controllers",
+		Long: `Run the controllers until a signal ends them, in a pod or from a kubeconfig.
+The cluster needs what 'orlop manifests' prints for the same flags.`,
+		Example: `  orlop manifests | kubectl apply --server-side -f -
+  orlop run --providers azure-blob --workers 8,share=16`,
+		Args: cobra.NoArgs,
+	}
+	r := &runCommand{
+		cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd), controllers: addControllerFlags(cmd), logs: addLogFlags(cmd),
+		manager: manager.Options{LeaderElectionReleaseOnCancel: true},
+	}
+	r.controllers.addDecisionFlags(cmd)
+	r.controllers.addPaceFlags(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("namespace").Usage = "the host's own namespace; in a pod, the default is the pod's"
+	flags.BoolVar(&r.manager.LeaderElection, "leader-elect", false, "work only while holding a Lease, so that several replicas can run")
+	flags.StringVar(&r.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 is off")
+	flags.StringVar(&r.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 is off")
+	flags.StringVar(&r.manager.PprofBindAddress, "pprof-bind-address", "0", "`address` of /debug/pprof, whose profiles can hold secrets; 0 is off")
+	cmd.RunE = r.run
+	return cmd
+}
+
+func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
+	ctx, log := cmd.Context(), r.logs.logger(cmd)
+	options, err := r.controllers.build(cmd, nil)
+	if err != nil {
+		return err
+	}
+	config, err := r.cluster.restConfig()
+	if err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("namespace") {
+		options.Namespace = cmp.Or(podNamespace(config), options.Namespace)
+	}
+	log.Info("starting", "version", provider.BuildVersion(), "namespace", options.Namespace, "server", config.Host)
+
+	plugins, err := r.startPlugins(ctx, log)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer plugins.Stop()
+
+	options.Providers, options.Logger, options.Metrics = plugins.Providers(), log, metrics.Registry
+	mgr, err := r.newManager(config, options, plugins)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func (r *runCommand) startPlugins(ctx context.Context, log *slog.Logger) (*supervisor.Supervisor, error) {
+	options := r.plugins.options
+	options.Logger, options.Metrics = log, metrics.Registry
+	plugins, err := supervisor.Start(ctx, options)
+	if err == nil && len(plugins.Plugins()) == 0 {
+		log.Warn("no plugins were found " + r.plugins.place())
+	}
+	return plugins, err
+}
+
+func (r *runCommand) newManager(config *rest.Config, options controller.Options, plugins *supervisor.Supervisor) (manager.Manager, error) {
+	r.manager.LeaderElectionID, r.manager.LeaderElectionNamespace = installName(options.Instance), options.Namespace
+	mgr, err := manager.New(config, r.manager)
+	if err != nil {
+		return nil, fmt.Errorf("set up the manager: %w", err)
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	// The manager gives up the Lease once its runnables have ended. Being one of
+	// them keeps a plugin from working on after the next leader has begun.
+	stopPlugins := manager.RunnableFunc(func(ctx context.Context) error {
+		<-ctx.Done()
+		plugins.Stop()
+		return nil
+	})
+	if err := mgr.Add(stopPlugins); err != nil {
+		return nil, err
+	}
+	return mgr, controller.Setup(mgr, options)
+}
+
+// podNamespace returns the pod's namespace, if config is the pod's own.
+func podNamespace(config *rest.Config) string {
+	if path.Dir(config.BearerTokenFile) != path.Dir(podNamespaceFile) {
+		return ""
+	}
+	namespace, _ := os.ReadFile(podNamespaceFile)
+	return strings.TrimSpace(string(namespace))
+}
+
+// unlessStopped drops the error of a start that a signal cut short.
+func unlessStopped(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}
