@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
+)
+
+// judge compares what two mounts reach and how they log in. An old PV keeps the
+// spelling and the extra attributes of its day, and those must not cost it its life.
+func judge(current *provider.Mount, planned provider.Mount) provider.Verdict {
+	if current == nil {
+		return provider.VerdictNone
+	}
+	have, want := essenceOf(*current), essenceOf(planned)
+	if have.secret.Name != "" && (have.account == "" || want.account == "") {
+		// The Secret names the account then, and the Secrets are compared.
+		have.account = want.account
+	}
+	if have == want {
+		return provider.VerdictSame
+	}
+	return provider.VerdictDifferent
+}
+
+// essence is what matters of a mount.
+type essence struct {
+	driver, account, suffix, server string
+	container, folder               string
+	// protocol is empty where fuse and fuse2 would show the same files.
+	protocol string
+	secret   provider.SecretRef
+	identity string
+}
+
+func essenceOf(mount provider.Mount) essence {
+	folded := map[string]string{}
+	for key, value := range mount.Attributes {
+		folded[strings.ToLower(key)] = strings.ToLower(value)
+	}
+	get := func(key string) string { return folded[strings.ToLower(key)] }
+
+	e := essence{
+		driver:    mount.Driver,
+		account:   cmp.Or(get(attrAccount), get("storageAccountName")),
+		suffix:    cmp.Or(get(attrSuffix), config.PublicSuffix),
+		container: get(attrContainer),
+		secret:    mount.NodeStageSecret,
+		identity:  cmp.Or(get(attrAuthType), "key"),
+	}
+	if server := get(attrServer); server != e.account+".blob."+e.suffix {
+		e.server = server
+	}
+	for flag := range strings.FieldsSeq(strings.Join(mount.Options, " ")) {
+		if folder, ok := strings.CutPrefix(flag, subdirectoryFlag); ok {
+			e.folder = cleanFolder(folder)
+		}
+	}
+	if protocol := get(attrProtocol); e.folder != "" || protocol == string(ProtocolNFS) {
+		e.protocol = protocol
+	}
+	for _, key := range []string{
+		attrPrincipalClientID, attrPrincipalTenantID, attrIdentityClientID, attrIdentityResourceID,
+		attrWorkloadClientID, attrWorkloadTenantID, attrWorkloadToken,
+	} {
+		e.identity += "\x00" + get(key)
+	}
+	return e
+}

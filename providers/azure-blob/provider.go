@@ -1,0 +1,115 @@
+// Package azureblob is Orlop's provider for Azure Blob Storage. It gives tenants
+// containers that blob.csi.azure.com mounts, keeps backups, copies volumes, and
+// serves the storage configuration of StatCan's Kubeflow platform.
+package azureblob
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/azure-blob/internal/account"
+	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
+)
+
+// Provider is the azure-blob provider.
+type Provider struct {
+	accounts account.Pool
+
+	mu       sync.Mutex
+	settings map[string]string
+}
+
+var (
+	_ provider.Configurer        = (*Provider)(nil)
+	_ provider.VolumeProvisioner = (*Provider)(nil)
+	_ provider.ArchiveStore      = (*Provider)(nil)
+	_ provider.VolumeCopier      = (*Provider)(nil)
+)
+
+// New returns the provider.
+func New() *Provider { return &Provider{} }
+
+// Describe implements [provider.Provider].
+func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.Description, error) {
+	return provider.Description{
+		Name:    config.ProviderName,
+		Version: provider.BuildVersion(),
+		Summary: "Azure Blob containers as volumes and as a backup store",
+		Serves:  []provider.Capability{provider.ServesVolumes, provider.ServesArchives, provider.ServesCopies},
+		Settings: []provider.Setting{
+			{Name: config.SettingTenantID, Summary: "Entra tenant of Orlop's workload identity"},
+			{Name: config.SettingClientID, Summary: "Client id of Orlop's workload identity"},
+			{Name: config.SettingTokenFile, Summary: "File with the token that the workload identity presents"},
+			{Name: config.SettingAuthorityHost, Summary: "Entra authority that the workload identity logs in to"},
+		},
+	}, nil
+}
+
+// Configure implements [provider.Configurer].
+func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest) (provider.ConfigureResponse, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.settings = maps.Clone(req.Settings)
+	return provider.ConfigureResponse{}, nil
+}
+
+// CheckBackend implements [provider.BackendChecker]. A Backend without a
+// credential is checked without a call.
+func (p *Provider) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+	cfg, login, err := p.resolve(req.Backend)
+	if err == nil && login.Auth != config.AuthUnset {
+		err = p.check(ctx, req.Backend, cfg, login)
+	}
+	if err != nil {
+		return provider.CheckBackendResponse{}, err
+	}
+	return provider.CheckBackendResponse{ID: login.ID()}, nil
+}
+
+func (p *Provider) check(ctx context.Context, backend provider.Backend, cfg config.Backend, login config.Login) error {
+	acct, err := p.accounts.Open(backend.Name, login)
+	if err != nil {
+		return err
+	}
+	// A store for backups needs no mount, nor any right beyond its container,
+	// until a Share uses it as well.
+	if cfg.Container != "" && !acct.Loaded() {
+		return asError(acct.CheckContainer(ctx, cfg.Container))
+	}
+	if cfg.Container == "" {
+		if err := cfg.CheckMount(backend, login); err != nil {
+			return err
+		}
+	}
+	return acct.Refresh(ctx)
+}
+
+func (p *Provider) resolve(backend provider.Backend) (config.Backend, config.Login, error) {
+	cfg, err := config.Parse(backend.Config)
+	if err != nil {
+		return config.Backend{}, config.Login{}, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	login, err := cfg.Login(backend, p.settings)
+	return cfg, login, err
+}
+
+func (p *Provider) open(backend provider.Backend) (config.Backend, *account.Account, error) {
+	cfg, login, err := p.resolve(backend)
+	if err != nil {
+		return config.Backend{}, nil, err
+	}
+	acct, err := p.accounts.Open(backend.Name, login)
+	return cfg, acct, err
+}
+
+// asError keeps a nil pointer from becoming an error that is not nil.
+func asError(failure *provider.Error) error {
+	if failure == nil {
+		return nil
+	}
+	return failure
+}
