@@ -27,6 +27,8 @@ const (
 
 // What Orlop puts on a Share's PVs.
 const (
+	// AnnotationTenant names the tenant that the PV is for.
+	AnnotationTenant = "orlop.dev/tenant"
 	// AnnotationBackend names the Backend that the volume is on.
 	AnnotationBackend = "orlop.dev/backend"
 	// AnnotationVolume is the volume's name at the backend.
@@ -34,6 +36,10 @@ const (
 	// AnnotationPath is the folder of the volume that the claim is limited to.
 	AnnotationPath = "orlop.dev/path"
 )
+
+// AnnotationNudges counts the times that Orlop has touched a PVC to have the
+// binder look at it again.
+const AnnotationNudges = "orlop.dev/nudges"
 
 // What Orlop puts on owners.
 const (
@@ -45,6 +51,9 @@ const (
 	// AnnotationAdmitted records an approved set of removals, so that the
 	// approval outlasts a restart.
 	AnnotationAdmitted = "orlop.dev/admitted"
+	// AnnotationReleaseClaims makes deleting a Share take Orlop's marks off its
+	// PVs and PVCs, where it would otherwise remove them.
+	AnnotationReleaseClaims = "orlop.dev/release-claims"
 	// AnnotationKeepClaims stops a rendered Share's withdrawals while its
 	// source's removals are held. It names the source.
 	AnnotationKeepClaims = "orlop.dev/keep-claims"

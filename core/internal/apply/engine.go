@@ -115,6 +115,14 @@ func (e *Engine) Delete(ctx context.Context, owner Owner, live client.Object) er
 	case Paused(live):
 		return status.Paused(Describe(live))
 	}
+	return e.DeleteProven(ctx, live)
+}
+
+// DeleteProven is [Engine.Delete] for a caller that has proof of its own.
+func (e *Engine) DeleteProven(ctx context.Context, live client.Object) error {
+	if live.GetDeletionTimestamp() != nil {
+		return nil
+	}
 	if err := e.remove(ctx, live); err != nil {
 		return fmt.Errorf("delete %s: %w", Describe(live), err)
 	}

@@ -35,6 +35,10 @@ func (i Instance) FieldManager() string {
 	return DefaultName + "-" + string(i)
 }
 
+// PatchManager is the name under which the instance makes the edits that are no
+// part of a desired state, such as finalizers, which an apply must not remove.
+func (i Instance) PatchManager() string { return i.FieldManager() + ".patch" }
+
 // Managed selects the objects that the instance has made or adopted.
 func (i Instance) Managed() labels.Selector {
 	return labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: i.Name()})

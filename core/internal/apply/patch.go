@@ -12,7 +12,9 @@ import (
 // Patch calls change, which edits object, and sends the difference if there is
 // one. It fails with a conflict if object was stale, and updates it otherwise.
 func (e *Engine) Patch(ctx context.Context, object client.Object, change func()) error {
-	return e.patch(object, change, func(patch client.Patch) error { return e.client.Patch(ctx, object, patch) })
+	return e.patch(object, change, func(patch client.Patch) error {
+		return e.client.Patch(ctx, object, patch, client.FieldOwner(e.PatchManager()))
+	})
 }
 
 // PatchStatus is [Engine.Patch] for the status subresource. It sends the whole

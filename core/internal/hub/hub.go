@@ -120,7 +120,7 @@ func (h *Hub) connect() error {
 	if err != nil {
 		return err
 	}
-	h.Client = client.WithFieldOwner(direct, h.Instance.FieldManager())
+	h.Client = client.WithFieldOwner(direct, h.Instance.PatchManager())
 	return nil
 }
 
