@@ -158,3 +158,15 @@ func PinnedGo(module string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, "GOWORK=off")
 	return cmd
 }
+
+// BuildPinned runs go build with args in the module tools/pinned/<module>, once,
+// and returns the cache's folder for name, which holds the programs.
+func BuildPinned(name, module string, args ...string) (string, error) {
+	source, version, err := Pinned(module, "go.mod", "go.sum")
+	if err != nil {
+		return "", err
+	}
+	return Install(name, version+strings.Join(args, " "), func(dir string) error {
+		return Run(PinnedGo(source, append([]string{"build", "-o", dir + "/"}, args...)...))
+	})
+}

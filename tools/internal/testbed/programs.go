@@ -9,6 +9,7 @@ import (
 
 // Program returns the path of etcd, kube-apiserver, kube-controller-manager or
 // kubectl, installing it if need be. One in $KUBEBUILDER_ASSETS wins.
+// Without micromamba it is compiled from source, which takes many minutes.
 func Program(name string) (string, error) {
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
 		if !exists(assets) {
@@ -21,13 +22,29 @@ func Program(name string) (string, error) {
 	}
 	dir, err := InstallConda("kubernetes", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
 	if _, missing := errors.AsType[*MissingError](err); missing {
-		return "", err
+		return buildProgram(name)
 	}
+	return filepath.Join(dir, name), err
+}
+
+// buildProgram compiles a program from tools/pinned/kubernetes.
+func buildProgram(name string) (string, error) {
+	if name == "etcd" {
+		dir, err := BuildPinned(name, "kubernetes", "go.etcd.io/etcd/server/v3")
+		return filepath.Join(dir, "server"), err
+	}
+	// Unless it is told, the server calls itself v0.0.0.
+	const stamp = "-X k8s.io/component-base/version."
+	ldflags := "-ldflags=" + stamp + "gitVersion=v1.37.2 " + stamp + "gitMajor=1 " + stamp + "gitMinor=37"
+	dir, err := BuildPinned(name, "kubernetes", ldflags, "k8s.io/kubernetes/cmd/"+name)
 	return filepath.Join(dir, name), err
 }
 
 // Helm returns the path of helm, installing it if need be.
 func Helm() (string, error) {
 	dir, err := InstallConda("helm", "kubernetes-helm=4.2.0")
+	if _, missing := errors.AsType[*MissingError](err); missing {
+		dir, err = BuildPinned("helm", "helm", "tool")
+	}
 	return filepath.Join(dir, "helm"), err
 }

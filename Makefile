@@ -1,0 +1,58 @@
+# Every target, and the testbed, builds with these settings, so that they share
+# one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+ORLOP_CACHE ?= .cache
+override ORLOP_CACHE := $(if $(filter /%,$(ORLOP_CACHE)),,$(CURDIR)/)$(ORLOP_CACHE)
+export ORLOP_CACHE
+
+TOOLS := $(ORLOP_CACHE)/bin
+MODULES := core host examples tools $(wildcard providers/*)
+# The packages that test and lint cover, and more flags for go test.
+PKGS ?= $(MODULES:%=./%/...)
+TESTFLAGS ?=
+
+.PHONY: help build setup test lint generate tidy demo dev clean go
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+
+build: go ## Build bin/orlop and bin/orlop-provider-<name>
+	go build -o bin/ ./host/cmd/... $(patsubst %,./%/...,$(wildcard providers/*/cmd))
+
+setup: go ## Install the servers that the tests need into the cache
+	go run ./tools/cmd/testbed
+
+# Go runs as many packages at once as there are cores. Its test cache does not see
+# the programs that end-to-end tests run, hence -count=1. lint does the vetting.
+test: build setup ## Run every module's tests, end-to-end ones included
+	go test -count=1 -vet=off -timeout=30m $(TESTFLAGS) $(PKGS)
+
+lint: tool-golangci-lint tool-controller-gen tool-buf ## Run golangci-lint and go vet, and check that generated files are current
+	"$(TOOLS)/golangci-lint" run $(PKGS)
+	go vet $(PKGS)
+	PATH="$(TOOLS):$$PATH" tools/scripts/check-generated go generate $(PKGS)
+
+generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code
+	PATH="$(TOOLS):$$PATH" go generate $(PKGS)
+
+tidy: go ## Tidy every module's go.mod and go.sum
+	tools/scripts/tidy
+
+demo: build ## Run Orlop on a real control plane, and show and check what it does
+	go build -o bin/test/ ./tools/cmd/demo
+	@bin/test/demo
+
+dev: build ## Run the demo and stay up, printing a kubeconfig path
+	go build -o bin/test/ ./tools/cmd/demo
+	@bin/test/demo -stay
+
+clean: ## Remove bin/, dist/ and the checkout's .cache/
+	rm -rf bin dist .cache
+
+# Go leaves a program alone if it is current.
+tool-%: go
+	GOWORK=off go -C tools/pinned/$* build -o "$(TOOLS)/" tool
+
+go:
+	@command -v go >/dev/null || { echo "go is missing: install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }
