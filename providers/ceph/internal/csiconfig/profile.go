@@ -1,0 +1,135 @@
+package csiconfig
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/ceph/internal/api"
+	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
+)
+
+const (
+	recordsKey = "config.json"
+	// profilesAnnotation lists the records that came from profiles. All others
+	// were written by hand, and are kept.
+	profilesAnnotation = "orlop.dev/ceph-profiles"
+
+	reasonConnectionMissing = "ConnectionMissing"
+	reasonUnreadable        = "ConfigUnreadable"
+)
+
+// namespace is all that one namespace's records are made from.
+type namespace struct {
+	name         string
+	live         corev1.ConfigMap
+	profiles     []api.ClientProfile
+	connections  map[string]api.CephConnectionSpec
+	replications replications
+}
+
+// RenderProfile renders a ClientProfile.
+func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object.Answer) error {
+	var profile api.ClientProfile
+	if err := req.Source.Decode(&profile); err != nil {
+		return err
+	}
+	live, exists := readLive(in, profile.Namespace)
+	ns := &namespace{
+		name:         profile.Namespace,
+		live:         live,
+		profiles:     withSource(object.List[api.ClientProfile](in, api.ProfileKind, profile.Namespace), &profile, req.Deleting),
+		connections:  map[string]api.CephConnectionSpec{},
+		replications: byProfile(object.List[api.ClientProfileReplication](in, api.ReplicationKind, profile.Namespace)),
+	}
+	for _, connection := range object.List[api.CephConnection](in, api.ConnectionKind, ns.name) {
+		ns.connections[connection.Name] = connection.Spec
+	}
+	if exists || !req.Deleting {
+		ns.addRecords(answer)
+	}
+	if req.Deleting {
+		answer.HoldDeletion = ns.holdDeletion(profile, answer.Problems)
+	} else {
+		ns.link(profile, answer)
+	}
+	setPhase(answer, api.PhaseFailed, "the record is in ConfigMap "+Name)
+	return nil
+}
+
+func (ns *namespace) addRecords(answer *object.Answer) {
+	text, profiles, err := ns.records()
+	if err != nil {
+		answer.Add(object.Named(object.ConfigMap, ns.name, Name), provider.Rendered{Ownership: provider.OwnershipShared, Keep: true})
+		answer.Problemf(reasonUnreadable, "%s of ConfigMap %s/%s is not a JSON list (%v); it may hold hand-written records, so correct it or remove the key",
+			recordsKey, ns.name, Name, err)
+		return
+	}
+	add(answer, ns.name, map[string]string{recordsKey: text}, map[string]string{profilesAnnotation: strings.Join(profiles, ",")})
+}
+
+// formerProfiles returns the profiles that the live records were made from.
+// ceph-csi-operator names them only as owners.
+func (ns *namespace) formerProfiles() []string {
+	if listed, ours := ns.live.Annotations[profilesAnnotation]; ours {
+		return strings.FieldsFunc(listed, func(r rune) bool { return r == ',' })
+	}
+	var names []string
+	for _, ref := range ns.live.OwnerReferences {
+		if ref.Kind == api.ProfileKind.Kind && strings.HasPrefix(ref.APIVersion, api.Group+"/") {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
+}
+
+// link makes the profile an owner of its connection, or says why it has none.
+func (ns *namespace) link(profile api.ClientProfile, answer *object.Answer) {
+	name := profile.Spec.CephConnectionRef.Name
+	connection, exists := ns.connections[name]
+	switch {
+	case name == "":
+		answer.Problemf(reasonConnectionMissing, "spec.cephConnectionRef.name is not set; name a CephConnection in namespace %s", ns.name)
+	case !exists:
+		answer.Problemf(reasonConnectionMissing, "CephConnection %s/%s does not exist; create it, or name another", ns.name, name)
+	case len(connection.Monitors) == 0:
+		answer.Problemf(reasonConnectionMissing, "CephConnection %s/%s has no monitors; set spec.monitors", ns.name, name)
+	}
+	if exists {
+		answer.Add(object.Named(api.ConnectionKind, ns.name, name), provider.Rendered{Ownership: provider.OwnershipLinked})
+	}
+}
+
+func (ns *namespace) holdDeletion(profile api.ClientProfile, problems []provider.Notice) string {
+	if blocking := ns.replications[profile.Name]; len(blocking) > 0 {
+		return fmt.Sprintf("ClientProfileReplication %s/%s names this profile; delete it first", ns.name, blocking[0].Name)
+	}
+	if len(problems) > 0 {
+		return problems[0].Message
+	}
+	return ""
+}
+
+func (ns *namespace) connection(profile api.ClientProfile) (connection api.CephConnectionSpec, usable bool) {
+	connection = ns.connections[profile.Spec.CephConnectionRef.Name]
+	return connection, len(connection.Monitors) > 0
+}
+
+// leaving reports whether a profile is being deleted, and nothing holds it.
+func (ns *namespace) leaving(profile api.ClientProfile) bool {
+	return profile.DeletionTimestamp != nil && len(ns.replications[profile.Name]) == 0
+}
+
+// setPhase sets the phase that other tools wait for: Ready with message, or
+// failure with what is wrong.
+func setPhase(answer *object.Answer, failure, message string) {
+	status := api.PhasedStatus{Phase: api.PhaseReady, Message: message}
+	if len(answer.Problems) > 0 {
+		status = api.PhasedStatus{Phase: failure, Message: answer.Problems[0].Message}
+	} else if answer.HoldDeletion != "" {
+		status = api.PhasedStatus{Phase: failure, Message: answer.HoldDeletion}
+	}
+	answer.SetStatus(status)
+}

@@ -1,0 +1,61 @@
+package driver
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orlop-storage/orlop/providers/ceph/internal/api"
+)
+
+const (
+	endpointArg       = "--endpoint=unix:///csi/csi.sock"
+	csiAddressArg     = "--csi-address=unix:///csi/csi.sock"
+	addonsEndpointArg = "--csi-addons-endpoint=unix:///csi/csi-addons.sock"
+	addonsAddressArg  = "--csi-addons-address=unix:///csi/csi-addons.sock"
+	nodeIDArg         = "--nodeid=$(NODE_ID)"
+	pidLimitArg       = "--pidlimit=-1"
+
+	addonsNodeArg      = "--node-id=$(NODE_ID)"
+	addonsPodArg       = "--pod=$(POD_NAME)"
+	addonsPodUIDArg    = "--pod-uid=$(POD_UID)"
+	addonsNamespaceArg = "--namespace=$(POD_NAMESPACE)"
+
+	kernelOptionsFlag = "kernelmountoptions"
+	fuseOptionsFlag   = "fusemountoptions"
+)
+
+var (
+	podIPEnv           = fieldEnv("POD_IP", "status.podIP")
+	podNameEnv         = fieldEnv("POD_NAME", "metadata.name")
+	podNamespaceEnv    = fieldEnv("POD_NAMESPACE", "metadata.namespace")
+	podUIDEnv          = fieldEnv("POD_UID", "metadata.uid")
+	nodeIDEnv          = fieldEnv("NODE_ID", "spec.nodeName")
+	driverNamespaceEnv = fieldEnv("DRIVER_NAMESPACE", "metadata.namespace")
+)
+
+func fieldEnv(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: path},
+	}}
+}
+
+func flag[T ~string | ~int | ~int32 | ~bool](name string, value T) string {
+	return fmt.Sprintf("--%s=%v", name, value)
+}
+
+// optionalFlag returns no argument for an empty value.
+func optionalFlag(name, value string) []string { return when(value != "", flag(name, value)) }
+
+func secondsFlag(name string, seconds int) string { return flag(name, seconds) + "s" }
+
+func (d *driver) verbosityArg() string     { return flag("v", d.spec.Log.Verbosity) }
+func (d *driver) typeArg() string          { return flag("type", d.typ) }
+func (d *driver) nameArg() string          { return flag("drivername", d.name) }
+func (d *driver) fencingArg() string       { return flag("enable-fencing", on(d.spec.EnableFencing)) }
+func (d *driver) timeoutArg() string       { return secondsFlag("timeout", d.spec.GRPCTimeout) }
+func (d *driver) clusterNameArg() []string { return optionalFlag("clustername", *d.spec.ClusterName) }
+
+func (d *driver) kernelClientArg() []string {
+	return when(d.typ == api.CephFS && d.spec.CephFSClientType == api.KernelClient, "--forcecephkernelclient=true")
+}

@@ -1,0 +1,102 @@
+package driver
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
+)
+
+const reasonInvalidVolumes = "InvalidVolumes"
+
+// rotatorLoop matches the plain ways to run logrotate every 15 minutes, forever.
+var rotatorLoop = regexp.MustCompile(
+	`^/bin/(ba)?sh -c while (true|:); do logrotate( -v| --verbose)? /logrotate-config/csi; sleep (15m|900s?); done$`)
+
+// liveWorkload is what matters here of a Deployment or DaemonSet.
+type liveWorkload struct {
+	Spec struct {
+		Selector *metav1.LabelSelector  `json:"selector"`
+		Template corev1.PodTemplateSpec `json:"template"`
+	} `json:"spec"`
+}
+
+// addWorkload adds a workload, whose template it first aligns with the live one.
+// block names the part of the Driver's spec that the workload comes from.
+func addWorkload[Spec any](in *object.Inputs, answer *object.Answer, kind provider.Kind,
+	workload *object.WithSpec[Spec], template *corev1.PodTemplateSpec, block string,
+) {
+	if err := checkMounts(template.Spec); err != nil {
+		answer.Add(workload.Header, provider.Rendered{Keep: true})
+		answer.Problemf(reasonInvalidVolumes, "%s %s is not written: spec.%s.volumes: %v", kind.Kind, workload.Name, block, err)
+		return
+	}
+	live := object.Get[liveWorkload](in, kind, workload.Namespace, workload.Name)
+	recognised := live != nil && equality.Semantic.DeepEqual(live.Spec.Selector, selector(workload.Name))
+	if recognised {
+		align(template, live.Spec.Template)
+	}
+	answer.Add(workload, provider.Rendered{Adopt: recognised})
+}
+
+// align spares the pods a restart that would change nothing. Where the live
+// template means the same as ours, its spelling stays. A real change restarts
+// the pods anyway, and brings ours.
+func align(ours *corev1.PodTemplateSpec, live corev1.PodTemplateSpec) {
+	if !sameMeaning(*ours, live) {
+		return
+	}
+	for i := range ours.Spec.Containers {
+		container := &ours.Spec.Containers[i]
+		container.Command, container.Args = live.Spec.Containers[i].Command, live.Spec.Containers[i].Args
+	}
+}
+
+// sameMeaning is exact about commands and arguments. Elsewhere it overlooks what
+// only live has, which may be the API server's defaults: at worst, an old
+// spelling outlasts a change.
+func sameMeaning(ours, live corev1.PodTemplateSpec) bool {
+	ours, live = normalised(ours), normalised(live)
+	return slices.EqualFunc(ours.Spec.Containers, live.Spec.Containers, func(a, b corev1.Container) bool {
+		return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
+	}) && equality.Semantic.DeepDerivative(ours, live)
+}
+
+func normalised(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template.Spec.Containers = slices.Clone(template.Spec.Containers)
+	for i := range template.Spec.Containers {
+		container := &template.Spec.Containers[i]
+		// Orlop may move images to a mirror after rendering.
+		container.Image = path.Base(container.Image)
+		container.Args = normalisedArgs(container.Args)
+		if rotatorLoop.MatchString(strings.Join(container.Command, " ")) {
+			container.Command = rotatorCommand()
+		}
+	}
+	return template
+}
+
+// normalisedArgs sorts mount options, and drops a flag that repeats the value it already has.
+func normalisedArgs(args []string) []string {
+	var normal []string
+	current := map[string]string{}
+	for _, arg := range args {
+		name, value, assigns := strings.Cut(arg, "=")
+		if name == "--"+kernelOptionsFlag || name == "--"+fuseOptionsFlag {
+			arg = name + "=" + strings.Join(slices.Sorted(strings.SplitSeq(value, ",")), ",")
+		}
+		if assigns && strings.HasPrefix(name, "-") && current[name] == arg {
+			continue
+		}
+		current[name] = arg
+		normal = append(normal, arg)
+	}
+	return normal
+}

@@ -1,0 +1,86 @@
+package ceph_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/ceph"
+)
+
+func configure(t *testing.T, settings map[string]string) (provider.ConfigureResponse, error) {
+	return ceph.New().Configure(t.Context(), provider.ConfigureRequest{Namespace: "host", Settings: settings})
+}
+
+func TestCRDsFitClientSideApply(t *testing.T) {
+	description, err := ceph.New().Describe(t.Context(), provider.DescribeRequest{})
+	require.NoError(t, err)
+	require.Len(t, description.CRDs, 6)
+	for _, crd := range description.CRDs {
+		assert.Less(t, len(crd), validation.TotalAnnotationSizeLimitB*3/4)
+	}
+}
+
+func TestNamespaceSettings(t *testing.T) {
+	response, err := configure(t, map[string]string{"WATCH_NAMESPACE": ""})
+	require.NoError(t, err)
+	assert.Equal(t, provider.ConfigureResponse{OperatorNamespace: "host"}, response)
+
+	response, err = configure(t, map[string]string{"OPERATOR_NAMESPACE": "ceph", "WATCH_NAMESPACE": " a, b,,a\n"})
+	require.NoError(t, err)
+	assert.Equal(t, provider.ConfigureResponse{OperatorNamespace: "ceph", WatchNamespaces: []string{"a", "b"}}, response)
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for name, value := range map[string]string{
+		"OPERATOR_NAMESPACE": "a/b", "WATCH_NAMESPACE": "a;b", "OPERATOR_CONFIG_NAME": "",
+		"CSI_SERVICE_ACCOUNT_PREFIX": "Ceph_", "CSI_RENDER_RBAC": "please",
+	} {
+		_, err := configure(t, map[string]string{name: value})
+		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
+		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestConfigNameAndAccountPrefix(t *testing.T) {
+	w := newWorld(t, defaults("grpcTimeout: 1"), source("OperatorConfig", "site", "driverSpecDefaults: {grpcTimeout: 2}")).
+		configure(map[string]string{"OPERATOR_NAMESPACE": storage, "OPERATOR_CONFIG_NAME": "site", "CSI_SERVICE_ACCOUNT_PREFIX": "site-"})
+	r := w.render(driver(nfs, ""))
+	assert.Contains(t, r.controller(nfs).container("csi-resizer").Args, "--timeout=2s")
+	assert.Equal(t, "site-nfs-nodeplugin-sa", r.node(nfs).ServiceAccountName)
+}
+
+func TestRenderedRBAC(t *testing.T) {
+	settings := map[string]string{"CSI_RENDER_RBAC": "true"}
+	response, err := configure(t, settings)
+	require.NoError(t, err)
+	granted := func(group, resource, verb string) bool {
+		return slices.ContainsFunc(response.Grants, func(g provider.Rule) bool {
+			return slices.Contains(g.Groups, group) && slices.Contains(g.Resources, resource) && slices.Contains(g.Verbs, verb)
+		})
+	}
+	for name, objects := range map[string]int{rbd: 10, cephfs: 10, nvmeof: 10, nfs: 6} {
+		r := newWorld(t).configure(settings).render(driver(name, "nodePlugin: {serviceAccountName: mine}"))
+		require.Len(t, r.present(), 5+objects)
+		for _, added := range r.present()[5:] {
+			kind, objectName, _ := strings.Cut(added, " ")
+			assert.True(t, slices.ContainsFunc(response.Writes, func(k provider.Kind) bool { return k.Kind == kind }), added)
+			for _, rule := range decoded[rbacv1.Role](r, kind, objectName).Rules {
+				for _, resource := range rule.Resources {
+					for _, verb := range rule.Verbs {
+						assert.True(t, granted(rule.APIGroups[0], resource, verb), "%s: %s %s", added, verb, resource)
+					}
+				}
+			}
+		}
+		binding := decoded[rbacv1.ClusterRoleBinding](r, "ClusterRoleBinding", name+"-nodeplugin-crb")
+		assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: storage, Name: "mine"}}, binding.Subjects)
+		assert.Equal(t, name != nfs, strings.Contains(string(r.find("ClusterRole", binding.RoleRef.Name).Object), "secrets"))
+	}
+}
