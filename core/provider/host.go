@@ -153,6 +153,10 @@ type InspectHostRequest struct {
 type InspectHostResponse struct {
 	// Found is nil if the array has no such host.
 	Found *Host
+	// HoldsNodePorts says that Found has one of the node's ports, be it of
+	// another transport than was planned. Where no user asked for a transport,
+	// a provider may keep that of a working host, or use one that the array has.
+	HoldsNodePorts bool
 	// Changes says, for people, what DefineHost would do to Found. None means
 	// that it is as wanted, its name aside.
 	Changes []string

@@ -794,10 +794,11 @@ type InspectHostResponse struct {
 	// Absent if the array has no such host.
 	Found *Host `protobuf:"bytes,1,opt,name=found,proto3" json:"found,omitempty"`
 	// What DefineHost would do, for people. None means that it is as wanted.
-	Changes       []string  `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
-	Targets       []*Target `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Changes        []string  `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	Targets        []*Target `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
+	HoldsNodePorts bool      `protobuf:"varint,4,opt,name=holds_node_ports,json=holdsNodePorts,proto3" json:"holds_node_ports,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *InspectHostResponse) Reset() {
@@ -849,6 +850,13 @@ func (x *InspectHostResponse) GetTargets() []*Target {
 		return x.Targets
 	}
 	return nil
+}
+
+func (x *InspectHostResponse) GetHoldsNodePorts() bool {
+	if x != nil {
+		return x.HoldsNodePorts
+	}
+	return false
 }
 
 // Target is an iSCSI target.
@@ -1165,11 +1173,12 @@ const file_orlop_provider_v1_host_proto_rawDesc = "" +
 	"\x05array\x18\x01 \x01(\v2\x18.orlop.provider.v1.ArrayR\x05array\x12+\n" +
 	"\x04host\x18\x02 \x01(\v2\x17.orlop.provider.v1.HostR\x04host\x12\x14\n" +
 	"\x05fresh\x18\x03 \x01(\bR\x05fresh\x12!\n" +
-	"\fwant_targets\x18\x04 \x01(\bR\vwantTargets\"\x93\x01\n" +
+	"\fwant_targets\x18\x04 \x01(\bR\vwantTargets\"\xbd\x01\n" +
 	"\x13InspectHostResponse\x12-\n" +
 	"\x05found\x18\x01 \x01(\v2\x17.orlop.provider.v1.HostR\x05found\x12\x18\n" +
 	"\achanges\x18\x02 \x03(\tR\achanges\x123\n" +
-	"\atargets\x18\x03 \x03(\v2\x19.orlop.provider.v1.TargetR\atargets\"2\n" +
+	"\atargets\x18\x03 \x03(\v2\x19.orlop.provider.v1.TargetR\atargets\x12(\n" +
+	"\x10holds_node_ports\x18\x04 \x01(\bR\x0eholdsNodePorts\"2\n" +
 	"\x06Target\x12\x10\n" +
 	"\x03iqn\x18\x01 \x01(\tR\x03iqn\x12\x16\n" +
 	"\x06portal\x18\x02 \x01(\tR\x06portal\"p\n" +
