@@ -5,12 +5,17 @@ package azureblob
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/azure-blob/api/v1alpha1"
 	"github.com/orlop-storage/orlop/providers/azure-blob/internal/account"
 	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
+	"github.com/orlop-storage/orlop/providers/azure-blob/internal/kubeflow"
 )
 
 // Provider is the azure-blob provider.
@@ -24,6 +29,7 @@ type Provider struct {
 var (
 	_ provider.Configurer        = (*Provider)(nil)
 	_ provider.VolumeProvisioner = (*Provider)(nil)
+	_ provider.DriverRenderer    = (*Provider)(nil)
 	_ provider.ArchiveStore      = (*Provider)(nil)
 	_ provider.VolumeCopier      = (*Provider)(nil)
 )
@@ -33,18 +39,32 @@ func New() *Provider { return &Provider{} }
 
 // Describe implements [provider.Provider].
 func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.Description, error) {
+	crd, err := yaml.YAMLToJSON(v1alpha1.CRD())
+	if err != nil {
+		return provider.Description{}, fmt.Errorf("decode the KubeflowStorage CRD: %w", err)
+	}
 	return provider.Description{
 		Name:    config.ProviderName,
 		Version: provider.BuildVersion(),
-		Summary: "Azure Blob containers as volumes and as a backup store",
-		Serves:  []provider.Capability{provider.ServesVolumes, provider.ServesArchives, provider.ServesCopies},
+		Summary: "Azure Blob containers as volumes and as a backup store; Kubeflow storage",
+		Serves:  []provider.Capability{provider.ServesVolumes, provider.ServesDrivers, provider.ServesArchives, provider.ServesCopies},
 		Settings: []provider.Setting{
 			{Name: config.SettingTenantID, Summary: "Entra tenant of Orlop's workload identity"},
 			{Name: config.SettingClientID, Summary: "Client id of Orlop's workload identity"},
 			{Name: config.SettingTokenFile, Summary: "File with the token that the workload identity presents"},
 			{Name: config.SettingAuthorityHost, Summary: "Entra authority that the workload identity logs in to"},
 		},
+		Sources: []provider.SourceKind{{Kind: kubeflow.SourceKind}},
+		Reads:   []provider.Kind{kubeflow.ConfigMapKind, kubeflow.SecretKind},
+		Writes:  []provider.Kind{kubeflow.BackendKind, kubeflow.ShareKind},
+		Tenants: []provider.Kind{kubeflow.ProfileKind},
+		CRDs:    []provider.Object{crd},
 	}, nil
+}
+
+// Render implements [provider.DriverRenderer] for KubeflowStorage.
+func (*Provider) Render(_ context.Context, req provider.RenderRequest) (provider.RenderResponse, error) {
+	return kubeflow.Render(req)
 }
 
 // Configure implements [provider.Configurer].

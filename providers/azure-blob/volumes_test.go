@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -231,4 +232,30 @@ func TestABackendForExistingContainersMakesNoCall(t *testing.T) {
 	_, err = s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volumeOf("new", "")}})
 	require.ErrorContains(t, err, "parameters.existing")
 	assert.Empty(t, s.drain())
+}
+
+// Kubeflow's names can collide, so this rests on the marks. Both of a tenant's
+// entries are on one account, and ask in any order.
+func TestTwoProfilesNeverGetOneContainer(t *testing.T) {
+	s := newStub(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		s.with(func() { s.containers = map[string]map[string]string{"aaa": {}} })
+		s.wait(time.Minute)
+		require.NoError(rt, s.check(t, s.backend("main")))
+
+		holders := map[string]string{}
+		for _, tenant := range rapid.SliceOfN(rapid.StringMatching(`a(-{0,2}[ab]){0,2}`), 2, 12).Draw(rt, "tenants") {
+			share := provider.Share{
+				Name: rapid.SampledFrom([]string{"home", "work"}).Draw(rt, "share"), PerTenant: true,
+				Parameters: provider.Config(`{"containerNaming": "kubeflow"}`),
+			}
+			planned, err := s.PlanVolume(t.Context(), provider.PlanVolumeRequest{Backend: s.backend("main"), Share: share, Tenant: tenant})
+			require.NoError(rt, err)
+			if holders[planned.Volume] == "" {
+				holders[planned.Volume] = tenant
+			}
+			result := s.ensure(t, provider.Volume{Name: planned.Volume, Share: share, ShareUID: share.Name, Tenant: tenant, Adopt: true})
+			require.Equal(rt, holders[planned.Volume] == tenant, result.Err == nil, "%s on %s: %v", tenant, planned.Volume, result.Err)
+		}
+	})
 }
