@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/orlop-storage/orlop/core/internal/controller/backend"
+	"github.com/orlop-storage/orlop/core/internal/controller/share"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 )
 
 func all() []hub.Controller {
 	return []hub.Controller{
 		backend.Controller(),
+		share.Controller(),
 	}
 }
 

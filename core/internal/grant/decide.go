@@ -24,8 +24,6 @@ type Decision struct {
 	Replace string
 	// Demoted says that the old pair is a writer's, and the tenant now a reader.
 	Demoted bool
-	// SameData says that the PV exists and leads to the planned volume.
-	SameData bool
 	// ClaimConflict says that the PVC's name is taken. Nothing may then be made
 	// or replaced, though a demotion still holds.
 	ClaimConflict error
@@ -42,7 +40,6 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 			return Decision{}, status.Failedf(v1alpha1.ReasonConflict, "PersistentVolume %s exists and is not Orlop's; choose another name, or remove it", live.Name)
 		}
 		sameSource := leadsTo(live, plan)
-		decision.SameData = sameSource || (live.Annotations[v1alpha1.AnnotationVolume] == plan.Volume && live.Annotations[v1alpha1.AnnotationBackend] == p.Backend.Name)
 		decision.Replace = p.outdated(grant, sameSource)
 		decision.Demoted = grant.Access == Read && AccessOf(live) == Write
 		adopt = p.recognises(grant, plan) && (decision.Replace == "" || p.Share.Spec.Adopt)
@@ -67,6 +64,19 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 		return decision, p.conflict(decision.Volume, grant.Volume)
 	}
 	return decision, nil
+}
+
+// Established reports whether the tenant has a PV on the planned volume already,
+// ours or a predecessor's.
+func (p Planner) Established(grant Grant, plan provider.PlanVolumeResponse) bool {
+	live := grant.Volume
+	if live == nil || live.Spec.CSI == nil {
+		return false
+	}
+	if p.Instance.Owns(p.Owner(), live) && live.Annotations[v1alpha1.AnnotationVolume] == plan.Volume && live.Annotations[v1alpha1.AnnotationBackend] == p.Backend.Name {
+		return true
+	}
+	return p.recognises(grant, plan) && leadsTo(live, plan)
 }
 
 // conflict says why live may not be adopted, if it is not ours already.
