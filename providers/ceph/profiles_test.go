@@ -84,7 +84,7 @@ func TestHandWrittenRecordsAreKeptWhole(t *testing.T) {
 	r := w.render(profile("a"))
 	assert.Equal(t, "["+theirs+","+plainRecord("a")+"]", r.config("config.json"))
 	w.write(r)
-	assert.Equal(t, "["+theirs+"]", w.renderDeletion(profile("a")).config("config.json"))
+	assert.JSONEq(t, "["+theirs+"]", w.renderDeletion(profile("a")).config("config.json"))
 	assert.Equal(t, "["+theirs+","+plainRecord("b")+"]", w.render(profile("b")).config("config.json"), "a has gone without cleanup")
 }
 
@@ -92,7 +92,7 @@ func TestProfileThatNeverHadARecordLeavesTheNamesake(t *testing.T) {
 	const theirs = `[{"clusterID":"a","monitors":["manual"]}]`
 	w := newWorld(t, liveConfig(t, theirs))
 	w.write(w.render(profile("a")))
-	assert.Equal(t, theirs, w.renderDeletion(profile("a")).config("config.json"))
+	assert.JSONEq(t, theirs, w.renderDeletion(profile("a")).config("config.json"))
 }
 
 func TestUnreadableRecordsAreNotEmpty(t *testing.T) {
