@@ -88,6 +88,13 @@ func TestHandWrittenRecordsAreKeptWhole(t *testing.T) {
 	assert.Equal(t, "["+theirs+","+plainRecord("b")+"]", w.render(profile("b")).config("config.json"), "a has gone without cleanup")
 }
 
+func TestHandWrittenRecordsSaveTheConfigMap(t *testing.T) {
+	for records, saved := range map[string]bool{"": false, `[{"clusterID": "a"}]`: false, `[{"clusterID": "manual"}]`: true, "[oops": true} {
+		w := newWorld(t, withMeta(liveConfig(t, records), "annotations: {orlop.dev/ceph-profiles: a}"))
+		assert.Equal(t, saved, w.renderDeletion(driver(rbd, "")).find("ConfigMap", configName).Release, records)
+	}
+}
+
 func TestProfileThatNeverHadARecordLeavesTheNamesake(t *testing.T) {
 	const theirs = `[{"clusterID":"a","monitors":["manual"]}]`
 	w := newWorld(t, liveConfig(t, theirs))

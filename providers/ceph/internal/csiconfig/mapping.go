@@ -9,8 +9,6 @@ import (
 	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
 )
 
-const mappingsKey = "cluster-mapping.json"
-
 // clusterMapping is one entry of cluster-mapping.json, as ceph-csi reads it.
 type clusterMapping struct {
 	Clusters map[string]string   `json:"clusterIdMapping"`
@@ -24,11 +22,8 @@ func RenderMapping(req provider.RenderRequest, in *object.Inputs, answer *object
 		return err
 	}
 	all := withSource(object.List[api.ClientProfileMapping](in, api.MappingKind, mapping.Namespace), &mapping, req.Deleting)
-	if _, exists := readLive(in, mapping.Namespace); req.Deleting && !exists {
-		return nil
-	}
 	text, err := encode(clusterMappings(all))
-	add(answer, mapping.Namespace, map[string]string{mappingsKey: text}, nil)
+	readConfigMap(in, mapping.Namespace, req.Deleting).add(answer, map[string]string{mappingsKey: text}, nil)
 	return err
 }
 

@@ -4,19 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/providers/ceph/internal/api"
 	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
 )
 
 const (
-	recordsKey = "config.json"
-	// profilesAnnotation lists the records that came from profiles. All others
-	// were written by hand, and are kept.
-	profilesAnnotation = "orlop.dev/ceph-profiles"
-
 	reasonConnectionMissing = "ConnectionMissing"
 	reasonUnreadable        = "ConfigUnreadable"
 )
@@ -24,7 +17,7 @@ const (
 // namespace is all that one namespace's records are made from.
 type namespace struct {
 	name         string
-	live         corev1.ConfigMap
+	config       configMap
 	profiles     []api.ClientProfile
 	connections  map[string]api.CephConnectionSpec
 	replications replications
@@ -36,10 +29,9 @@ func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object
 	if err := req.Source.Decode(&profile); err != nil {
 		return err
 	}
-	live, exists := readLive(in, profile.Namespace)
 	ns := &namespace{
 		name:         profile.Namespace,
-		live:         live,
+		config:       readConfigMap(in, profile.Namespace, req.Deleting),
 		profiles:     withSource(object.List[api.ClientProfile](in, api.ProfileKind, profile.Namespace), &profile, req.Deleting),
 		connections:  map[string]api.CephConnectionSpec{},
 		replications: byProfile(object.List[api.ClientProfileReplication](in, api.ReplicationKind, profile.Namespace)),
@@ -47,14 +39,12 @@ func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object
 	for _, connection := range object.List[api.CephConnection](in, api.ConnectionKind, ns.name) {
 		ns.connections[connection.Name] = connection.Spec
 	}
-	if exists || !req.Deleting {
-		ns.addRecords(answer)
-	}
+	ns.addRecords(answer)
 	if req.Deleting {
 		answer.HoldDeletion = ns.holdDeletion(profile, answer.Problems)
-	} else {
-		ns.link(profile, answer)
+		return nil
 	}
+	ns.link(profile, answer)
 	setPhase(answer, api.PhaseFailed, "the record is in ConfigMap "+Name)
 	return nil
 }
@@ -67,22 +57,7 @@ func (ns *namespace) addRecords(answer *object.Answer) {
 			recordsKey, ns.name, Name, err)
 		return
 	}
-	add(answer, ns.name, map[string]string{recordsKey: text}, map[string]string{profilesAnnotation: strings.Join(profiles, ",")})
-}
-
-// formerProfiles returns the profiles that the live records were made from.
-// ceph-csi-operator names them only as owners.
-func (ns *namespace) formerProfiles() []string {
-	if listed, ours := ns.live.Annotations[profilesAnnotation]; ours {
-		return strings.FieldsFunc(listed, func(r rune) bool { return r == ',' })
-	}
-	var names []string
-	for _, ref := range ns.live.OwnerReferences {
-		if ref.Kind == api.ProfileKind.Kind && strings.HasPrefix(ref.APIVersion, api.Group+"/") {
-			names = append(names, ref.Name)
-		}
-	}
-	return names
+	ns.config.add(answer, map[string]string{recordsKey: text}, map[string]string{profilesAnnotation: strings.Join(profiles, ",")})
 }
 
 // link makes the profile an owner of its connection, or says why it has none.
@@ -128,8 +103,6 @@ func setPhase(answer *object.Answer, failure, message string) {
 	status := api.PhasedStatus{Phase: api.PhaseReady, Message: message}
 	if len(answer.Problems) > 0 {
 		status = api.PhasedStatus{Phase: failure, Message: answer.Problems[0].Message}
-	} else if answer.HoldDeletion != "" {
-		status = api.PhasedStatus{Phase: failure, Message: answer.HoldDeletion}
 	}
 	answer.SetStatus(status)
 }

@@ -1,7 +1,6 @@
 package csiconfig
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -108,32 +107,29 @@ func newDestination(spec api.ClientProfileReplicationSpec) destination {
 // records returns config.json, and the profiles that have a record in it.
 // Hand-written records come first, whole and in their order.
 func (ns *namespace) records() (text string, profiles []string, err error) {
-	var live []json.RawMessage
-	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(ns.live.Data[recordsKey]), "[]")), &live); err != nil {
+	live, err := ns.config.liveRecords()
+	if err != nil {
 		return "", nil, err
 	}
 	ours, lastGood := map[string]json.RawMessage{}, map[string]json.RawMessage{}
 	for _, raw := range slices.Backward(live) { // ceph-csi uses the first of a name.
 		lastGood[clusterID(raw)] = raw
 	}
-	claimed := map[string]bool{}
-	for _, name := range ns.formerProfiles() {
-		claimed[name] = true
-	}
+	claimed := ns.config.formerProfiles()
 	for _, profile := range ns.profiles {
 		connection, usable := ns.connection(profile)
 		switch {
 		case ns.leaving(profile):
 		case usable:
-			claimed[profile.Name] = true
+			claimed.Insert(profile.Name)
 			if ours[profile.Name], err = json.Marshal(newRecord(profile, connection, ns.replications[profile.Name])); err != nil {
 				return "", nil, err
 			}
-		case claimed[profile.Name] && lastGood[profile.Name] != nil:
+		case claimed.Has(profile.Name) && lastGood[profile.Name] != nil:
 			ours[profile.Name] = lastGood[profile.Name]
 		}
 	}
-	all := slices.DeleteFunc(live, func(raw json.RawMessage) bool { return claimed[clusterID(raw)] })
+	all := slices.DeleteFunc(live, func(raw json.RawMessage) bool { return claimed.Has(clusterID(raw)) })
 	profiles = slices.Sorted(maps.Keys(ours))
 	for _, name := range profiles {
 		all = append(all, ours[name])

@@ -31,7 +31,7 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 		return err
 	}
 	answer.Add(d.csiDriver(registration), provider.Rendered{Ownership: provider.OwnershipMarked, Adopt: true, Recreate: true})
-	csiconfig.AddEmpty(answer, d.namespace)
+	csiconfig.AddEmpty(in, answer, d.namespace, false)
 	d.addLogrotateConfig(answer)
 	d.addWorkloads(in, answer)
 	d.addNetwork(answer)
@@ -53,7 +53,7 @@ func renderDeletion(req provider.RenderRequest, in *object.Inputs, answer *objec
 	if readRegistration(in, source.ObjectMeta).conflict() != nil {
 		answer.Add(object.Named(object.CSIDriver, "", source.Name), provider.Rendered{Ownership: provider.OwnershipMarked, Keep: true})
 	}
-	csiconfig.AddEmpty(answer, source.Namespace)
+	csiconfig.AddEmpty(in, answer, source.Namespace, true)
 	return nil
 }
 
