@@ -97,7 +97,8 @@ func classifyResponse(response *azcore.ResponseError) *provider.Error {
 	switch {
 	case code == bloberror.ContainerBeingDeleted:
 		cause.Code, cause.RetryAfter = provider.CodeInUse, deletionTime
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || code == bloberror.InvalidAuthenticationInfo:
+		// That code can come with 400 as well.
 		cause.Code = provider.CodeDenied
 	case status == http.StatusNotFound:
 		cause.Code = provider.CodeNotFound
