@@ -30,7 +30,8 @@ type RenderRequest struct {
 	Source Object
 	// Deleting says that the source is being deleted. Orlop then applies the
 	// shared objects in the answer, no longer naming this source as an owner,
-	// and removes everything else.
+	// and removes everything else. An error makes the deletion wait, so do not
+	// fail for want of an input.
 	Deleting bool
 	// Inputs answers the needs of earlier calls. See [Reader].
 	Inputs []Input
@@ -116,7 +117,8 @@ const (
 	// and is used for those whatever is asked.
 	OwnershipMarked Ownership = "Marked"
 	// OwnershipLinked adds a plain owner reference to someone else's object,
-	// takes it off again before the source goes, and changes nothing else.
+	// takes it off again before the source goes, and changes nothing else. Its
+	// kind must be among Writes, or be read from a source's API group.
 	OwnershipLinked Ownership = "Linked"
 )
 

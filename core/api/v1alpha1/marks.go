@@ -25,6 +25,25 @@ const (
 	LabelHash = "orlop.dev/hash"
 )
 
+// What Orlop puts on rendered objects.
+const (
+	// LabelTie says what the source's deletion means for the object: see
+	// TieReference and TieRelease. Without it the object is deleted.
+	LabelTie = "orlop.dev/tie"
+	// TieReference deletes the object, unless it was orphaned first.
+	TieReference = "reference"
+	// TieRelease lets go of the object and of all that it led to.
+	TieRelease = "release"
+
+	// LabelTemplate is a hash of the pod template that was last rendered, and
+	// LabelRenderer one of the code that rendered it. Together they tell a user's
+	// edit from an upgrade.
+	LabelTemplate = "orlop.dev/template"
+	LabelRenderer = "orlop.dev/renderer"
+	// LabelRolloutHeld says that this template waits for approval.
+	LabelRolloutHeld = "orlop.dev/rollout-held"
+)
+
 // What Orlop puts on a Share's PVs.
 const (
 	// AnnotationTenant names the tenant that the PV is for.
@@ -57,6 +76,9 @@ const (
 	// AnnotationKeepClaims stops a rendered Share's withdrawals while its
 	// source's removals are held. It names the source.
 	AnnotationKeepClaims = "orlop.dev/keep-claims"
+	// AnnotationLinks lists the objects that a source shares or links. They have no
+	// marks by which to find them.
+	AnnotationLinks = "orlop.dev/links"
 )
 
 // Hold is a set of changes that waits for `orlop approve`.

@@ -8,6 +8,16 @@ const (
 	ConditionDegraded = "Degraded"
 )
 
+// Reasons that a source gives.
+const (
+	// ReasonAsExpected goes with a Progressing or Degraded condition that is false.
+	ReasonAsExpected = "AsExpected"
+	// ReasonKindMissing means that the cluster lacks the kind of a rendered object.
+	ReasonKindMissing     = "KindMissing"
+	ReasonRolloutStalled  = "RolloutStalled"
+	ReasonPodsUnavailable = "PodsUnavailable"
+)
+
 // MaxRelatedObjects bounds [SourceStatus.RelatedObjects].
 const MaxRelatedObjects = 64
 

@@ -27,6 +27,8 @@ type Desired struct {
 	FormerManagers []string
 	// Recreate allows deleting the object when an immutable field must change.
 	Recreate bool
+	// ExactLists are dotted paths of keyed lists in which others' entries go.
+	ExactLists []string
 }
 
 // Action is what it takes to make an object as desired.
@@ -51,7 +53,9 @@ func (i Instance) Mark(desired Desired) (*unstructured.Unstructured, error) {
 		marks[v1alpha1.LabelInstance] = string(i)
 	}
 	marked.SetLabels(labels.Merge(marked.GetLabels(), marks))
-	marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: desired.Owner.String()}))
+	if !annotationsRaiseGeneration(marked) {
+		marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: desired.Owner.String()}))
+	}
 
 	encoded, err := json.Marshal(marked.Object)
 	if err != nil {
@@ -81,7 +85,7 @@ func (i Instance) action(desired Desired, marked *unstructured.Unstructured, liv
 		if owner, _ := OwnerOf(live); owner == desired.Owner && !i.foreign(live) {
 			return Repair, nil
 		}
-		return Adopt, i.checkAdoption(desired, live)
+		return Adopt, i.CheckAdoption(desired, live)
 	}
 	if live.GetLabels()[v1alpha1.LabelHash] != marked.GetLabels()[v1alpha1.LabelHash] {
 		return Update, nil
@@ -90,7 +94,7 @@ func (i Instance) action(desired Desired, marked *unstructured.Unstructured, liv
 	if err != nil {
 		return None, fmt.Errorf("read %s: %w", Describe(marked), err)
 	}
-	if drifted(marked.Object, content, live.GetManagedFields(), i.FieldManager()) {
+	if drifted(marked.Object, content, live.GetManagedFields(), i.FieldManager()) || exactListsPatch(desired, content, live) != nil {
 		return Repair, nil
 	}
 	return None, nil
@@ -101,7 +105,8 @@ func (i Instance) foreign(live client.Object) bool {
 	return manager != "" && manager != i.Name()
 }
 
-func (i Instance) checkAdoption(desired Desired, live client.Object) error {
+// CheckAdoption says why live, which lacks the owner's marks, may not be taken over.
+func (i Instance) CheckAdoption(desired Desired, live client.Object) error {
 	conflict := func(format string, args ...any) error {
 		return status.Failedf(v1alpha1.ReasonConflict, "%s %s", Describe(desired.Object), fmt.Sprintf(format, args...))
 	}
@@ -113,6 +118,9 @@ func (i Instance) checkAdoption(desired Desired, live client.Object) error {
 	}
 	if holder := metav1.GetControllerOfNoCopy(live); holder != nil && !names(desired.Object, holder) {
 		return conflict("is controlled by %s %s; choose another name, or remove that owner reference", holder.Kind, holder.Name)
+	}
+	if owner := live.GetLabels()[v1alpha1.LabelOwner]; owner != "" && owner != desired.Owner.Hash() {
+		return conflict("belongs to another of Orlop's owners; choose another name, or delete or release that owner")
 	}
 	if !desired.Adopt {
 		return conflict("exists and is not Orlop's; choose another name, or remove it")

@@ -36,7 +36,7 @@ type ownership struct{ ours, theirs fieldSet }
 
 func (o ownership) child(key string) ownership { return ownership{o.ours[key], o.theirs[key]} }
 
-func drifted(desired, live map[string]any, entries []metav1.ManagedFieldsEntry, manager string) bool {
+func ownersOf(entries []metav1.ManagedFieldsEntry, manager string) ownership {
 	var owners ownership
 	for _, entry := range entries {
 		var fields fieldSet
@@ -49,6 +49,11 @@ func drifted(desired, live map[string]any, entries []metav1.ManagedFieldsEntry, 
 			owners.theirs = owners.theirs.merge(fields)
 		}
 	}
+	return owners
+}
+
+func drifted(desired, live map[string]any, entries []metav1.ManagedFieldsEntry, manager string) bool {
+	owners := ownersOf(entries, manager)
 	for field, want := range desired {
 		if field != "apiVersion" && field != "kind" && !holds(want, live[field], owners.child("f:"+field)) {
 			return true

@@ -8,9 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -73,7 +70,7 @@ func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) 
 }
 
 func (e *Engine) update(ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object) error {
-	if err := e.takeFields(ctx, live, desired.FormerManagers); err != nil {
+	if err := e.takeFields(ctx, desired, live); err != nil {
 		return err
 	}
 	// With a UID, an apply fails rather than making a deleted object again.
@@ -91,17 +88,10 @@ func (e *Engine) update(ctx context.Context, desired Desired, object *unstructur
 	if err := e.remove(ctx, live); err != nil {
 		return err
 	}
-	return e.create(ctx, object)
-}
-
-// takeFields moves to our apply manager the fields that we own from a create or
-// a predecessor owns, since an apply would otherwise never remove them.
-func (e *Engine) takeFields(ctx context.Context, live client.Object, former []string) error {
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(former...).Insert(e.FieldManager()), e.FieldManager())
-	if err != nil || patch == nil {
+	if err := e.create(ctx, object); err != nil {
 		return err
 	}
-	return e.client.Patch(ctx, clone(live), client.RawPatch(types.JSONPatchType, patch))
+	return e.carryMetadata(ctx, live, object)
 }
 
 // Delete removes live, given proof that it is the owner's: our marks, and a UID

@@ -107,7 +107,7 @@ func Paused(object metav1.Object) bool {
 func Unmark(object metav1.Object) {
 	strip := func(marks map[string]string) map[string]string {
 		for key := range marks {
-			if strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") && key != v1alpha1.AnnotationPaused && key != v1alpha1.LabelInstance {
+			if isMark(key) {
 				delete(marks, key)
 			}
 		}
@@ -115,4 +115,8 @@ func Unmark(object metav1.Object) {
 	}
 	object.SetLabels(strip(object.GetLabels()))
 	object.SetAnnotations(strip(object.GetAnnotations()))
+}
+
+func isMark(key string) bool {
+	return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") && key != v1alpha1.AnnotationPaused && key != v1alpha1.LabelInstance
 }

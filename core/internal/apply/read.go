@@ -8,6 +8,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -36,6 +38,28 @@ func (e *Engine) read(ctx context.Context, cache client.Reader, key client.Objec
 		return false, fmt.Errorf("read %s %s: %w", id.kind, key.Name, err)
 	}
 	return err == nil, nil
+}
+
+// Current is [Engine.ReadCached] for a copy from any watch. Nil is absent.
+func (e *Engine) Current(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey, cached *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if e.writes.ahead(objectID{kind.Kind, key}, cached, cached == nil) {
+		return e.Fetch(ctx, kind, key)
+	}
+	return cached, nil
+}
+
+// Fetch asks the server for an object. Nil is absent.
+func (e *Engine) Fetch(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	switch err := e.client.Get(ctx, key, object); {
+	case err == nil:
+		return object, nil
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("read %s %s: %w", kind.Kind, key.Name, err)
+	}
 }
 
 type objectID struct {

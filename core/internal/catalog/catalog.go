@@ -137,13 +137,17 @@ func (c *Catalog) Described() []*Entry {
 	return entries
 }
 
+// Names lists the providers, up or not.
+func (c *Catalog) Names() []string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Sorted(maps.Keys(c.slots))
+}
+
 // Down says which providers cannot be used now, and why.
 func (c *Catalog) Down() error {
-	c.mu.RLock()
-	names := slices.Sorted(maps.Keys(c.slots))
-	c.mu.RUnlock()
 	var errs []error
-	for _, name := range names {
+	for _, name := range c.Names() {
 		_, err := c.Get(name)
 		errs = append(errs, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -20,6 +21,8 @@ type Entry struct {
 	OperatorNamespace string
 	// Namespaces are all those in which its namespaced sources are served, sorted.
 	Namespaces []string
+	// Build tells the provider's code from any other that it may be replaced with.
+	Build string
 
 	provider provider.Provider
 }
@@ -32,7 +35,7 @@ func introduce(ctx context.Context, p provider.Provider, environment Environment
 	if problems := validation.IsDNS1123Label(description.Name); len(problems) > 0 {
 		return nil, provider.Errorf(provider.CodeInvalid, "it calls itself %q: %s", description.Name, problems[0])
 	}
-	entry := &Entry{Description: description, Settings: map[string]string{}, provider: p}
+	entry := &Entry{Description: description, Settings: map[string]string{}, Build: buildOf(p, description.Version), provider: p}
 	for _, setting := range description.Settings {
 		if value, set := environment.LookupEnv(setting.Name); set {
 			entry.Settings[setting.Name] = value
@@ -52,6 +55,16 @@ func introduce(ctx context.Context, p provider.Provider, environment Environment
 	slices.Sort(entry.Namespaces)
 	entry.Namespaces = slices.Compact(entry.Namespaces)
 	return entry, nil
+}
+
+// buildOf trusts a release's version, which is the same on every platform. Other
+// builds share theirs, so a plugin's checksum is added.
+func buildOf(p provider.Provider, version string) string {
+	program, ok := p.(interface{ Checksum() string })
+	if unreleased := version == "" || version == "devel" || strings.HasSuffix(version, "dirty"); ok && unreleased {
+		return version + " " + program.Checksum()
+	}
+	return version
 }
 
 // Volumes returns the provider as a VolumeProvisioner.

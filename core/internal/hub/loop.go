@@ -80,6 +80,16 @@ func (l *Loop[K]) Watch(from cache.Cache, kind client.Object, keys func(client.O
 	return l.controller.Watch(source.TypedKind(from, kind, toKeys, filters...))
 }
 
+// AtStart has start called once items can be queued, for a loop whose items do
+// not come from a cache.
+func (l *Loop[K]) AtStart(start func()) error {
+	return l.controller.Watch(source.TypedFunc[K](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[K]) error {
+		l.queue.Store(&queue)
+		start()
+		return nil
+	}))
+}
+
 // ByName is the keys function of a loop over cluster-scoped objects.
 func ByName(object client.Object) []string { return []string{object.GetName()} }
 

@@ -173,7 +173,9 @@ func (m *mirror) trim(item any) (types.NamespacedName, *unstructured.Unstructure
 	case provider.FormWhole:
 	}
 	object.SetGroupVersionKind(m.query.Kind)
-	object.SetManagedFields(nil)
+	if !m.query.ManagedFields {
+		object.SetManagedFields(nil)
+	}
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	return key, object, nil
 }

@@ -35,6 +35,8 @@ type Query struct {
 	// Form also decides what counts as a change. With FormCount, objects hold
 	// only their names.
 	Form provider.Form
+	// ManagedFields keeps them, for objects that are to be applied.
+	ManagedFields bool
 }
 
 // QueryFor translates a provider's need.

@@ -22,6 +22,10 @@ func (c *conversation) answerCertificate(ctx context.Context, need provider.Cert
 	if c.source.GetNamespace() == "" || need.SecretName == "" || len(need.DNSNames) == 0 {
 		return c.faultf("asked for a certificate without a namespaced source, a Secret's name and DNS names")
 	}
+	if c.request.Deleting {
+		c.request.Certificate = &provider.Certificate{CABundle: servingcert.Placeholder().Bundle}
+		return nil
+	}
 	secret, err := c.world.Certificate(ctx, c.source.GetNamespace(), need)
 	if err != nil {
 		return fmt.Errorf("serving certificate: %w", err)

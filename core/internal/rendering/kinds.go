@@ -22,6 +22,17 @@ func Readable(description provider.Description) []provider.Kind {
 	return kinds
 }
 
+// Linkable returns the kinds that a provider may link besides those that it
+// writes: the ones that it reads from its sources' API groups.
+func Linkable(description provider.Description) []provider.Kind {
+	return slices.DeleteFunc(Readable(description), func(kind provider.Kind) bool { return !IsSourceGroup(description, kind.Group()) })
+}
+
+// IsSourceGroup reports whether one of the provider's sources is in the API group.
+func IsSourceGroup(description provider.Description, group string) bool {
+	return slices.ContainsFunc(description.Sources, func(source provider.SourceKind) bool { return source.Kind.Group() == group })
+}
+
 // Find returns the one of kinds that is want, in any version.
 func Find(kinds []provider.Kind, want schema.GroupKind) (provider.Kind, bool) {
 	i := slices.IndexFunc(kinds, func(kind provider.Kind) bool { return GVK(kind).GroupKind() == want })

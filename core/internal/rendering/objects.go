@@ -86,11 +86,14 @@ func (c *conversation) checkObject(rendered provider.Rendered) (Object, error) {
 	}
 	allowed := c.Description.Writes
 	if rendered.Ownership == provider.OwnershipLinked {
-		allowed = Readable(c.Description)
+		allowed = slices.Concat(allowed, Linkable(c.Description))
 	}
 	kind, declared := Find(allowed, desired.GroupVersionKind().GroupKind())
 	if !declared {
 		return Object{}, c.faultf("returned the kind %s, which it did not declare", desired.GroupVersionKind().GroupKind())
+	}
+	if desired.GetAPIVersion() != kind.APIVersion && rendered.Ownership != provider.OwnershipLinked {
+		return Object{}, c.faultf("returned %s in %s, but declared %s", kind.Kind, desired.GetAPIVersion(), kind.APIVersion)
 	}
 	rendered.Object = nil
 	object := Object{Rendered: rendered, Kind: kind, Desired: desired}

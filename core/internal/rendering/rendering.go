@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/orlop-storage/orlop/core/internal/catalog"
+	"github.com/orlop-storage/orlop/core/internal/status"
 	"github.com/orlop-storage/orlop/core/internal/workload"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -26,9 +28,15 @@ type Renderer struct {
 	Mirrors           workload.Mirrors
 }
 
+// For returns the renderer of a provider in the catalog.
+func For(entry *catalog.Entry, mirrors map[string]string) (Renderer, error) {
+	p, err := entry.Renderer()
+	return Renderer{Provider: p, Description: entry.Description, OperatorNamespace: entry.OperatorNamespace, Mirrors: workload.NewMirrors(mirrors)}, err
+}
+
 // World is what a source is rendered against: a cluster, files, or both.
 type World interface {
-	// Read answers a need that has been found to be in scope.
+	// Read answers a need that has been found to be in scope. An error names the need.
 	Read(ctx context.Context, need provider.Need) (provider.Input, error)
 	// Certificate returns the Secret that serves need, as [CertificateSecret]
 	// makes it.
@@ -57,7 +65,7 @@ func (r Renderer) Render(ctx context.Context, source *unstructured.Unstructured,
 	for range maxCalls {
 		response, err := r.Provider.Render(ctx, c.request)
 		if err != nil {
-			return Result{}, err
+			return Result{}, status.FromProvider(err, nil)
 		}
 		answered, err := c.answer(ctx, response)
 		if err != nil {
@@ -93,13 +101,13 @@ func (c *conversation) answer(ctx context.Context, response provider.RenderRespo
 		}
 		input, err := c.world.Read(ctx, need)
 		if err != nil {
-			return false, fmt.Errorf("read %s: %w", DescribeNeed(need), err)
+			return false, err
 		}
 		input.Need = need
 		c.request.Inputs, answered = append(c.request.Inputs, input), true
 	}
 	// An input may yet show that no certificate is wanted.
-	if answered || response.Certificate == nil || c.secret != nil {
+	if answered || response.Certificate == nil || c.request.Certificate != nil {
 		return answered, nil
 	}
 	return true, c.answerCertificate(ctx, *response.Certificate)

@@ -129,7 +129,7 @@ func TestUnreadableIsNotAbsent(t *testing.T) {
 	_, err := render(t, world{err: errors.New("forbidden")}, func(provider.RenderRequest) provider.RenderResponse {
 		return provider.RenderResponse{Needs: []provider.Need{{Kind: configMaps, Namespace: "shop", Name: "x"}}}
 	})
-	assert.EqualError(t, err, "read ConfigMap shop/x: forbidden")
+	assert.EqualError(t, err, "forbidden")
 }
 
 func TestEndlessNeedsAreCutOff(t *testing.T) {

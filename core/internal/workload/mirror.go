@@ -1,32 +1,18 @@
 package workload
 
-import (
-	"fmt"
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // Mirrors maps the start of an image's name to what replaces it.
 type Mirrors map[string]string
 
-var imagePrefix = regexp.MustCompile(`^[\w\[][\w.:@/\[\]-]*$`)
-
-// ParseMirrors reads rules of the form FROM=TO, each side a registry with as much
-// of a repository's path as is wanted.
-func ParseMirrors(rules []string) (Mirrors, error) {
+// NewMirrors returns the mirrors for rules as users give them: each side a registry
+// and as much of a repository's path as is wanted, with or without a final slash.
+func NewMirrors(rules map[string]string) Mirrors {
 	mirrors := Mirrors{}
-	for _, rule := range rules {
-		from, to, _ := strings.Cut(rule, "=")
-		from, to = strings.TrimRight(strings.TrimSpace(from), "/"), strings.TrimRight(strings.TrimSpace(to), "/")
-		if !imagePrefix.MatchString(from) || !imagePrefix.MatchString(to) || strings.Contains(rule, "://") {
-			return nil, fmt.Errorf("image mirror %q is not FROM=TO, as in quay.io=mirror.example.com/quay", rule)
-		}
-		if other, repeated := mirrors[from]; repeated && other != to {
-			return nil, fmt.Errorf("image mirrors send %s to both %s and %s", from, other, to)
-		}
-		mirrors[from] = to
+	for from, to := range rules {
+		mirrors[strings.TrimRight(from, "/")] = strings.TrimRight(to, "/")
 	}
-	return mirrors, nil
+	return mirrors
 }
 
 // Rewrite applies the longest rule that matches whole parts of image's name.

@@ -17,10 +17,9 @@ func parse(t *testing.T, kind, body string) *unstructured.Unstructured {
 }
 
 func TestMirrors(t *testing.T) {
-	mirrors, err := ParseMirrors([]string{
-		"quay.io=m.test/quay/", "quay.io/tools/saw=m.test/saw", "docker.io=m.test:5000/hub", "in.test=in.test/copy",
+	mirrors := NewMirrors(map[string]string{
+		"quay.io/": "m.test/quay/", "quay.io/tools/saw": "m.test/saw", "docker.io": "m.test:5000/hub", "in.test": "in.test/copy",
 	})
-	require.NoError(t, err)
 	for image, want := range map[string]string{
 		"quay.io/a/b:v1":              "m.test/quay/a/b:v1",
 		"quay.io/tools/saw:v1":        "m.test/saw:v1",
@@ -34,10 +33,6 @@ func TestMirrors(t *testing.T) {
 		"in.test/copy/already-copied": "in.test/copy/already-copied",
 	} {
 		assert.Equal(t, want, mirrors.Rewrite(image))
-	}
-	for _, rules := range [][]string{{"quay.io"}, {"=a"}, {"a="}, {"a=https://b"}, {"a=b c"}, {"a=b", "a=c"}} {
-		_, err := ParseMirrors(rules)
-		assert.Error(t, err, rules)
 	}
 }
 

@@ -90,6 +90,12 @@ func (p *Plugin) Status() Status {
 	return status
 }
 
+// Checksum returns the SHA-256 sum of the plugin's file, or "" if it has none.
+func (p *Plugin) Checksum() string {
+	sum, _ := fileSum(p.path) // An attached plugin's path is a socket.
+	return sum
+}
+
 // Notify has changed called whenever the plugin comes up, goes down, or is down
 // for a new reason. It may call the plugin, but holds up its supervision.
 func (p *Plugin) Notify(changed func()) {

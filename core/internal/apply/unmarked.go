@@ -1,0 +1,51 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// CreateUnmarked makes an object that has no one owner.
+func (e *Engine) CreateUnmarked(ctx context.Context, object *unstructured.Unstructured) error {
+	if err := e.create(ctx, object); err != nil {
+		return fmt.Errorf("create %s: %w", Describe(object), err)
+	}
+	e.writes.note(object)
+	return nil
+}
+
+// DeleteUnmarked removes an object for which the caller has other proof than
+// marks. It fails with a conflict if the object has changed since.
+func (e *Engine) DeleteUnmarked(ctx context.Context, live client.Object) error {
+	proof := client.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
+	err := e.client.Delete(ctx, clone(live), proof, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete %s: %w", Describe(live), err)
+	}
+	e.writes.noteDeletion(live)
+	return nil
+}
+
+// AllowRepair slows the repair of an object that is not applied, as
+// [Engine.Apply] does for those that are.
+func (e *Engine) AllowRepair(object client.Object) error { return e.fights.allow(object) }
+
+// WrittenOnlyBy reports whether nobody but the managers has set any of object's
+// content, metadata and status aside.
+func WrittenOnlyBy(object metav1.Object, managers []string) bool {
+	return !slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		var fields fieldSet
+		if slices.Contains(managers, entry.Manager) || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
+			return false
+		}
+		delete(fields, "f:metadata")
+		delete(fields, "f:status")
+		return len(fields) > 0
+	})
+}
