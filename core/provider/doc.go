@@ -9,7 +9,7 @@
 // These rules hold for every method:
 //
 //   - It may be called from many goroutines at once.
-//   - It returns promptly once its context ends.
+//   - It returns promptly once its context ends, and then begins no change.
 //   - A pure method gives the same answer to the same request and does no I/O.
 //   - A method with effects may be repeated after a crash at any point.
 //     Removing what is absent succeeds.

@@ -61,7 +61,7 @@ type call struct {
 	session *session
 	method  string
 	began   time.Time
-	ctx     context.Context //nolint:containedctx // A stream's methods take none.
+	ctx     context.Context // A stream's methods take none.
 	cancel  context.CancelCauseFunc
 	failure atomic.Pointer[error]
 }

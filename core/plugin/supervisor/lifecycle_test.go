@@ -38,7 +38,7 @@ func history(p *supervisor.Plugin) func() []string {
 // shortTempDir returns a folder in which a socket's path is short enough.
 func shortTempDir(t *testing.T) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "orlop") //nolint:usetesting // t.TempDir is too long.
+	dir, err := os.MkdirTemp("/tmp", "orlop") // t.TempDir is too long.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir

@@ -22,7 +22,7 @@ type process struct {
 	path string
 	env  []string
 
-	lifetime context.Context //nolint:containedctx // It is how kill reaches the command, even before its start.
+	lifetime context.Context // It is how kill reaches the command, even before its start.
 	kill     context.CancelFunc
 	stdout   *greeting
 	stderr   *logWriter
@@ -56,7 +56,7 @@ func (p *process) run(started chan<- error) {
 	defer close(p.exited)
 	defer p.stdout.close()
 
-	cmd := exec.CommandContext(p.lifetime, p.path) //nolint:gosec // Running this file is the purpose.
+	cmd := exec.CommandContext(p.lifetime, p.path)
 	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, p.stdout, p.stderr
 	cmd.SysProcAttr = processAttributes()
 	cmd.WaitDelay = time.Second
