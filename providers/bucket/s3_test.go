@@ -1,0 +1,160 @@
+package bucket_test
+
+import (
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/bucket"
+)
+
+// These tests use stubs for what a real server cannot be made to do.
+// tools/e2e/bucket uses a real one.
+
+const emptyListing = `<ListBucketResult></ListBucketResult>`
+
+var keys = provider.Credentials{"AWS_ACCESS_KEY_ID": "the-key-id\n", "AWS_SECRET_ACCESS_KEY": "the-secret-key\n"}
+
+func check(t *testing.T, p *bucket.Provider, backend provider.Backend) (string, error) {
+	response, err := p.CheckBackend(t.Context(), provider.CheckBackendRequest{Backend: backend})
+	return response.ID, err
+}
+
+func stub(t *testing.T, handle http.HandlerFunc) string {
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func withKeys(backend provider.Backend) provider.Backend {
+	backend.Credentials = keys
+	return backend
+}
+
+func TestBadConfigurationNamesItsCause(t *testing.T) {
+	const stubbed = "s3://b?endpoint=http://127.0.0.1:1"
+	for config, want := range map[string]string{
+		`{}`:                               "config.url: is required",
+		`{"uri": "file:///a"}`:             `unknown field "uri"`,
+		`{"url": "/var/backups"}`:          "must start with file:// or s3://",
+		`{"url": "file://var/backups"}`:    "three slashes",
+		`{"url": "file:backups"}`:          "three slashes",
+		`{"url": "file:///"}`:              "below the root",
+		`{"url": "file:///a?create_dir"}`:  "takes no parameters",
+		`{"url": "file:///a#b"}`:           "%23",
+		`{"url": "s3://id:hunter2@b"}`:     "must hold no credentials",
+		`{"url": "s3://id:hunter2/x@b"}`:   "is not a URL",
+		`{"url": "s3://b"}`:                "needs the bucket's region",
+		`{"url": "s3://127.0.0.1:9000/b"}`: "goes in ?endpoint=",
+		`{"url": "s3://b?endpoint=host"}`:  "an endpoint like",
+		`{"url": "s3://b/../c"}`:           "not a clean path",
+		`{"url": "s3://b?profile=x"}`:      `parameter "profile"`,
+
+		`{"url": "` + stubbed + `"}`:                      "must name a Secret",
+		`{"url": "` + stubbed + `&use_path_style=maybe"}`: "true or false",
+		`{"url": "` + stubbed + `", "caBundle": "LS0t"}`:  "no PEM certificate",
+		`{"url": "` + stubbed + `", "webIdentity": true}`: "needs AWS_ROLE_ARN",
+	} {
+		t.Run(config, func(t *testing.T) {
+			_, err := check(t, bucket.New(), provider.Backend{Config: provider.Config(config)})
+			require.ErrorContains(t, err, want)
+			assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
+			assert.NotContains(t, err.Error(), "hunter2")
+		})
+	}
+}
+
+func TestSpellingsOfOnePlaceShareAnID(t *testing.T) {
+	endpoint := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "team/a/", r.FormValue("prefix"))
+		assert.Contains(t, r.Header.Get("Authorization"), "Credential=the-key-id/")
+		fmt.Fprint(w, emptyListing)
+	})
+	ids := map[string]bool{}
+	for _, form := range []string{"s3://b/team/a?endpoint=%s", "s3://b/team/a/?endpoint=%s/&region=x", "s3://b?prefix=team/a/&endpoint=%s"} {
+		id, err := check(t, bucket.New(), withKeys(at(fmt.Sprintf(form, endpoint))))
+		require.NoError(t, err)
+		ids[id] = true
+	}
+	assert.Len(t, ids, 1)
+}
+
+func TestAnswersGetCodesAndSteadyText(t *testing.T) {
+	for _, tc := range []struct {
+		status int
+		answer string
+		want   provider.Code
+	}{
+		{http.StatusForbidden, "SignatureDoesNotMatch", provider.CodeDenied},
+		{http.StatusBadRequest, "ExpiredToken", provider.CodeDenied},
+		{http.StatusBadRequest, "AuthorizationHeaderMalformed", provider.CodeInvalid},
+		{http.StatusServiceUnavailable, "SlowDown", provider.CodeThrottled},
+		{http.StatusInsufficientStorage, "StorageFull", provider.CodeUnavailable},
+	} {
+		t.Run(tc.answer, func(t *testing.T) {
+			t.Parallel() // The SDK tries some again, after a pause.
+			endpoint := stub(t, func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("X-Amz-Request-Id", "request-1")
+				w.WriteHeader(tc.status)
+				fmt.Fprintf(w, "<Error><Code>%s</Code><Message>the-key-id</Message></Error>", tc.answer)
+			})
+			_, err := check(t, bucket.New(), withKeys(at("s3://b?endpoint="+endpoint)))
+			require.ErrorContains(t, err, tc.answer)
+			assert.Equal(t, tc.want, provider.CodeOf(err))
+			assert.NotRegexp(t, "request-1|the-key-id", err.Error())
+		})
+	}
+}
+
+func TestCertificateIsVerified(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, emptyListing) }))
+	defer server.Close()
+	p, backend := bucket.New(), withKeys(at("s3://b?endpoint="+server.URL))
+	_, err := check(t, p, backend)
+	require.ErrorContains(t, err, "config.caBundle")
+
+	bundle := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	backend.Config = fmt.Appendf(nil, `{"url": %q, "caBundle": %q}`, "s3://b?endpoint="+server.URL, bundle)
+	_, err = check(t, p, backend)
+	require.NoError(t, err)
+}
+
+func TestWebIdentityLogsInOnce(t *testing.T) {
+	var logins atomic.Int32
+	sts := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		logins.Add(1)
+		assert.Equal(t, "the-pod", r.FormValue("WebIdentityToken"))
+		assert.Equal(t, "the-role", r.FormValue("RoleArn"))
+		fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+			<AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken>session</SessionToken><Expiration>%s</Expiration>
+			</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+	})
+	endpoint := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "session", r.Header.Get("X-Amz-Security-Token"))
+		fmt.Fprint(w, emptyListing)
+	})
+	token := filepath.Join(t.TempDir(), "token")
+	require.NoError(t, os.WriteFile(token, []byte("the-pod"), 0o600))
+	p := bucket.New()
+	_, err := p.Configure(t.Context(), provider.ConfigureRequest{Settings: map[string]string{
+		"AWS_ROLE_ARN": "the-role", "AWS_WEB_IDENTITY_TOKEN_FILE": token, "AWS_ENDPOINT_URL_STS": sts,
+	}})
+	require.NoError(t, err)
+
+	for range 2 {
+		_, err := check(t, p, provider.Backend{Config: fmt.Appendf(nil, `{"url": %q, "webIdentity": true}`, "s3://b?endpoint="+endpoint)})
+		require.NoError(t, err)
+	}
+	assert.EqualValues(t, 1, logins.Load())
+}
