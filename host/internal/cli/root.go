@@ -30,6 +30,10 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 	root.AddCommand(
 		newRunCommand(),
 		newManifestsCommand(),
+		newStatusCommand(),
+		newAccessCommand(),
+		newApproveCommand(),
+		newReleaseCommand(),
 		newProvidersCommand(),
 		newVersionCommand(),
 	)

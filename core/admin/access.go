@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/brake"
+	"github.com/orlop-storage/orlop/core/internal/grant"
+)
+
+// Access is a way for a namespace to reach data.
+type Access struct {
+	Namespace string `json:"namespace"`
+	Claim     string `json:"claim"`
+	// Access is what the PV allows, "read" or "write". A demoted writer has "write"
+	// until its pair is replaced, since mounts from before are writable.
+	Access string `json:"access"`
+	// Granted is what the Share allows: "read", "write", "none", or "unknown" if
+	// the Share cannot be read.
+	Granted string `json:"granted"`
+	// Pending is why the two differ or the claim is going: WithdrawalPending,
+	// RemovalHeld, ReplacementPending, Paused or ShareMissing.
+	Pending string `json:"pending,omitempty"`
+	// Pods hold a claim that has something pending.
+	Pods []string `json:"pods,omitempty"`
+
+	Share            string `json:"share"`
+	Backend          string `json:"backend"`
+	Volume           string `json:"volume"`
+	Path             string `json:"path,omitempty"`
+	PersistentVolume string `json:"persistentVolume"`
+}
+
+// Access lists what namespaces can reach through Orlop's PVs. It reads the PVs,
+// so it shows what is so and not what is meant. Empty means every namespace.
+func (c *Client) Access(ctx context.Context, namespace string) ([]Access, error) {
+	var volumes corev1.PersistentVolumeList
+	if err := c.client.List(ctx, &volumes, client.MatchingLabelsSelector{Selector: c.engine.Managed()}); err != nil {
+		return nil, fmt.Errorf("list PVs: %w", err)
+	}
+	grants, err := c.readGrants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := []Access{}
+	for i := range volumes.Items {
+		access, ours := accessThrough(&volumes.Items[i])
+		if !ours || (namespace != "" && access.Namespace != namespace) {
+			continue
+		}
+		grants.judge(&access, &volumes.Items[i])
+		if access.Pending != "" {
+			if access.Pods, err = c.holders(ctx, access); err != nil {
+				return nil, err
+			}
+		}
+		all = append(all, access)
+	}
+	slices.SortFunc(all, func(a, b Access) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Claim, b.Claim))
+	})
+	return all, nil
+}
+
+func accessThrough(volume *corev1.PersistentVolume) (Access, bool) {
+	owner, _ := apply.OwnerOf(volume)
+	access := Access{
+		Namespace:        grant.TenantOf(volume),
+		Access:           string(grant.AccessOf(volume)),
+		Share:            owner.Name,
+		Backend:          volume.Annotations[v1alpha1.AnnotationBackend],
+		Volume:           volume.Annotations[v1alpha1.AnnotationVolume],
+		Path:             volume.Annotations[v1alpha1.AnnotationPath],
+		PersistentVolume: volume.Name,
+	}
+	if ref := volume.Spec.ClaimRef; ref != nil {
+		access.Namespace, access.Claim = ref.Namespace, ref.Name
+	}
+	return access, owner == grant.OwnerOf(owner.Name)
+}
+
+// grants is what the Shares say. A Share that is invalid has nil terms.
+type grants struct {
+	terms   map[string]*grant.Terms
+	tenants map[schema.GroupVersionKind]map[string]metav1.Object
+}
+
+func (c *Client) readGrants(ctx context.Context) (grants, error) {
+	read := grants{terms: map[string]*grant.Terms{}, tenants: map[schema.GroupVersionKind]map[string]metav1.Object{}}
+	var shares v1alpha1.ShareList
+	if err := c.client.List(ctx, &shares); err != nil {
+		return read, fmt.Errorf("list Shares: %w", err)
+	}
+	for i := range shares.Items {
+		terms, invalid := grant.Compile(c.engine.Instance, &shares.Items[i])
+		kind := terms.TenantKind()
+		if read.terms[terms.Share.Name] = terms; invalid != nil {
+			read.terms[terms.Share.Name] = nil
+		}
+		if read.tenants[kind] != nil {
+			continue
+		}
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(kind)
+		if err := c.client.List(ctx, &list); err != nil && !meta.IsNoMatchError(err) {
+			return read, fmt.Errorf("list tenants of kind %s: %w", kind.Kind, err)
+		}
+		read.tenants[kind] = map[string]metav1.Object{}
+		for i := range list.Items {
+			read.tenants[kind][list.Items[i].Name] = &list.Items[i]
+		}
+	}
+	return read, nil
+}
+
+func (g grants) judge(access *Access, volume *corev1.PersistentVolume) {
+	terms, exists := g.terms[access.Share]
+	if terms == nil {
+		if access.Granted = "unknown"; !exists {
+			access.Granted, access.Pending = "none", "ShareMissing"
+		}
+		return
+	}
+	granted := grant.None
+	if terms.Share.DeletionTimestamp == nil {
+		granted = terms.Access(g.tenants[terms.TenantKind()][access.Namespace])
+	}
+	access.Granted = cmp.Or(string(granted), "none")
+	_, held := brake.HoldOf(terms.Share)
+	held = held || terms.Share.Annotations[v1alpha1.AnnotationKeepClaims] != ""
+	switch going := volume.DeletionTimestamp != nil; {
+	case access.Granted == access.Access && !going:
+	case apply.Paused(terms.Share) || apply.Paused(volume):
+		access.Pending = v1alpha1.ReasonPaused
+	case granted != grant.None:
+		access.Pending = v1alpha1.ReasonReplacementPending
+	case held && !going:
+		access.Pending = v1alpha1.ReasonRemovalHeld
+	default:
+		access.Pending = v1alpha1.ReasonWithdrawalPending
+	}
+}
+
+func (c *Client) holders(ctx context.Context, access Access) ([]string, error) {
+	var pods corev1.PodList
+	if err := c.client.List(ctx, &pods, client.InNamespace(access.Namespace)); err != nil {
+		return nil, fmt.Errorf("list the pods in %s: %w", access.Namespace, err)
+	}
+	var names []string
+	for i := range pods.Items {
+		if grant.Holds(&pods.Items[i], access.Claim) {
+			names = append(names, pods.Items[i].Name)
+		}
+	}
+	return names, nil
+}

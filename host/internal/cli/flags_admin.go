@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orlop-storage/orlop/core/admin"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+// adminFlags are those of the commands that act on a cluster's Orlop objects.
+type adminFlags struct {
+	cluster *clusterFlags
+	// plugins is nil for a command that has no use for the providers' kinds.
+	plugins   *pluginFlags
+	instance  string
+	namespace string
+}
+
+func addAdminFlags(cmd *cobra.Command, plugins *pluginFlags, namespaceUsage string) *adminFlags {
+	f := &adminFlags{cluster: addClusterFlags(cmd), plugins: plugins}
+	cmd.Flags().StringVar(&f.instance, "instance", "", "`name` of the Orlop instance (default: the unnamed one)")
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
+	return f
+}
+
+func (f *adminFlags) client(cmd *cobra.Command) (*admin.Client, error) {
+	config, err := f.cluster.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	options := admin.Options{Instance: f.instance}
+	if f.plugins != nil {
+		if options.Sources, err = f.sourceKinds(cmd); err != nil {
+			return nil, err
+		}
+	}
+	return admin.New(config, options)
+}
+
+func (f *adminFlags) sourceKinds(cmd *cobra.Command) ([]provider.SourceKind, error) {
+	running, err := f.plugins.start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer running.Stop()
+	var kinds []provider.SourceKind
+	for _, plugin := range running.Plugins() {
+		description, err := plugin.Describe(cmd.Context(), provider.DescribeRequest{})
+		if err != nil {
+			cmd.PrintErrf("Warning: the kinds of provider %s are left out: %v\n", plugin.Name(), err)
+		}
+		kinds = append(kinds, description.Sources...)
+	}
+	return kinds, nil
+}
+
+// ref reads KIND/NAME or KIND NAME, as kubectl does.
+func (f *adminFlags) ref(args []string) (admin.Ref, error) {
+	parts := strings.Split(strings.Join(args, "/"), "/")
+	if len(parts) != 2 || parts[0] == "" || parts[1] == "" {
+		return admin.Ref{}, errors.New("name one object as KIND/NAME, such as share/census")
+	}
+	return admin.Ref{Kind: parts[0], Namespace: f.namespace, Name: parts[1]}, nil
+}
