@@ -91,7 +91,7 @@ type Rendered struct {
 	WithRollout bool
 	// Release says that deleting the source lets go of the object, and of all
 	// that Orlop made from it, and deletes nothing that they led to: a Share
-	// goes, and its claims stay.
+	// goes, and its claims stay. A shared object outlives its last source.
 	Release bool
 	// ExactLists are dotted paths, such as "spec.ports", of keyed lists that are
 	// to hold only the rendered entries. Elsewhere, other managers' entries stay.

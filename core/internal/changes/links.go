@@ -95,7 +95,7 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 		s.addReference(step.Merged)
 	}
 	switch {
-	case shared && step.Leaving && s.wasLastOwner(live):
+	case shared && step.Leaving && !object.Release && s.wasLastOwner(live):
 		step.Action, step.Err = Prune, unlessPaused(live)
 	case !reflect.DeepEqual(step.Merged.Object, live.Object):
 		step.Action, step.Err = Merge, unlessPaused(live)
