@@ -105,13 +105,20 @@ func (e *Env) For(t testbed.T) *Env {
 	return &bound
 }
 
-// Install applies what `orlop manifests` prints for a host with these options.
+// Install applies what `orlop manifests` prints for a host with these options,
+// after making the namespaces that it watches.
 func (e *Env) Install(opts HostOptions) {
 	e.t.Helper()
 	cmd := e.Command(slices.Concat([]string{"manifests"}, e.selectionFlags(opts), opts.InstallArgs)...)
 	cmd.Env = append(cmd.Env, opts.Env...)
 	result := Exec(e.t, cmd)
 	require.Zero(e.t, result.Code, "orlop manifests: %s", result.Stderr)
+	for _, obj := range Decode(e.t, result.Stdout) {
+		if obj.GetKind() == "Role" {
+			watched := &corev1.Namespace{ObjectMeta: Named(obj.GetNamespace())}
+			require.NoError(e.t, client.IgnoreAlreadyExists(e.Client.Create(context.Background(), watched)))
+		}
+	}
 	e.Apply(result.Stdout)
 }
 
