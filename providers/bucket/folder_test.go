@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/core/provider/providertest"
 	"github.com/orlop-storage/orlop/providers/bucket"
 )
 
@@ -119,4 +120,8 @@ func TestFolderMayBeALink(t *testing.T) {
 	files, err := list(t, inFolder(link))
 	require.NoError(t, err)
 	assert.Equal(t, []provider.File{{Key: "a/b", Size: 1}}, files)
+}
+
+func TestConformance(t *testing.T) {
+	providertest.Run(t, bucket.New(), "./cmd/orlop-provider-bucket", providertest.Fixture{ArchiveBackend: inFolder(t.TempDir())})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"net/url"
 	"os"
 	"path"
@@ -149,18 +148,21 @@ func (f folder) List(ctx context.Context, prefix string) ([]provider.File, error
 		return nil, err
 	}
 	defer bucket.Close()
-	if err := f.inspect(prefix); err != nil {
+	entries, err := f.inspect(prefix)
+	if err != nil {
 		return nil, f.explain(err)
 	}
-	// Each page is a walk of its own, so ask for one.
-	files, err := list(ctx, bucket, prefix, math.MaxInt32, f.explain)
+	// Each page is a walk of its own, so ask for one that holds them all.
+	files, err := list(ctx, bucket, prefix, 2*entries+1, f.explain)
 	return slices.DeleteFunc(files, func(file provider.File) bool { return temporary.MatchString(file.Key) }), err
 }
 
-// inspect fails if a folder that may hold keys with the prefix is unreadable,
-// which fileblob takes for empty. It also removes what killed writers have left.
-func (f folder) inspect(prefix string) error {
-	return fs.WalkDir(os.DirFS(string(f)), path.Dir(prefix+"x"), func(key string, entry fs.DirEntry, err error) error {
+// inspect counts the entries of the folders that may hold keys with the prefix. It
+// fails if one is unreadable, which fileblob takes for empty. It also removes
+// what killed writers have left.
+func (f folder) inspect(prefix string) (entries int, err error) {
+	err = fs.WalkDir(os.DirFS(string(f)), path.Dir(prefix+"x"), func(key string, entry fs.DirEntry, err error) error {
+		entries++
 		switch {
 		case absent(err):
 			return nil
@@ -177,6 +179,7 @@ func (f folder) inspect(prefix string) error {
 		}
 		return nil
 	})
+	return entries, err
 }
 
 func (f folder) Delete(ctx context.Context, key string) error {
