@@ -33,6 +33,8 @@ namespaces other than the host's own must exist already.`,
 	}
 	plugins, controllers := addPluginFlags(cmd), addControllerFlags(cmd)
 	onlyCRDs := cmd.Flags().Bool("crds", false, "print only the CRDs")
+	nodeAgent := addAgentInstallFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("crds", "agent")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		running, err := plugins.start(cmd)
 		if err != nil {
@@ -47,7 +49,7 @@ namespaces other than the host's own must exist already.`,
 		if err != nil {
 			return err
 		}
-		return printDocuments(cmd.OutOrStdout(), objects)
+		return printDocuments(cmd.OutOrStdout(), append(objects, nodeAgent.manifests(options.Namespace)...))
 	}
 	return cmd
 }

@@ -29,6 +29,7 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 	})
 	root.AddCommand(
 		newRunCommand(),
+		newAgentCommand(),
 		newManifestsCommand(),
 		newStatusCommand(),
 		newAccessCommand(),
