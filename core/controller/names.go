@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/orlop-storage/orlop/core/internal/controller/backend"
+	"github.com/orlop-storage/orlop/core/internal/controller/hostdef"
 	"github.com/orlop-storage/orlop/core/internal/controller/render"
 	"github.com/orlop-storage/orlop/core/internal/controller/share"
 	"github.com/orlop-storage/orlop/core/internal/hub"
@@ -16,6 +17,7 @@ func all() []hub.Controller {
 		backend.Controller(),
 		share.Controller(),
 		render.Controller(),
+		hostdef.Controller(),
 	}
 }
 

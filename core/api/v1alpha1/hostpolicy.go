@@ -56,7 +56,7 @@ type HostPolicySpec struct {
 	// +optional
 	DepartedNodes DeparturePolicy `json:"departedNodes,omitempty"`
 	// CheckInterval is how often each host is compared with its array. The
-	// default is 10m.
+	// default is the interval that Orlop checks backends at, 5m.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="checkInterval must be a duration of at least 1s, such as 10m"
@@ -105,7 +105,7 @@ type HostPolicyStatus struct {
 	// +optional
 	Defined int32 `json:"defined"`
 	// Problems lists the first nodes that are not defined as they should be,
-	// including those that have no ArrayHost yet.
+	// including those that have no ArrayHost yet, and then what was skipped.
 	// +kubebuilder:validation:MaxItems=20
 	// +listType=atomic
 	// +optional

@@ -68,7 +68,7 @@ spec:
               checkInterval:
                 description: |-
                   CheckInterval is how often each host is compared with its array. The
-                  default is 10m.
+                  default is the interval that Orlop checks backends at, 5m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -246,7 +246,7 @@ spec:
               problems:
                 description: |-
                   Problems lists the first nodes that are not defined as they should be,
-                  including those that have no ArrayHost yet.
+                  including those that have no ArrayHost yet, and then what was skipped.
                 items:
                   description: NodeProblem says why a node is not defined as it should
                     be.
