@@ -1,0 +1,40 @@
+package ibmblock_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
+
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+func object(t *testing.T, document string) provider.Object {
+	t.Helper()
+	encoded, err := yaml.YAMLToJSON([]byte(document))
+	require.NoError(t, err)
+	return encoded
+}
+
+// answer serves needs from YAML documents.
+func answer(t *testing.T, needs []provider.Need, documents []string) []provider.Input {
+	t.Helper()
+	var inputs []provider.Input
+	for _, need := range needs {
+		selector, err := labels.Parse(need.Selector)
+		require.NoError(t, err)
+		input := provider.Input{Need: need}
+		for _, document := range documents {
+			var meta metav1.PartialObjectMetadata
+			require.NoError(t, object(t, document).Decode(&meta))
+			if meta.Kind == need.Kind.Kind && selector.Matches(labels.Set(meta.Labels)) &&
+				(need.Name == "" || need.Name == meta.Name) && (need.Namespace == "" || need.Namespace == meta.Namespace) {
+				input.Objects = append(input.Objects, object(t, document))
+			}
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs
+}

@@ -1,0 +1,139 @@
+package array
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+const (
+	// patience is how long a caller reads hosts for the index, before that is
+	// left to the background.
+	patience = 2 * time.Second
+	// longestPause bounds the delay that a waiting caller is given.
+	longestPause = 15 * time.Second
+	// rescanGap bounds how often a refused port makes every host be read again.
+	rescanGap = 10 * time.Minute
+
+	// A list of more than longestList objects can restart the array's REST
+	// service. From crowded hosts on, they are read by id instead.
+	longestList = 2000
+	crowded     = longestList - 10
+	mostHosts   = 2048
+)
+
+// list finds out which hosts are new, changed or gone.
+func (a *Array) list(ctx context.Context) error {
+	started := time.Now()
+	byID := len(a.index.hosts) >= crowded
+	if a.index.listed.IsZero() {
+		// Ids are dense, so this one is in use when there are that many hosts.
+		known := len(a.index.hosts)
+		if _, err := a.read(ctx, strconv.Itoa(longestList)); err != nil {
+			return err
+		}
+		byID = len(a.index.hosts) > known
+	}
+	if byID {
+		a.suspectUnknownIDs()
+	} else if err := a.listByName(ctx); err != nil {
+		return err
+	}
+	a.index.listed = started
+	return nil
+}
+
+func (a *Array) listByName(ctx context.Context) error {
+	rows, err := a.client.List(ctx, "lshost", "", nil)
+	if err != nil {
+		return err
+	}
+	listed := make([]summary, len(rows))
+	for i, row := range rows {
+		if listed[i] = summaryOf(row); listed[i].name == "" {
+			return provider.Errorf(provider.CodeUnavailable, "array %s listed a host without a name", a.Name)
+		}
+	}
+	a.index.compare(listed)
+	return nil
+}
+
+func (a *Array) suspectUnknownIDs() {
+	for id := range mostHosts {
+		a.index.unread[strconv.Itoa(id)] = true
+	}
+	for _, h := range a.index.hosts {
+		delete(a.index.unread, h.id)
+	}
+}
+
+// catchUp completes the index, with a list of hosts no older than asOf.
+func (a *Array) catchUp(ctx context.Context, asOf time.Time) error {
+	if err := a.readUnread(ctx); err != nil || !a.index.listed.Before(asOf) {
+		return err
+	}
+	// Reading by id takes so long that the caller would be sent away each time.
+	if len(a.index.hosts) >= crowded && time.Since(a.index.listed) < recent {
+		return nil
+	}
+	if err := a.list(ctx); err != nil {
+		return err
+	}
+	return a.readUnread(ctx)
+}
+
+// rescan reads every host again. A list does not show that a host's port was
+// swapped for another, so this is the last resort when the array refuses a port
+// that seems free.
+func (a *Array) rescan(ctx context.Context) error {
+	if time.Since(a.index.rescanned) > rescanGap {
+		a.index.rescanned = time.Now()
+		for name := range a.index.hosts {
+			a.index.unread[name] = true
+		}
+	}
+	return a.readUnread(ctx)
+}
+
+// readUnread reads the unread hosts if that is quick. Otherwise it has them
+// read in the background, and fails with [provider.CodeThrottled]. It reads one
+// in any case, so that the caller hears of it if the array is down.
+func (a *Array) readUnread(ctx context.Context) error {
+	for started := time.Now(); len(a.index.unread) > 0; {
+		if err := a.readOne(ctx); err != nil {
+			return err
+		}
+		left := time.Duration(len(a.index.unread)) * time.Second / time.Duration(a.client.Rate())
+		if left > 0 && time.Since(started)+left > patience {
+			if !a.index.crawling {
+				a.index.crawling = true
+				go a.crawl(context.WithoutCancel(ctx))
+			}
+			err := provider.Errorf(provider.CodeThrottled, "the hosts of array %s are being read, to learn which ports are taken", a.Name)
+			err.RetryAfter = min(max(left, time.Second), longestPause)
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Array) readOne(ctx context.Context) error {
+	for name := range a.index.unread {
+		_, err := a.read(ctx, name)
+		return err
+	}
+	return nil
+}
+
+// crawl takes a turn for each host, so that callers get theirs in between. It
+// stops at an error, which the next caller meets too; what was read is kept.
+func (a *Array) crawl(ctx context.Context) {
+	for more := true; more; {
+		more, _ = inTurn(ctx, a, func() (bool, error) {
+			a.index.crawling = a.readOne(ctx) == nil && len(a.index.unread) > 0
+			return a.index.crawling, nil
+		})
+	}
+}

@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/driver"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/port"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
+)
+
+const (
+	reasonNoPorts  = "PortsUnknown"
+	reasonBadPorts = "PortsInvalid"
+)
+
+// source is one account of a node's ports.
+type source struct {
+	name  string
+	ports port.Set
+	// full says that WWPNs may be missing for want of room.
+	full bool
+	err  error
+}
+
+// sources returns the accounts, the most trusted first.
+func (p *planner) sources(id driver.NodeID) []source {
+	var agent port.Set
+	if p.Agent != nil {
+		agent = port.Set{provider.ConnectivityISCSI: p.Agent.IQNs, provider.ConnectivityFC: p.Agent.WWPNs, provider.ConnectivityNVMeFC: p.Agent.NQNs}
+	}
+	annotated, err := driver.ParseInitiators(p.node.Annotations[driver.InitiatorsAnnotation])
+	info := p.nodeInfo.Status
+	return []source{
+		{name: "NodeInitiators " + p.node.Name, ports: agent},
+		{name: "annotation " + driver.InitiatorsAnnotation + " of Node " + p.node.Name, ports: annotated, err: err},
+		{name: "the node id in CSINode " + p.node.Name, ports: id.Ports, full: id.Full},
+		{name: "NodeInfo " + p.node.Name, ports: port.Set{provider.ConnectivityISCSI: info.IQNs, provider.ConnectivityFC: info.WWPNs}},
+	}
+}
+
+// choosePorts returns a host with its transport and ports, or why there is none.
+func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
+	asked := p.askedTransport()
+	required := cmp.Or(asked, p.Current)
+	for _, from := range p.sources(id) {
+		if from.err != nil {
+			// A lesser source may be out of date, and would undo what this one said.
+			return spec.Host{}, notice(reasonBadPorts, "%s: %v", from.name, from.err)
+		}
+		from.ports = withoutBlanks(from.ports)
+		transport := cmp.Or(required, preferredTransport(from.ports))
+		if len(from.ports[transport]) > 0 {
+			host, wait := p.checkPorts(from, transport)
+			host.Flexible = asked == ""
+			return host, wait
+		}
+	}
+	missing, remedy := "port", ""
+	if required != "" {
+		missing, remedy = port.Noun(required), ", or choose another transport with its label "+driver.ConnectivityLabel
+	}
+	return spec.Host{}, notice(reasonNoPorts, "no %s of node %s is known; run IBM's CSI node plugin or Orlop's agent on it%s", missing, p.node.Name, remedy)
+}
+
+func (p *planner) checkPorts(from source, transport provider.Connectivity) (spec.Host, *provider.Notice) {
+	host := spec.Host{Transport: transport, Options: spec.Options{Ports: port.Set{}}}
+	for _, each := range port.Transports() {
+		ports, err := port.ParseAll(each, from.ports[each])
+		switch {
+		case err != nil && each == transport:
+			return spec.Host{}, notice(reasonBadPorts, "%s: %v", from.name, err)
+		case err != nil:
+			p.warn(reasonBadPorts, "%s: %v", from.name, err)
+		case len(ports) > 0:
+			host.Ports[each] = ports
+		}
+	}
+	// A node has one IQN and one NQN, so only its WWPNs can be there in part. An
+	// array without NVMe is given those as well.
+	host.Partial = from.full && transport != provider.ConnectivityISCSI && len(host.Ports[provider.ConnectivityFC]) > 0
+	return host, nil
+}
+
+// askedTransport returns the transport that a user asked for, if any.
+func (p *planner) askedTransport() provider.Connectivity {
+	labelled, err := driver.ParseConnectivity(p.node.Labels[driver.ConnectivityLabel])
+	if err != nil {
+		p.warn("LabelIgnored", "label %s is ignored: %v", driver.ConnectivityLabel, err)
+	}
+	return cmp.Or(labelled, p.Policy.Connectivity)
+}
+
+// preferredTransport chooses as IBM's definer does, except that NVMe over Fibre
+// Channel loses to iSCSI on a node with no Fibre Channel port: most nodes have
+// an NQN only because nvme-cli is installed.
+func preferredTransport(ports port.Set) provider.Connectivity {
+	if len(ports[provider.ConnectivityFC]) == 0 && len(ports[provider.ConnectivityISCSI]) > 0 {
+		return provider.ConnectivityISCSI
+	}
+	for _, transport := range port.Transports() {
+		if len(ports[transport]) > 0 {
+			return transport
+		}
+	}
+	return ""
+}
+
+func withoutBlanks(ports port.Set) port.Set {
+	kept := port.Set{}
+	for transport, list := range ports {
+		kept[transport] = slices.DeleteFunc(slices.Clone(list), func(text string) bool { return strings.TrimSpace(text) == "" })
+	}
+	return kept
+}
