@@ -1,0 +1,3 @@
+// Package ibmclient tests the ibm-block provider against the array simulator,
+// with no cluster.
+package ibmclient
