@@ -36,6 +36,7 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 		newApproveCommand(),
 		newReleaseCommand(),
 		newProvidersCommand(),
+		newProviderCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -31,7 +33,9 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("NO_CLUSTER", noCluster.URL)
-			return nil
+			orlop, err := exec.LookPath("orlop")
+			env.Setenv("BIN", filepath.Dir(orlop))
+			return err
 		},
 	})
 }
