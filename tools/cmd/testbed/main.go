@@ -3,12 +3,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 
+	"github.com/orlop-storage/orlop/tools/internal/e2e/csi"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 	"github.com/orlop-storage/orlop/tools/internal/testbed/azurite"
+	"github.com/orlop-storage/orlop/tools/internal/testbed/s3server"
 )
 
 func main() {
@@ -34,5 +37,13 @@ func install() error {
 	if _, err := testbed.Helm(); err != nil {
 		return err
 	}
-	return nil
+	if _, err := csi.Install(); err != nil {
+		return err
+	}
+	_, err := s3server.Install()
+	if _, missing := errors.AsType[*testbed.MissingError](err); missing {
+		fmt.Fprintln(os.Stderr, "testbed: there is no S3 server, which is optional outside CI:", err)
+		return nil
+	}
+	return err
 }
