@@ -49,11 +49,12 @@ type hostState struct {
 	Process *testbed.Process
 	// MetricsURL and HealthURL are the same for every run. They have no path.
 	MetricsURL, HealthURL string
+	// LogPath is the file with the output of all runs.
+	LogPath string
 
 	env        *Env
 	owner      testbed.T
 	kubeconfig string
-	logPath    string
 }
 
 // StartHost installs and starts a host that runs until the test ends. Hosts of
@@ -92,7 +93,7 @@ func (e *Env) newHost(opts HostOptions) *Host {
 		env:        e,
 		owner:      e.t,
 		kubeconfig: e.KubeconfigAs(opts.namespace(), serviceAccount, nil),
-		logPath:    filepath.Join(testbed.TempDir(e.t), "orlop.log"),
+		LogPath:    filepath.Join(testbed.TempDir(e.t), "orlop.log"),
 	}}
 }
 
@@ -125,7 +126,7 @@ func (h *Host) Start() {
 	}
 	// The administrator's kubeconfig must not stand in for the host's.
 	cmd.Env = slices.Concat(h.env.Environ, []string{"KUBECONFIG=" + h.kubeconfig}, h.Options.Env)
-	h.Process = testbed.StartProcess(testbed.Outliving(h.t, h.owner), cmd, h.logPath)
+	h.Process = testbed.StartProcess(testbed.Outliving(h.t, h.owner), cmd, h.LogPath)
 	if !h.Options.NoWait {
 		h.WaitReady()
 	}

@@ -1,0 +1,19 @@
+package main
+
+// step is one thing that the demo shows. It prints with say, and checks with
+// testify on the demo itself. Each area's steps have a file of their own.
+type step struct {
+	title string
+	run   func(*demo)
+}
+
+// controllers is the host's --controllers.
+const controllers = "*"
+
+var steps = []step{
+	{"Two Shares give three tenants their Azure Blob volumes", grantShares},
+	{"A label grants access, and removing it withdraws access", relabelTenant},
+	{"A deleted claim comes back, on the same data", repairClaim},
+	{"A killed plugin is restarted", restartPlugin},
+	{"A restarted host finds nothing to write", restartHost},
+}
