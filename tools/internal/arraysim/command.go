@@ -21,7 +21,7 @@ type output struct {
 	ports []row
 }
 
-func listOf(rows ...row) output { return output{list: rows, isList: true} }
+func emptyList() output { return output{isList: true} }
 
 // arguments are a command's positional argument and options.
 type arguments struct {

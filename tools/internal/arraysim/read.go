@@ -21,7 +21,7 @@ func (a *Array) hostRow(host *Host) row {
 
 func (a *Array) lshost(args arguments) (output, error) {
 	if args.object == "" {
-		out := listOf()
+		out := emptyList()
 		for _, host := range a.hosts {
 			out.list = append(out.list, a.hostRow(host))
 		}
@@ -52,7 +52,7 @@ func (a *Array) lshostiogrp(args arguments) (output, error) {
 	if host == nil {
 		return output{}, errNoSuchToList
 	}
-	out := listOf()
+	out := emptyList()
 	for _, id := range host.IOGroups {
 		r := row{"name": ioGroupName(id)}
 		if !a.has(IOGroupsByName) {
@@ -68,7 +68,7 @@ func (a *Array) lshostvdiskmap(args arguments) (output, error) {
 	if host == nil {
 		return output{}, errNoSuchToList
 	}
-	out := listOf()
+	out := emptyList()
 	for lun, volume := range host.Volumes {
 		out.list = append(out.list, row{
 			"id": strconv.Itoa(host.ID), "name": host.Name, "SCSI_id": strconv.Itoa(lun),
@@ -83,11 +83,11 @@ func (a *Array) lshostvdiskmap(args arguments) (output, error) {
 
 func (*Array) lshostiplogin(arguments) (output, error) { return output{}, errNoSuchReferent }
 
-func (*Array) lsfabric(arguments) (output, error) { return listOf(), nil }
+func (*Array) lsfabric(arguments) (output, error) { return emptyList(), nil }
 
 func (a *Array) lsnvmefabric(arguments) (output, error) {
 	if a.has(NoNVMe) {
 		return output{}, errUnsupported
 	}
-	return listOf(), nil
+	return emptyList(), nil
 }

@@ -86,7 +86,7 @@ func (a *Array) countHosts(match func(*Host) bool) string {
 }
 
 func (a *Array) lsiogrp(arguments) (output, error) {
-	out := listOf()
+	out := emptyList()
 	for _, id := range allIOGroups() {
 		out.list = append(out.list, row{
 			"id": strconv.Itoa(id), "name": ioGroupName(id), "node_count": strconv.Itoa(min(2, max(0, nodes-2*id))),
@@ -100,7 +100,7 @@ func (a *Array) lsiogrp(arguments) (output, error) {
 }
 
 func (a *Array) lsnode(arguments) (output, error) {
-	out := listOf()
+	out := emptyList()
 	for id := 1; id <= nodes; id++ {
 		group, status := (id-1)/2, "online"
 		if id == offlineNode {
@@ -119,7 +119,7 @@ func addressRow(node int, address string) row {
 }
 
 func (*Array) lsip(arguments) (output, error) {
-	out := listOf()
+	out := emptyList()
 	add := func(set, node int) {
 		r := addressRow(node, dataAddress(set, node))
 		r["id"], r["portset_id"], r["prefix"] = strconv.Itoa(len(out.list)), strconv.Itoa(set), "8"
@@ -134,7 +134,7 @@ func (*Array) lsip(arguments) (output, error) {
 }
 
 func (*Array) lsportip(arguments) (output, error) {
-	out := listOf()
+	out := emptyList()
 	add := func(node int, address, state, failover string) {
 		r := addressRow(node, address)
 		r["id"], r["IP_address_6"], r["state"], r["failover"], r["host"] = "1", "", state, failover, "yes"
@@ -150,7 +150,7 @@ func (*Array) lsportip(arguments) (output, error) {
 }
 
 func (a *Array) lsportset(arguments) (output, error) {
-	out := listOf()
+	out := emptyList()
 	for _, set := range portSets {
 		out.list = append(out.list, row{
 			"id": set.id, "name": set.name, "type": set.kind,
