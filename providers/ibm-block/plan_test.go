@@ -122,9 +122,10 @@ func TestPlanHonoursLabels(t *testing.T) {
 	} {
 		assert.Equal(t, test.managed, !test.plan(t).Unmanaged, "%+v", test.situation)
 	}
-	for labels, want := range map[string]bool{"do-not-delete-definition: 'true'": true, "avoid-deletion: 'true'": true, "avoid-deletion: 'false'": false} {
+	for labels, want := range map[string]bool{"do-not-delete-definition: 'true'": true, "avoid-deletion: 'true'": true, "avoid-deletion: 'false'": false, "manage-node: 'false'": true} {
 		assert.Equal(t, want, situation{labels: label + labels}.plan(t).KeepDefinition, labels)
 	}
+	assert.False(t, situation{config: `{"nodes":"withDriver"}`}.plan(t).KeepDefinition)
 	plan := situation{nodeID: allPorts, labels: label + "io-group-2: 'true', " + label + "io-group-1: 'false', " + label + "io-group-4: 'true'"}.plan(t)
 	assert.Contains(t, string(plan.Host.Options), `"ioGroups":[2]`)
 	require.Len(t, plan.Warnings, 1)
@@ -166,6 +167,7 @@ func TestPlanInheritsOnlyWhenAskedAndOnlyIBMsOwn(t *testing.T) {
 	s.config = `{"takeOver":true}`
 	plan := s.plan(t)
 	assert.Equal(t, []string{"prod_w1"}, plan.Inherited)
+	assert.Contains(t, string(plan.Host.Options), `"former":["iqn.a"]`)
 	require.Len(t, plan.Warnings, 1)
 	assert.Contains(t, plan.Warnings[0].Message, "host by-hand is not taken over")
 }
@@ -184,11 +186,11 @@ func TestPlanFindsEachSecretsArray(t *testing.T) {
 		{several, "z2", "SVC:sys-a:25;6005", "a/sys-a"},
 		{several, "z2", "SVC:25;6005", "b/sys-b"},
 		{several, "z3", "", "/"},
-		{several, "z3", "SVC:25;6005", "Secret ns/s: the attached volume names no system, and no supported_topologies in key config match the labels of node w1"},
-		{several, "z1", "SVC:sys-c:25;6005", `Secret ns/s: key config lacks system "sys-c", which holds the attached volume`},
-		{provider.Credentials{"username": "u", "management_address": "a"}, "z1", "", "Secret ns/s: password is missing"},
+		{several, "z3", "SVC:25;6005", "the attached volume names no system, and no supported_topologies in key config match the labels of node w1"},
+		{several, "z1", "SVC:sys-c:25;6005", `key config lacks system "sys-c", which holds the attached volume`},
+		{provider.Credentials{"username": "u", "management_address": "a"}, "z1", "", "password is missing"},
 	} {
-		secret := provider.ArraySecret{Secret: provider.SecretRef{Namespace: "ns", Name: "s"}, Credentials: test.data, VolumeHandle: test.handle}
+		secret := provider.ArraySecret{Credentials: test.data, VolumeHandle: test.handle}
 		arrays := situation{nodeID: allPorts, labels: "zone: " + test.zone, secrets: []provider.ArraySecret{secret, {Credentials: flat}}}.plan(t).Arrays
 		got := arrays[0].Address + "/" + arrays[0].Entry
 		if arrays[0].Err != nil {

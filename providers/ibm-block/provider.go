@@ -84,17 +84,13 @@ func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostReques
 
 // UndefineHost implements [provider.HostDefiner].
 func (p *Provider) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
-	if err := spec.CheckName(req.Host.Name); err != nil {
+	ports, err := spec.Recorded(req.Host)
+	if err != nil {
 		return provider.UndefineHostResponse{}, err
 	}
 	a, err := p.arrays.Open(ctx, req.Array)
 	if err != nil {
 		return provider.UndefineHostResponse{}, err
-	}
-	ports := req.Host.Ports
-	if planned, err := spec.Decode(req.Host); err == nil {
-		// The host may have been made with another transport than was planned.
-		ports = planned.Identifying()
 	}
 	return a.Undefine(ctx, req.Host.Name, ports)
 }

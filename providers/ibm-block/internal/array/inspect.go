@@ -40,7 +40,8 @@ func (a *Array) Inspect(ctx context.Context, want spec.Host, fresh, wantTargets 
 		if err != nil {
 			return resp, err
 		}
-		resp = provider.InspectHostResponse{Found: &found, HoldsNodePorts: port.Overlap(h.ports.All(), want.Ports.All()), Changes: d.describe(want)}
+		resp = provider.InspectHostResponse{Found: &found, Changes: d.describe(want)}
+		resp.HoldsNodePorts = port.Overlap(h.ports.All(), append(want.Ports.All(), want.Former...))
 		if wantTargets && want.Transport == provider.ConnectivityISCSI {
 			resp.Targets, err = a.targets(ctx, h, want)
 		}

@@ -72,9 +72,10 @@ type Config struct {
 type HostDefinition struct {
 	Spec struct {
 		HostDefinition struct {
-			NodeName          string `json:"nodeName"`
-			NodeID            string `json:"nodeId"`
-			NodeNameOnStorage string `json:"nodeNameOnStorage"`
+			NodeName          string   `json:"nodeName"`
+			NodeID            string   `json:"nodeId"`
+			NodeNameOnStorage string   `json:"nodeNameOnStorage"`
+			Ports             []string `json:"ports"`
 		} `json:"hostDefinition"`
 	} `json:"spec"`
 }

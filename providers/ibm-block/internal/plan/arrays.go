@@ -12,7 +12,7 @@ func (p *planner) arrays() []provider.PlannedArray {
 	for _, secret := range p.Secrets {
 		array, err := p.array(secret)
 		if err != nil {
-			array = provider.PlannedArray{Err: provider.Errorf(provider.CodeOf(err), "Secret %s: %v", secret.Secret, err)}
+			array = provider.PlannedArray{Err: provider.Errorf(provider.CodeOf(err), "%v", err)}
 		}
 		arrays = append(arrays, array)
 	}

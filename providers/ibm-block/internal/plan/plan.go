@@ -45,14 +45,15 @@ func (p *planner) plan() (provider.PlanHostResponse, error) {
 	_, badCSINode := p.inputs.Get(driver.CSINodeKind, "", p.node.Name, &p.csiNode)
 	_, badNodeInfo := p.inputs.Get(driver.NodeInfoKind, "", p.node.Name, &p.nodeInfo)
 	definer, badDefiner := p.runningDefiner()
-	inherited, badDefinitions := p.inherited()
+	inherited, formerPorts, badDefinitions := p.inherited()
 	if err := cmp.Or(badCSINode, badNodeInfo, badDefiner, badDefinitions); err != nil {
 		return provider.PlanHostResponse{}, err
 	}
 
 	resp := provider.PlanHostResponse{
-		Unmanaged:      !p.managed(),
-		KeepDefinition: p.labelled(driver.KeepLabel) || p.labelled(driver.DocumentedKeepLabel),
+		Unmanaged: p.excluded() || p.awaitsDriver(),
+		// A driver that has left is no reason to keep a host: nodes shut down so.
+		KeepDefinition: p.excluded() || p.labelled(driver.KeepLabel) || p.labelled(driver.DocumentedKeepLabel),
 		Arrays:         p.arrays(),
 	}
 	if resp.Unmanaged {
@@ -69,7 +70,7 @@ func (p *planner) plan() (provider.PlanHostResponse, error) {
 		return resp, nil
 	}
 	host.Name = spec.Name(p.Policy.Prefix, cmp.Or(id.Name, p.node.Name))
-	host.IOGroups, host.PortSet = p.ioGroups(), p.config.PortSet
+	host.IOGroups, host.PortSet, host.Former = p.ioGroups(), p.config.PortSet, formerPorts
 	var err error
 	resp.Host, err = host.Encode()
 	resp.Inherited = inherited
@@ -78,16 +79,13 @@ func (p *planner) plan() (provider.PlanHostResponse, error) {
 
 func (p *planner) labelled(label string) bool { return strings.EqualFold(p.node.Labels[label], "true") }
 
-func (p *planner) managed() bool {
-	switch {
-	case p.labelled(driver.ManageLabel):
-		return true
-	case strings.EqualFold(p.node.Labels[driver.ManageLabel], "false"):
-		return false
-	case p.config.Nodes == config.NodesWithDriver:
-		return p.csiNode.NodeID() != ""
-	}
-	return p.config.Nodes == config.NodesAll
+// excluded reports whether the node's labels keep it from being managed.
+func (p *planner) excluded() bool {
+	return strings.EqualFold(p.node.Labels[driver.ManageLabel], "false") || p.config.Nodes == config.NodesLabelled && !p.labelled(driver.ManageLabel)
+}
+
+func (p *planner) awaitsDriver() bool {
+	return p.config.Nodes == config.NodesWithDriver && !p.labelled(driver.ManageLabel) && p.csiNode.NodeID() == ""
 }
 
 func (p *planner) ioGroups() []int {

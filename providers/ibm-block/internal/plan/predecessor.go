@@ -7,6 +7,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/driver"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/port"
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
 )
 
@@ -61,14 +62,13 @@ func (p *planner) runningDefiner() (*provider.Notice, error) {
 	return nil, nil
 }
 
-// inherited returns the hosts that IBM's definer made for the node, if the user
-// wants them taken over. It records an administrator's hosts in the same way,
-// so only those with the name that it would have given count.
-func (p *planner) inherited() ([]string, error) {
+// inherited returns the hosts that IBM's definer made for the node, and their
+// ports, if the user wants them taken over. It records an administrator's hosts
+// in the same way, so only those with the name that it would have given count.
+func (p *planner) inherited() (hosts, ports []string, err error) {
 	if !p.config.TakeOver {
-		return nil, nil
+		return nil, nil, nil
 	}
-	var hosts []string
 	for _, object := range p.inputs.Read(provider.Need{Kind: driver.HostDefinitionKind}).Objects {
 		// Every node is given every record, so decode few.
 		if !bytes.Contains(object, []byte(`"`+p.node.Name+`"`)) {
@@ -76,18 +76,19 @@ func (p *planner) inherited() ([]string, error) {
 		}
 		var definition driver.HostDefinition
 		if err := object.Decode(&definition); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		record := definition.Spec.HostDefinition
-		given := spec.IBMName(p.Policy.Prefix, cmp.Or(driver.ParseNodeID(record.NodeID).Name, record.NodeName))
+		id := driver.ParseNodeID(record.NodeID)
+		given := spec.IBMName(p.Policy.Prefix, cmp.Or(id.Name, record.NodeName))
 		switch {
 		case record.NodeName != p.node.Name || record.NodeNameOnStorage == "":
 		case record.NodeNameOnStorage == given:
-			hosts = append(hosts, given)
+			hosts, ports = append(hosts, given), slices.Concat(ports, record.Ports, id.Ports.All())
 		default:
 			p.warn("NotTakenOver", "host %s is not taken over: IBM's definer would have named it %s, so someone else may have made it", record.NodeNameOnStorage, given)
 		}
 	}
 	slices.Sort(hosts)
-	return slices.Compact(hosts), nil
+	return slices.Compact(hosts), slices.Compact(port.Keys(ports)), nil
 }

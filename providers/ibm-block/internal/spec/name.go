@@ -18,8 +18,8 @@ var (
 	illegal   = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 )
 
-// CheckName refuses what an array would refuse as a host's name.
-func CheckName(name string) error { return check("host.name", name) }
+// checkName refuses what an array would refuse as a host's name.
+func checkName(name string) error { return check("host.name", name) }
 
 // CheckPrefix refuses a prefix with which no name would be legal.
 func CheckPrefix(prefix string) error {

@@ -24,7 +24,7 @@ func FuzzNameIsLegal(f *testing.F) {
 	f.Add("a b", strings.Repeat("n", 253))
 	f.Fuzz(func(t *testing.T, prefix, node string) {
 		if CheckPrefix(prefix) == nil {
-			assert.NoError(t, CheckName(Name(prefix, node)))
+			assert.NoError(t, checkName(Name(prefix, node)))
 		}
 	})
 }

@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -22,6 +23,9 @@ type Host struct {
 type Options struct {
 	// Ports holds all the node's ports, as the node spells them.
 	Ports port.Set `json:"ports,omitempty"`
+	// Former holds the ports that IBM's definer recorded for a host that is
+	// taken over. They mark it as the node's when the node has others by now.
+	Former []string `json:"former,omitempty"`
 	// Flexible says that no user asked for the transport, so it gives way to
 	// what the array has and can do.
 	Flexible bool `json:"flexible,omitempty"`
@@ -56,13 +60,18 @@ func (h Host) Encode() (provider.Host, error) {
 	return provider.Host{Name: h.Name, Connectivity: h.Transport, Ports: port.Keys(h.Wanted()), Partial: h.Partial, Options: options}, err
 }
 
+// Recorded returns the ports that make a host still the node's. It may have been
+// made with another transport than was planned, so the options count too.
+func Recorded(host provider.Host) ([]string, error) {
+	var h Host
+	err := cmp.Or(checkName(host.Name), host.Options.Decode("host.options", &h.Options))
+	return slices.Concat(host.Ports, h.Identifying(), h.Former), err
+}
+
 // Decode checks a host, so that nothing is sent that an array would refuse.
 func Decode(host provider.Host) (Host, error) {
 	h := Host{Name: host.Name, Transport: host.Connectivity, Partial: host.Partial}
-	if err := host.Options.Decode("host.options", &h.Options); err != nil {
-		return Host{}, err
-	}
-	if err := CheckName(h.Name); err != nil {
+	if err := cmp.Or(checkName(h.Name), host.Options.Decode("host.options", &h.Options)); err != nil {
 		return Host{}, err
 	}
 	wanted, err := port.ParseAll(h.Transport, host.Ports)
