@@ -25,10 +25,10 @@ type output struct{ backends, shares, views map[string]provider.Rendered }
 
 // objects returns the Backends, then the Shares. Read-only views come last: a
 // tenant who is refused a container must not be shown it first.
-func (s *site) objects(live []*orlop.Share, deleting bool) ([]provider.Rendered, error) {
+func (s *site) objects(live []*orlop.Share) ([]provider.Rendered, error) {
 	kept := slices.DeleteFunc(s.match(live), func(share *orlop.Share) bool {
 		key := share.Annotations[annotationKey]
-		return !deleting && !s.unreadable[key] && !s.nameless[key]
+		return !s.unreadable[key] && !s.nameless[key]
 	})
 	s.holdGrants()
 	s.settleConflicts(kept)
@@ -47,9 +47,9 @@ func (s *site) objects(live []*orlop.Share, deleting bool) ([]provider.Rendered,
 		}
 	}
 	for _, share := range kept {
-		out.shares[share.Name] = s.stub(ShareKind, share.Name, !deleting)
+		out.shares[share.Name] = s.keep(ShareKind, share.Name)
 		if _, rendered := out.backends[share.Spec.Backend]; !rendered {
-			out.backends[share.Spec.Backend] = s.stub(BackendKind, share.Spec.Backend, !deleting)
+			out.backends[share.Spec.Backend] = s.keep(BackendKind, share.Spec.Backend)
 		}
 	}
 	return slices.Concat(byName(out.backends), byName(out.shares), byName(out.views)), s.err
@@ -103,10 +103,10 @@ func (s *site) render(out output, e *entry, name string) {
 	})
 }
 
-// stub names an object that exists, without saying what is in it.
-func (s *site) stub(kind provider.Kind, name string, keep bool) provider.Rendered {
+// keep leaves an object as it is.
+func (s *site) keep(kind provider.Kind, name string) provider.Rendered {
 	rendered := s.released(metav1.PartialObjectMetadata{TypeMeta: typeMeta(kind), ObjectMeta: metav1.ObjectMeta{Name: name}})
-	rendered.Keep = keep
+	rendered.Keep = true
 	return rendered
 }
 

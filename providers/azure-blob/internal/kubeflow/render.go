@@ -45,22 +45,24 @@ type site struct {
 
 // Render is [provider.DriverRenderer.Render] for a KubeflowStorage.
 func Render(req provider.RenderRequest) (provider.RenderResponse, error) {
+	// Orlop remembers that every object is to be released.
+	if req.Deleting {
+		return provider.RenderResponse{}, nil
+	}
 	s := &site{inputs: provider.NewReader(req.Inputs), unreadable: map[string]bool{}, nameless: map[string]bool{}}
 	if err := req.Source.Decode(&s.source); err != nil {
 		return provider.RenderResponse{}, err
 	}
-	if err := s.validate(); err != nil && !req.Deleting {
+	if err := s.validate(); err != nil {
 		return provider.RenderResponse{}, err
 	}
 	live := s.liveShares()
-	if !req.Deleting {
-		s.readOwn()
-		s.readShared()
-	}
+	s.readOwn()
+	s.readShared()
 	if s.inputs.Pending() || s.err != nil {
 		return provider.RenderResponse{Needs: s.inputs.Needs()}, s.err
 	}
-	objects, err := s.objects(live, req.Deleting)
+	objects, err := s.objects(live)
 	return provider.RenderResponse{Needs: s.inputs.Needs(), Objects: objects, Problems: s.problems, Warnings: s.warnings}, err
 }
 

@@ -167,15 +167,8 @@ func TestEntriesOfOneNameKeepTheirShares(t *testing.T) {
 	assert.Equal(t, map[string]orlop.Share{second: bobs}, c.shares)
 }
 
-func TestDeletionReleasesEverythingWhateverTheInputs(t *testing.T) {
-	c := servedSite(t)
-	clear(c.data)
-	response := c.render(true)
-	assert.Empty(t, response.Problems)
-	assert.Len(t, response.Objects, len(c.shares)+len(c.backends))
-	for _, object := range response.Objects {
-		assert.True(t, object.Release && !object.Keep)
-	}
+func TestDeletionNeedsNoInput(t *testing.T) {
+	assert.Zero(t, servedSite(t).render(true))
 }
 
 // Through any edits, readable or not, no tenant has two Shares for one PV, and

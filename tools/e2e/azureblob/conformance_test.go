@@ -1,0 +1,31 @@
+package azureblob_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/core/provider/providertest"
+	azureblob "github.com/orlop-storage/orlop/providers/azure-blob"
+)
+
+const kubeflowSite = `
+apiVersion: azureblob.orlop.dev/v1alpha1
+kind: KubeflowStorage
+metadata: {name: aaw}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: fdi-aaw-configuration, namespace: daaas-system}
+`
+
+func TestConformance(t *testing.T) {
+	fixture, err := providertest.ParseFixture([]byte(kubeflowSite))
+	require.NoError(t, err)
+	fixture.Backend = backendWith(t, nil, keySecret(t))
+	fixture.ArchiveBackend = backendWith(t, config{"container": "conformance", "prefix": "cluster"}, keySecret(t))
+	fixture.ArchiveBackend.Name = "vault"
+	fixture.WrongCredentials = provider.Credentials{"azurestorageaccountname": account, "azurestorageaccountkey": "d3Jvbmcta2V5"}
+	providertest.Run(t, azureblob.New(), "github.com/orlop-storage/orlop/providers/azure-blob/cmd/orlop-provider-azure-blob", fixture)
+}
