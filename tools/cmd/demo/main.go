@@ -4,10 +4,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
 	"syscall"
 
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
@@ -17,8 +20,21 @@ const interrupted = 130 // as in a shell
 
 func main() {
 	stay := flag.Bool("stay", false, "stay up after the last step, until Ctrl-C")
+	flag.Func("only", "run only the steps whose title matches this `regexp`; later steps may need the first", keepSteps)
 	flag.Parse()
 	os.Exit(run(*stay))
+}
+
+func keepSteps(pattern string) error {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return err
+	}
+	steps = slices.DeleteFunc(steps, func(s step) bool { return !wanted.MatchString(s.title) })
+	if len(steps) == 0 {
+		return errors.New("no step has such a title")
+	}
+	return nil
 }
 
 func run(stay bool) int {
