@@ -95,6 +95,10 @@ func (c *call) explain(err error) error {
 	if provider.CodeOf(failure) != provider.CodeProviderDown && status.Code(err) != codes.Canceled {
 		return failure
 	}
+	// A plugin in another language may have sent such a status itself.
+	if c.session.answers(c.ctx, exitGrace) {
+		return provider.Errorf(provider.CodeUnavailable, "%v", failure)
+	}
 	if down := c.plugin.Status().Err; down != nil {
 		return down
 	}

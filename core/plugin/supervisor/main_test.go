@@ -33,6 +33,9 @@ const (
 // TestMain lets the test binary be a plugin or a host, by the name it is run as.
 func TestMain(m *testing.M) {
 	program := filepath.Base(os.Args[0])
+	if program == supervisor.FilePrefix+"foreign" {
+		panic(serveForeign())
+	}
 	if name, ok := strings.CutPrefix(program, supervisor.FilePrefix); ok {
 		plugin.Serve(&puppet{Provider: memprovider.New(memprovider.Options{Name: strings.TrimPrefix(name, "renamed-")})})
 		return

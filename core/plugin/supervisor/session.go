@@ -9,9 +9,11 @@ import (
 
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
 
 	"github.com/orlop-storage/orlop/core/plugin/internal/wire"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -70,14 +72,10 @@ func (s *session) watch(ctx context.Context) error {
 }
 
 func (s *session) checkHealth(ctx context.Context) error {
-	health := grpc_health_v1.NewHealthClient(s.conn)
 	period := s.healthTimeout / healthChecks
 	for failures := 0; failures < healthChecks; {
 		next := time.After(period)
-		check, cancel := context.WithTimeout(ctx, period)
-		answer, _ := health.Check(check, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
-		cancel()
-		if failures++; answer.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING {
+		if failures++; s.answers(ctx, period) {
 			failures = 0
 		}
 		select {
@@ -89,6 +87,15 @@ func (s *session) checkHealth(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("it was frozen: it passed no health check for %s", s.healthTimeout)
+}
+
+// answers reports whether the plugin passes a health check. One without the
+// service shows that it is alive by saying so.
+func (s *session) answers(ctx context.Context, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	answer, err := grpc_health_v1.NewHealthClient(s.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
+	return answer.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING || status.Code(err) == codes.Unimplemented
 }
 
 // lossCause says why the connection broke. If the process is dying, its exit
