@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,6 +34,18 @@ type Limits struct {
 // Exceeded reports whether losing that many of a total is a mass removal.
 func (l Limits) Exceeded(lost, total int) bool {
 	return lost > l.Count && float64(lost) > l.Fraction*float64(total)
+}
+
+// Holds is what a preview can tell of [Brake.Review], which also remembers the
+// removals of the last minutes.
+func (l Limits) Holds(owner metav1.Object, lost, total int) bool {
+	return l.Exceeded(lost, total) || lost > 0 && stillHeld(owner, lost)
+}
+
+// stillHeld keeps time alone, or a restart, from ending a hold.
+func stillHeld(owner metav1.Object, lost int) bool {
+	standing, _ := HoldOf(owner)
+	return standing.Reason == v1alpha1.ReasonRemovalHeld && lost >= standing.Count
 }
 
 // Loss is a claim or host that would be removed.
@@ -139,10 +152,7 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	if len(fresh) == 0 {
 		return nil, false
 	}
-	// Time alone does not end a hold, nor does a restart.
-	standing, _ := HoldOf(removal.Owner)
-	stillHeld := standing.Reason == v1alpha1.ReasonRemovalHeld && len(fresh) >= standing.Count
-	if stillHeld || b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
+	if stillHeld(removal.Owner, len(fresh)) || b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
 		return fresh, true
 	}
 	if b.recent[owner] == nil {

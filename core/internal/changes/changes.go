@@ -48,8 +48,10 @@ func (s Source) isNamedBy(object metav1.Object) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), s.is)
 }
 
+// is goes by name for a source that a preview has read from a file.
 func (s Source) is(reference metav1.OwnerReference) bool {
-	return reference.UID != "" && reference.UID == s.Object.GetUID()
+	sameName := reference.Kind == s.Object.GetKind() && reference.Name == s.Object.GetName()
+	return reference.UID == s.Object.GetUID() && (reference.UID != "" || sameName)
 }
 
 // The actions beyond those of package apply.

@@ -103,7 +103,7 @@ func (c *conversation) checkObject(rendered provider.Rendered) (Object, error) {
 	if err := c.tie(&object); err != nil {
 		return Object{}, err
 	}
-	dropServerFields(desired)
+	DropServerFields(desired)
 	workload.RewriteImages(desired, c.Mirrors.Rewrite)
 	return object, nil
 }
@@ -148,9 +148,9 @@ func (c *conversation) tie(object *Object) error {
 	return nil
 }
 
-// dropServerFields removes what comes along when a provider starts from a live
+// DropServerFields removes what comes along when a provider starts from a live
 // object or a plain API struct.
-func dropServerFields(object *unstructured.Unstructured) {
+func DropServerFields(object *unstructured.Unstructured) {
 	delete(object.Object, "status")
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)

@@ -1,0 +1,96 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/internal/inputs"
+)
+
+const pageSize = 500
+
+// cluster reads each query once, so that all owners are planned against one state.
+// A nil cluster is empty.
+type cluster struct {
+	// reader cannot write.
+	reader  client.Reader
+	answers map[inputs.Query]answer
+}
+
+type answer struct {
+	objects []*unstructured.Unstructured
+	// missing says that the cluster does not have the kind.
+	missing bool
+}
+
+func connect(config *rest.Config) (*cluster, error) {
+	config = rest.CopyConfig(config)
+	config.WarningHandler = rest.NoWarnings{}
+	if config.QPS == 0 {
+		config.QPS = -1 // The default is 5 a second.
+	}
+	direct, err := client.New(config, client.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("connect to the cluster: %w", err)
+	}
+	return &cluster{reader: direct, answers: map[inputs.Query]answer{}}, nil
+}
+
+// read answers query from the first version of its kind that the cluster has.
+func (c *cluster) read(ctx context.Context, query inputs.Query, olderVersions []string) ([]*unstructured.Unstructured, error) {
+	if c == nil {
+		return nil, nil
+	}
+	for _, version := range append([]string{query.Kind.Version}, olderVersions...) {
+		query.Kind.Version = version
+		found, asked := c.answers[query]
+		if !asked {
+			objects, err := c.fetch(ctx, query)
+			if found = (answer{objects: objects, missing: meta.IsNoMatchError(err)}); err != nil && !found.missing && !apierrors.IsNotFound(err) {
+				return nil, fmt.Errorf("read %s: %w", query, err)
+			}
+			c.answers[query] = found
+		}
+		if !found.missing {
+			return found.objects, nil
+		}
+	}
+	return nil, nil
+}
+
+func (c *cluster) fetch(ctx context.Context, query inputs.Query) ([]*unstructured.Unstructured, error) {
+	if query.Name != "" {
+		object := &unstructured.Unstructured{}
+		object.SetGroupVersionKind(query.Kind)
+		if err := c.reader.Get(ctx, client.ObjectKey{Namespace: query.Namespace, Name: query.Name}, object); err != nil {
+			return nil, err
+		}
+		return []*unstructured.Unstructured{object}, nil
+	}
+	selector, err := parseSelector(query.Selector)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for next := ""; ; {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(schema.GroupVersionKind{Group: query.Kind.Group, Version: query.Kind.Version, Kind: query.Kind.Kind + "List"})
+		options := &client.ListOptions{Namespace: query.Namespace, LabelSelector: selector, Limit: pageSize, Continue: next}
+		if err := c.reader.List(ctx, page, options); err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			objects = append(objects, &page.Items[i])
+		}
+		if next = page.GetContinue(); next == "" {
+			return objects, nil
+		}
+	}
+}

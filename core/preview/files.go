@@ -1,0 +1,140 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/manifest"
+	"github.com/orlop-storage/orlop/core/internal/rendering"
+)
+
+// maxFaults is how many faults in files are spelt out.
+const maxFaults = 20
+
+// learnKinds takes schemas, scopes and versions from the CRDs and the providers.
+func (s *session) learnKinds(definitions []*unstructured.Unstructured) error {
+	crds := make([]*apiextensionsv1.CustomResourceDefinition, len(definitions))
+	for i, definition := range definitions {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(definition.Object, crd); err != nil {
+			return fmt.Errorf("decode the CRD %s: %w", definition.GetName(), err)
+		}
+		crds[i] = crd
+		s.world.namespaced[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
+	}
+	var versions []schema.GroupVersionKind
+	for _, entry := range s.providers.Described() {
+		for _, kind := range slices.Concat(rendering.Readable(entry.Description), entry.Tenants) {
+			s.world.namespaced[rendering.GVK(kind).GroupKind()] = !kind.ClusterScoped
+			for _, version := range rendering.Versions(entry.Description, kind)[1:] {
+				versions = append(versions, rendering.GVK(version))
+				s.world.older[rendering.GVK(kind)] = append(s.world.older[rendering.GVK(kind)], rendering.GVK(version).Version)
+			}
+		}
+	}
+	s.admission = manifest.NewAdmission(crds, versions)
+	return nil
+}
+
+// load reads the files. Any fault ends the preview, since a missing input may look
+// like a wish to remove something.
+func (s *session) load(ctx context.Context, files Files) error {
+	documents, notes, err := manifest.Files(files).Read()
+	if err != nil {
+		return err
+	}
+	s.warnings = append(s.warnings, notes...)
+	var faults []error
+	for _, document := range documents {
+		for _, fault := range s.admission.Admit(ctx, document.Object) {
+			faults = append(faults, document.Errorf(fault.Field, "%s", fault.Message))
+		}
+	}
+	if len(faults) > maxFaults {
+		faults = append(faults[:maxFaults], fmt.Errorf("and %d more", len(faults)-maxFaults))
+	}
+	if len(faults) > 0 {
+		return errors.Join(faults...)
+	}
+	for _, document := range documents {
+		s.add(document)
+	}
+	return s.checkKinds(documents)
+}
+
+func (s *session) add(document manifest.Document) {
+	object := document.Object
+	if namespaced, known := s.world.namespaced[object.GroupVersionKind().GroupKind()]; known && !namespaced {
+		object.SetNamespace("")
+	} else if known && object.GetNamespace() == "" {
+		object.SetNamespace(s.options.Namespace)
+	}
+	ref := rendering.RefOf(object)
+	if earlier, repeated := s.documents[ref]; repeated && !reflect.DeepEqual(earlier.Object, object) {
+		s.warnings = append(s.warnings, document.Errorf("", "replaces the one at %s", earlier.Position()).Error())
+	}
+	s.documents[ref] = document
+	s.world.files.put(ref, object)
+}
+
+// checkKinds points out the kinds that nothing reads: a typing error, or a provider
+// that is not loaded. That is an error if nothing else is left to do.
+func (s *session) checkKinds(documents []manifest.Document) error {
+	used := map[schema.GroupKind]bool{}
+	for _, document := range documents {
+		if kind, _, _ := unstructured.NestedStringMap(document.Object.Object, "spec", "tenantKind"); kind != nil {
+			used[schema.FromAPIVersionAndKind(kind["apiVersion"], kind["kind"]).GroupKind()] = true
+		}
+	}
+	var unknown []error
+	for _, document := range documents {
+		kind := document.Object.GroupVersionKind()
+		if _, known := s.world.namespaced[kind.GroupKind()]; !known && !used[kind.GroupKind()] && !s.admission.Knows(kind) && kind.Group != apiextensionsv1.GroupName {
+			used[kind.GroupKind()] = true
+			unknown = append(unknown, document.Errorf("kind", "no loaded provider knows the kind %s in %s; `orlop providers` lists them", kind.Kind, kind.GroupVersion()))
+		}
+	}
+	hasOwner := slices.ContainsFunc(documents, s.isOwner)
+	if !hasOwner && len(unknown) > 0 {
+		return errors.Join(unknown...)
+	}
+	for _, err := range unknown {
+		s.warnings = append(s.warnings, err.Error())
+	}
+	if !hasOwner && s.offline() {
+		s.warnings = append(s.warnings, "the files hold no source and no Share, so they lead to nothing")
+	}
+	return nil
+}
+
+func (s *session) isOwner(document manifest.Document) bool {
+	kind := document.Object.GroupVersionKind().GroupKind()
+	for _, entry := range s.providers.Described() {
+		for _, source := range entry.Sources {
+			if rendering.GVK(source.Kind).GroupKind() == kind {
+				return true
+			}
+		}
+	}
+	return kind.Group == v1alpha1.GroupVersion.Group
+}
+
+var leadingField = regexp.MustCompile(`^(?:spec\.)?([\w.\[\]]+): `)
+
+// fieldOf returns the field of an owner that a provider's error starts with, if any.
+func fieldOf(err error) string {
+	if match := leadingField.FindStringSubmatch(err.Error()); match != nil {
+		return "spec." + match[1]
+	}
+	return ""
+}

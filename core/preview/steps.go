@@ -1,0 +1,122 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/changes"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+// renderedShare is what a Share's stage must know of its source's plan.
+type renderedShare struct {
+	// pruned is the Share, if its source removes it and its claims with it.
+	pruned *unstructured.Unstructured
+	// changed says that the source writes the Share, and held that the source's
+	// removals would be held.
+	changed, held bool
+}
+
+var actions = map[apply.Action]Action{
+	apply.Create: Create, apply.Update: Update, apply.Repair: Update, apply.Adopt: Adopt,
+	changes.Merge: Update, changes.Prune: Delete, changes.Release: Release,
+}
+
+// simulate records a step, and has later reads see its result.
+func (s *session) simulate(ctx context.Context, source changes.Source, step changes.Step, removalHeld bool) error {
+	if step.Err != nil {
+		return step.Err
+	}
+	if err := s.admitRendered(ctx, step); err != nil {
+		return err
+	}
+	after, err := s.after(source, step)
+	if err != nil {
+		return err
+	}
+	switch {
+	case step.Apply != nil:
+		s.lead(step.Desired)
+	case step.Ownership == provider.OwnershipShared && step.Stated() && after != nil:
+		s.lead(after)
+	}
+	if changes.IsShare(step.Kind) {
+		s.noteShare(step, removalHeld)
+	}
+	if step.Action == apply.None {
+		return nil
+	}
+	s.world.planned.put(step.Ref(), after)
+	w := s.record(source.Object, actions[step.Action], step.Live, after)
+	if step.Restarts {
+		w.affect(Restarts, "its pod template changes")
+	}
+	if step.Action == changes.Prune {
+		s.explainPruning(w, step, removalHeld)
+	}
+	if step.Held {
+		w.affect(Held, "no edit asked for this rollout, so it waits for `orlop approve`")
+	}
+	return nil
+}
+
+// admitRendered finds what the API server would refuse, as far as a schema can tell.
+func (s *session) admitRendered(ctx context.Context, step changes.Step) error {
+	if step.Apply == nil {
+		return nil
+	}
+	if faults := s.admission.Admit(ctx, step.Desired.DeepCopy()); len(faults) > 0 {
+		return fmt.Errorf("%s would be refused: %s", step.Ref(), faults[0].Message)
+	}
+	return nil
+}
+
+// after returns the object as step leaves it, or nil.
+func (s *session) after(source changes.Source, step changes.Step) (*unstructured.Unstructured, error) {
+	switch {
+	case step.Action == apply.None:
+		return step.Live, nil
+	case step.Action == changes.Prune:
+		return nil, nil
+	case step.Action == changes.Release:
+		return source.Released(step.Live), nil
+	case step.Apply == nil:
+		return step.Merged, nil
+	default:
+		return s.applied(*step.Apply, step.Live)
+	}
+}
+
+// applied returns what applying desired makes of live, which may be nil.
+func (s *session) applied(desired apply.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if live == nil {
+		return s.instance.Mark(desired)
+	}
+	return s.instance.Predict(desired, live)
+}
+
+func (s *session) noteShare(step changes.Step, removalHeld bool) {
+	if step.Keep || step.Action == changes.Release || step.Action == changes.Prune && step.Release {
+		return
+	}
+	share := renderedShare{changed: step.Action != apply.None, held: removalHeld}
+	if step.Action == changes.Prune {
+		share.pruned = step.Live
+	}
+	s.rendered[step.Desired.GetName()] = share
+}
+
+func (s *session) explainPruning(w *write, step changes.Step, removalHeld bool) {
+	if runsPods(step.Live) {
+		w.affect(Restarts, "its pods are deleted with it")
+	}
+	if removalHeld && step.Kind.Group() == v1alpha1.GroupVersion.Group {
+		w.affect(Held, massRemoval)
+	}
+}
+
+const massRemoval = "a mass removal waits for `orlop approve`"
