@@ -123,7 +123,8 @@ const (
 )
 
 // CertificateNeed asks for a self-signed serving certificate. Orlop keeps it in
-// a kubernetes.io/tls Secret in the source's namespace, and renews it.
+// a kubernetes.io/tls Secret in the source's namespace, and renews it. Secret
+// must be among the provider's Writes.
 type CertificateNeed struct {
 	SecretName string
 	DNSNames   []string

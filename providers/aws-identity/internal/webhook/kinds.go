@@ -19,7 +19,7 @@ var (
 
 // Reads lists the kinds that [Render] only asks for.
 func Reads() []provider.Kind {
-	return []provider.Kind{infrastructureKind, apiServerKind, nodeKind, secretKind}
+	return []provider.Kind{infrastructureKind, apiServerKind, nodeKind}
 }
 
 // Writes lists the kinds that [Render] returns.
@@ -33,6 +33,7 @@ func Writes() []provider.Kind {
 		namespaced("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings"),
 		namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
 		deploymentKind, issuerKind, certificateKind, configurationKind,
+		secretKind, // Orlop keeps the self-signed certificate in one.
 	}
 }
 
