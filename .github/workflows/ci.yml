@@ -36,3 +36,6 @@ jobs:
           path: .cache
           key: testbed-${{ runner.os }}-${{ hashFiles('tools/pinned/**', 'tools/internal/testbed/**') }}
       - run: .ci/run
+        env:
+          # The reference cases are not part of the repository.
+          ORLOP_SHARED: "off"

@@ -64,8 +64,8 @@ func (d *demo) apply(file string, replacements ...string) []*unstructured.Unstru
 // orlop shows a command that must succeed, with its output, and returns the output.
 func (d *demo) orlop(args ...string) string { return d.show("orlop", args, d.env.Orlop(args...)) }
 
-// kubectl is like orlop.
-func (d *demo) kubectl(args ...string) string { return d.show("kubectl", args, d.env.Kubectl(args...)) }
+// kubectl shows a command that must succeed, with its output.
+func (d *demo) kubectl(args ...string) { d.show("kubectl", args, d.env.Kubectl(args...)) }
 
 func (d *demo) show(program string, args []string, result e2e.Result) string {
 	d.say("$ %s %s\n%s", program, strings.Join(args, " "), result.Stdout)

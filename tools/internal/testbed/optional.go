@@ -32,8 +32,12 @@ func OptionalProgram(t testing.TB, program, remedy string) string {
 
 // SharedPath returns a path in the folder "shared" beside the checkout, which
 // holds reference cases that are not part of the project. It is [Optional].
+// A CI system that has no such folder says so with ORLOP_SHARED=off.
 func SharedPath(t testing.TB, elem ...string) string {
 	t.Helper()
+	if os.Getenv("ORLOP_SHARED") == "off" {
+		t.Skip("ORLOP_SHARED=off: the reference cases are not compared")
+	}
 	path := Path(t, append([]string{"..", "shared"}, elem...)...)
 	if !exists(path) {
 		Optional(t, &MissingError{What: path, Remedy: `put the reference cases in a folder "shared" beside the checkout`})
