@@ -64,6 +64,7 @@ type reconciler struct {
 	ledger  *ledger
 	volumes *provisioner
 	pods    *inputs.Tracker[grantKey]
+	census  census
 	// claims keeps two Shares that want one claim name from both making a PV.
 	claims keymutex.KeyMutex
 

@@ -39,6 +39,8 @@ type state struct {
 	// volume is the planned volume's name, and view says that others look after it.
 	volume string
 	view   bool
+	// adopts names the volume that the tenant may adopt, though it has no PV on it.
+	adopts string
 	// unboundSince is when the binder last had cause to look at an unbound claim.
 	unboundSince time.Time
 }

@@ -99,7 +99,7 @@ func (p *pass) prepare(ctx context.Context, plan *provider.PlanVolumeResponse) e
 		// An unmarked volume goes to the first who asks, which must be its holder.
 		return errDeferred
 	}
-	id, err := p.volumes.ensure(p.key, p.Share.Spec.Backend, p.VolumeFor(p.key.tenant, plan.Volume), established)
+	id, err := p.order(ctx, *plan, established)
 	if established && err != nil && status.Explain(err).Reason == v1alpha1.ReasonConflict {
 		return status.Waitingf(v1alpha1.ReasonVolumeShared,
 			"its claim leads to volume %s, which is another's (%v); the claim is kept, so move the data and withdraw one of the two", plan.Volume, err)

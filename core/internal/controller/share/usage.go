@@ -84,26 +84,16 @@ func (r *reconciler) otherUsers(ctx context.Context, s *snapshot, plans map[stri
 // findVolumeUsers reads every PV, ours or not. Only the provider knows which
 // attribute names a volume, so any that holds its name counts.
 func (r *reconciler) findVolumeUsers(ctx context.Context, s *snapshot, plans map[string]plannedVolume, users map[string]string) error {
-	for next := ""; ; {
-		var page corev1.PersistentVolumeList
-		if err := r.Client.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
-			return fmt.Errorf("list PVs: %w", err)
+	return eachCSIVolume(ctx, r.Client, func(volume *corev1.PersistentVolume) {
+		if r.onOtherBackend(ctx, volume, s.backendID) {
+			return
 		}
-		for i := range page.Items {
-			volume := &page.Items[i]
-			if volume.Spec.CSI == nil || r.onOtherBackend(ctx, volume, s.backendID) {
-				continue
-			}
-			for _, name := range append(slices.Collect(maps.Values(volume.Spec.CSI.VolumeAttributes)), volume.Annotations[v1alpha1.AnnotationVolume]) {
-				if plan, ours := plans[name]; ours && plan.driver == volume.Spec.CSI.Driver {
-					users[name] = "PersistentVolume " + volume.Name
-				}
+		for _, name := range append(slices.Collect(maps.Values(volume.Spec.CSI.VolumeAttributes)), volume.Annotations[v1alpha1.AnnotationVolume]) {
+			if plan, ours := plans[name]; ours && plan.driver == volume.Spec.CSI.Driver {
+				users[name] = "PersistentVolume " + volume.Name
 			}
 		}
-		if next = page.Continue; next == "" {
-			return nil
-		}
-	}
+	})
 }
 
 func (r *reconciler) onOtherBackend(ctx context.Context, volume *corev1.PersistentVolume, backendID string) bool {
