@@ -15,5 +15,6 @@ var steps = []step{
 	{"A label grants access, and removing it withdraws access", relabelTenant},
 	{"A deleted claim comes back, on the same data", repairClaim},
 	{"A killed plugin is restarted", restartPlugin},
+	{"One object serves a Kubeflow site, and a typo there harms nothing", serveKubeflow},
 	{"A restarted host finds nothing to write", restartHost},
 }
