@@ -22,7 +22,8 @@ type Change struct {
 	// Object and Owner, the source or Share behind it, are like "Secret shop/tls".
 	Object, Owner string
 	// Diff is the hunks of a unified diff of the object as YAML. It leaves out
-	// Orlop's marks, and masks the values of Secrets.
+	// Orlop's marks, and masks the values of Secrets. For a host on an array it is
+	// a few lines in the same form.
 	Diff    string
 	Effects []Effect
 }

@@ -75,7 +75,7 @@ func preview(ctx context.Context, options controller.Options, files Files, live 
 		}
 	}
 	// Each stage sees what the earlier ones would have written.
-	for _, stage := range []func(context.Context) error{s.previewSources, s.previewShares} {
+	for _, stage := range []func(context.Context) error{s.previewSources, s.previewShares, s.previewHosts} {
 		if err := stage(ctx); err != nil {
 			return Result{}, err
 		}

@@ -32,10 +32,12 @@ type session struct {
 	// rendered holds the Shares of the sources that the preview covers.
 	rendered map[string]renderedShare
 
-	objects  ordered[*unstructured.Unstructured]
-	writes   ordered[*write]
-	warnings []string
-	problems []error
+	objects ordered[*unstructured.Unstructured]
+	writes  ordered[*write]
+	// hostChanges are to arrays, and not to objects.
+	hostChanges []Change
+	warnings    []string
+	problems    []error
 }
 
 func newSession(ctx context.Context, options controller.Options, live *cluster) (*session, error) {
@@ -140,6 +142,7 @@ func (s *session) result() (Result, error) {
 			result.Changes = append(result.Changes, change)
 		}
 	}
+	result.Changes = append(result.Changes, s.hostChanges...)
 	return result, nil
 }
 

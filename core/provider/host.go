@@ -6,6 +6,8 @@ import "context"
 type HostDefiner interface {
 	// PlanHost says how a node is to be defined, and on which arrays. It is
 	// pure. It gets credentials, since a Secret is what names an array.
+	// Orlop also calls it with a Node that has only a name, to check the policy:
+	// missing ports are a Wait, and not an error.
 	PlanHost(ctx context.Context, req PlanHostRequest) (PlanHostResponse, error)
 
 	// InspectArray identifies an array. It changes nothing.

@@ -17,6 +17,20 @@ const maxCalls = 9
 
 var reasonForm = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
 
+// Check has the provider look at the policy with a node that has nothing, so
+// that a fault is reported once, and does not wait for the first node.
+func (p *Planner) Check(ctx context.Context) error {
+	_, err := p.Definer.PlanHost(ctx, provider.PlanHostRequest{
+		Policy: p.settings(), Node: provider.Object(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"node"}}`),
+	})
+	return status.FromProvider(err, nil)
+}
+
+func (p *Planner) settings() provider.HostPolicy {
+	spec := p.Policy.Spec
+	return provider.HostPolicy{Name: p.Policy.Name, Prefix: spec.Prefix, Connectivity: provider.Connectivity(spec.Connectivity), Config: p.config()}
+}
+
 // ask calls PlanHost until it has all the inputs that it wants.
 func (p *Planner) ask(ctx context.Context, world World, node *unstructured.Unstructured, routes []Route) (provider.PlanHostResponse, error) {
 	request, err := p.request(ctx, world, node, routes)
@@ -43,10 +57,7 @@ func (p *Planner) ask(ctx context.Context, world World, node *unstructured.Unstr
 }
 
 func (p *Planner) request(ctx context.Context, world World, node *unstructured.Unstructured, routes []Route) (provider.PlanHostRequest, error) {
-	spec := p.Policy.Spec
-	request := provider.PlanHostRequest{Policy: provider.HostPolicy{
-		Name: p.Policy.Name, Prefix: spec.Prefix, Connectivity: provider.Connectivity(spec.Connectivity), Config: p.config(),
-	}}
+	request := provider.PlanHostRequest{Policy: p.settings()}
 	for _, route := range routes {
 		if route.Record != nil && request.Current == "" {
 			request.Current = provider.Connectivity(route.Record.Status.Connectivity)

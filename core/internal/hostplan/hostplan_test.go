@@ -47,7 +47,8 @@ func TestOrigin(t *testing.T) {
 		{"recorded", "stranger", ""},
 		{"other", "new", v1alpha1.OriginAdopted},
 		{"other", "old", ""},
-		{"heirloom", "stranger", v1alpha1.OriginCreated},
+		{"heirloom", "new", v1alpha1.OriginCreated},
+		{"heirloom", "stranger", ""},
 	} {
 		origin, err := node.origin(known, provider.InspectHostResponse{Found: &provider.Host{Name: c.name, Ports: []string{c.port}}})
 		assert.Equal(t, c.want, origin, c)

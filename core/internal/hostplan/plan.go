@@ -101,7 +101,7 @@ type Route struct {
 	Err error
 }
 
-// Plan plans a node, given its ArrayHosts under this policy. An error means that
+// Plan plans a node, given its ArrayHosts. An error means that
 // nothing is known about the node.
 func (p *Planner) Plan(ctx context.Context, world World, name string, demands []Demand, records []v1alpha1.ArrayHost) (*Node, error) {
 	found, err := world.Read(ctx, provider.Need{Kind: NodeKind, Name: name, Form: provider.FormMetadata})
@@ -109,6 +109,7 @@ func (p *Planner) Plan(ctx context.Context, world World, name string, demands []
 		return nil, err
 	}
 	node := &Node{Name: name, Departed: len(found) == 0}
+	records = p.Own(records)
 	for i := range records {
 		node.Routes = append(node.Routes, p.route(ctx, world, records[i].Spec.Access, &records[i]))
 	}

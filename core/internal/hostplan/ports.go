@@ -79,8 +79,20 @@ func Holdings(arrayID, hostName string, ports []string) []string {
 	return held
 }
 
-// Taken is the conflict over one of [Holdings] that another node's record has.
-func Taken(node, holding string, holder *v1alpha1.ArrayHost) error {
-	return status.Failedf(v1alpha1.ReasonConflict, "node %s needs %s, which node %s holds; if that node has gone for good, unmap its volumes or delete ArrayHost %s",
-		node, holding, holder.Spec.NodeName, holder.Name)
+// CheckHoldings refuses a host or a port that is recorded for another node,
+// which may have left the cluster and still have volumes mapped. holders returns
+// the records that have one of [Holdings].
+func (n *Node) CheckHoldings(arrayID, hostName string, holders func(holding string) ([]v1alpha1.ArrayHost, error)) error {
+	for _, holding := range Holdings(arrayID, hostName, n.Host.Ports) {
+		records, err := holders(holding)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(records, func(record v1alpha1.ArrayHost) bool { return record.Spec.NodeName != n.Name }); i >= 0 {
+			return status.Failedf(v1alpha1.ReasonConflict,
+				"node %s needs %s, which node %s holds; if that node has gone for good, unmap its volumes or delete ArrayHost %s",
+				n.Name, holding, records[i].Spec.NodeName, records[i].Name)
+		}
+	}
+	return nil
 }

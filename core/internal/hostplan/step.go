@@ -72,7 +72,7 @@ func (n *Node) origin(known v1alpha1.ArrayHostStatus, answer provider.InspectHos
 	ports := sets.New(found.Ports...)
 	related := len(ports) == 0 || answer.HoldsNodePorts || ports.HasAny(n.Host.Ports...) || (recorded && ports.HasAny(known.Ports...))
 	switch {
-	case !related && !inherited:
+	case !related:
 		return "", provider.Errorf(provider.CodeConflict, "host %s exists with other ports than node %s has (%s); rename that host, or change the policy's prefix",
 			found.Name, n.Name, status.Some(found.Ports, 4))
 	case inherited || (recorded && ours(known.Origin)):
@@ -95,6 +95,15 @@ func (n *Node) wanted(origin v1alpha1.HostOrigin, recorded []string, found *prov
 	theirs := extra.Difference(sets.New(recorded...))
 	if len(theirs) < len(extra) && (len(theirs) == 0 || found.Connectivity == host.Connectivity) {
 		host.Partial, host.Ports = false, sets.List(theirs.Insert(host.Ports...))
+	}
+	return host
+}
+
+// Recorded returns the host that an ArrayHost describes.
+func Recorded(known v1alpha1.ArrayHostStatus) provider.Host {
+	host := provider.Host{Name: known.HostName, Connectivity: provider.Connectivity(known.Connectivity), Ports: known.Ports}
+	if known.Options != nil {
+		host.Options = known.Options.Raw
 	}
 	return host
 }

@@ -133,6 +133,11 @@ func (p *Planner) Holds(record *v1alpha1.ArrayHost) bool {
 	return record.Spec.Policy == p.Policy.Name && record.Spec.Provider == p.Policy.Spec.Provider
 }
 
+// Own returns those of records that the policy holds.
+func (p *Planner) Own(records []v1alpha1.ArrayHost) []v1alpha1.ArrayHost {
+	return slices.DeleteFunc(slices.Clone(records), func(record v1alpha1.ArrayHost) bool { return !p.Holds(&record) })
+}
+
 // HeldByAnother returns a conflict if another policy looks after record.
 func (p *Planner) HeldByAnother(record *v1alpha1.ArrayHost, exists func(policy string) bool) error {
 	holder := record.Spec.Policy

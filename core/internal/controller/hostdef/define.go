@@ -21,7 +21,8 @@ func (h *host) define(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := h.checkHoldings(ctx, step.Want.Name); err != nil {
+	holders := func(holding string) ([]v1alpha1.ArrayHost, error) { return h.records(ctx, byHolding, holding) }
+	if err := h.plan.CheckHoldings(h.key.arrayID, step.Want.Name, holders); err != nil {
 		return err
 	}
 	var result provider.DefineHostResponse
@@ -42,23 +43,6 @@ func (h *host) define(ctx context.Context) error {
 		return status.Failedf(hostplan.ReasonPending, "%s", result.Pending)
 	}
 	return h.report(ctx, nil, func() { h.recordResult(step, result.Host) })
-}
-
-// checkHoldings refuses a host or a port that is recorded for another node,
-// which may have left the cluster and still have volumes mapped.
-func (h *host) checkHoldings(ctx context.Context, hostName string) error {
-	for _, holding := range hostplan.Holdings(h.key.arrayID, hostName, h.plan.Host.Ports) {
-		holders, err := h.records(ctx, byHolding, holding)
-		if err != nil {
-			return err
-		}
-		for i := range holders {
-			if holders[i].Spec.NodeName != h.key.Node {
-				return hostplan.Taken(h.key.Node, holding, &holders[i])
-			}
-		}
-	}
-	return nil
 }
 
 // write changes the array. The record comes first, so that after a crash it

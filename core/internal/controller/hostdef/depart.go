@@ -108,11 +108,7 @@ func (h *host) undefine(ctx context.Context) error {
 		return fmt.Errorf("confirm that node %s has gone: %w", h.key.Node, err)
 	}
 	known := h.record.Status
-	recorded := provider.Host{Name: known.HostName, Connectivity: provider.Connectivity(known.Connectivity), Ports: known.Ports}
-	if known.Options != nil {
-		recorded.Options = known.Options.Raw
-	}
-	_, err := h.plan.planner.Definer.UndefineHost(ctx, provider.UndefineHostRequest{Array: h.target.Array, Host: recorded})
+	_, err := h.plan.planner.Definer.UndefineHost(ctx, provider.UndefineHostRequest{Array: h.target.Array, Host: hostplan.Recorded(known)})
 	if provider.CodeOf(err) == provider.CodeConflict {
 		return h.spare(ctx, "it has other ports now")
 	}

@@ -40,7 +40,10 @@ func (r *reconciler) syncNode(ctx context.Context, key nodeKey) (time.Duration, 
 		plan.Keep = previous.Keep // its records may not say so yet
 	}
 	r.claim(key, plan.Host.Ports)
-	r.plans.store(key, plan)
+	if !r.plans.store(key, plan) {
+		r.nodes.Add(key) // to take back the claim, if the policy has gone
+		return 0, nil
+	}
 	for _, target := range plan.targets {
 		r.hosts.Add(hostKey{key, target.Identity.ID})
 	}
@@ -74,8 +77,7 @@ func (r *reconciler) planNode(ctx context.Context, planner *hostplan.Planner, w 
 	if err != nil {
 		return nil, err
 	}
-	own := slices.DeleteFunc(slices.Clone(records), func(record v1alpha1.ArrayHost) bool { return !planner.Holds(&record) })
-	if plan.Node, err = planner.Plan(ctx, w, w.node, demands, own); err != nil {
+	if plan.Node, err = planner.Plan(ctx, w, w.node, demands, records); err != nil {
 		return nil, err
 	}
 	r.findTargets(plan)

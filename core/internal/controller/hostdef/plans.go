@@ -114,9 +114,9 @@ func (p *plans) expect(policy string, nodes sets.Set[string]) (queue []string) {
 }
 
 // store keeps a node's plan, unless its planner has been replaced.
-func (p *plans) store(key nodeKey, node *nodePlan) {
+func (p *plans) store(key nodeKey, node *nodePlan) (stored bool) {
 	p.with(key.Policy, func(plan *policyPlan) {
-		if plan.planner != node.planner {
+		if stored = plan.planner == node.planner; !stored {
 			return
 		}
 		plan.unplanned.Delete(key.Node)
@@ -125,6 +125,7 @@ func (p *plans) store(key nodeKey, node *nodePlan) {
 			delete(plan.nodes, key.Node)
 		}
 	})
+	return stored
 }
 
 // node returns a node's latest plan, or nil. complete says that every node of

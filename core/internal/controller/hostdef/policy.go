@@ -3,7 +3,6 @@ package hostdef
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +37,7 @@ func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration
 	if !complete {
 		return 0, r.reportStart(ctx, policy)
 	}
-	records = slices.DeleteFunc(records, func(record v1alpha1.ArrayHost) bool { return !planner.Holds(&record) })
+	records = planner.Own(records)
 	wait, leaving, held := r.weighDepartures(ctx, planner, records)
 	if wait > 0 || status.Stale(held) {
 		return wait, held
@@ -59,12 +58,15 @@ func (r *reconciler) serve(ctx context.Context, policy *v1alpha1.HostPolicy, rec
 	if err != nil || !r.plans.refresh(planner) {
 		return planner, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if err := planner.Check(ctx); err != nil {
+		return nil, err
+	}
 	shared := *planner
 	shared.Policy = policy.DeepCopy() // this pass goes on to change its own
 	// From here on, a node that appears is planned; the list has the others.
 	r.plans.begin(&shared)
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	existing, err := r.cluster.named(allNodes).List(ctx)
 	if err != nil {
 		return nil, err
