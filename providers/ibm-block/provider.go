@@ -38,8 +38,12 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Serves:     []provider.Capability{provider.ServesHosts, provider.ServesDrivers},
 		CSIDrivers: []string{driver.Name},
 		Sources:    []provider.SourceKind{{Kind: driver.HostDefinerKind}, {Kind: driver.ConfigKind}},
-		Reads:      []provider.Kind{driver.CSINodeKind, driver.NodeInfoKind, driver.HostDefinitionKind, driver.DeploymentKind, driver.ConfigMapKind},
-		Writes:     []provider.Kind{legacy.HostPolicyKind},
+		Reads: []provider.Kind{
+			driver.CSINodeKind, driver.NodeInfoKind, driver.HostDefinitionKind, driver.DeploymentKind, driver.ConfigMapKind,
+			// A source is read only in watched namespaces, but IBM's definer may run in any.
+			driver.HostDefinerKind,
+		},
+		Writes: []provider.Kind{legacy.HostPolicyKind},
 	}, nil
 }
 
