@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"net/url"
@@ -60,6 +61,9 @@ func (c Credentials) GoString() string { return c.String() }
 
 // LogValue keeps the values out of structured logs.
 func (c Credentials) LogValue() slog.Value { return slog.StringValue(c.String()) }
+
+// MarshalJSON keeps the values out of a JSON log of a whole request.
+func (c Credentials) MarshalJSON() ([]byte, error) { return json.Marshal(c.String()) }
 
 // shortestSecret spares values such as "1" or "true", which would match
 // ordinary text.

@@ -39,13 +39,14 @@ func (l Limits) Exceeded(lost, total int) bool {
 // Holds is what a preview can tell of [Brake.Review], which also remembers the
 // removals of the last minutes.
 func (l Limits) Holds(owner metav1.Object, lost, total int) bool {
-	return l.Exceeded(lost, total) || lost > 0 && stillHeld(owner, lost)
+	return l.Exceeded(lost, total) || lost > 0 && l.stillHeld(owner, lost)
 }
 
-// stillHeld keeps time alone, or a restart, from ending a hold.
-func stillHeld(owner metav1.Object, lost int) bool {
+// stillHeld keeps time, a restart or new claims from ending a hold. It ends when
+// the removal has become a small one.
+func (l Limits) stillHeld(owner metav1.Object, lost int) bool {
 	standing, _ := HoldOf(owner)
-	return standing.Reason == v1alpha1.ReasonRemovalHeld && lost >= standing.Count
+	return standing.Reason == v1alpha1.ReasonRemovalHeld && (lost >= standing.Count || lost > l.Count)
 }
 
 // Loss is a claim or host that would be removed.
@@ -152,7 +153,7 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	if len(fresh) == 0 {
 		return nil, false
 	}
-	if stillHeld(removal.Owner, len(fresh)) || b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
+	if b.limits.stillHeld(removal.Owner, len(fresh)) || b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
 		return fresh, true
 	}
 	if b.recent[owner] == nil {

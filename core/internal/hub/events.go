@@ -59,6 +59,11 @@ func (e *Events) Warningf(about client.Object, reason, format string, args ...an
 	e.emit(about, corev1.EventTypeWarning, slog.LevelWarn, reason, fmt.Sprintf(format, args...))
 }
 
+// Logged is [Events.Normalf] for what the caller has logged in its own way.
+func (e *Events) Logged(about client.Object, reason, message string) {
+	e.recorder.Event(about, corev1.EventTypeNormal, reason, status.Clip(message))
+}
+
 func (e *Events) emit(about client.Object, kind string, level slog.Level, reason, message string) {
 	e.log.Log(context.Background(), level, message, "object", apply.Describe(about), "reason", reason)
 	e.recorder.Event(about, kind, reason, status.Clip(message))

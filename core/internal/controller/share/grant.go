@@ -70,7 +70,7 @@ func (r *reconciler) reconcileGrant(ctx context.Context, key grantKey) (time.Dur
 		r.grants.Add(key)
 	case news && p.next.stage == braked:
 		r.shares.Add(key.share)
-	case news:
+	case news, p.next.stage == braked:
 		r.shares.AddAfter(key.share, statusDelay)
 	}
 	return p.again, err

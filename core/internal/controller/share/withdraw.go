@@ -39,7 +39,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 	}
 	if begun {
 		p.audit("access withdrawn")
-		p.Events.Normalf(p.Share, "Withdrawn", "the claim of tenant %s is withdrawn", p.key.tenant)
+		p.Events.Logged(p.Share, "Withdrawn", "the claim of tenant "+p.key.tenant+" is withdrawn")
 	}
 	return p.await(ctx, claim, v1alpha1.ReasonWithdrawalPending, "is withdrawn")
 }

@@ -1,0 +1,63 @@
+package controller_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/core/provider/memprovider"
+)
+
+// mayCreateClaims tells whether the share controller is on.
+func mayCreateClaims(t *testing.T, controllers ...string) bool {
+	t.Helper()
+	rbac, err := controller.Rules(t.Context(), controller.Options{Controllers: controllers})
+	require.NoError(t, err)
+	for _, rule := range rbac.Cluster {
+		if slices.Contains(rule.Resources, "persistentvolumeclaims") && slices.Contains(rule.Verbs, "create") {
+			return true
+		}
+	}
+	return false
+}
+
+func TestControllersAreChosenByName(t *testing.T) {
+	assert.True(t, mayCreateClaims(t))
+	assert.True(t, mayCreateClaims(t, "*"))
+	assert.True(t, mayCreateClaims(t, "share"))
+	assert.True(t, mayCreateClaims(t, "-backend"))
+	assert.False(t, mayCreateClaims(t, "backend"))
+	assert.False(t, mayCreateClaims(t, "-share"))
+	assert.False(t, mayCreateClaims(t, "*", " -share"))
+}
+
+func TestTheDefaultRulesHaveNoWildcard(t *testing.T) {
+	rbac, err := controller.Rules(t.Context(), controller.Options{})
+	require.NoError(t, err)
+	require.NotEmpty(t, rbac.Cluster)
+	for _, rule := range rbac.Cluster {
+		assert.NotContains(t, slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs), "*")
+	}
+}
+
+func TestBadOptionsAreNamed(t *testing.T) {
+	memory := memprovider.New(memprovider.Options{})
+	for cause, options := range map[string]controller.Options{
+		`unknown controller "shares"; the known ones are backend, share`: {Controllers: []string{"shares"}},
+		`unknown controller "nope"`:                                      {Controllers: []string{"*", "-nope"}},
+		`workers: unknown controller "x"`:                                {WorkersFor: map[string]int{"x": 1}},
+		"-1 workers":                                                     {Workers: -1},
+		`instance "Blue"`:                                                {Instance: "Blue"},
+		"the default instance":                                           {Instance: "orlop"},
+		`namespace "a,b"`:                                                {WatchNamespaces: []string{"a,b"}},
+		"above 1":                                                        {RemovalFraction: 50},
+		`two providers are named "memory"`:                               {Providers: []provider.Provider{memory, memory}},
+	} {
+		_, err := controller.Rules(t.Context(), options)
+		assert.ErrorContains(t, err, cause)
+	}
+}

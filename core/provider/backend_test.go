@@ -1,0 +1,46 @@
+package provider_test
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+func TestCredentialsDoNotPrint(t *testing.T) {
+	backend := provider.Backend{Credentials: provider.Credentials{"key": "hunter2hunter2"}}
+	var logs strings.Builder
+	for _, handler := range []slog.Handler{slog.NewTextHandler(&logs, nil), slog.NewJSONHandler(&logs, nil)} {
+		slog.New(handler).Info("call", "credentials", backend.Credentials, "backend", backend)
+	}
+	text := fmt.Sprintf("%v %+v %#v %s", backend, backend, backend, logs.String())
+	assert.Contains(t, text, "key")
+	assert.NotContains(t, text, "hunter2")
+}
+
+func TestRedact(t *testing.T) {
+	credentials := provider.Credentials{"accountName": "research", "key": "a+b/c==d\n", "inner": "a+b/c=", "flag": "true"}
+	assert.Equal(t, "research: [redacted] and ?k=[redacted] are true", credentials.Redact("research: a+b/c==d and ?k=a%2Bb%2Fc%3D%3Dd are true"))
+}
+
+func TestConfigNamesTheFieldAtFault(t *testing.T) {
+	var into struct {
+		Folder string `json:"folder"`
+		Port   int    `json:"port,omitempty"`
+	}
+	for config, message := range map[string]string{
+		`{"Folder": "a"}`:  `config: unknown field "Folder"; the known keys are folder, port`,
+		`{"folder": 2021}`: "config.folder: is a number, but must be a string (put it in quotes)",
+		`{"port": "1"}`:    "config.port: is a string, but must be a number",
+	} {
+		err := provider.Config(config).Decode("config", &into)
+		require.EqualError(t, err, message)
+		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(fmt.Errorf("wrapped: %w", err)))
+	}
+	assert.NoError(t, provider.Config(nil).Decode("config", &into))
+}
