@@ -78,7 +78,7 @@ func readFiles(archive *tar.Reader) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // An error that wraps io.EOF is a failure.
 			return files, nil
 		}
 		if err != nil {

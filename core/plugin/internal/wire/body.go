@@ -24,7 +24,7 @@ func sendBody(body io.Reader, send func(*pb.Chunk) error) (readErr, sendErr erro
 	buffer := make([]byte, chunkBytes)
 	for {
 		n, err := body.Read(buffer)
-		last := err == io.EOF //nolint:errorlint // An error that wraps io.EOF is a failure.
+		last := err == io.EOF // An error that wraps io.EOF is a failure.
 		if n > 0 || last {
 			// Send has marshalled the chunk by the time that it returns.
 			if err := send(&pb.Chunk{Data: buffer[:n], Last: last}); err != nil || last {
