@@ -132,7 +132,7 @@ func (s *session) findBackend(ctx context.Context, sh *share) error {
 		return err
 	}
 	if object == nil {
-		return status.Waitingf(v1alpha1.ReasonBackendMissing, "spec.backend: Backend %s is not among the objects; add it", name)
+		return status.Waitingf(v1alpha1.ReasonBackendMissing, "spec.backend: there is no Backend %s; add it", name)
 	}
 	backend, err := decode[v1alpha1.Backend](object)
 	if err != nil {
