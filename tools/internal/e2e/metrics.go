@@ -80,7 +80,9 @@ func (h *Host) WaitIdle() {
 		mark = h.env.Cluster.AuditMark(h.t)
 		metrics, err := h.settledMetrics()
 		reconciles = metrics.Sum("controller_runtime_reconcile_total")
-		if requests := h.Requests(since); err == nil && (reconciles != before || len(requests) > 0) {
+		// Looking for a kind that the cluster lacks never ends, and is no work.
+		requests := slices.DeleteFunc(h.Requests(since), func(r testbed.Request) bool { return r.Resource == "" })
+		if err == nil && (reconciles != before || len(requests) > 0) {
 			err = fmt.Errorf("it keeps working: %v reconciles and requests %v since the last reading", reconciles-before, requests)
 		}
 		if err != nil {
