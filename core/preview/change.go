@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -122,7 +123,9 @@ func (w *write) comparable(object *unstructured.Unstructured) map[string]any {
 	}
 	object = withoutServerFields(object)
 	apply.Unmark(object)
-	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	for _, annotation := range []string{corev1.LastAppliedConfigAnnotation, appsv1.DeprecatedTemplateGeneration} {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", annotation)
+	}
 	for _, field := range []string{"labels", "annotations"} {
 		if values, _, _ := unstructured.NestedMap(object.Object, "metadata", field); len(values) == 0 {
 			unstructured.RemoveNestedField(object.Object, "metadata", field)

@@ -54,6 +54,9 @@ func (p *pass) run(ctx context.Context) error {
 		return nil
 	}
 	done := p.converge(ctx)
+	if p.deleting() && len(done.problems) > 0 && p.namespaceIsGoing(ctx) {
+		done = p.leaveWithNamespace(ctx, done)
+	}
 	if i := slices.IndexFunc(done.problems, isStale); i >= 0 {
 		return done.problems[i]
 	}
@@ -81,6 +84,11 @@ func (p *pass) converge(ctx context.Context) outcome {
 	if err := p.recordIntent(ctx, plan); err != nil {
 		return failed(err)
 	}
+	return p.execute(ctx, result, plan)
+}
+
+// execute puts a plan through the brake, and carries out what is not held.
+func (p *pass) execute(ctx context.Context, result rendering.Result, plan changes.Plan) outcome {
 	done := outcome{result: &result}
 	hold := p.review(ctx, &plan)
 	if isStale(hold) {

@@ -46,6 +46,11 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 		allow(reach, kind, "", "create", "patch", "delete")
 	}
 	for _, source := range entry.Sources {
+		// A namespace that is deleted takes its Role along, and still waits for the finalizer.
+		allow([]string{""}, source.Kind, "", "get", "list", "watch", "patch")
+		if !source.Kind.ClusterScoped {
+			rules.Add("", rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: entry.Namespaces, Verbs: []string{"get"}})
+		}
 		allow(entry.Namespaces, source.Kind, "/status", "update")
 		// Some clusters ask for this of whoever sets blockOwnerDeletion.
 		allow(entry.Namespaces, source.Kind, "/finalizers", "update")
