@@ -52,10 +52,22 @@ func (root hostRoot) ports(last v1alpha1.NodeInitiatorsSpec) (v1alpha1.NodeIniti
 			*ports = found
 		}
 	}
-	update(&last.IQNs, root.iqns)
+	update(&last.IQNs, root.unlessEmptied(iqnFile, last.IQNs, root.iqns))
 	update(&last.WWPNs, root.wwpns)
-	update(&last.NQNs, root.nqns)
+	update(&last.NQNs, root.unlessEmptied(nqnFile, last.NQNs, root.nqns))
 	return last, errors.Join(errs...)
+}
+
+// unlessEmptied tells a file that has lost its name, as by a write that failed,
+// from one that never had one or was removed.
+func (root hostRoot) unlessEmptied(file string, last []string, read func() ([]string, error)) func() ([]string, error) {
+	return func() ([]string, error) {
+		names, err := read()
+		if _, absent := os.Stat(root.path(file)); err == nil && absent == nil && len(names) == 0 && len(last) > 0 {
+			return nil, fmt.Errorf("%s no longer holds a name: restore it, or remove the file", file)
+		}
+		return names, err
+	}
 }
 
 func (root hostRoot) iqns() ([]string, error) {

@@ -72,6 +72,7 @@ func TestABrokenFileKeepsTheLastPortsAndStopsNoOther(t *testing.T) {
 		"has both":             "InitiatorName=iqn.a\nInitiatorName=iqn.b\n",
 		"is not an iSCSI name": "InitiatorName=\n",
 		"has no line":          someIQN,
+		"no longer holds":      "",
 		"larger than":          strings.Repeat("#", maxFileSize+1),
 	} {
 		ports, err := newRoot(t, map[string]string{iqnFile: text, nqnFile: someNQN}).ports(last)
