@@ -106,6 +106,11 @@ func TestPlanOfAFullNodeIDIsPartial(t *testing.T) {
 	host := situation{nodeID: "w1;;" + strings.Join(wwpns, ":")}.plan(t).Host
 	assert.Len(t, host.Ports, 14)
 	assert.True(t, host.Partial)
+
+	full := situation{nodeID: "w1;nqn.a;" + strings.Join(wwpns, ":")}
+	assert.True(t, full.plan(t).Host.Partial, "an array may be given the WWPNs instead")
+	full.policy.Connectivity = provider.ConnectivityNVMeFC
+	assert.False(t, full.plan(t).Host.Partial)
 }
 
 func TestPlanHonoursLabels(t *testing.T) {

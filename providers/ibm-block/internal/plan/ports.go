@@ -53,9 +53,7 @@ func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
 		from.ports = withoutBlanks(from.ports)
 		transport := cmp.Or(required, preferredTransport(from.ports))
 		if len(from.ports[transport]) > 0 {
-			host, wait := p.checkPorts(from, transport)
-			host.Flexible = asked == ""
-			return host, wait
+			return p.checkPorts(from, transport, asked == "")
 		}
 	}
 	missing, remedy := "port", ""
@@ -65,8 +63,8 @@ func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
 	return spec.Host{}, notice(reasonNoPorts, "no %s of node %s is known; run IBM's CSI node plugin or Orlop's agent on it%s", missing, p.node.Name, remedy)
 }
 
-func (p *planner) checkPorts(from source, transport provider.Connectivity) (spec.Host, *provider.Notice) {
-	host := spec.Host{Transport: transport, Options: spec.Options{Ports: port.Set{}}}
+func (p *planner) checkPorts(from source, transport provider.Connectivity, flexible bool) (spec.Host, *provider.Notice) {
+	host := spec.Host{Transport: transport, Options: spec.Options{Ports: port.Set{}, Flexible: flexible}}
 	for _, each := range port.Transports() {
 		ports, err := port.ParseAll(each, from.ports[each])
 		switch {
@@ -78,9 +76,10 @@ func (p *planner) checkPorts(from source, transport provider.Connectivity) (spec
 			host.Ports[each] = ports
 		}
 	}
-	// A node has one IQN and one NQN, so only its WWPNs can be there in part. An
-	// array without NVMe is given those as well.
-	host.Partial = from.full && transport != provider.ConnectivityISCSI && len(host.Ports[provider.ConnectivityFC]) > 0
+	// A node has one IQN and one NQN, so only its WWPNs can be there in part. They
+	// also stand in for NVMe on an array that has none.
+	mayUseWWPNs := transport == provider.ConnectivityFC || transport == provider.ConnectivityNVMeFC && flexible
+	host.Partial = from.full && mayUseWWPNs && len(host.Ports[provider.ConnectivityFC]) > 0
 	return host, nil
 }
 
