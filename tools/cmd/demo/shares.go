@@ -30,6 +30,9 @@ func grantShares(d *demo) {
 	containers := d.azurite.Containers(d, account)
 	require.Equal(d, []string{"census", "scratch-economics", "scratch-health"}, containers)
 	d.say("Containers made in Azurite: %s", strings.Join(containers, ", "))
+	writes := d.host.Writes(0)
+	require.NotEmpty(d, writes)
+	d.say("The API server's audit log shows %d writes by Orlop.", len(writes))
 }
 
 func relabelTenant(d *demo) {
