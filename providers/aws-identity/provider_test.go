@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/core/provider/providertest"
 	awsidentity "github.com/orlop-storage/orlop/providers/aws-identity"
 )
 
@@ -120,6 +121,12 @@ func (r result) entry() admissionv1.MutatingWebhook {
 	require.NoError(r.t, r.find("MutatingWebhookConfiguration").Decode(&configuration))
 	require.Len(r.t, configuration.Webhooks, 1)
 	return configuration.Webhooks[0]
+}
+
+func TestConformance(t *testing.T) {
+	providertest.Run(t, awsidentity.New(), "./cmd/orlop-provider-aws-identity", providertest.Fixture{
+		Namespace: "iam", Objects: []provider.Object{source(t, `{}`)},
+	})
 }
 
 func TestPlainKubernetesWorksWithAnEmptySpec(t *testing.T) {
