@@ -14,6 +14,8 @@ var steps = []step{
 	{"Two Shares give three tenants their Azure Blob volumes", grantShares},
 	{"A label grants access, and removing it withdraws access", relabelTenant},
 	{"A deleted claim comes back, on the same data", repairClaim},
+	{"The AWS pod identity webhook gets a certificate that the API server trusts", installWebhook},
+	{"A node is defined on a simulated IBM array, and undefined when it leaves", defineHost},
 	{"A killed plugin is restarted", restartPlugin},
 	{"One object serves a Kubeflow site, and a typo there harms nothing", serveKubeflow},
 	{"A restarted host finds nothing to write", restartHost},
