@@ -56,7 +56,7 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 		return Decision{}, err
 	}
 	decision.Volume.Adopt = adopt
-	decision.Claim.Adopt = grant.Volume != nil && grant.Claim != nil && grant.Claim.Spec.VolumeName == grant.Volume.Name
+	decision.Claim.Adopt = p.adoptsClaim(grant)
 	if grant.Claim != nil {
 		decision.ClaimConflict = p.conflict(decision.Claim, grant.Claim)
 	}
@@ -64,6 +64,19 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 		return decision, p.conflict(decision.Volume, grant.Volume)
 	}
 	return decision, nil
+}
+
+// adoptsClaim reports whether the grant's PVC is on its PV, or waits for one
+// that a predecessor never made.
+func (t *Terms) adoptsClaim(grant Grant) bool {
+	switch {
+	case grant.Claim == nil:
+		return false
+	case grant.Volume != nil:
+		return grant.Claim.Spec.VolumeName == grant.Volume.Name
+	default:
+		return t.Share.Spec.Adopt && grant.Claim.Spec.VolumeName == t.VolumeName(grant.Tenant.GetName())
+	}
 }
 
 // Established reports whether the tenant has a PV on the planned volume already,

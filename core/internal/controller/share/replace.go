@@ -41,6 +41,9 @@ func (p *pass) replace(ctx context.Context, decision grant.Decision, unready err
 	if err != nil {
 		return err
 	}
+	if old == nil && decision.Claim.Adopt {
+		claim = p.grant.Claim // a predecessor's, which never got its PV
+	}
 	why := "is replaced because " + decision.Replace
 	evict := decision.Demoted && p.Share.Spec.Demotion == v1alpha1.PodPolicyDelete
 	if claim != nil && !evict {
