@@ -1,12 +1,14 @@
 package kubeflow_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -83,11 +85,54 @@ func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 	assert.Empty(t, lost(before, c.uids()))
 	c.assertAbsent(claim("r--s", "home"), claim("r--s", "b-home"), claim("r--s", "a-view"), claim("x", "b-home"), claim("t--u", "home"))
 	assert.Contains(t, c.Kubectl("get", "share", "aaw-home", "-o", "yaml").Stdout, v1alpha1.ReasonVolumeShared)
+	assert.Contains(t, c.WaitCondition(source(), v1alpha1.ConditionReady, metav1.ConditionFalse).Message, "Share aaw-home: tenant p-")
 	taken, granted := volume("x-b-home"), volume("x-fdi-unclassified-maps")
 	c.Get(taken)
 	c.Get(granted)
 	assert.Equal(t, "x-b", taken.Spec.ClaimRef.Namespace)
 	assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}, granted.Spec.AccessModes)
+}
+
+func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
+	c := newCluster(t)
+	readers := []string{"demoted", "moved", "pending", "pending-writer", "released"}
+	c.configure("", buckets(bucket("maps", readers, nil)))
+	for _, tenant := range readers {
+		pair := sharedPair(c.addProfile(tenant), "maps", tenant != "demoted" && tenant != "pending-writer")
+		pair.noVolume, pair.noClaim = strings.HasPrefix(tenant, "pending"), tenant == "released"
+		if tenant == "moved" {
+			pair.container = "old-maps"
+		}
+		c.addPair(pair)
+	}
+	for _, tenant := range []string{"demoted", "moved"} {
+		c.addNotebook(tenant, mapsClaim)
+		c.waitBound(tenant, mapsClaim)
+	}
+	before := c.uids()
+	host := c.StartHost(e2e.HostOptions{})
+	c.Apply(sourceYAML(true, nil))
+
+	for _, tenant := range readers[2:] {
+		c.waitBound(tenant, mapsClaim)
+	}
+	for _, tenant := range readers[:2] {
+		assert.Contains(t, c.waitUnsettled("fdi-unclassified-maps", tenant, v1alpha1.ReasonReplacementPending), "notebook")
+	}
+	host.WaitIdle()
+	assert.Equal(t, []string{"PersistentVolumeClaim/pending-writer/" + mapsClaim}, lost(before, c.uids()))
+	demoted := volume("demoted-fdi-unclassified-maps")
+	c.Get(demoted)
+	assert.Contains(t, demoted.Spec.MountOptions, "-o ro")
+
+	c.Delete(notebook("demoted"), notebook("moved"))
+	c.waitServed()
+	for _, tenant := range readers {
+		pv := volume(tenant + "-fdi-unclassified-maps")
+		c.Get(pv)
+		assert.True(t, pv.Spec.CSI.ReadOnly, tenant)
+		assert.Equal(t, "maps", pv.Spec.CSI.VolumeAttributes["containerName"], tenant)
+	}
 }
 
 func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {
@@ -110,7 +155,7 @@ func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {
 	t.Run("a missing Secret is named", func(t *testing.T) {
 		c := c.For(t)
 		c.Eventually(func(t testbed.T) {
-			for _, what := range []string{"shares", "events"} {
+			for _, what := range []string{"kubeflowstorages", "shares", "events"} {
 				assert.Contains(t, c.Env.For(t).Kubectl("get", what, "-A", "-o", "yaml").Stdout, secretNamespace+"/late")
 			}
 		})

@@ -66,6 +66,8 @@ type formerPair struct {
 	volume, claim     string
 	container, secret string
 	readOnly, shared  bool
+	// noVolume and noClaim leave out a half, as a failed pass did.
+	noVolume, noClaim bool
 }
 
 func ownPair(owner client.Object, name, container string) formerPair {
@@ -107,8 +109,14 @@ func (c *cluster) addPair(p formerPair) {
 	pvc.Spec = corev1.PersistentVolumeClaimSpec{
 		AccessModes: modes, StorageClassName: new(""), VolumeName: pv.Name, Resources: corev1.VolumeResourceRequirements{Requests: size},
 	}
-	c.createAsFormer(pv)
-	c.createAsFormer(pvc)
+	if p.noClaim {
+		pv.Spec.ClaimRef.UID = "of-a-deleted-claim"
+	} else {
+		c.createAsFormer(pvc)
+	}
+	if !p.noVolume {
+		c.createAsFormer(pv)
+	}
 }
 
 func (c *cluster) addContainer(name string) {

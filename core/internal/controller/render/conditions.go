@@ -41,7 +41,7 @@ func describe(state *v1alpha1.SourceStatus, generation int64, done outcome) {
 	for _, err := range done.problems {
 		problems = append(problems, status.Explain(err))
 	}
-	problems = append(problems, rolloutProblems(done.steps)...)
+	problems = slices.Concat(problems, troubles(done.steps), rolloutProblems(done.steps))
 	status.SetReady(&state.CommonStatus, generation, combine(problems), fmt.Sprintf("all objects are in place (%d)", state.ObjectCount))
 
 	set := func(conditionType string, applies func(*status.Problem) bool) {

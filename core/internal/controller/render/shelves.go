@@ -156,10 +156,10 @@ func (s *shelf) changed(name types.NamespacedName) {
 }
 
 // onlyOurStatusChanged spares a source the status updates of its Shares, which
-// come with every tenant.
+// come with every tenant, unless one brings or ends a trouble.
 func onlyOurStatusChanged(old, now *unstructured.Unstructured) bool {
 	return old != nil && now != nil && now.GroupVersionKind().Group == v1alpha1.GroupVersion.Group &&
-		old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() &&
+		old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() && troubleOf(old) == troubleOf(now) &&
 		maps.Equal(old.GetLabels(), now.GetLabels()) && maps.Equal(old.GetAnnotations(), now.GetAnnotations())
 }
 
