@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -38,6 +39,15 @@ type Endpoint struct {
 	Config             config.Config
 }
 
+// dial takes the IPv4 address of an array that has both kinds, since its REST
+// service is on no other. A proxy is reached as usual.
+func (e Endpoint) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if address == e.Address {
+		network = "tcp4"
+	}
+	return (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, network, address)
+}
+
 // Options are a command's. A value is a string, or true for a flag.
 type Options map[string]any
 
@@ -63,7 +73,7 @@ func NewClient(endpoint Endpoint, pacer *Pacer) (*Client, error) {
 		// A redirect would take the password elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		// HTTP/1.1 gives up a connection when a request on it times out.
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, IdleConnTimeout: time.Minute},
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: endpoint.dial, TLSClientConfig: trust, IdleConnTimeout: time.Minute},
 	}}
 	c.SetPacer(pacer)
 	return c, nil
