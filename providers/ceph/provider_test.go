@@ -11,11 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/core/provider/providertest"
 	"github.com/orlop-storage/orlop/providers/ceph"
 )
 
 func configure(t *testing.T, settings map[string]string) (provider.ConfigureResponse, error) {
 	return ceph.New().Configure(t.Context(), provider.ConfigureRequest{Namespace: "host", Settings: settings})
+}
+
+func TestConformance(t *testing.T) {
+	fixture := providertest.Fixture{Namespace: admin, Settings: map[string]string{"WATCH_NAMESPACE": storage, "CSI_RENDER_RBAC": "true"}}
+	for _, document := range []string{
+		defaults("imageSet: {name: images}"), configMap(admin, "images", "plugin: site/plugin"),
+		driver(rbd, everything), driver(nfs, ""), connection, profile("a"), replication("far", "2030"),
+		source("ClientProfileMapping", "dr", "mappings: [{localClientProfile: a, remoteClientProfile: far}]"),
+	} {
+		fixture.Objects = append(fixture.Objects, parse(t, document).json)
+	}
+	providertest.Run(t, ceph.New(), "./cmd/orlop-provider-ceph", fixture)
 }
 
 func TestCRDsFitClientSideApply(t *testing.T) {

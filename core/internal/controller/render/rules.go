@@ -41,6 +41,10 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 	}
 	for _, kind := range rendering.Linkable(entry.Description) {
 		allow(reach, kind, "", "patch")
+		// Some clusters let only those who may delete an object give it an owner.
+		if !slices.ContainsFunc(entry.Sources, func(source provider.SourceKind) bool { return source.Kind == kind }) {
+			allow(reach, kind, "", "delete")
+		}
 	}
 	for _, kind := range entry.Writes {
 		allow(reach, kind, "", "create", "patch", "delete")

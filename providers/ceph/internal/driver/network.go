@@ -26,7 +26,7 @@ func (d *driver) addNetwork(answer *object.Answer) {
 	d.addPolicy(answer, !on(c.own.HostNetwork), c.workload, c.ingress())
 	d.addPolicy(answer, d.addonsSidecars(), d.name+addonsSuffix, always(admit(nodeAddonsPort, addonsManager)))
 	if d.liveness() {
-		answer.Add(d.livenessService(), provider.Rendered{})
+		answer.Add(d.livenessService(), provider.Rendered{ExactLists: always("spec.ports")})
 	} else {
 		d.addAbsent(answer, object.Service, d.serviceName())
 	}
