@@ -18,5 +18,6 @@ var steps = []step{
 	{"A node is defined on a simulated IBM array, and undefined when it leaves", defineHost},
 	{"A killed plugin is restarted", restartPlugin},
 	{"One object serves a Kubeflow site, and a typo there harms nothing", serveKubeflow},
+	{"A Driver runs Ceph CSI, and a deleted DaemonSet comes back", runCephDriver},
 	{"A restarted host finds nothing to write", restartHost},
 }

@@ -1,0 +1,53 @@
+package ceph_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
+)
+
+func (s site) can(user, verb, group, resource, namespace string) bool {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               user,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace},
+	}}
+	s.Create(review)
+	return review.Status.Allowed
+}
+
+func TestRBACIsRenderedOnRequest(t *testing.T) {
+	const user = "system:serviceaccount:" + tenantA + ":site-rbd-ctrlplugin-sa"
+	s := newSite(t)
+	assert.False(t, s.can(s.host.User(), "create", rbacv1.GroupName, "clusterroles", ""), "without the setting")
+	s.host.Stop()
+	s.host = s.StartHost(e2e.HostOptions{Env: append([]string{"CSI_RENDER_RBAC=true", "CSI_SERVICE_ACCOUNT_PREFIX=site-"}, settings...)})
+
+	first, second := s.driver(tenantA, rbd, ""), s.driver(tenantA, "two."+rbd, "")
+	for _, name := range []string{cephfs, "nfs.csi.ceph.com", "nvmeof.csi.ceph.com"} {
+		s.driver(tenantB, name, "")
+	}
+	s.Eventually(func(t testbed.T) {
+		assert.True(t, s.For(t).can(user, "create", "", "persistentvolumes", ""))
+		assert.True(t, s.For(t).can(user, "update", "coordination.k8s.io", "leases", tenantA))
+	})
+	assert.False(t, s.can(user, "update", "coordination.k8s.io", "leases", tenantB))
+
+	account := &corev1.ServiceAccount{ObjectMeta: e2e.In(tenantA, "site-rbd-ctrlplugin-sa")}
+	s.Get(account)
+	uid := account.UID
+	s.Delete(first)
+	s.WaitGone(first)
+	s.WaitGone(&rbacv1.ClusterRole{ObjectMeta: e2e.Named(rbd + "-ctrlplugin-cr")})
+	s.Get(account)
+	assert.Equal(t, uid, account.UID, "the second Driver's pods hold its tokens")
+
+	s.Delete(second)
+	s.WaitGone(account)
+	s.deleteSources()
+}
