@@ -142,6 +142,9 @@ func (s Source) planApply(step *Step) {
 		step.Err = goingAway(step.Ref())
 		return
 	}
+	if step.Err = workload.KeepRestart(desired.Object, step.Live, append([]string{s.Instance.FieldManager()}, s.Kind.FormerManagers...)); step.Err != nil {
+		return
+	}
 	step.Action, _, step.Err = s.Instance.Diff(desired, step.Live)
 	if step.Err == nil && step.Action != apply.None && workload.Rolls(desired.Object) {
 		step.Restarts = s.restarts(desired, step.Live)

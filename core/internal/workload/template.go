@@ -12,9 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// restartedAt is what `kubectl rollout restart` sets.
-const restartedAt = "kubectl.kubernetes.io/restartedAt"
-
 // TemplateHash identifies the pod template of an object that [Rolls], as an API
 // server would store it. Two objects with the same hash run the same pods, but
 // for a restart that a user asked for.
