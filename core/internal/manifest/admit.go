@@ -75,6 +75,12 @@ func (a *Admission) Admit(ctx context.Context, object *unstructured.Unstructured
 	if kinds := a.kindsIn(kind.Group); len(kinds) > 0 {
 		return []Fault{{"kind", fmt.Sprintf("%s has no such kind; it has %s", kind.Group, strings.Join(kinds, ", "))}}
 	}
+	// Any other name may be that of a kind which is newer than Orlop.
+	for known := range scheme.Scheme.KnownTypes(kind.GroupVersion()) {
+		if strings.EqualFold(known, kind.Kind) {
+			return []Fault{{"kind", "the kind is spelt " + known}}
+		}
+	}
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -101,14 +100,26 @@ func explainYAML(err error, text []byte) error {
 	if strings.Contains(cause, "exceeded max depth") {
 		return errorAt(line, "%w", errTooDeep)
 	}
-	// The parser blames the line before, or the start of the block.
-	for i, content := range slices.Collect(bytes.Lines(text)) {
-		indent := content[:len(content)-len(bytes.TrimLeft(content, " \t"))]
-		if near := i+1 == line || i == line; near && bytes.ContainsRune(indent, '\t') {
-			return errorAt(i+1, "not valid YAML: indented with a tab; use spaces")
+	// The parser blames a line nearby, in words that do not name these slips.
+	lines := bytes.Split(text, []byte("\n"))
+	for n := max(1, line-2); n <= min(line+1, len(lines)); n++ {
+		for _, slip := range slips {
+			if slip.pattern.Match(lines[n-1]) {
+				return errorAt(n, "not valid YAML or JSON: %s", slip.cause)
+			}
 		}
 	}
 	return errorAt(line, "not valid YAML: %s", cause)
+}
+
+var slips = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile(`^ *\t`), "indented with a tab; use spaces"},
+	{regexp.MustCompile(`(^ *|:|-)\x{A0}`), "a no-break space, as web pages have; use a plain one"},
+	{regexp.MustCompile("^```"), "a Markdown fence; remove the line"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), "a comment that starts with a slash; remove it, or use #"},
 }
 
 // unpacker collects the objects of one file.
@@ -135,6 +146,8 @@ func (u *unpacker) add(value any, node *yaml.Node) error {
 		return nil
 	case strings.HasSuffix(object.GetKind(), "List") && object.GetName() == "":
 		return u.addList(object, node)
+	case object.IsList() && object.GetName() == "":
+		return errorAt(lineOf(node, "kind"), "kind is %q, but an object with items must be a List", object.GetKind())
 	}
 	if err := checkIdentity(object, node); err != nil {
 		return err

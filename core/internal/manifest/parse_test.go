@@ -77,7 +77,10 @@ func aliasBomb() string {
 
 func TestFaultsNameLineAndCause(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
-		"tab":            {"kind: A\nmetadata:\n\tname: x\n", "f:3: not valid YAML: indented with a tab"},
+		"tab":            {"kind: A\nmetadata:\n\tname: x\n", "f:3: not valid YAML or JSON: indented with a tab"},
+		"no-break space": {"apiVersion:\u00a0v1\nkind: A\n", "f:1: not valid YAML or JSON: a no-break space"},
+		"fence":          {"```yaml\n" + cleanYAML + "```\n", "f:1: not valid YAML or JSON: a Markdown fence"},
+		"misspelt List":  {"apiVersion: v1\nkind: list\nitems: []\n", `f:2: kind is "list", but`},
 		"missing ---":    {cleanYAML + cleanYAML, `f:9: key "apiVersion" is already set on line 1; is a --- missing`},
 		"Latin-1":        {"kind: A\n# caf\xe9\n", "f:2: byte 0xE9 is not UTF-8"},
 		"binary":         {"PK\x03\x04 archive", "f:1: control character 0x03"},

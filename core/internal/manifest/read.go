@@ -112,7 +112,7 @@ func (r *reader) readFile(path string) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return inFile(path, pathErr.Err)
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	return r.readStream(path, file)
 }
 
