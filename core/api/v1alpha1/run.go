@@ -102,7 +102,6 @@ const (
 	ReasonRetrying       = "Retrying"
 	ReasonNameTaken      = "NameTaken"
 	ReasonReadOnly       = "ReadOnly"
-	ReasonHookFailed     = "HookFailed"
 	ReasonBackupMissing  = "BackupMissing"
 	ReasonArchiveMissing = "ArchiveMissing"
 	ReasonArchiveDamaged = "ArchiveDamaged"

@@ -1,0 +1,178 @@
+package archive
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+)
+
+const bufferBytes = 256 << 10
+
+var errUploadEnded = errors.New("the upload ended early")
+
+// write streams what fill writes through gzip into the store.
+func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) error) (v1alpha1.StoredFile, error) {
+	reader, writer := io.Pipe()
+	uploaded := make(chan error, 1)
+	go func() {
+		err := f.put(ctx, name, reader)
+		reader.CloseWithError(errUploadEnded)
+		uploaded <- err
+	}()
+
+	sum := sha256.New()
+	stored := &countingWriter{to: io.MultiWriter(sum, writer)}
+	expanded, fillErr := compress(stored, fill)
+	writer.CloseWithError(fillErr)
+	uploadErr := <-uploaded
+	// Either side's failure fails the other. Report the one that came first.
+	if uploadErr != nil && (fillErr == nil || errors.Is(fillErr, errUploadEnded)) {
+		return v1alpha1.StoredFile{}, uploadErr
+	}
+	return v1alpha1.StoredFile{Name: name, Size: stored.count, ExpandedSize: expanded, SHA256: hex.EncodeToString(sum.Sum(nil))}, fillErr
+}
+
+func compress(to io.Writer, fill func(io.Writer) error) (int64, error) {
+	buffered := bufio.NewWriterSize(to, bufferBytes)
+	zipper, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+	if err != nil {
+		return 0, err
+	}
+	plain := &countingWriter{to: zipper}
+	if err := fill(plain); err != nil {
+		return 0, err
+	}
+	if err := zipper.Close(); err != nil {
+		return 0, err
+	}
+	return plain.count, buffered.Flush()
+}
+
+type countingWriter struct {
+	to    io.Writer
+	count int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.to.Write(p)
+	c.count += int64(n)
+	return n, err
+}
+
+// checkedReader fails in place of ending, unless it has read exactly the file.
+type checkedReader struct {
+	from  io.ReadCloser
+	file  v1alpha1.StoredFile
+	sum   hash.Hash
+	count int64
+	// err is the first failure. It explains whatever gzip or tar make of it.
+	err error
+}
+
+func (f Folder) open(ctx context.Context, file v1alpha1.StoredFile) (*checkedReader, error) {
+	body, err := f.get(ctx, file.Name)
+	if Missing(err) {
+		return nil, damagedf("%s is missing", file.Name)
+	}
+	return &checkedReader{from: body, file: file, sum: sha256.New()}, err
+}
+
+func (c *checkedReader) Read(p []byte) (int, error) {
+	if c.err != nil {
+		return 0, c.err
+	}
+	n, err := c.from.Read(p)
+	c.sum.Write(p[:n])
+	c.count += int64(n)
+	ended := err == io.EOF //nolint:errorlint // Only a bare EOF is an end.
+	switch {
+	case err != nil && !ended:
+		c.err = fmt.Errorf("read %s: %w", c.file.Name, err)
+	case c.count > c.file.Size:
+		c.err = damagedf("%s is longer than the %d bytes in the manifest", c.file.Name, c.file.Size)
+	case ended && c.count < c.file.Size:
+		c.err = damagedf("%s is truncated: %d of %d bytes", c.file.Name, c.count, c.file.Size)
+	case ended && hex.EncodeToString(c.sum.Sum(nil)) != c.file.SHA256:
+		c.err = damagedf("%s was altered: its checksum differs from the manifest's", c.file.Name)
+	default:
+		return n, err
+	}
+	return n, c.err
+}
+
+// Download copies a file as it is stored, and fails unless it matches the manifest.
+func (f Folder) Download(ctx context.Context, file v1alpha1.StoredFile, to io.Writer) error {
+	stored, err := f.open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer stored.from.Close()
+	_, err = io.Copy(to, bufio.NewReaderSize(stored, bufferBytes))
+	return err
+}
+
+// read hands a file's contents to use, and then checks the file to its end.
+func (f Folder) read(ctx context.Context, file v1alpha1.StoredFile, use func(io.Reader) error) error {
+	stored, err := f.open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer stored.from.Close()
+	err = expand(stored, file, use)
+	if errors.Is(err, ErrDamaged) {
+		// A wrong size or checksum says more than what it did to gzip.
+		_, _ = io.Copy(io.Discard, stored)
+	}
+	if stored.err != nil {
+		return stored.err
+	}
+	return err
+}
+
+func expand(stored io.Reader, file v1alpha1.StoredFile, use func(io.Reader) error) error {
+	unzipper, err := gzip.NewReader(bufio.NewReaderSize(stored, bufferBytes))
+	if err != nil {
+		return damagedf("%s: %v", file.Name, err)
+	}
+	plain := &boundedReader{from: unzipper, file: file}
+	if err := use(plain); err != nil {
+		return cmp.Or(plain.err, err)
+	}
+	_, err = io.Copy(io.Discard, plain)
+	return err
+}
+
+// boundedReader stops a small file from expanding without end.
+type boundedReader struct {
+	from  io.Reader
+	file  v1alpha1.StoredFile
+	count int64
+	err   error
+}
+
+func (b *boundedReader) Read(p []byte) (int, error) {
+	if b.err != nil {
+		return 0, b.err
+	}
+	n, err := b.from.Read(p)
+	b.count += int64(n)
+	switch {
+	case b.count > b.file.ExpandedSize:
+		b.err = damagedf("%s expands past the %d bytes in the manifest", b.file.Name, b.file.ExpandedSize)
+	case err != nil && err != io.EOF: //nolint:errorlint // Only a bare EOF is an end.
+		b.err = damagedf("%s: %v", b.file.Name, err)
+	default:
+		return n, err
+	}
+	return n, b.err
+}
