@@ -1,0 +1,136 @@
+// Package rewrite turns an archived object into one that a cluster will accept,
+// under the names that a restore asks for. It is pure.
+package rewrite
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+)
+
+// Rules are one restore's choices. The zero value only strips.
+type Rules struct {
+	Namespaces map[string]string
+	Prefix     string
+	// Restored reports whether the restore includes an object. A reference to one
+	// that it does not include gets no prefix. It is needed only with a Prefix.
+	Restored func(kube.Key) bool
+	// ClaimNames has the names of StatefulSets' claims, whose prefix goes in twice.
+	ClaimNames map[kube.Key]string
+
+	KeepNodePorts, KeepClusterIPs bool
+}
+
+// fixedNames are kinds whose names mean something outside the object.
+var fixedNames = []string{kube.CRDs, kube.APIServices, kube.PriorityClasses, "csidrivers.storage.k8s.io"}
+
+// Namespace returns the namespace to restore into.
+func (r Rules) Namespace(old string) string { return cmp.Or(r.Namespaces[old], old) }
+
+// Copies reports whether a namespace's objects get other identities than they had.
+func (r Rules) Copies(namespace string) bool {
+	return r.Prefix != "" || r.Namespace(namespace) != namespace
+}
+
+// Target returns the identity that an archived object gets.
+func (r Rules) Target(key kube.Key) kube.Key {
+	target := kube.Key{Resource: key.Resource, Namespace: r.Namespace(key.Namespace), Name: key.Name}
+	switch {
+	case key.Resource == kube.Namespaces:
+		target.Name = r.Namespace(key.Name)
+	case r.Prefix == "" || !r.Restored(key) || slices.Contains(fixedNames, key.Resource) || Own(&kube.Resource{ID: key.Resource}):
+	case key.Resource == kube.ServiceAccounts && key.Name == "default":
+	default:
+		target.Name = cmp.Or(r.ClaimNames[key], r.Prefix+key.Name)
+	}
+	return target
+}
+
+// Apply returns the object to create.
+func (r Rules) Apply(o kube.Object) (Fields, error) {
+	var object map[string]any
+	if err := utiljson.Unmarshal([]byte(o.JSON), &object); err != nil {
+		return nil, fmt.Errorf("decode %s: %w", o, err)
+	}
+	f, target := Fields(object), r.Target(o.Key())
+	strip(f, o)
+	f.Set(target.Name, "metadata", "name")
+	if o.Resource.Namespaced {
+		f.Set(target.Namespace, "metadata", "namespace")
+	}
+	if rule := kindRules[o.Resource.ID]; rule != nil {
+		rule(r, f, o)
+	}
+	if r.Prefix != "" {
+		for _, ref := range kube.References(o) {
+			f.edit(ref.Path, func(name string) string { return r.Target(ref.Target(o, name)).Name })
+		}
+	}
+	return f, nil
+}
+
+func strip(f Fields, o kube.Object) {
+	delete(f, "status")
+	f.drop("metadata", "uid", "resourceVersion", "generation", "generateName", "selfLink", "creationTimestamp",
+		"deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "ownerReferences")
+	f.drop("metadata.annotations", v1alpha1.AnnotationRestoreName, v1alpha1.AnnotationRestoreUID)
+	if Own(o.Resource) {
+		// An approval was for another cluster's state.
+		f.drop("metadata.annotations", v1alpha1.AnnotationHeld, v1alpha1.AnnotationApproved, v1alpha1.AnnotationAdmitted)
+	}
+	for _, field := range []string{"annotations", "labels"} {
+		f.each("metadata", func(metadata Fields) {
+			if values, _ := metadata[field].(map[string]any); len(values) == 0 {
+				delete(metadata, field)
+			}
+		})
+	}
+}
+
+// PrependInit puts containers before a pod's own init containers. Those of the
+// same names, left by an earlier restore, go.
+func PrependInit(pod Fields, containers []json.RawMessage) error {
+	var added []any
+	for _, raw := range containers {
+		var container map[string]any
+		if err := utiljson.Unmarshal(raw, &container); err != nil {
+			return err
+		}
+		pod.remove("spec", "initContainers", func(own Fields) bool { return own.text("name") == Fields(container).text("name") })
+		added = append(added, container)
+	}
+	if len(added) > 0 {
+		pod.each("spec", func(spec Fields) {
+			own, _ := spec["initContainers"].([]any)
+			spec["initContainers"] = append(added, own...)
+		})
+	}
+	return nil
+}
+
+// ProvisionAnew cuts a claim loose from its volume. With a snapshot, the new
+// volume starts from it; the snapshot's name is that of a VolumeSnapshot beside the claim.
+func ProvisionAnew(claim Fields, name string, snapshot *v1alpha1.Snapshot) {
+	claim.drop("spec", "volumeName")
+	// A selector would bind it to a volume with other data.
+	claim.drop("spec", "selector")
+	if snapshot == nil {
+		return
+	}
+	claim.Set(map[string]any{"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": name}, "spec", "dataSource")
+	claim.each("spec.resources.requests", func(requests Fields) {
+		if asked, err := resource.ParseQuantity(requests.text("storage")); err != nil || asked.Value() < snapshot.RestoreSize {
+			requests["storage"] = resource.NewQuantity(snapshot.RestoreSize, resource.BinarySI).String()
+		}
+	})
+}
+
+func hasTokenPrefix(name, account string) bool { return strings.HasPrefix(name, account+"-token-") }

@@ -1,0 +1,114 @@
+package rewrite
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube/kubetest"
+)
+
+func assertFields(t *testing.T, want string, got Fields) {
+	t.Helper()
+	data, err := json.Marshal(got)
+	require.NoError(t, err)
+	assert.JSONEq(t, kubetest.Object(t, want).JSON, string(data))
+}
+
+func TestApply(t *testing.T) {
+	copying := Rules{Namespaces: map[string]string{"a": "z"}, Prefix: "p-", Restored: func(key kube.Key) bool { return key.Name != "outside" }}
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: s, namespace: a, managedFields: [{fieldsV1: {"f:spec": {"f:ports": {'k:{"port":2,"protocol":"TCP"}': {"f:nodePort": {}}}}}}]},
+  spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], healthCheckNodePort: 30009, ports: [{port: 1, protocol: TCP, nodePort: 30001}, {port: 2, protocol: TCP, nodePort: 30002}]}}`
+	for name, c := range map[string]struct {
+		rules       Rules
+		saved, want string
+	}{
+		"any kind keeps its finalizers and loses its past": {Rules{},
+			`{apiVersion: x.test/v1, kind: T, status: {a: 1}, metadata: {name: t, uid: u, resourceVersion: "1", generation: 2, generateName: t-, selfLink: /,
+  creationTimestamp: then, deletionGracePeriodSeconds: 0, ownerReferences: [{uid: o}], finalizers: [x.test/f], annotations: {orlop.dev/restore-uid: r}}}`,
+			`{apiVersion: x.test/v1, kind: T, metadata: {name: t, finalizers: [x.test/f]}}`},
+		"a Service keeps only the port that a user chose": {Rules{}, service,
+			`{apiVersion: v1, kind: Service, metadata: {name: s, namespace: a}, spec: {ports: [{port: 1, protocol: TCP}, {port: 2, protocol: TCP, nodePort: 30002}]}}`},
+		"or all, when asked": {Rules{KeepNodePorts: true, KeepClusterIPs: true}, service,
+			`{apiVersion: v1, kind: Service, metadata: {name: s, namespace: a}, spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], healthCheckNodePort: 30009,
+  ports: [{port: 1, protocol: TCP, nodePort: 30001}, {port: 2, protocol: TCP, nodePort: 30002}]}}`},
+		"or that kubectl applied": {Rules{},
+			`{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"ports":[{"nodePort":30001}]}}'}},
+  spec: {ports: [{nodePort: 30001}, {nodePort: 30002}]}}`,
+			`{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"ports":[{"nodePort":30001}]}}'}},
+  spec: {ports: [{nodePort: 30001}, {}]}}`},
+		"a pod, whose references follow only what is restored": {copying,
+			`{apiVersion: v1, kind: Pod, metadata: {name: w, namespace: a}, spec: {nodeName: node, priority: 1, ephemeralContainers: [{}], serviceAccountName: default,
+  volumes: [{name: default-token-x}, {name: v, secret: {secretName: s}}, {name: o, configMap: {name: outside}}], containers: [{volumeMounts: [{name: default-token-x}, {name: v}]}]}}`,
+			`{apiVersion: v1, kind: Pod, metadata: {name: p-w, namespace: z}, spec: {serviceAccountName: default,
+  volumes: [{name: v, secret: {secretName: p-s}}, {name: o, configMap: {name: outside}}], containers: [{volumeMounts: [{name: v}]}]}}`},
+		"a renamed Job": {copying,
+			`{apiVersion: batch/v1, kind: Job, metadata: {name: j, namespace: a, labels: {controller-uid: u, job-name: j, own: x}},
+  spec: {selector: {matchLabels: {batch.kubernetes.io/controller-uid: u}}, template: {metadata: {labels: {batch.kubernetes.io/job-name: j, own: x}}}}}`,
+			`{apiVersion: batch/v1, kind: Job, metadata: {name: p-j, namespace: z, labels: {own: x}}, spec: {selector: {matchLabels: {}}, template: {metadata: {labels: {own: x}}}}}`},
+		"a ServiceAccount": {Rules{},
+			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: s}, secrets: [{name: s-token-x}, {name: mine}]}`,
+			`{apiVersion: v1, kind: ServiceAccount, metadata: {name: s}, secrets: [{name: mine}]}`},
+		"a binding": {copying,
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: r},
+  subjects: [{kind: ServiceAccount, name: s, namespace: a}, {kind: ServiceAccount, name: outside, namespace: c}, {kind: User, name: s}]}`,
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: p-b}, roleRef: {kind: ClusterRole, name: p-r},
+  subjects: [{kind: ServiceAccount, name: p-s, namespace: z}, {kind: ServiceAccount, name: outside, namespace: c}, {kind: User, name: s}]}`},
+		"a PV": {copying,
+			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {storageClassName: c, claimRef: {namespace: a, name: d, uid: u, resourceVersion: "1"}}}`,
+			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: p-v}, spec: {storageClassName: p-c, claimRef: {namespace: z, name: p-d}}}`},
+		"a copied class is no default": {copying,
+			`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: c, annotations: {storageclass.kubernetes.io/is-default-class: "true", a: b}}}`,
+			`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: p-c, annotations: {a: b}}}`},
+		"a CRD keeps its name": {copying,
+			`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ts.x.test}}`,
+			`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ts.x.test}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := c.rules.Apply(kubetest.Object(t, c.saved))
+			require.NoError(t, err)
+			assertFields(t, c.want, got)
+		})
+	}
+}
+
+func TestClaimFromASnapshotIsLargeEnough(t *testing.T) {
+	got, err := Rules{}.Apply(kubetest.Object(t, `{apiVersion: v1, kind: PersistentVolumeClaim,
+  metadata: {name: c, annotations: {pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/selected-node: node, a: b}},
+  spec: {volumeName: v, dataSourceRef: {name: old}, resources: {requests: {storage: 1Gi}}}}`))
+	require.NoError(t, err)
+	ProvisionAnew(got, "s", &v1alpha1.Snapshot{RestoreSize: 2 << 30})
+	assertFields(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, annotations: {a: b}},
+  spec: {dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: s}, resources: {requests: {storage: 2Gi}}}}`, got)
+}
+
+func TestTransient(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{apiVersion: v1, kind: Node}`:                                                           true,
+		`{apiVersion: v1, kind: Event}`:                                                          true,
+		`{apiVersion: orlop.dev/v1alpha1, kind: Restore}`:                                        true,
+		`{apiVersion: v1, kind: Pod, status: {phase: Failed}}`:                                   true,
+		`{apiVersion: v1, kind: Pod, status: {phase: Running}}`:                                  false,
+		`{apiVersion: batch/v1, kind: Job, status: {completionTime: t}}`:                         true,
+		`{apiVersion: batch/v1, kind: Job}`:                                                      false,
+		`{apiVersion: v1, kind: Pod, metadata: {annotations: {kubernetes.io/config.mirror: x}}}`: true,
+		`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {labels: {kube-aggregator.kubernetes.io/automanaged: onstart}}}`:                          true,
+		`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: a-token-x, annotations: {kubernetes.io/service-account.name: a}}}`: true,
+		`{apiVersion: v1, kind: Secret, metadata: {name: a-token-x}}`:                                                                                                  false,
+	} {
+		assert.Equal(t, want, Transient(kubetest.Object(t, text)), text)
+	}
+}
+
+func TestOrder(t *testing.T) {
+	want := []string{kube.CRDs, kube.Namespaces, kube.Volumes, kube.Claims, kube.ServiceAccounts, kube.Secrets, kube.Pods, kube.Services,
+		kube.Deployments, "tills.example.test", "validatingwebhookconfigurations.admissionregistration.k8s.io"}
+	got := slices.Sorted(slices.Values(want))
+	slices.SortFunc(got, func(a, b string) int { return Compare(&kube.Resource{ID: a}, &kube.Resource{ID: b}) })
+	assert.Equal(t, want, got)
+}

@@ -1,0 +1,201 @@
+// Package selection decides which objects a backup or restore takes: those that
+// its filters match, and what they use.
+package selection
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+)
+
+const veleroExcludeLabel = "velero.io/exclude-from-backup"
+
+// Filter matches objects by namespace, kind, name and label.
+type Filter struct {
+	namespaces, notNamespaces []string
+	include, exclude          []pattern
+	selectors                 []labels.Selector
+	cluster                   *bool
+}
+
+type pattern struct {
+	kind string
+	// name is nil for the whole kind.
+	name *regexp.Regexp
+}
+
+// Compile returns a filter, or all that is wrong with it. An object must match
+// one of the selectors that are not nil.
+func Compile(spec v1alpha1.Filters, cluster *bool, selectors ...*v1alpha1.Selector) (*Filter, []string) {
+	f := &Filter{notNamespaces: spec.ExcludeNamespaces, cluster: cluster}
+	var faults []string
+	if !slices.Contains(spec.IncludeNamespaces, "*") {
+		f.namespaces = slices.Compact(slices.Sorted(slices.Values(spec.IncludeNamespaces)))
+	}
+	for _, namespace := range spec.IncludeNamespaces {
+		if slices.Contains(spec.ExcludeNamespaces, namespace) {
+			faults = append(faults, fmt.Sprintf("namespace %q is in both includeNamespaces and excludeNamespaces", namespace))
+		}
+	}
+	f.include, faults = compilePatterns("includeResources", spec.IncludeResources, faults)
+	f.exclude, faults = compilePatterns("excludeResources", spec.ExcludeResources, faults)
+	for _, selector := range selectors {
+		if selector == nil {
+			continue
+		}
+		compiled, err := Labels(selector)
+		if err != nil {
+			faults = append(faults, "label selector: "+err.Error())
+		}
+		f.selectors = append(f.selectors, compiled)
+	}
+	return f, faults
+}
+
+// ForBackup compiles a Backup's filters.
+func ForBackup(spec v1alpha1.BackupSpec) (*Filter, []string) {
+	selectors := []*v1alpha1.Selector{spec.Label}
+	for i := range spec.OrLabelSelectors {
+		selectors = append(selectors, &spec.OrLabelSelectors[i])
+	}
+	return Compile(spec.Filters, spec.IncludeClusterResource, selectors...)
+}
+
+// Labels compiles a selector.
+func Labels(selector *v1alpha1.Selector) (labels.Selector, error) {
+	standard := &metav1.LabelSelector{MatchLabels: selector.MatchLabels}
+	for _, r := range selector.MatchExpressions {
+		standard.MatchExpressions = append(standard.MatchExpressions, metav1.LabelSelectorRequirement(r))
+	}
+	return metav1.LabelSelectorAsSelector(standard)
+}
+
+func compilePatterns(field string, specs []v1alpha1.ResourceFilter, faults []string) ([]pattern, []string) {
+	var patterns []pattern
+	for i, spec := range specs {
+		p := pattern{kind: spec.Kind}
+		if spec.Name != "" {
+			expression := spec.Name
+			if !spec.IsRegex {
+				expression = "^" + regexp.QuoteMeta(spec.Name) + "$"
+			}
+			var err error
+			if p.name, err = regexp.Compile(expression); err != nil {
+				faults = append(faults, fmt.Sprintf("%s[%d].name: %v", field, i, err))
+			}
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns, faults
+}
+
+func (p pattern) covers(r *kube.Resource) bool {
+	kind, group, grouped := strings.Cut(p.kind, ".")
+	if grouped && !strings.EqualFold(group, r.Group()) {
+		return false
+	}
+	// Kahu calls the kind Endpoints "Endpoint".
+	return strings.EqualFold(kind, r.Kind) || strings.EqualFold(kind, r.Plural()) ||
+		r.ID == "endpoints" && strings.EqualFold(kind, "Endpoint")
+}
+
+func matchAny(patterns []pattern, r *kube.Resource, name string) bool {
+	return slices.ContainsFunc(patterns, func(p pattern) bool {
+		return p.covers(r) && (p.name == nil || p.name.MatchString(name))
+	})
+}
+
+// Namespaces returns the namespaces to list: those named, or "" for all.
+func (f *Filter) Namespaces() []string {
+	if len(f.namespaces) == 0 {
+		return []string{metav1.NamespaceAll}
+	}
+	return f.namespaces
+}
+
+// CoversNamespace reports whether the namespace filters let a namespace through.
+func (f *Filter) CoversNamespace(namespace string) bool {
+	return !f.ExcludesNamespace(namespace) && (len(f.namespaces) == 0 || slices.Contains(f.namespaces, namespace))
+}
+
+// ExcludesNamespace reports whether excludeNamespaces has a namespace.
+func (f *Filter) ExcludesNamespace(namespace string) bool {
+	return slices.Contains(f.notNamespaces, namespace)
+}
+
+// Names reports whether includeResources matches an object.
+func (f *Filter) Names(r *kube.Resource, name string) bool { return matchAny(f.include, r, name) }
+
+// Includes is like Names, but true if includeResources is empty.
+func (f *Filter) Includes(r *kube.Resource, name string) bool {
+	return len(f.include) == 0 || f.Names(r, name)
+}
+
+// Excludes reports whether excludeResources matches an object.
+func (f *Filter) Excludes(r *kube.Resource, name string) bool { return matchAny(f.exclude, r, name) }
+
+// MatchesLabels reports whether the selectors let labels through.
+func (f *Filter) MatchesLabels(set labels.Set) bool {
+	return len(f.selectors) == 0 || slices.ContainsFunc(f.selectors, func(s labels.Selector) bool { return s.Matches(set) })
+}
+
+// Selects reports whether the filters themselves take an object.
+func (f *Filter) Selects(o kube.Object) bool {
+	return f.selectsKind(o.Resource) && f.Includes(o.Resource, o.Name) && f.allows(o) && f.MatchesLabels(o.Labels())
+}
+
+// allows reports whether an object may be taken at all, selected or used.
+func (f *Filter) allows(o kube.Object) bool {
+	switch {
+	case o.Resource.Namespaced && !f.CoversNamespace(o.Namespace),
+		o.Resource.ID == kube.Namespaces && !f.CoversNamespace(o.Name),
+		f.Excludes(o.Resource, o.Name), o.Terminating():
+		return false
+	}
+	set := o.Labels()
+	// What carries LabelBackup is a backup's own scaffolding.
+	return set[v1alpha1.LabelExcludeFromBackup] != "true" && set[veleroExcludeLabel] != "true" && !set.Has(v1alpha1.LabelBackup)
+}
+
+func (f *Filter) allowsKind(r *kube.Resource) bool {
+	if !r.Namespaced && r.ID != kube.Namespaces && f.cluster != nil && !*f.cluster {
+		return false
+	}
+	return !slices.ContainsFunc(f.exclude, func(p pattern) bool { return p.name == nil && p.covers(r) })
+}
+
+func (f *Filter) selectsKind(r *kube.Resource) bool {
+	switch {
+	case !f.allowsKind(r):
+		return false
+	case len(f.include) > 0:
+		return slices.ContainsFunc(f.include, func(p pattern) bool { return p.covers(r) })
+	case r.Namespaced || r.ID == kube.Namespaces || f.cluster != nil:
+		return true
+	}
+	return len(f.namespaces) == 0 && len(f.notNamespaces) == 0
+}
+
+// Narrow reports whether an object can be in a chosen namespace and not be selected.
+func (f *Filter) Narrow() bool { return len(f.include) > 0 || len(f.selectors) > 0 }
+
+// UnknownKinds returns the kinds in includeResources, and in excludeResources,
+// that are none of the resources.
+func (f *Filter) UnknownKinds(resources []*kube.Resource) (included, excluded []string) {
+	unknown := func(patterns []pattern) (kinds []string) {
+		for _, p := range patterns {
+			if !slices.ContainsFunc(resources, p.covers) {
+				kinds = append(kinds, p.kind)
+			}
+		}
+		return kinds
+	}
+	return unknown(f.include), unknown(f.exclude)
+}

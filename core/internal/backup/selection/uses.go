@@ -1,0 +1,116 @@
+package selection
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+)
+
+// uses remembers what the objects taken so far depend on.
+type uses struct {
+	// narrow is false if whole namespaces are taken, whose contents then need no record.
+	narrow bool
+	kinds  sets.Set[string]
+	named  sets.Set[kube.Key]
+	// accounts are the ServiceAccounts that were taken.
+	accounts sets.Set[kube.Key]
+	// claimStems are StatefulSets' claims, without their ordinal.
+	claimStems sets.Set[kube.Key]
+	// podLabels holds, per namespace, each distinct set of labels on pods.
+	podLabels map[string]map[string]labels.Set
+}
+
+func newUses(narrow bool) *uses {
+	return &uses{
+		narrow: narrow, kinds: sets.New[string](), named: sets.New[kube.Key](), accounts: sets.New[kube.Key](),
+		claimStems: sets.New[kube.Key](), podLabels: map[string]map[string]labels.Set{},
+	}
+}
+
+func (u *uses) need(key kube.Key) {
+	if (u.narrow || key.Namespace == "") && slices.Contains(usedKinds, key.Resource) {
+		u.kinds.Insert(key.Resource)
+		u.named.Insert(key)
+	}
+}
+
+func (u *uses) add(o kube.Object) {
+	if o.Namespace != "" {
+		u.need(kube.Key{Resource: kube.Namespaces, Name: o.Namespace})
+	}
+	if strings.Contains(o.Resource.Group(), ".") {
+		// A CRD's group has a dot, and its name is its resource's ID.
+		u.need(kube.Key{Resource: kube.CRDs, Name: o.Resource.ID})
+	}
+	for _, ref := range kube.References(o) {
+		for _, name := range o.Texts(ref.Path) {
+			u.need(ref.Target(o, name))
+		}
+	}
+	if o.Resource.ID == kube.ServiceAccounts {
+		u.accounts.Insert(o.Key())
+		u.kinds.Insert(kube.RoleBindings, kube.ClusterRoleBindings)
+	}
+	if prefix, ok := kube.PodPath(o.Resource.ID); ok && u.narrow {
+		u.addPod(o, prefix)
+	}
+}
+
+func (u *uses) addPod(o kube.Object, prefix string) {
+	if o.Text(prefix+"spec.serviceAccountName") == "" {
+		u.need(kube.Key{Resource: kube.ServiceAccounts, Namespace: o.Namespace, Name: "default"})
+	}
+	set := labels.Set(o.Map(prefix + "metadata.labels"))
+	if u.podLabels[o.Namespace] == nil {
+		u.podLabels[o.Namespace] = map[string]labels.Set{}
+	}
+	u.podLabels[o.Namespace][set.String()] = set
+	u.kinds.Insert(kube.Services)
+	for _, template := range o.Texts("spec.volumeClaimTemplates.#.metadata.name") {
+		u.claimStems.Insert(kube.Key{Resource: kube.Claims, Namespace: o.Namespace, Name: template + "-" + o.Name})
+		u.kinds.Insert(kube.Claims)
+	}
+}
+
+func (u *uses) mayWant(resource string) bool { return u.kinds.Has(resource) }
+
+func (u *uses) wants(o kube.Object) bool {
+	if u.named.Has(o.Key()) {
+		return true
+	}
+	switch o.Resource.ID {
+	case kube.Claims:
+		stem, _, ok := kube.CutOrdinal(o.Name)
+		return ok && u.claimStems.Has(kube.Key{Resource: kube.Claims, Namespace: o.Namespace, Name: stem})
+	case kube.Services:
+		return u.leadsToPods(o)
+	case kube.RoleBindings, kube.ClusterRoleBindings:
+		return u.bindsAccount(o)
+	}
+	return false
+}
+
+func (u *uses) leadsToPods(service kube.Object) bool {
+	selector := labels.Set(service.Map("spec.selector"))
+	for _, set := range u.podLabels[service.Namespace] {
+		if len(selector) > 0 && selector.AsSelectorPreValidated().Matches(set) {
+			return true
+		}
+	}
+	return false
+}
+
+func (u *uses) bindsAccount(binding kube.Object) bool {
+	return slices.ContainsFunc(gjson.Get(binding.JSON, "subjects").Array(), func(subject gjson.Result) bool {
+		key := kube.Key{Resource: kube.ServiceAccounts, Namespace: subject.Get("namespace").Str, Name: subject.Get("name").Str}
+		if key.Namespace == "" {
+			key.Namespace = binding.Namespace
+		}
+		return subject.Get("kind").Str == "ServiceAccount" && u.accounts.Has(key)
+	})
+}
