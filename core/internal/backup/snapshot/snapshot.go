@@ -1,0 +1,170 @@
+// Package snapshot takes, imports and deletes CSI snapshots. A backup keeps only
+// a snapshot's handle: the Kubernetes objects are scaffolding, put up for one
+// job and taken down, so a snapshot outlives its namespace and its cluster.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+)
+
+// Group is the snapshot API's.
+const Group = "snapshot.storage.k8s.io"
+
+const (
+	// labelScaffold finds a scaffold's content after its VolumeSnapshot has gone.
+	labelScaffold   = "orlop.dev/snapshot"
+	secretName      = "snapshot.storage.kubernetes.io/deletion-secret-name"
+	secretNamespace = "snapshot.storage.kubernetes.io/deletion-secret-namespace"
+	retain          = "Retain"
+	remove          = "Delete"
+)
+
+var (
+	classResource    = &kube.Resource{ID: kube.SnapshotClasses, Version: "v1", Kind: "VolumeSnapshotClass"}
+	contentResource  = &kube.Resource{ID: kube.SnapshotContents, Version: "v1", Kind: "VolumeSnapshotContent"}
+	snapshotResource = &kube.Resource{ID: kube.Snapshots, Version: "v1", Kind: "VolumeSnapshot", Namespaced: true}
+)
+
+// Scaffold is a VolumeSnapshot and its content.
+type Scaffold struct {
+	Namespace, Name string
+	cluster         *kube.Cluster
+	backup          string
+}
+
+// For returns the scaffold of a job. The same purpose gives the same name, so a
+// job that is repeated after a crash finds what it made.
+func For(cluster *kube.Cluster, backup, namespace, purpose string) Scaffold {
+	return Scaffold{Namespace: namespace, Name: "orlop-" + apply.Hash([]byte(purpose)), cluster: cluster, backup: backup}
+}
+
+func (s Scaffold) labels() map[string]string {
+	return map[string]string{v1alpha1.LabelBackup: s.backup, labelScaffold: s.Name}
+}
+
+func (s Scaffold) create(ctx context.Context, r *kube.Resource, metadata metav1.ObjectMeta, spec map[string]any) error {
+	metadata.Name, metadata.Labels = s.Name, s.labels()
+	body, err := json.Marshal(map[string]any{"apiVersion": r.APIVersion(), "kind": r.Kind, "metadata": metadata, "spec": spec})
+	if err != nil {
+		return err
+	}
+	if _, err = s.cluster.Create(ctx, r, s.Namespace, body); err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("create %s %s: %w", r.Kind, s.Name, err)
+	}
+	return nil
+}
+
+// Cut asks for a snapshot of a claim.
+func (s Scaffold) Cut(ctx context.Context, claim, class string) error {
+	return s.create(ctx, snapshotResource, metav1.ObjectMeta{}, map[string]any{
+		"volumeSnapshotClassName": class, "source": map[string]string{"persistentVolumeClaimName": claim},
+	})
+}
+
+// Progress is how far a snapshot has come.
+type Progress struct {
+	// Asked says that the VolumeSnapshot exists.
+	Asked bool
+	// Snapshot is nil until it is cut.
+	Snapshot *v1alpha1.Snapshot
+	// Complaint is the latest error. The snapshot controllers go on trying.
+	Complaint string
+}
+
+// Follow looks at the snapshot and, once it is cut, keeps it from going with its objects.
+func (s Scaffold) Follow(ctx context.Context) (Progress, error) {
+	asked, content, err := s.find(ctx)
+	if err != nil || asked == nil {
+		return Progress{}, err
+	}
+	progress := Progress{Asked: true, Complaint: asked.Text("status.error.message")}
+	if content == nil {
+		return progress, nil
+	}
+	progress.Complaint = cmp.Or(content.Text("status.error.message"), progress.Complaint)
+	if content.Text("status.snapshotHandle") == "" {
+		return progress, nil
+	}
+	progress.Snapshot = &v1alpha1.Snapshot{
+		Driver: content.Text("spec.driver"), Handle: content.Text("status.snapshotHandle"),
+		RestoreSize: content.Int("status.restoreSize"), VolumeMode: content.Text("spec.sourceVolumeMode"),
+		ClassName: content.Text("spec.volumeSnapshotClassName"), ReadyToUse: content.Text("status.readyToUse") == "true",
+	}
+	if name := content.Annotation(secretName); name != "" {
+		progress.Snapshot.DeletionSecret = &v1alpha1.SecretReference{Namespace: content.Annotation(secretNamespace), Name: name}
+	}
+	return progress, s.setPolicy(ctx, *content, retain)
+}
+
+func (s Scaffold) find(ctx context.Context) (asked, content *kube.Object, err error) {
+	snapshot, found, err := s.cluster.Find(ctx, snapshotResource, s.Namespace, s.Name)
+	if !found {
+		return nil, nil, err
+	}
+	name := snapshot.Text("status.boundVolumeSnapshotContentName")
+	if name == "" {
+		return &snapshot, nil, nil
+	}
+	bound, found, err := s.cluster.Find(ctx, contentResource, "", name)
+	// Whoever can write in the namespace could point a VolumeSnapshot at another's content.
+	if !found || bound.Text("spec.volumeSnapshotRef.uid") != snapshot.Meta("uid") || bound.Text("spec.source.volumeHandle") == "" {
+		return &snapshot, nil, err
+	}
+	return &snapshot, &bound, nil
+}
+
+func (s Scaffold) setPolicy(ctx context.Context, content kube.Object, policy string) error {
+	if content.Text("spec.deletionPolicy") == policy && content.Labels()[labelScaffold] == s.Name {
+		return nil
+	}
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"labels": s.labels()}, "spec": map[string]string{"deletionPolicy": policy},
+	})
+	if err != nil {
+		return err
+	}
+	return s.cluster.Patch(ctx, content, patch)
+}
+
+func (s Scaffold) eachContent(ctx context.Context, visit func(kube.Object) error) error {
+	err := s.cluster.List(ctx, contentResource, kube.Query{Labels: labelScaffold + "=" + s.Name}, visit)
+	return client.IgnoreNotFound(err)
+}
+
+// Dismantle deletes the objects. A snapshot that Follow has returned stays.
+func (s Scaffold) Dismantle(ctx context.Context) error {
+	snapshot, found, err := s.cluster.Find(ctx, snapshotResource, s.Namespace, s.Name)
+	if found {
+		err = s.cluster.Delete(ctx, snapshot)
+	}
+	if err != nil {
+		return err
+	}
+	return s.eachContent(ctx, func(content kube.Object) error { return s.cluster.Delete(ctx, content) })
+}
+
+// Abandon deletes the objects, and with them the snapshot that Cut asked for.
+func (s Scaffold) Abandon(ctx context.Context) error {
+	doom := func(content kube.Object) error { return s.setPolicy(ctx, content, remove) }
+	_, content, err := s.find(ctx)
+	if content != nil {
+		err = doom(*content)
+	} else if err == nil {
+		err = s.eachContent(ctx, doom)
+	}
+	if err != nil {
+		return err
+	}
+	return s.Dismantle(ctx)
+}
