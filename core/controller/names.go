@@ -6,9 +6,14 @@ import (
 	"strings"
 
 	"github.com/orlop-storage/orlop/core/internal/controller/backend"
+	"github.com/orlop-storage/orlop/core/internal/controller/backup"
 	"github.com/orlop-storage/orlop/core/internal/controller/hostdef"
 	"github.com/orlop-storage/orlop/core/internal/controller/render"
+	"github.com/orlop-storage/orlop/core/internal/controller/restore"
+	"github.com/orlop-storage/orlop/core/internal/controller/schedule"
 	"github.com/orlop-storage/orlop/core/internal/controller/share"
+	"github.com/orlop-storage/orlop/core/internal/controller/snapshot"
+	"github.com/orlop-storage/orlop/core/internal/controller/volumebackup"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 )
 
@@ -18,6 +23,11 @@ func all() []hub.Controller {
 		share.Controller(),
 		render.Controller(),
 		hostdef.Controller(),
+		backup.Controller(),
+		restore.Controller(),
+		snapshot.Controller(),
+		volumebackup.Controller(),
+		schedule.Controller(),
 	}
 }
 

@@ -1,0 +1,179 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/backup/archive"
+	"github.com/orlop-storage/orlop/core/internal/catalog"
+	"github.com/orlop-storage/orlop/core/internal/status"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+// Finder finds backups, for the controller and the command line alike.
+type Finder struct {
+	// Objects has no cache, since a Restore may be applied together with what it needs.
+	Objects   client.Reader
+	Instance  apply.Instance
+	Providers *catalog.Catalog
+	Open      func(ctx context.Context, backend string) (archive.Store, error)
+}
+
+// Found is a backup in a store.
+type Found struct {
+	Folder   archive.Folder
+	Manifest *archive.Manifest
+}
+
+// Find returns the backup that a Restore asks for. While a store cannot be read
+// or the backup is being made, the error is one to wait on.
+func (f Finder) Find(ctx context.Context, spec v1alpha1.RestoreSpec) (Found, error) {
+	backend, err := f.backendOf(ctx, spec)
+	if err != nil {
+		return Found{}, err
+	}
+	if backend != "" {
+		return f.In(ctx, backend, spec)
+	}
+	candidates, err := f.stores(ctx)
+	if err != nil {
+		return Found{}, err
+	}
+	var found []Found
+	var searched []string
+	var unreadable error
+	for _, backend := range candidates {
+		switch more, err := f.search(ctx, backend, spec); {
+		case err == nil:
+			found, searched = append(found, more...), append(searched, backend)
+		case !NoStore(err):
+			unreadable = err
+		}
+	}
+	switch {
+	// A store that is down might hold a newer backup of a Schedule.
+	case unreadable != nil && (len(found) == 0 || spec.ScheduleName != ""):
+		return Found{}, unreadable
+	case len(searched) == 0:
+		return Found{}, status.Waitingf(v1alpha1.ReasonBackendMissing, "no Backend of a loaded provider is set up to keep backups; create the one that holds the backup")
+	}
+	return pick(found, spec, searched)
+}
+
+// In is Find in one store, whatever Backup objects say.
+func (f Finder) In(ctx context.Context, backend string, spec v1alpha1.RestoreSpec) (Found, error) {
+	found, err := f.search(ctx, backend, spec)
+	if err != nil {
+		return Found{}, err
+	}
+	return pick(found, spec, []string{backend})
+}
+
+// NoStore reports whether an error says that a Backend is not set up to keep
+// backups, as one that is only for volumes is not.
+func NoStore(err error) bool {
+	return provider.CodeOf(err) == provider.CodeInvalid || provider.CodeOf(err) == provider.CodeUnsupported
+}
+
+func (f Finder) backendOf(ctx context.Context, spec v1alpha1.RestoreSpec) (string, error) {
+	var backup v1alpha1.Backup
+	if spec.BackupName == "" {
+		return spec.Backend, nil
+	}
+	if err := f.Objects.Get(ctx, client.ObjectKey{Name: spec.BackupName}, &backup); err != nil {
+		return spec.Backend, client.IgnoreNotFound(err)
+	}
+	switch {
+	case spec.Backend != "" && spec.Backend != backup.Spec.Backend:
+		return spec.Backend, nil
+	case backup.Annotations[v1alpha1.AnnotationDeleteArchive] == "true" && backup.DeletionTimestamp != nil:
+		return "", &Final{Reason: v1alpha1.ReasonBackupMissing, Message: "Backup " + backup.Name + " is being deleted"}
+	case !backup.Status.Phase.Final() && backup.Annotations[v1alpha1.AnnotationImported] == "":
+		return "", status.Waitingf(v1alpha1.ReasonBackupMissing, "Backup %s has not finished", backup.Name)
+	}
+	return backup.Spec.Backend, nil
+}
+
+func (f Finder) stores(ctx context.Context) ([]string, error) {
+	var backends v1alpha1.BackendList
+	if err := f.Objects.List(ctx, &backends, client.MatchingLabelsSelector{Selector: f.Instance.Served()}); err != nil {
+		return nil, fmt.Errorf("list Backends: %w", err)
+	}
+	var names []string
+	for _, backend := range backends.Items {
+		if IsStore(f.Providers, &backend) {
+			names = append(names, backend.Name)
+		}
+	}
+	return names, nil
+}
+
+// IsStore reports whether a Backend's provider can keep backups.
+func IsStore(providers *catalog.Catalog, backend *v1alpha1.Backend) bool {
+	return slices.ContainsFunc(providers.Described(), func(entry *catalog.Entry) bool {
+		return entry.Name == backend.Spec.Provider && entry.Can(provider.ServesArchives)
+	})
+}
+
+func (f Finder) search(ctx context.Context, backend string, spec v1alpha1.RestoreSpec) ([]Found, error) {
+	store, err := f.Open(ctx, backend)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{spec.BackupName}
+	if spec.ScheduleName != "" {
+		if names, err = store.Names(ctx); err != nil {
+			return nil, err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, spec.ScheduleName+"-") })
+	}
+	// A Schedule's names end in the time, so the newest comes last.
+	for _, name := range slices.Backward(names) {
+		manifest, err := store.Folder(name).Manifest(ctx)
+		switch {
+		case archive.Missing(err):
+		case err != nil:
+			return nil, fmt.Errorf("backup %s: %w", name, err)
+		case spec.ScheduleName == "" || manifest.Schedule == spec.ScheduleName && manifest.Phase == v1alpha1.PhaseCompleted:
+			return []Found{{store.Folder(name), manifest}}, nil
+		}
+	}
+	return nil, nil
+}
+
+func pick(found []Found, spec v1alpha1.RestoreSpec, searched []string) (Found, error) {
+	if len(found) == 0 {
+		wanted := "backup named " + spec.BackupName
+		if spec.ScheduleName != "" {
+			wanted = "Completed backup of Schedule " + spec.ScheduleName
+		}
+		return Found{}, &Final{Reason: v1alpha1.ReasonBackupMissing, Message: fmt.Sprintf("there is no %s in Backend %s", wanted, strings.Join(searched, " or "))}
+	}
+	newest := slices.MaxFunc(found, func(a, b Found) int { return a.Manifest.Started.Compare(b.Manifest.Started.Time) })
+	for _, other := range found {
+		if spec.BackupName != "" && other.Manifest.UID != newest.Manifest.UID {
+			return Found{}, Invalid([]string{fmt.Sprintf("Backends %s and %s hold different backups named %s; name the backend",
+				newest.Folder.Backend.Name, other.Folder.Backend.Name, spec.BackupName)})
+		}
+	}
+	return newest, nil
+}
+
+// StandIn returns the Backup object for an archive that has none. labels are the instance's.
+func (f Found) StandIn(labels map[string]string) *v1alpha1.Backup {
+	backup := &v1alpha1.Backup{Spec: f.Manifest.Spec, ObjectMeta: metav1.ObjectMeta{
+		Name: f.Folder.Name, Labels: labels, Annotations: map[string]string{v1alpha1.AnnotationImported: f.Manifest.UID},
+	}}
+	backup.Spec.Backend = f.Folder.Backend.Name
+	if f.Manifest.Schedule != "" {
+		metav1.SetMetaDataLabel(&backup.ObjectMeta, v1alpha1.LabelSchedule, f.Manifest.Schedule)
+	}
+	return backup
+}

@@ -1,0 +1,166 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/archive"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/report"
+	"github.com/orlop-storage/orlop/core/internal/backup/selection"
+)
+
+const savingData = "save its data"
+
+// collector is the state of the stage Resources.
+type collector struct {
+	*pass
+	manifest archive.Manifest
+	problems report.Report
+	// ordered has the claims with a VolumeBackup.
+	ordered         sets.Set[kube.Key]
+	items, expected atomic.Int64
+}
+
+func (p *pass) saveResources(ctx context.Context) error {
+	volumes, err := p.awaitVolumes(ctx, func(*v1alpha1.VolumeBackup) bool { return false })
+	if err != nil {
+		return err
+	}
+	folder, err := p.folder(ctx)
+	if err != nil {
+		return err
+	}
+	if err := folder.Claim(ctx, string(p.backup.UID)); err != nil {
+		return err
+	}
+	// After a crash, the manifest may be there already.
+	manifest, err := folder.Manifest(ctx)
+	if archive.Missing(err) {
+		c := &collector{pass: p, ordered: sets.New[kube.Key]()}
+		c.addVolumes(volumes)
+		manifest, err = &c.manifest, p.Track(ctx, c.showProgress, func(ctx context.Context) error { return c.write(ctx, folder) })
+	}
+	if err != nil {
+		return err
+	}
+	state := &p.backup.Status
+	return p.Complete(ctx, summary(manifest), func() {
+		state.Progress.TotalItems, state.Progress.ItemsBackedUp = manifest.Items(), manifest.Items()
+		state.CompletionTimestamp = manifest.Completed.DeepCopy()
+		report.Of(manifest.Problems).Replace(&state.RunStatus)
+	})
+}
+
+func summary(manifest *archive.Manifest) string {
+	return fmt.Sprintf("saved %d objects and the data of %d claims", manifest.Items(), len(manifest.Volumes))
+}
+
+func (c *collector) showProgress() {
+	progress := &c.backup.Status.Progress
+	progress.ItemsBackedUp = c.items.Load()
+	progress.TotalItems = max(progress.ItemsBackedUp, c.expected.Load())
+}
+
+func (c *collector) addVolumes(volumes []v1alpha1.VolumeBackup) {
+	for _, volume := range volumes {
+		spec, state := volume.Spec, volume.Status
+		c.ordered.Insert(kube.Key{Resource: kube.Claims, Namespace: spec.Namespace, Name: spec.ClaimName})
+		switch claim := kube.Claim.Describe(spec.Namespace, spec.ClaimName); state.Phase {
+		case v1alpha1.PhaseCompleted:
+			c.manifest.Volumes = append(c.manifest.Volumes, archive.Volume{
+				Namespace: spec.Namespace, Claim: spec.ClaimName, Snapshot: state.Snapshot, File: state.File, Source: spec.Source,
+			})
+		case v1alpha1.PhaseSkipped:
+			c.problems.Warnf(claim, savingData, "%s", state.FailureReason)
+		default:
+			c.problems.Errorf(claim, savingData, "%s", state.FailureReason)
+		}
+	}
+	slices.SortFunc(c.manifest.Volumes, func(a, b archive.Volume) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Claim, b.Claim))
+	})
+	if lost := c.backup.Status.Progress.TotalVolumes - int64(len(volumes)); lost > 0 {
+		c.problems.Errorf("Backup "+c.backup.Name, "save volumes", "%d of its VolumeBackups were deleted", lost)
+	}
+}
+
+func (c *collector) write(ctx context.Context, folder archive.Folder) error {
+	resources, err := c.discover(ctx)
+	if err != nil {
+		return err
+	}
+	err = folder.WriteObjects(ctx, &c.manifest, func(w *archive.Writer) error {
+		return selection.Walk{
+			Filter: c.filter, Source: c.Cluster, Resources: resources,
+			Take:   func(o kube.Object) error { return c.take(w, o) },
+			Expect: func(count int64) { c.expected.Store(c.items.Load() + count) },
+			Unlistable: func(r *kube.Resource, namespace string, err error) {
+				c.problems.Errorf(strings.TrimSuffix(r.ID+" in "+namespace, " in "), "list", "%v", err)
+			},
+		}.Run(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	spilled, err := folder.Results(ctx, string(c.backup.UID))
+	if err != nil {
+		return err
+	}
+	m, state := &c.manifest, &c.backup.Status
+	m.UID, m.Cluster, m.Schedule, m.Spec = string(c.backup.UID), state.Cluster, c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
+	m.Started, m.Completed, m.Phase = *state.StartTimestamp, metav1.Now(), v1alpha1.PhaseCompleted
+	if m.Problems = c.problems.With(slices.Concat(state.Problems, spilled)); len(m.Problems) > 0 && m.Problems[0].Severity == v1alpha1.SeverityError {
+		m.Phase = v1alpha1.PhasePartiallyFailed
+	}
+	return folder.Seal(ctx, m)
+}
+
+// discover returns the cluster's kinds, and notes what the filters name in vain.
+func (c *collector) discover(ctx context.Context) ([]*kube.Resource, error) {
+	found, err := c.Cluster.Discover()
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range found.Skipped {
+		c.problems.Warnf(group, "discover", "the API group does not answer, so its objects are left out")
+	}
+	included, excluded := c.filter.UnknownKinds(found.Resources)
+	for _, kind := range included {
+		c.problems.Errorf(kind, "filter", "includeResources names it, and the cluster has no such kind")
+	}
+	for _, kind := range excluded {
+		c.problems.Warnf(kind, "filter", "excludeResources names it, and the cluster has no such kind")
+	}
+	for _, namespace := range c.filter.Namespaces() {
+		if namespace == metav1.NamespaceAll {
+			continue
+		}
+		if _, exists, err := c.Cluster.Find(ctx, kube.Namespace, "", namespace); err != nil {
+			return nil, err
+		} else if !exists {
+			c.problems.Errorf("Namespace "+namespace, "filter", "includeNamespaces names it, and it does not exist")
+		}
+	}
+	return found.Resources, nil
+}
+
+func (c *collector) take(w *archive.Writer, o kube.Object) error {
+	if err := archive.Check(o); err != nil {
+		c.problems.Errorf(o.String(), "archive", "%v", err)
+		return nil
+	}
+	if o.Resource.ID == kube.Claims && c.savesVolumes() && !c.ordered.Has(o.Key()) {
+		c.problems.Warnf(o.String(), savingData, "it came after the volumes were saved")
+	}
+	c.items.Add(1)
+	return w.Add(o)
+}

@@ -1,0 +1,83 @@
+package schedule
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+)
+
+// now is a Saturday. Oslo's clocks go forward in the night that follows.
+var now = time.Date(2026, time.March, 28, 12, 0, 0, 0, time.UTC)
+
+func TestTimetable(t *testing.T) {
+	for spec, want := range map[[2]string]string{
+		{"0 4 * * *", ""}:                         "03-29 04:00",
+		{"0 4 * * *", "Europe/Oslo"}:              "03-29 02:00",
+		{" CRON_TZ=Europe/Oslo\t0 4 * * *\n", ""}: "03-29 02:00",
+		{"0 0 * * 7", ""}:                         "03-29 00:00",
+		{"0 0 * * 5-7", ""}:                       "03-29 00:00",
+		{"@monthly", ""}:                          "04-01 00:00",
+	} {
+		times, err := parse(v1alpha1.ScheduleSpec{Schedule: spec[0], TimeZone: spec[1]})
+		require.NoError(t, err)
+		assert.Equal(t, want, times.Next(now).UTC().Format("01-02 15:04"), spec)
+	}
+	for spec, want := range map[[2]string]string{
+		{"0 0 0 * * *", ""}:                       "expected exactly 5 fields",
+		{"CRON_TZ=UTC", ""}:                       "expected exactly 5 fields",
+		{"0 0 30 2 *", ""}:                        "never comes",
+		{"@daily", "Oslo"}:                        "not a time zone",
+		{"CRON_TZ=UTC @daily", "Europe/Helsinki"}: "give one",
+	} {
+		_, err := parse(v1alpha1.ScheduleSpec{Schedule: spec[0], TimeZone: spec[1]})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestMissedRunsBecomeOne(t *testing.T) {
+	times, err := parse(v1alpha1.ScheduleSpec{Schedule: "30 * * * *"})
+	require.NoError(t, err)
+	assert.Equal(t, now.Add(-30*time.Minute), times.due(now.AddDate(0, 0, -3), now).UTC())
+	assert.Zero(t, times.due(now.Add(-30*time.Minute), now))
+}
+
+// A history has a letter for each day's backup, today's first: Completed,
+// Partial, Failed, Running, or Lost from the store. A dot is one that is deleted.
+func TestRetention(t *testing.T) {
+	phases := map[rune]v1alpha1.Phase{
+		'C': v1alpha1.PhaseCompleted, 'L': v1alpha1.PhaseCompleted, 'P': v1alpha1.PhasePartiallyFailed, 'F': v1alpha1.PhaseFailed, 'R': v1alpha1.PhaseInProgress,
+	}
+	for _, c := range []struct {
+		retention     v1alpha1.Retention
+		history, want string
+	}{
+		{v1alpha1.Retention{}, "CFCC", "CFCC"},
+		{v1alpha1.Retention{MaxCount: 2}, "RCCCC", "RCC.."},
+		{v1alpha1.Retention{MaxCount: 1}, "FFPPCC", "F.P.C."},
+		{v1alpha1.Retention{MaxAge: "2d12h"}, "CCCCP", "CCC.."},
+		{v1alpha1.Retention{MaxAge: "1h"}, "FFRPFCC", "F.RP.C."},
+		{v1alpha1.Retention{MaxAge: "1h", MaxCount: 1}, "LCC", "LC."},
+	} {
+		backups := make([]v1alpha1.Backup, len(c.history))
+		for day, letter := range c.history {
+			backups[day].Name, backups[day].Status.Phase = strconv.Itoa(day), phases[letter]
+			backups[day].Status.StartTimestamp = &metav1.Time{Time: now.AddDate(0, 0, -day)}
+			if letter == 'L' {
+				backups[day].Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonArchiveMissing}}
+			}
+		}
+		got := strings.Split(c.history, "")
+		doomed, _ := expired(backups, c.retention, now)
+		for _, backup := range doomed {
+			got[backup.Name[0]-'0'] = "."
+		}
+		assert.Equal(t, c.want, strings.Join(got, ""), c.retention)
+	}
+}
