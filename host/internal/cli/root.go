@@ -38,6 +38,8 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 		newRenderCommand(),
 		newPlanCommand(),
 		newImagesCommand(),
+		newBackupCommand(),
+		newRestoreCommand(),
 		newProvidersCommand(),
 		newProviderCommand(),
 		newVersionCommand(),

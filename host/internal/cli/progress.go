@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+)
+
+// unclaimedAfter is when to suspect that no controller serves an object.
+const unclaimedAfter = 10 * time.Second
+
+// progress shows a Backup or Restore on standard error: a bar on a terminal,
+// and elsewhere a line for each change of stage.
+type progress struct {
+	cmd        *cobra.Command
+	controller string
+	start      time.Time
+	bar        *progressbar.ProgressBar
+	said       string
+}
+
+func newProgress(cmd *cobra.Command, controller string) *progress {
+	p := &progress{cmd: cmd, controller: controller, start: time.Now()}
+	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		p.bar = progressbar.NewOptions64(1, progressbar.OptionSetWriter(file), progressbar.OptionShowCount(),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(30))
+	}
+	return p
+}
+
+func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1alpha1.DataProgress) {
+	ready, news := readyOf(run), ""
+	switch {
+	case run.Phase.Final():
+		return
+	case run.Phase == "" && time.Since(p.start) > unclaimedAfter:
+		news = "Nothing has taken it up yet. Is " + p.controller + " among the --controllers of orlop run?"
+	case ready.Reason != v1alpha1.ReasonProgressing && ready.Reason != "":
+		news = ready.Reason + ": " + ready.Message
+	case p.bar == nil && run.Stage != "":
+		news = "Stage " + string(run.Stage)
+	}
+	if news != "" && news != p.said {
+		p.clear()
+		p.cmd.PrintErrln(printers.EscapeTerminal(news))
+	}
+	if p.said = news; p.bar == nil {
+		return
+	}
+	label := string(cmp.Or(run.Stage, "Waiting"))
+	if run.Stage == v1alpha1.StageVolumes && data.TotalBytes > 0 {
+		label, items, totalItems = label+" (KiB)", data.BytesDone>>10, data.TotalBytes>>10
+	}
+	// A bar that has once been full stops moving.
+	if p.bar.IsFinished() {
+		p.bar.Reset()
+	}
+	p.bar.ChangeMax64(max(1, items, totalItems))
+	p.bar.Describe(label)
+	_ = p.bar.Set64(items)
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}
+
+// end reports the outcome, and fails unless it is Completed.
+func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) error {
+	if p.clear(); err != nil {
+		return fmt.Errorf("stopped following %s %s, which may still be running: %w", kind, name, err)
+	}
+	message := readyOf(run).Message
+	if len(run.Problems) > 0 && run.Phase != v1alpha1.PhaseFailed {
+		message, _, _ = strings.Cut(message, ", the first: ")
+	}
+	fmt.Fprintf(p.cmd.OutOrStdout(), "%s %s %s: %s\n", kind, name, run.Phase, printers.EscapeTerminal(message))
+	if err := printSections(p.cmd, problemTable(run, run.Problems)); err != nil || run.Phase == v1alpha1.PhaseCompleted {
+		return err
+	}
+	return exitCode(1)
+}
+
+func readyOf(run v1alpha1.RunStatus) metav1.Condition {
+	return *cmp.Or(meta.FindStatusCondition(run.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
+}
+
+func runRows(run v1alpha1.RunStatus) [][]string {
+	return [][]string{
+		{"Phase:", string(run.Phase)},
+		{"Stage:", string(run.Stage)},
+		{"Message:", readyOf(run).Message},
+		{"Started:", timeText(run.StartTimestamp)},
+		{"Ended:", timeText(run.CompletionTimestamp)},
+	}
+}
+
+func problemTable(run v1alpha1.RunStatus, problems []v1alpha1.Problem) [][]string {
+	table := [][]string{{"SEVERITY", "OBJECT", "OPERATION", "MESSAGE"}}
+	for _, problem := range problems {
+		table = append(table, []string{string(problem.Severity), problem.Object, problem.Operation, problem.Message})
+	}
+	if more := int(run.Errors+run.Warnings) - len(problems); more > 0 {
+		table = append(table, []string{"", "", "", strconv.Itoa(more) + " more; see describe --details"})
+	}
+	return table
+}
+
+// printSections prints, each after an empty line, the tables that have more than a heading.
+func printSections(cmd *cobra.Command, tables ...[][]string) error {
+	for _, table := range tables {
+		if len(table) < 2 {
+			continue
+		}
+		fmt.Fprintln(cmd.OutOrStdout())
+		if err := printTable(cmd.OutOrStdout(), table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func timeText(t *metav1.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}

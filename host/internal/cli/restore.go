@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/backup"
+)
+
+func newRestoreCommand() *cobra.Command {
+	return newGroup("restore", "Bring back what a backup holds", newRestoreCreateCommand(), newRestoreDescribeCommand())
+}
+
+// restoreFlags are a Restore's spec.
+type restoreFlags struct {
+	*orderFlags
+	spec     v1alpha1.RestoreSpec
+	mappings nameList
+	existing *choice
+}
+
+func addRestoreFlags(cmd *cobra.Command) *restoreFlags {
+	f, flags := &restoreFlags{orderFlags: addOrderFlags(cmd)}, cmd.Flags()
+	flags.StringVar(&f.spec.BackupName, "from-backup", "", "`name` of the backup")
+	flags.StringVar(&f.spec.ScheduleName, "from-schedule", "", "`name` of the Schedule whose newest Completed backup to take")
+	flags.StringVar(&f.spec.Backend, "backend", "", "`name` of the store (default: the one that has the backup)")
+	flags.Var(&f.mappings, "namespace-mappings", "namespaces to restore under other names, as OLD:NEW")
+	flags.StringVar(&f.spec.ResourcePrefix, "resource-prefix", "", "text to put before each name")
+	flags.BoolVar(&f.spec.PreserveNodePort, "preserve-node-ports", false, "keep the node ports that the old cluster chose")
+	flags.BoolVar(&f.spec.PreserveClusterIPAddr, "preserve-cluster-ips", false, "keep Services' addresses")
+	f.existing = addChoiceFlag(cmd, "existing-resource-policy", "", "whether to change objects that exist", "none", "update")
+	cmd.MarkFlagsOneRequired("from-backup", "from-schedule")
+	cmd.MarkFlagsMutuallyExclusive("from-backup", "from-schedule")
+	return f
+}
+
+func (f *restoreFlags) build(cmd *cobra.Command) (v1alpha1.RestoreSpec, error) {
+	spec := f.spec
+	spec.Filters, spec.IncludeClusterResource, spec.Timeout = f.filters(), f.includeCluster(cmd), f.limit()
+	spec.ExistingResourcePolicy, spec.NamespaceMapping = v1alpha1.ExistingResourcePolicy(f.existing.value), map[string]string{}
+	for _, mapping := range f.mappings {
+		from, to, ok := strings.Cut(strings.Replace(mapping, "=", ":", 1), ":")
+		if _, twice := spec.NamespaceMapping[from]; !ok || twice {
+			return spec, fmt.Errorf("--namespace-mappings: %q is not OLD:NEW, or maps a namespace a second time", mapping)
+		}
+		spec.NamespaceMapping[from] = to
+	}
+	var err error
+	spec.LabelSelector, err = f.labels()
+	return spec, err
+}
+
+func newRestoreCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create [NAME] --from-backup BACKUP",
+		Short: "Restore a backup, or show what that would do",
+		Example: `  orlop restore create --from-backup shop-1 --namespace-mappings shop:shop-copy --dry-run
+  orlop restore create shop-copy --from-backup shop-1 --namespace-mappings shop:shop-copy --wait`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags, order, output := addBackupFlags(cmd, true), addRestoreFlags(cmd), addOutputFlag(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen to each object, and write nothing; this machine must reach the store")
+	cmd.Flags().Lookup("output").Usage = "format of --dry-run"
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		spec, err := order.build(cmd)
+		if err != nil {
+			return err
+		}
+		name := cmp.Or(strings.Join(args, ""), spec.BackupName+spec.ScheduleName+time.Now().UTC().Format("-20060102150405"))
+		return flags.with(cmd, *dryRun, func(ctx context.Context, client *backup.Client) error {
+			if *dryRun {
+				return previewRestore(ctx, cmd, client, spec, output)
+			}
+			r := &v1alpha1.Restore{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
+			if err := client.CreateRestore(ctx, r); err != nil {
+				return err
+			}
+			if !order.wait {
+				fmt.Fprintf(cmd.OutOrStdout(), "Restore %s created. Follow it with: orlop restore describe %[1]s\n", name)
+				return nil
+			}
+			shown, counts := newProgress(cmd, "restore"), &r.Status.Progress
+			err := client.FollowRestore(ctx, r, func() { shown.show(r.Status.RunStatus, counts.ItemsRestored, counts.TotalItems, counts.DataProgress) })
+			return shown.end("Restore", name, r.Status.RunStatus, err)
+		})
+	}
+	return cmd
+}
+
+func previewRestore(ctx context.Context, cmd *cobra.Command, client *backup.Client, spec v1alpha1.RestoreSpec, output outputFlag) error {
+	preview, err := client.PreviewRestore(ctx, spec)
+	if err != nil {
+		return err
+	}
+	table, noted := [][]string{{"ACTION", "OBJECT", "NOTE"}}, map[[2]string]bool{}
+	for _, step := range preview.Steps {
+		table = append(table, []string{step.Action, step.Object, step.Note})
+		noted[[2]string{step.Object, step.Note}] = true
+	}
+	if err := output.print(cmd, preview, table); err != nil || !output.isTable() {
+		return err
+	}
+	problems := slices.DeleteFunc(preview.Problems, func(p v1alpha1.Problem) bool { return noted[[2]string{p.Object, p.Message}] })
+	return printSections(cmd, problemTable(v1alpha1.RunStatus{}, problems))
+}
+
+func newRestoreDescribeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "describe NAME", Short: "Show a restore's progress and problems", Args: cobra.ExactArgs(1)}
+	flags, output := addBackupFlags(cmd, true), addOutputFlag(cmd)
+	details := cmd.Flags().Bool("details", false, "read the store, for all its problems")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return flags.with(cmd, *details, func(ctx context.Context, client *backup.Client) error {
+			r, err := client.GetRestore(ctx, args[0])
+			if err == nil && *details {
+				r.Status.Problems, err = client.RestoreProblems(ctx, r)
+			}
+			if err != nil {
+				return err
+			}
+			state := r.Status
+			summary := slices.Concat([][]string{{"Name:", r.Name}, {"Backup:", state.BackupName}, {"Backend:", state.Backend}}, runRows(state.RunStatus),
+				[][]string{{"Objects:", fmt.Sprintf("%d of %d", state.Progress.ItemsRestored, state.Progress.TotalItems)}})
+			if err := output.print(cmd, r, summary); err != nil || !output.isTable() {
+				return err
+			}
+			return printSections(cmd, problemTable(state.RunStatus, state.Problems))
+		})
+	}
+	return cmd
+}
