@@ -36,6 +36,3 @@ jobs:
           path: .cache
           key: testbed-${{ runner.os }}-${{ hashFiles('tools/pinned/**', 'tools/internal/testbed/**') }}
       - run: .ci/run
-        env:
-          # The reference cases are not part of the repository.
-          ORLOP_SHARED: "off"

@@ -3,6 +3,7 @@ package testbed
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 	"testing"
 )
@@ -31,16 +32,19 @@ func OptionalProgram(t testing.TB, program, remedy string) string {
 }
 
 // SharedPath returns a path in the folder "shared" beside the checkout, which
-// holds reference cases that are not part of the project. It is [Optional].
-// A CI system that has no such folder says so with ORLOP_SHARED=off.
+// holds reference cases that are not part of the project. Nothing can install
+// it, so without the folder the test skips even in CI. A folder that lacks the
+// path is an [Optional] part that is missing.
 func SharedPath(t testing.TB, elem ...string) string {
 	t.Helper()
-	if os.Getenv("ORLOP_SHARED") == "off" {
-		t.Skip("ORLOP_SHARED=off: the reference cases are not compared")
+	folder := Path(t, "..", "shared")
+	path := filepath.Join(append([]string{folder}, elem...)...)
+	missing := &MissingError{What: path, Remedy: `put the reference cases in a folder "shared" beside the checkout`}
+	if !exists(folder) {
+		t.Skip(missing)
 	}
-	path := Path(t, append([]string{"..", "shared"}, elem...)...)
 	if !exists(path) {
-		Optional(t, &MissingError{What: path, Remedy: `put the reference cases in a folder "shared" beside the checkout`})
+		Optional(t, missing)
 	}
 	return path
 }
