@@ -11,8 +11,10 @@ MODULES := core host examples tools $(wildcard providers/*)
 # The packages that test and lint cover, and more flags for go test.
 PKGS ?= $(MODULES:%=./%/...)
 TESTFLAGS ?=
+BENCHFLAGS ?=
+FUZZTIME ?= 2m
 
-.PHONY: help build setup test lint generate tidy demo dev clean go
+.PHONY: help build setup test race fuzz bench lint generate tidy demo dev clean go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -27,6 +29,16 @@ setup: go ## Install the servers that the tests need into the cache
 # the programs that end-to-end tests run, hence -count=1. lint does the vetting.
 test: build setup ## Run every module's tests, end-to-end ones included
 	go test -count=1 -vet=off -timeout=30m $(TESTFLAGS) $(PKGS)
+
+race: setup ## Run the tests, and the programs that they start, under the race detector (needs a C compiler)
+	CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" go test -count=1 -vet=off -timeout=60m $(TESTFLAGS) $(PKGS)
+
+fuzz: go ## Run each fuzz target for FUZZTIME
+	tools/scripts/fuzz $(FUZZTIME)
+
+bench: build setup ## Measure speed and memory, print a table and write bench.json
+	go build -o bin/test/ ./tools/cmd/bench
+	bin/test/bench $(BENCHFLAGS)
 
 lint: tool-golangci-lint tool-controller-gen tool-buf ## Run golangci-lint and go vet, and check that generated files are current
 	"$(TOOLS)/golangci-lint" run $(PKGS)

@@ -86,7 +86,7 @@ func (e *Env) SharedHost() *Host {
 }
 
 func (e *Env) newHost(opts HostOptions) *Host {
-	return &Host{t: e.t, hostState: &hostState{
+	host := &Host{t: e.t, hostState: &hostState{
 		Options:    opts,
 		MetricsURL: "http://" + testbed.FreePort(e.t).Addr(),
 		HealthURL:  "http://" + testbed.FreePort(e.t).Addr(),
@@ -95,6 +95,13 @@ func (e *Env) newHost(opts HostOptions) *Host {
 		kubeconfig: e.KubeconfigAs(opts.namespace(), serviceAccount, nil),
 		LogPath:    filepath.Join(testbed.TempDir(e.t), "orlop.log"),
 	}}
+	// Under `make race`, this is how a race in a host or a plugin shows.
+	e.t.Cleanup(func() {
+		if _, report, raced := strings.Cut(host.Logs(), "WARNING: DATA RACE"); raced {
+			e.t.Errorf("a data race:%.8000s", report)
+		}
+	})
+	return host
 }
 
 // For returns the same host for another test. If that test fails, it shows
