@@ -78,7 +78,7 @@ func (s *site) backendName(readable string, parts ...string) string {
 func (s *site) add(e *entry, fault error) {
 	s.entries = append(s.entries, e)
 	if !isVolumeName(e.volume) {
-		s.nameless[e.key] = true
+		s.nameless = append(s.nameless, e)
 	}
 	if fault = cmp.Or(e.checkNames(), fault); fault != nil {
 		e.bad = true

@@ -6,6 +6,7 @@ import (
 
 	orlop "github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/providers/azure-blob/api/v1alpha1"
+	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
 )
 
 // Several entries may have one name, if they grant it to different tenants.
@@ -26,8 +27,7 @@ func (s *site) match(live []*orlop.Share) (unmatched []*orlop.Share) {
 	var pairs []pair
 	for _, e := range s.entries {
 		for _, share := range byVolume[volumeTemplate(e.volume)] {
-			// A key that cannot be read may still want its Share.
-			if key := share.Annotations[annotationKey]; key == e.key || !s.unreadable[key] && !s.nameless[key] {
+			if share.Annotations[annotationKey] == e.key || !s.mayBeWanted(share) {
 				pairs = append(pairs, pair{entry: e, share: share, affinity: affinity(e, share)})
 			}
 		}
@@ -40,6 +40,16 @@ func (s *site) match(live []*orlop.Share) (unmatched []*orlop.Share) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(live), func(share *orlop.Share) bool { return taken[share] })
+}
+
+// mayBeWanted reports whether a Share could be that of an entry which cannot be
+// read or named. An entry that names no container could be any of its key's.
+func (s *site) mayBeWanted(share *orlop.Share) bool {
+	key := share.Annotations[annotationKey]
+	return s.unreadable[key] || slices.ContainsFunc(s.nameless, func(e *entry) bool {
+		container := e.parameters.Container
+		return e.key == key && (!config.IsContainerName(container) || container == parametersOf(share).Container)
+	})
 }
 
 // affinity says how much an entry looks like the one that a Share came from.

@@ -26,10 +26,7 @@ type output struct{ backends, shares, views map[string]provider.Rendered }
 // objects returns the Backends, then the Shares. Read-only views come last: a
 // tenant who is refused a container must not be shown it first.
 func (s *site) objects(live []*orlop.Share) ([]provider.Rendered, error) {
-	kept := slices.DeleteFunc(s.match(live), func(share *orlop.Share) bool {
-		key := share.Annotations[annotationKey]
-		return !s.unreadable[key] && !s.nameless[key]
-	})
+	kept := slices.DeleteFunc(s.match(live), func(share *orlop.Share) bool { return !s.mayBeWanted(share) })
 	s.holdGrants()
 	s.settleConflicts(kept)
 
@@ -69,11 +66,16 @@ func (s *site) holdGrants() {
 }
 
 func sameData(e *entry, share *orlop.Share) bool {
-	var parameters plan.Parameters
-	if share.Spec.Parameters == nil || provider.Object(share.Spec.Parameters.Raw).Decode(&parameters) != nil {
-		return false
-	}
+	parameters := parametersOf(share)
 	return share.Spec.Backend == e.backend.name && parameters.Container == e.parameters.Container && parameters.Subdirectory == e.parameters.Subdirectory
+}
+
+// parametersOf returns none for a Share that someone has spoilt by hand.
+func parametersOf(share *orlop.Share) (parameters plan.Parameters) {
+	if share.Spec.Parameters == nil || provider.Object(share.Spec.Parameters.Raw).Decode(&parameters) != nil {
+		return plan.Parameters{}
+	}
+	return parameters
 }
 
 // shareName numbers entries that have one name, and adds its answer to taken.
@@ -92,15 +94,18 @@ func (s *site) shareName(e *entry, taken map[string]bool) string {
 func (s *site) render(out output, e *entry, name string) {
 	share := orlop.Share{TypeMeta: typeMeta(ShareKind), ObjectMeta: s.objectMeta(name), Spec: s.shareSpec(e)}
 	share.Annotations = map[string]string{annotationKey: e.key}
-	if e.readOnly {
-		out.views[name] = s.released(share)
-	} else {
-		out.shares[name] = s.released(share)
-	}
-	out.backends[e.backend.name] = s.released(orlop.Backend{
+	renderedShare, renderedBackend := s.released(share), s.released(orlop.Backend{
 		TypeMeta: typeMeta(BackendKind), ObjectMeta: s.objectMeta(e.backend.name),
 		Spec: orlop.BackendSpec{Provider: config.ProviderName, SecretRef: e.backend.secret, Config: s.rawJSON(e.backend.config)},
 	})
+	// After `orlop release`, a Share is still known by our label, and a Backend by the hash in its name.
+	renderedShare.Adopt, renderedBackend.Adopt = e.live != nil, true
+	if e.readOnly {
+		out.views[name] = renderedShare
+	} else {
+		out.shares[name] = renderedShare
+	}
+	out.backends[e.backend.name] = renderedBackend
 }
 
 // keep leaves an object as it is.

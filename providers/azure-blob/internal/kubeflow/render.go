@@ -37,8 +37,9 @@ type site struct {
 	// unreadable are the keys that may say more than could be read. What they
 	// had granted stays exactly as it is.
 	unreadable map[string]bool
-	// nameless are the keys with a bad entry that could be any of their Shares.
-	nameless map[string]bool
+	// nameless are the entries whose name is bad, and so says nothing of which
+	// Share they had.
+	nameless []*entry
 
 	problems, warnings []provider.Notice
 }
@@ -49,7 +50,7 @@ func Render(req provider.RenderRequest) (provider.RenderResponse, error) {
 	if req.Deleting {
 		return provider.RenderResponse{}, nil
 	}
-	s := &site{inputs: provider.NewReader(req.Inputs), unreadable: map[string]bool{}, nameless: map[string]bool{}}
+	s := &site{inputs: provider.NewReader(req.Inputs), unreadable: map[string]bool{}}
 	if err := req.Source.Decode(&s.source); err != nil {
 		return provider.RenderResponse{}, err
 	}

@@ -122,6 +122,38 @@ func TestABadEntryDoesNotStopARemoval(t *testing.T) {
 	assert.ElementsMatch(t, []string{"ann-home", "ann-view", "ann-fdi-unclassified-tide"}, slices.Collect(maps.Keys(c.mounts("ann"))))
 }
 
+func TestAnEntryWithoutANameKeepsOnlyWhatCouldBeItsOwn(t *testing.T) {
+	const soil = "aaw-fdi-unclassified-soil"
+	for name, tc := range map[string]struct {
+		entries []string
+		kept    bool
+	}{
+		"it has the Share's container":     {[]string{bucket("my soil", "soil", "ann")}, true},
+		"it has no container":              {[]string{bucket("my soil", "", "ann")}, true},
+		"it has another container":         {[]string{bucket("my wind", "wind", "ann")}, false},
+		"the Share's entry names no one":   {[]string{bucket("my soil", "soil", "ann"), bucket("soil", "soil")}, false},
+		"the key has a wrong type as well": {[]string{bucket("my wind", "wind", "ann"), bucket("soil", "soil"), "7"}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := servedSite(t)
+			want := maps.Clone(c.shares)
+			if !tc.kept {
+				delete(want, soil)
+			}
+			c.setShared(internalKey, append(tc.entries, bucket("maps", "maps", "ann", "bob"))...)
+			require.Contains(t, c.sync(), "EntryInvalid")
+			assert.Equal(t, want, c.shares)
+		})
+	}
+}
+
+func TestASubfolderOfOneSlashIsPassedOn(t *testing.T) {
+	c := newCluster(t)
+	c.setShared(internalKey, `{"bucketName": "maps", "pvName": "maps", "subfolder": "/", "readers": ["ann"], "spn": "geo-sp"}`)
+	require.Empty(t, c.sync())
+	assert.Contains(t, c.mounts("ann")["ann-fdi-unclassified-maps"].Options, "--subdirectory=/")
+}
+
 func TestWarnings(t *testing.T) {
 	for want, entry := range map[string]string{
 		`TenantInvalid: ConfigMap site/shared, key ` + internalKey + `, line 2, column 1, entry "maps": "ann, bob"`: bucket("maps", "maps", "ann, bob", "cat"),

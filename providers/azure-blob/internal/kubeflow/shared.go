@@ -85,8 +85,10 @@ func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.
 		classification: z.classification,
 		parameters:     plan.Parameters{Container: strings.TrimSpace(container), Subdirectory: bucket.Subfolder, Existing: true},
 	}
-	// An entry that grants nothing needs nothing, not even its variables.
+	// An entry that grants nothing needs nothing, not even its variables. It is
+	// still matched with its Share, or a bad entry could seem to want that.
 	if e.grants = s.grantsIn(e.where, bucket); len(e.grants) == 0 {
+		s.entries = append(s.entries, e)
 		return
 	}
 	s.add(e, cmp.Or(checkBucket(bucket, e.parameters), s.connect(e, z, env, bucket.SPN)))

@@ -105,7 +105,7 @@ func SubdirectoryFault(folder string) string {
 		return `holds "..", which would leave the folder`
 	case strings.Contains(folder, tenantPlaceholder):
 		return "cannot hold " + tenantPlaceholder + "; use perTenant for a container each"
-	case folder != "" && cleanFolder(folder) == "":
+	case folder != "/" && folder != "" && cleanFolder(folder) == "":
 		return "is the whole container; leave it empty if that is meant"
 	}
 	return ""

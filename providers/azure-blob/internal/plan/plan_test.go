@@ -102,7 +102,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 		"parameters.subdirectory":    {{Subdirectory: "a", Protocol: ProtocolFuse}, {Subdirectory: "a", Protocol: ProtocolNFS}},
 		"parameters.mountOptions[0]": {{MountOptions: []string{"rw"}, Protocol: ProtocolNFS}, {MountOptions: []string{"hard,rw"}, Protocol: ProtocolNFS}},
 	}
-	for _, folder := range []string{"a --container-name=b", "a\tb", "a\nb", "a\u00a0b", "a\x00", "a,rw", "..", "a/../b", `a\..\b`, "/", ".", "{tenant}"} {
+	for _, folder := range []string{"a --container-name=b", "a\tb", "a\nb", "a\u00a0b", "a\x00", "a,rw", "..", "a/../b", `a\..\b`, "//", ".", "{tenant}"} {
 		bad["parameters.subdirectory"] = append(bad["parameters.subdirectory"], Parameters{Subdirectory: folder})
 	}
 	for _, option := range []string{
@@ -144,6 +144,7 @@ func TestOnlyDataOrCredentialMakeAnOldVolumeDifferent(t *testing.T) {
 			m.Attributes["AzureStorageSPNClientId"] = "C"
 		}, same},
 		"container":    {set("containerName", "other"), different},
+		"its case":     {set("containerName", "Data"), different},
 		"account":      {set("storageAccount", "other"), different},
 		"cloud":        {set("storageEndpointSuffix", "core.chinacloudapi.cn"), different},
 		"client":       {set("AzureStorageSPNClientID", "other"), different},

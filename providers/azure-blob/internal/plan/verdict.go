@@ -38,15 +38,15 @@ type essence struct {
 func essenceOf(mount provider.Mount) essence {
 	folded := map[string]string{}
 	for key, value := range mount.Attributes {
-		folded[strings.ToLower(key)] = strings.ToLower(value)
+		folded[strings.ToLower(key)] = value
 	}
-	get := func(key string) string { return folded[strings.ToLower(key)] }
+	get := func(key string) string { return strings.ToLower(folded[strings.ToLower(key)]) }
 
 	e := essence{
 		driver:    mount.Driver,
 		account:   cmp.Or(get(attrAccount), get("storageAccountName")),
 		suffix:    cmp.Or(get(attrSuffix), config.PublicSuffix),
-		container: get(attrContainer),
+		container: folded[strings.ToLower(attrContainer)], // Azure has no container Data, even if it has data
 		secret:    mount.NodeStageSecret,
 		identity:  cmp.Or(get(attrAuthType), "key"),
 	}
