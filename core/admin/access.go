@@ -26,7 +26,7 @@ type Access struct {
 	// until its pair is replaced, since mounts from before are writable.
 	Access string `json:"access"`
 	// Granted is what the Share allows: "read", "write", "none", or "unknown" if
-	// the Share cannot be read.
+	// the Share or its tenants cannot be read.
 	Granted string `json:"granted"`
 	// Pending is why the two differ or the claim is going: WithdrawalPending,
 	// RemovalHeld, ReplacementPending, Paused or ShareMissing.
@@ -34,7 +34,9 @@ type Access struct {
 	// Pods hold a claim that has something pending.
 	Pods []string `json:"pods,omitempty"`
 
-	Share            string `json:"share"`
+	Share string `json:"share"`
+	// Backend, Volume and Path are empty for a predecessor's PV that leads to other
+	// data than its Share does. Only the PV's own attributes say where.
 	Backend          string `json:"backend"`
 	Volume           string `json:"volume"`
 	Path             string `json:"path,omitempty"`
@@ -89,7 +91,8 @@ func accessThrough(volume *corev1.PersistentVolume) (Access, bool) {
 	return access, owner == grant.OwnerOf(owner.Name)
 }
 
-// grants is what the Shares say. A Share that is invalid has nil terms.
+// grants is what the Shares say. One that is invalid, or whose tenant kind is
+// missing, has nil terms.
 type grants struct {
 	terms   map[string]*grant.Terms
 	tenants map[schema.GroupVersionKind]map[string]metav1.Object
@@ -104,23 +107,34 @@ func (c *Client) readGrants(ctx context.Context) (grants, error) {
 	for i := range shares.Items {
 		terms, invalid := grant.Compile(c.engine.Instance, &shares.Items[i])
 		kind := terms.TenantKind()
-		if read.terms[terms.Share.Name] = terms; invalid != nil {
-			read.terms[terms.Share.Name] = nil
+		if _, listed := read.tenants[kind]; !listed {
+			var err error
+			if read.tenants[kind], err = c.tenants(ctx, kind); err != nil {
+				return read, err
+			}
 		}
-		if read.tenants[kind] != nil {
-			continue
+		if invalid != nil || read.tenants[kind] == nil {
+			terms = nil
 		}
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(kind)
-		if err := c.client.List(ctx, &list); err != nil && !meta.IsNoMatchError(err) {
-			return read, fmt.Errorf("list tenants of kind %s: %w", kind.Kind, err)
-		}
-		read.tenants[kind] = map[string]metav1.Object{}
-		for i := range list.Items {
-			read.tenants[kind][list.Items[i].Name] = &list.Items[i]
-		}
+		read.terms[shares.Items[i].Name] = terms
 	}
 	return read, nil
+}
+
+// tenants returns the objects of a kind by name, or nil if the cluster has no such kind.
+func (c *Client) tenants(ctx context.Context, kind schema.GroupVersionKind) (map[string]metav1.Object, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind)
+	if err := c.client.List(ctx, &list); meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("list tenants of kind %s: %w", kind.Kind, err)
+	}
+	byName := map[string]metav1.Object{}
+	for i := range list.Items {
+		byName[list.Items[i].Name] = &list.Items[i]
+	}
+	return byName, nil
 }
 
 func (g grants) judge(access *Access, volume *corev1.PersistentVolume) {
@@ -139,7 +153,7 @@ func (g grants) judge(access *Access, volume *corev1.PersistentVolume) {
 	_, held := brake.HoldOf(terms.Share)
 	held = held || terms.Share.Annotations[v1alpha1.AnnotationKeepClaims] != ""
 	switch going := volume.DeletionTimestamp != nil; {
-	case access.Granted == access.Access && !going:
+	case access.Granted == access.Access && !going && !outdated(*access, terms.Share):
 	case apply.Paused(terms.Share) || apply.Paused(volume):
 		access.Pending = v1alpha1.ReasonPaused
 	case granted != grant.None:
@@ -149,6 +163,15 @@ func (g grants) judge(access *Access, volume *corev1.PersistentVolume) {
 	default:
 		access.Pending = v1alpha1.ReasonWithdrawalPending
 	}
+}
+
+// outdated reports whether a PV is known to lead to other data, or to use another
+// credential, than its Share now says. Only the provider can tell, so this rests
+// on what the host has recorded.
+func outdated(access Access, share *v1alpha1.Share) bool {
+	return access.Volume == "" || slices.ContainsFunc(share.Status.Unsettled, func(g v1alpha1.UnsettledGrant) bool {
+		return g.Tenant == access.Namespace && g.Reason == v1alpha1.ReasonReplacementPending
+	})
 }
 
 func (c *Client) holders(ctx context.Context, access Access) ([]string, error) {

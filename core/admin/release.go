@@ -64,8 +64,9 @@ func (c *Client) ReleaseAll(ctx context.Context) ([]Ref, error) {
 	return c.release(ctx, owners, func(metav1.Object) bool { return true })
 }
 
-// release frees the owners last, so that after a failure none can be deleted
-// with its objects half released.
+// release frees the owners last, those that Orlop rendered among them. So after
+// a failure none can be deleted with its objects half released, and a second run
+// still finds them all.
 func (c *Client) release(ctx context.Context, owners []unstructured.Unstructured, owned func(metav1.Object) bool) ([]Ref, error) {
 	for i := range owners {
 		if err := c.edit(ctx, &owners[i], pause); err != nil {
@@ -77,20 +78,22 @@ func (c *Client) release(ctx context.Context, owners []unstructured.Unstructured
 	if err != nil {
 		return nil, err
 	}
-	var released []Ref
-	seen := sets.New[Ref]()
-	managed = slices.DeleteFunc(managed, func(object metav1.PartialObjectMetadata) bool { return !owned(&object) })
-	objects := make([]unstructured.Unstructured, len(managed))
-	for i := range managed {
-		objects[i] = stub(&managed[i])
+	isOwner := sets.New[apply.Owner]()
+	for i := range owners {
+		isOwner.Insert(ownerOf(&owners[i]))
 	}
+	var objects []unstructured.Unstructured
+	for i := range managed {
+		if object := stub(&managed[i]); owned(&managed[i]) && !isOwner.Has(ownerOf(&object)) {
+			objects = append(objects, object)
+		}
+	}
+	var released []Ref
 	for _, object := range append(objects, owners...) {
 		if err := c.edit(ctx, &object, c.unmark); err != nil {
 			return released, err
 		}
-		if ref := refOf(&object); !seen.Has(ref) {
-			released, seen[ref] = append(released, ref), sets.Empty{}
-		}
+		released = append(released, refOf(&object))
 	}
 	return released, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,8 @@ with the pods that hold it.`,
 		}
 		table := [][]string{{"NAMESPACE", "CLAIM", "ACCESS", "BACKEND", "VOLUME", "FOLDER", "PENDING", "PODS"}}
 		for _, a := range all {
-			table = append(table, []string{a.Namespace, a.Claim, a.Access, a.Backend, a.Volume, a.Path, a.Pending, strings.Join(a.Pods, ",")})
+			volume := cmp.Or(a.Volume, "(see PV "+a.PersistentVolume+")")
+			table = append(table, []string{a.Namespace, a.Claim, a.Access, a.Backend, volume, a.Path, a.Pending, strings.Join(a.Pods, ",")})
 		}
 		return output.print(cmd, all, table)
 	}

@@ -124,6 +124,7 @@ func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
 	demoted := volume("demoted-fdi-unclassified-maps")
 	c.Get(demoted)
 	assert.Contains(t, demoted.Spec.MountOptions, "-o ro")
+	assert.Regexp(t, `\(see PV moved-fdi-unclassified-maps\) +- +ReplacementPending +notebook`, c.MustOrlop("access", "-n", "moved"))
 
 	c.Delete(notebook("demoted"), notebook("moved"))
 	c.waitServed()
@@ -133,6 +134,14 @@ func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
 		assert.True(t, pv.Spec.CSI.ReadOnly, tenant)
 		assert.Equal(t, "maps", pv.Spec.CSI.VolumeAttributes["containerName"], tenant)
 	}
+
+	t.Run("access shows a claim that is still on the bucket from before", func(t *testing.T) {
+		c := c.For(t)
+		c.addNotebook("moved", mapsClaim)
+		c.setKey(sharedConfig(), internalKey, strings.Replace(buckets(bucket("maps", readers, nil)), "maps", "atlas", 1))
+		c.waitUnsettled("fdi-unclassified-maps", "moved", v1alpha1.ReasonReplacementPending)
+		assert.Regexp(t, ` maps +- +ReplacementPending +notebook`, c.MustOrlop("access", "-n", "moved"))
+	})
 }
 
 func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {

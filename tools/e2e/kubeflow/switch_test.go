@@ -121,6 +121,7 @@ func TestASiteSwitchesOverAndBack(t *testing.T) {
 	s.step(t, "revocation Wait spares pods", s.sparePods)
 	s.step(t, "a writer is demoted", s.demoteWriter)
 	s.step(t, "a renamed entry is held until it is approved", s.renameEntry)
+	s.step(t, "orlop release can be undone", s.releaseAndResume)
 	s.step(t, "deleting the source releases every claim", s.release)
 }
 
@@ -199,6 +200,20 @@ func (s *busySite) renameEntry(t *testing.T, c *cluster, host *e2e.Host) {
 	assert.Contains(t, c.storage.Containers(t, homeAccount), "team-02")
 	c.addNotebook("team-02", "work", mapsClaim)
 	c.waitServed()
+}
+
+func (s *busySite) releaseAndResume(t *testing.T, c *cluster, host *e2e.Host) {
+	before := c.uids()
+	released := c.MustOrlop("release", "kubeflowstorage/aaw")
+	assert.Greater(t, strings.Index(released, " share/"), strings.LastIndex(released, " persistentvolume"), "a Share leads a second run to its claims")
+	host.WaitIdle()
+	assert.NotContains(t, c.Kubectl("get", "pv,pvc", "-A", "-o", "yaml").Stdout, "orlop.dev/")
+
+	require.Empty(t, c.Kubectl("annotate", "kubeflowstorages,shares,backends", "--all", v1alpha1.AnnotationPaused+"-").Stderr)
+	c.waitServed()
+	host.WaitIdle()
+	assert.Equal(t, before, c.uids())
+	assert.Empty(t, c.Kubectl("get", "pv,pvc,shares,backends", "-A", "-l", "!"+v1alpha1.LabelManagedBy, "-o", "name").Stdout)
 }
 
 func (s *busySite) release(t *testing.T, c *cluster, host *e2e.Host) {
