@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: orlop
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "orlop.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+
+{{- $name := include "orlop.name" . }}
+{{- $rights := dict }}
+{{- include "orlop.collectRights" (dict "root" . "rights" $rights) }}
+{{- range $namespace, $verbs := $rights }}
+{{- include "orlop.role" (list $ $namespace $name $verbs) }}
+{{- end }}
+
+{{- /* RBAC cannot limit create by name. */}}
+{{- $lease := dict "coordination.k8s.io leases " (list "create") (print "coordination.k8s.io leases " $name) (list "get" "update") }}
+{{- include "orlop.role" (list . .Release.Namespace (print $name ":leader-election") $lease) }}

@@ -1,0 +1,69 @@
+image:
+  # Required: where you pushed the image that `make image` builds.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  # sha256:…, which pins the host and every provider in the image.
+  digest: ""
+# Names of Secrets, for the host's, the plugins' and the agent's images.
+imagePullSecrets: []
+
+# The image's providers to load. Rights and CRDs follow the choice.
+providers: [aws-identity, azure-blob, bucket, ceph, ibm-block]
+# Providers from their own images, by name, as `orlop provider values` prints them.
+plugins: {}
+# The providers' settings, such as CSI_RENDER_RBAC. Rights follow these too.
+settings: {}
+# "*" is the default set, NAME adds and -NAME removes.
+controllers: []
+# More namespaces in which to serve namespaced sources. They must exist.
+watchNamespaces: []
+# Serve only the objects whose label orlop.dev/instance has this name.
+instance: ""
+# Prefixes of the images that providers render, and what replaces each.
+imageMirrors: {}
+caBundle:
+  # A ConfigMap of PEM files, to trust as well as the public CAs.
+  configMap: ""
+# More flags for `orlop run`, such as --removal-limit=20.
+extraArgs: []
+
+crds:
+  install: true
+  # Names or groups of CRDs to leave out. Helm also leaves out those that exist and are not this release's.
+  skip: []
+
+agent:
+  enabled: false
+  # iSCSI login needs a privileged pod. Without it, the agent only reads.
+  login: true
+  # Default: the release's. It must exist, and allow the privileged Pod Security level.
+  namespace: ""
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs, and get the labels that your Prometheus selects.
+  serviceMonitor: false
+  alerts: false
+  labels: {}
+  # A ConfigMap with the label that Grafana's sidecar looks for.
+  dashboard: false
+
+replicas: 2
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+serviceAccountAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# /tmp holds the plugins' sockets, and an archive while it is restored.
+tmpVolume: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
