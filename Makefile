@@ -7,14 +7,16 @@ override ORLOP_CACHE := $(if $(filter /%,$(ORLOP_CACHE)),,$(CURDIR)/)$(ORLOP_CAC
 export ORLOP_CACHE
 
 TOOLS := $(ORLOP_CACHE)/bin
-MODULES := core host examples tools $(wildcard providers/*)
+# tools comes last, since it generates the chart from what the others generate.
+MODULES := core host examples $(wildcard providers/*) tools
 # The packages that test and lint cover, and more flags for go test.
 PKGS ?= $(MODULES:%=./%/...)
 TESTFLAGS ?=
+PREFIX ?= /usr/local
 BENCHFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: help build setup test race fuzz bench lint generate tidy demo dev clean go
+.PHONY: help build setup test race fuzz bench lint generate tidy demo dev install dist image tag clean go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -45,7 +47,7 @@ lint: tool-golangci-lint tool-controller-gen tool-buf ## Run golangci-lint and g
 	go vet $(PKGS)
 	PATH="$(TOOLS):$$PATH" tools/scripts/check-generated go generate $(PKGS)
 
-generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code
+generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code, and the chart's CRDs and rights
 	PATH="$(TOOLS):$$PATH" go generate $(PKGS)
 
 tidy: go ## Tidy every module's go.mod and go.sum
@@ -58,6 +60,18 @@ demo: build ## Run Orlop on a real control plane, and show and check what it doe
 dev: build ## Run the demo and stay up, printing a kubeconfig path
 	go build -o bin/test/ ./tools/cmd/demo
 	@bin/test/demo -stay
+
+install: go ## Put orlop and its plugins in PREFIX/bin
+	go run ./tools/cmd/release install "$(DESTDIR)$(PREFIX)/bin"
+
+dist: go ## Write release archives to dist/, for this machine or for PLATFORMS=linux/arm64,darwin/arm64
+	go run ./tools/cmd/release dist --platforms "$(PLATFORMS)"
+
+image: go ## Write the image to dist/image, for amd64 and arm64 or for PLATFORMS; PUSH=REPOSITORY:TAG pushes it
+	go run ./tools/cmd/release image --platforms "$(PLATFORMS)" --push "$(PUSH)"
+
+tag: go ## Tag every module as VERSION
+	go run ./tools/cmd/release tag "$(VERSION)"
 
 clean: ## Remove bin/, dist/ and the checkout's .cache/
 	rm -rf bin dist .cache
