@@ -28,7 +28,8 @@ const (
 
 // Options chooses providers and controllers. Every field may be left zero.
 type Options struct {
-	// Providers are linked in, or come from a plugin supervisor.
+	// Providers are linked in, or come from a plugin supervisor. Each is told the
+	// namespaces and its settings, so instances that differ in those need their own.
 	Providers []provider.Provider
 	// Controllers chooses among [Names]: "*" is the default set, "name" adds and
 	// "-name" removes. Removals alone, or nothing, start from the default set.

@@ -1,6 +1,11 @@
 // Package controller adds Orlop's controllers to any controller-runtime manager.
 //
-// [Setup] adds them. [CRDs] and [Rules] give what the cluster needs first.
+// [Setup] adds them. [CRDs] and [Rules] give what the cluster needs first. All
+// three take the same [Options], so that rights follow the choice of providers
+// and controllers.
+//
+// The package keeps no state. With a different [Options.Instance] each, any number
+// of Orlops can share a cluster, a process or a manager.
 package controller
 
 import (
@@ -19,6 +24,8 @@ import (
 // Setup adds the chosen controllers and a readiness check to mgr. They run while
 // mgr leads. They have caches, clients and a scheme of their own, made from mgr's
 // config, so nothing of the caller's changes.
+//
+// The cluster must have the [CRDs] already. Call Setup once for each instance.
 func Setup(mgr manager.Manager, options Options) error {
 	if options.Logger == nil {
 		options.Logger = slog.New(logr.ToSlogHandler(mgr.GetLogger()))

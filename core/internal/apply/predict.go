@@ -12,11 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/client-go/applyconfigurations"
-	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/orlop-storage/orlop/core/internal/builtin"
 )
 
 // The schemas take a while to parse, and most runs never predict.
-var builtInSchemas = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+var builtInSchemas = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(builtin.Scheme()) })
 
 // Predict returns what [Engine.Apply] would make of live, before the server's
 // defaults. It merges with the server's own code, so it needs no dry run.
@@ -25,8 +26,8 @@ func (i Instance) Predict(desired Desired, live *unstructured.Unstructured) (*un
 	if err != nil {
 		return nil, err
 	}
-	kind := marked.GroupVersionKind()
-	if !scheme.Scheme.Recognizes(kind) {
+	kind, scheme := marked.GroupVersionKind(), builtin.Scheme()
+	if !scheme.Recognizes(kind) {
 		return overlay(marked, live), nil
 	}
 	base := live.DeepCopy()
@@ -40,11 +41,11 @@ func (i Instance) Predict(desired Desired, live *unstructured.Unstructured) (*un
 		return nil, err
 	}
 	base.SetManagedFields(entries)
-	typed, err := scheme.Scheme.ConvertToVersion(base, kind.GroupVersion())
+	typed, err := scheme.ConvertToVersion(base, kind.GroupVersion())
 	if err != nil {
 		return nil, fmt.Errorf("decode %s: %w", Describe(live), err)
 	}
-	merger, err := managedfields.NewDefaultFieldManager(builtInSchemas(), scheme.Scheme, scheme.Scheme, scheme.Scheme, kind, kind.GroupVersion(), "", nil)
+	merger, err := managedfields.NewDefaultFieldManager(builtInSchemas(), scheme, scheme, scheme, kind, kind.GroupVersion(), "", nil)
 	if err != nil {
 		return nil, err
 	}

@@ -108,9 +108,17 @@ func (m *Monitor) Find(ctx context.Context, name string) (*v1alpha1.Backend, err
 	backend := &v1alpha1.Backend{}
 	found, err := m.hub.Engine.ReadCached(ctx, m.hub.Served, client.ObjectKey{Name: name}, backend)
 	if err == nil && !found {
-		err = status.Waitingf(v1alpha1.ReasonBackendMissing, "Backend %s does not exist; create it", name)
+		err = status.Waitingf(v1alpha1.ReasonBackendMissing, "Backend %s does not exist%s; create it", name, m.scope())
 	}
 	return backend, err
+}
+
+// scope explains why a named instance may not see a Backend that kubectl shows.
+func (m *Monitor) scope() string {
+	if m.hub.Instance == "" {
+		return ""
+	}
+	return " with the label " + m.hub.Instance.Served().String()
 }
 
 // Outcome is [Monitor.Get] for an object at hand, with the check's own error.

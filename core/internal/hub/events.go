@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -30,7 +31,8 @@ func newEvents(h *Hub) (*Events, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make event client: %w", err)
 	}
-	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
+	logged := logr.NewContext(context.Background(), logr.FromSlogHandler(h.Log.Handler()))
+	broadcaster := record.NewBroadcaster(record.WithContext(logged), record.WithCorrelatorOptions(record.CorrelatorOptions{
 		// By reason, so that many routine Events do not crowd out a rare one.
 		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 	}))

@@ -17,8 +17,9 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/kubernetes/scheme"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/orlop-storage/orlop/core/internal/builtin"
 )
 
 // Fault is a reason for which an API server would refuse an object.
@@ -56,7 +57,7 @@ func NewAdmission(crds []*apiextensionsv1.CustomResourceDefinition, olderVersion
 
 // Knows reports whether there is a schema for the kind.
 func (a *Admission) Knows(kind schema.GroupVersionKind) bool {
-	return a.crds[kind.GroupKind()] != nil || scheme.Scheme.Recognizes(kind)
+	return a.crds[kind.GroupKind()] != nil || builtin.Scheme().Recognizes(kind)
 }
 
 // Admit gives object its defaults, and returns what is wrong with it. Of a kind
@@ -69,14 +70,14 @@ func (a *Admission) Admit(ctx context.Context, object *unstructured.Unstructured
 	if crd := a.crds[kind.GroupKind()]; crd != nil {
 		return a.admitCustom(ctx, crd, object)
 	}
-	if typed, err := scheme.Scheme.New(kind); err == nil {
+	if typed, err := builtin.Scheme().New(kind); err == nil {
 		return admitBuiltIn(object, typed)
 	}
 	if kinds := a.kindsIn(kind.Group); len(kinds) > 0 {
 		return []Fault{{"kind", fmt.Sprintf("%s has no such kind; it has %s", kind.Group, strings.Join(kinds, ", "))}}
 	}
 	// Any other name may be that of a kind which is newer than Orlop.
-	for known := range scheme.Scheme.KnownTypes(kind.GroupVersion()) {
+	for known := range builtin.Scheme().KnownTypes(kind.GroupVersion()) {
 		if strings.EqualFold(known, kind.Kind) {
 			return []Fault{{"kind", "the kind is spelt " + known}}
 		}
