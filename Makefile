@@ -7,7 +7,7 @@ override ORLOP_CACHE := $(if $(filter /%,$(ORLOP_CACHE)),,$(CURDIR)/)$(ORLOP_CAC
 export ORLOP_CACHE
 
 TOOLS := $(ORLOP_CACHE)/bin
-# tools comes last, since it generates the chart from what the others generate.
+# tools comes last, since it generates the chart and the API reference from what the others generate.
 MODULES := core host examples $(wildcard providers/*) tools
 # The packages that test and lint cover, and more flags for go test.
 PKGS ?= $(MODULES:%=./%/...)
@@ -47,7 +47,7 @@ lint: tool-golangci-lint tool-controller-gen tool-buf ## Run golangci-lint and g
 	go vet $(PKGS)
 	PATH="$(TOOLS):$$PATH" tools/scripts/check-generated go generate $(PKGS)
 
-generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code, and the chart's CRDs and rights
+generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code, the chart's CRDs and rights, and docs/reference
 	PATH="$(TOOLS):$$PATH" go generate $(PKGS)
 
 tidy: go ## Tidy every module's go.mod and go.sum
