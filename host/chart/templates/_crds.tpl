@@ -15,6 +15,13 @@ and are not this release's. It takes a dict whose root is the chart's context.
     {{- $wanted = concat $wanted (.crds | default list | deepCopy) -}}
   {{- end -}}
 {{- end -}}
+{{- range $skip := ternary $root.Values.crds.skip list (not (empty $wanted)) -}}
+  {{- $matched := false -}}
+  {{- range $wanted }}{{ $matched = or $matched (has $skip (list .metadata.name .spec.group)) }}{{ end -}}
+  {{- if not $matched -}}
+    {{- fail (printf "crds.skip: %s is not the name or the group of a CRD that would be installed" $skip) -}}
+  {{- end -}}
+{{- end -}}
 {{- $ours := list -}}
 {{- $others := list -}}
 {{- range $wanted -}}

@@ -23,6 +23,8 @@ const (
 type Installation struct {
 	Namespace string
 	Image     string
+	// PullSecrets are names of Secrets in Namespace.
+	PullSecrets []string
 	// Login gives the agent the privileges that iscsiadm needs.
 	Login bool
 }
@@ -94,6 +96,9 @@ func (inst Installation) daemonSet() *appsv1.DaemonSet {
 		NodeSelector:       map[string]string{corev1.LabelOSStable: "linux"},
 		Tolerations:        []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		Containers:         []corev1.Container{inst.container()},
+	}
+	for _, secret := range inst.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
 	}
 	if inst.Login {
 		// iscsiadm reaches iscsid through a socket in the node's network

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/host/internal/agent"
+	"github.com/orlop-storage/orlop/host/internal/install"
 )
 
 func newAgentCommand() *cobra.Command {
@@ -56,15 +58,18 @@ type agentInstallFlags struct {
 func addAgentInstallFlags(cmd *cobra.Command) *agentInstallFlags {
 	f, flags := &agentInstallFlags{}, cmd.Flags()
 	flags.BoolVar(&f.wanted, "agent", false, "add the node agent: its DaemonSet, its rights and the admission policy that confines it")
-	flags.StringVar(&f.installation.Image, "agent-image", "ghcr.io/orlop-storage/orlop:"+provider.BuildVersion(), "the agent's `image`, whose entry point is orlop")
+	flags.StringVar(&f.installation.Image, "agent-image", "", "the agent's `image`, whose entry point is orlop (default: --image, or else this version's release)")
+	flags.StringVar(&f.installation.Namespace, "agent-namespace", "", "an existing `namespace` for the agent's privileged pods (default: the host's)")
 	flags.BoolVar(&f.installation.Login, "agent-login", true, "make the agent privileged, as iSCSI login needs; false lets it only read")
 	return f
 }
 
-func (f *agentInstallFlags) manifests(namespace string) []any {
+func (f *agentInstallFlags) manifests(namespace string, host install.Host) []any {
 	if !f.wanted {
 		return nil
 	}
-	f.installation.Namespace = namespace
+	f.installation.Namespace = cmp.Or(f.installation.Namespace, namespace)
+	f.installation.Image = cmp.Or(f.installation.Image, host.Image, "ghcr.io/orlop-storage/orlop:"+provider.BuildVersion())
+	f.installation.PullSecrets = host.PullSecrets
 	return f.installation.Manifests()
 }

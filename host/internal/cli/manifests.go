@@ -2,40 +2,47 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
 
 	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/host/internal/install"
 )
-
-const serviceAccount = "orlop"
-
-// installName names an instance's roles, its bindings and its Lease.
-func installName(instance string) string { return strings.TrimSuffix("orlop-"+instance, "-") }
 
 func newManifestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "manifests",
-		Short: "Print the CRDs and the RBAC objects that a host needs",
+		Use:   "manifests [flags] [-- RUN FLAGS]",
+		Short: "Print what installs a host, for kubectl apply",
 		Long: `Print, as YAML documents, the CRDs, the namespace, the service account "orlop" and
 the least rights that the chosen providers and controllers need. No cluster is asked.
 
 Give it the flags and the provider settings that 'orlop run' will have. Watched
-namespaces other than the host's own must exist already.`,
-		Example: `  orlop manifests --providers azure-blob | kubectl apply --server-side -f -`,
-		Args:    cobra.NoArgs,
+namespaces other than the host's own must exist already.
+
+With --image it adds the Deployment, and so prints what the Helm chart installs.
+The Deployment gets those flags and settings, and any flags that follow --.`,
+		Example: `  orlop manifests --providers azure-blob | kubectl apply --server-side -f -
+  orlop manifests --image example.com/orlop:v1 -- --log-format json`,
 	}
 	plugins, controllers := addPluginFlags(cmd), addControllerFlags(cmd)
 	onlyCRDs := cmd.Flags().Bool("crds", false, "print only the CRDs")
-	nodeAgent := addAgentInstallFlags(cmd)
+	var skipped nameList
+	cmd.Flags().Var(&skipped, "skip-crds", "names or groups of CRDs to leave out, because others own them")
+	deployment, nodeAgent := addDeploymentFlags(cmd), addAgentInstallFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("crds", "agent")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.MarkFlagsMutuallyExclusive("crds", "image")
+	cmd.RunE = func(cmd *cobra.Command, runArgs []string) error {
+		if err := deployment.check(cmd, runArgs); err != nil {
+			return err
+		}
 		running, err := plugins.start(cmd)
 		if err != nil {
 			return err
@@ -45,39 +52,52 @@ namespaces other than the host's own must exist already.`,
 		if err != nil {
 			return err
 		}
-		objects, err := manifests(cmd.Context(), options, *onlyCRDs)
+		objects, err := crdObjects(cmd.Context(), options, skipped)
 		if err != nil {
 			return err
 		}
-		return printDocuments(cmd.OutOrStdout(), append(objects, nodeAgent.manifests(options.Namespace)...))
+		if *onlyCRDs {
+			return printDocuments(cmd.OutOrStdout(), objects)
+		}
+		rbac, err := controller.Rules(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		pods, err := deployment.manifests(cmd, options)
+		if err != nil {
+			return err
+		}
+		agents := nodeAgent.manifests(options.Namespace, deployment.host)
+		return printDocuments(cmd.OutOrStdout(), slices.Concat(objects, accessObjects(options, rbac), pods, agents))
 	}
 	return cmd
 }
 
-func manifests(ctx context.Context, options controller.Options, onlyCRDs bool) ([]any, error) {
+func crdObjects(ctx context.Context, options controller.Options, skipped []string) ([]any, error) {
 	crds, err := controller.CRDs(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	var objects []any
+	unmatched := sets.New(skipped...)
 	for _, crd := range crds {
-		objects = append(objects, crd)
+		_, group, _ := strings.Cut(crd.GetName(), ".")
+		unmatched.Delete(crd.GetName(), group)
+		if !slices.Contains(skipped, crd.GetName()) && !slices.Contains(skipped, group) {
+			objects = append(objects, crd)
+		}
 	}
-	if onlyCRDs {
-		return objects, nil
+	if len(unmatched) > 0 {
+		return nil, fmt.Errorf("--skip-crds: %s is not the name or the group of a CRD that would be printed", sets.List(unmatched)[0])
 	}
-	rbac, err := controller.Rules(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	return append(objects, accessObjects(options, rbac)...), nil
+	return objects, nil
 }
 
 // accessObjects returns the host's identity and rights, in the order to apply.
 func accessObjects(options controller.Options, rbac controller.RBAC) []any {
-	name, home := installName(options.Instance), options.Namespace
-	labels := map[string]string{"app.kubernetes.io/name": "orlop"}
-	host := rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(home).WithName(serviceAccount)
+	name, home := install.Name(options.Instance), options.Namespace
+	labels := install.Labels()
+	host := rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(home).WithName(install.ServiceAccount)
 	roleRef := func(kind, name string) *rbacv1ac.RoleRefApplyConfiguration {
 		return rbacv1ac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind(kind).WithName(name)
 	}
@@ -90,7 +110,7 @@ func accessObjects(options controller.Options, rbac controller.RBAC) []any {
 
 	objects := []any{
 		corev1ac.Namespace(home),
-		corev1ac.ServiceAccount(serviceAccount, home).WithLabels(labels),
+		corev1ac.ServiceAccount(install.ServiceAccount, home).WithLabels(labels),
 		rbacv1ac.ClusterRole(name).WithLabels(labels).WithRules(policyRules(rbac.Cluster)...),
 		rbacv1ac.ClusterRoleBinding(name).WithLabels(labels).WithRoleRef(roleRef("ClusterRole", name)).WithSubjects(host),
 	}

@@ -26,9 +26,11 @@ type pluginValues struct {
 	SHA256 string `json:"sha256,omitempty"`
 	// ClusterRules and NamespaceRules are what the host needs for this plugin
 	// beyond its own rights. The latter hold in each namespace that it watches.
-	ClusterRules   []rbacv1.PolicyRule          `json:"clusterRules,omitempty"`
-	NamespaceRules []rbacv1.PolicyRule          `json:"namespaceRules,omitempty"`
-	CRDs           []*unstructured.Unstructured `json:"crds,omitempty"`
+	ClusterRules   []rbacv1.PolicyRule `json:"clusterRules,omitempty"`
+	NamespaceRules []rbacv1.PolicyRule `json:"namespaceRules,omitempty"`
+	// OtherNamespaceRules hold in just the namespace that is their key.
+	OtherNamespaceRules map[string][]rbacv1.PolicyRule `json:"otherNamespaceRules,omitempty"`
+	CRDs                []*unstructured.Unstructured   `json:"crds,omitempty"`
 }
 
 func newProviderValuesCommand() *cobra.Command {
@@ -88,6 +90,8 @@ func (v *pluginValues) addNeeds(ctx context.Context, withPlugin controller.Optio
 	const home = controller.DefaultNamespace
 	v.ClusterRules = without(rbac[0].Cluster, rbac[1].Cluster)
 	v.NamespaceRules = without(rbac[0].Namespaced[home], rbac[1].Namespaced[home])
+	v.OtherNamespaceRules = rbac[0].Namespaced
+	delete(v.OtherNamespaceRules, home)
 	v.CRDs = without(crds[0], crds[1])
 	return nil
 }

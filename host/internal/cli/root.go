@@ -31,6 +31,7 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 		newRunCommand(),
 		newAgentCommand(),
 		newManifestsCommand(),
+		newStageCommand(),
 		newStatusCommand(),
 		newAccessCommand(),
 		newApproveCommand(),

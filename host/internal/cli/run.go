@@ -18,6 +18,7 @@ import (
 	"github.com/orlop-storage/orlop/core/controller"
 	"github.com/orlop-storage/orlop/core/plugin/supervisor"
 	"github.com/orlop-storage/orlop/core/provider"
+	"github.com/orlop-storage/orlop/host/internal/install"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -96,7 +97,7 @@ func (r *runCommand) startPlugins(ctx context.Context, log *slog.Logger) (*super
 }
 
 func (r *runCommand) newManager(config *rest.Config, options controller.Options, plugins *supervisor.Supervisor) (manager.Manager, error) {
-	r.manager.LeaderElectionID, r.manager.LeaderElectionNamespace = installName(options.Instance), options.Namespace
+	r.manager.LeaderElectionID, r.manager.LeaderElectionNamespace = install.Name(options.Instance), options.Namespace
 	mgr, err := manager.New(config, r.manager)
 	if err != nil {
 		return nil, fmt.Errorf("set up the manager: %w", err)
