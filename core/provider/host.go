@@ -153,7 +153,8 @@ type InspectHostRequest struct {
 
 // InspectHostResponse is what the array has.
 type InspectHostResponse struct {
-	// Found is nil if the array has no such host.
+	// Found is nil if the array has no such host. Its Partial says that it has
+	// more ports than are listed, which DefineHost might remove.
 	Found *Host
 	// HoldsNodePorts says that Found has one of the node's ports, be it of
 	// another transport than was planned. Where no user asked for a transport,

@@ -7,11 +7,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/status"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -96,6 +98,18 @@ func TestAClassNamesTheSecretThatAttaches(t *testing.T) {
 	require.ErrorContains(t, demand("secret-name", "${pv.name}", "secret-namespace", "n").Err, "use mode OnAttach")
 	require.ErrorContains(t, demand("secret-name", "all").Err, "csi.storage.k8s.io/secret-namespace")
 	require.ErrorContains(t, demand().Err, "names no Secret")
+}
+
+func TestAnInlineVolumeIsFollowedOrSkipped(t *testing.T) {
+	inline := &corev1.PersistentVolumeSpec{}
+	attachment := &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	attachment.Spec.Source.InlineVolumeSpec = inline
+	problem := status.Explain(FromAttachment(attachment, nil).Err)
+	assert.Equal(t, ReasonSkipped, problem.Reason)
+	assert.Contains(t, problem.Message, "inline volume of VolumeAttachment a")
+
+	inline.CSI = &corev1.CSIPersistentVolumeSource{ControllerPublishSecretRef: &corev1.SecretReference{Namespace: "n", Name: "s"}}
+	assert.Equal(t, Demand{Secret: provider.SecretRef{Namespace: "n", Name: "s"}}, FromAttachment(attachment, nil))
 }
 
 func TestRecordNamesAreValidAndDistinct(t *testing.T) {

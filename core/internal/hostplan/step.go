@@ -32,14 +32,20 @@ func (p *Planner) Compare(ctx context.Context, node *Node, array provider.Array,
 	if known.HostName != "" {
 		asked.Name = known.HostName
 	}
-	answer, err := p.Inspect(ctx, array, asked, known.HostName != "")
+	// A host that was just made with another transport than was planned is
+	// planned again, and the provider has only now read it.
+	justMade := known.Origin == v1alpha1.OriginCreated && len(known.Ports) == 0 && provider.Connectivity(known.Connectivity) == asked.Connectivity
+	answer, err := p.Inspect(ctx, array, asked, !justMade)
 	if err == nil && answer.Found == nil && asked.Name != node.Host.Name {
 		// The host will be made again under the planned name, which may be taken.
 		asked.Name = node.Host.Name
-		answer, err = p.Inspect(ctx, array, asked, false)
+		answer, err = p.Inspect(ctx, array, asked, true)
 	}
 	if err != nil || answer.Found == nil {
 		return Step{Want: node.Host, Origin: v1alpha1.OriginCreating}, err
+	}
+	if err := p.checkNotAbandoned(ctx, node, array, known, answer.Found.Name); err != nil {
+		return Step{}, err
 	}
 	step := Step{Found: answer.Found}
 	if step.Origin, err = node.origin(known, answer); err != nil {
@@ -52,6 +58,23 @@ func (p *Planner) Compare(ctx context.Context, node *Node, array provider.Array,
 	}
 	step.Changes, step.Targets = answer.Changes, answer.Targets
 	return step, err
+}
+
+// checkNotAbandoned refuses to move a node to another host while the one that
+// Orlop made for it exists, since nothing would ever remove that.
+func (p *Planner) checkNotAbandoned(ctx context.Context, node *Node, array provider.Array, known v1alpha1.ArrayHostStatus, found string) error {
+	if known.Origin != v1alpha1.OriginCreated || found == known.HostName {
+		return nil
+	}
+	own, err := p.Inspect(ctx, array, Recorded(known), true)
+	switch code := provider.CodeOf(err); {
+	case code == provider.CodeInvalid || code == provider.CodeNotFound:
+		return nil // the record no longer describes a host that the array could have
+	case err != nil || own.Found == nil || own.Found.Name != known.HostName:
+		return err
+	}
+	return ArrayError(array, provider.Errorf(provider.CodeConflict,
+		"host %s has ports of node %s, whose own host is %s; correct the node's ports, or remove the host that is wrong", found, node.Name, known.HostName))
 }
 
 // Inspect looks for a host, and for its targets if the node is to log in.
@@ -88,7 +111,7 @@ func (n *Node) wanted(origin v1alpha1.HostOrigin, recorded []string, found *prov
 	if ours(origin) || host.Partial {
 		return host
 	}
-	if host.Partial = true; found == nil {
+	if host.Partial = true; found == nil || found.Partial {
 		return host
 	}
 	extra := sets.New(found.Ports...).Delete(host.Ports...)

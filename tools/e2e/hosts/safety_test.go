@@ -108,6 +108,19 @@ func TestAWrongPasswordIsTriedOnceForAllNodes(t *testing.T) {
 	s.waitDefined(8)
 }
 
+func TestAnArrayThatKeepsFailingIsNeverGivenUp(t *testing.T) {
+	s := newSite(t, "stubborn", arraysim.Options{})
+	var tries atomic.Int32
+	s.array.SetHook(func(call arraysim.Call) arraysim.Fault {
+		return arraysim.Fault{Drop: call.IsWrite() && tries.Add(1) <= 6}
+	})
+	s.addAttachedNodes("stubborn-1")
+	s.switchOn("checkInterval: 1s")
+	s.waitRecord("stubborn-1", "Unavailable")
+	s.waitDefined(1)
+	assert.Len(t, s.writes(), 7)
+}
+
 func TestAHangingArrayDelaysNoOther(t *testing.T) {
 	stuck, healthy := newSite(t, "stuck", arraysim.Options{}), newSite(t, "healthy", arraysim.Options{})
 	stuck.addAttachedNodes("stuck-first")
@@ -202,12 +215,20 @@ func (s *site) interrupt(name string, at int, kill func(*e2e.Host)) (commands []
 
 func TestManyNodesOnAFullArrayStayWithinTheBudget(t *testing.T) {
 	const existing, added = 500, 200
-	s := newSite(t, "scale", arraysim.Options{Limits: arraysim.Limits{CommandsPerSecond: 200}})
+	s := newSite(t, "scale", arraysim.Options{Limits: arraysim.Limits{CommandsPerSecond: 200}, Quirks: []arraysim.Quirk{arraysim.NoNVMe}})
 	require.NoError(t, s.array.AddHosts("other", existing))
-	s.addAttachedNodes(s.numbered(added)...)
+	nodes := s.numbered(added)
+	s.addAttachedNodes(nodes[:added/2]...)
+	// These are planned for NVMe, which the array lacks, and then again for Fibre Channel.
+	for i, name := range nodes[added/2:] {
+		s.addBareNode(name)
+		s.register(name, fmt.Sprintf("nqn.2014-08.test.example:%s;20000090fa%06x", name, i))
+		s.attach(name)
+	}
 	mark := s.Mark()
 	s.switchOn("")
 	s.waitDefined(added)
+	s.host.WaitIdle()
 
 	stats := s.array.Stats()
 	t.Logf("%+v; %d requests to the API server, of which %d write", stats, len(s.host.Requests(mark)), len(s.host.Writes(mark)))
@@ -217,7 +238,6 @@ func TestManyNodesOnAFullArrayStayWithinTheBudget(t *testing.T) {
 	assert.Zero(t, stats.Malformed)
 	assert.Len(t, s.array.Hosts(), existing+added)
 
-	s.host.WaitIdle()
 	before := s.host.Metrics().Sum("orlop_reconciles_total")
 	s.addAttachedNodes("scale-last")
 	s.waitDefined(added + 1)

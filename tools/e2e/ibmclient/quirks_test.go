@@ -233,6 +233,8 @@ func (s setting) portSets() {
 		return
 	}
 	s.requireFailure(err, provider.CodeNotFound, "one of: portset0, storage-b, portset64")
+	_, err = s.tryInspect(s.plan(iscsiNode("set")))
+	s.requireFailure(err, provider.CodeNotFound, "has no port set")
 	s.configure("portSet", arraysim.SecondPortSet)
 	assert.Equal(s, []provider.Target{target("node1", "127.0.4.11")}, s.targetsOf(iscsiNode("set")))
 }

@@ -21,6 +21,7 @@ func (h *host) define(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	h.loggedIn = true
 	holders := func(holding string) ([]v1alpha1.ArrayHost, error) { return h.records(ctx, byHolding, holding) }
 	if err := h.plan.CheckHoldings(h.key.arrayID, step.Want.Name, holders); err != nil {
 		return err
@@ -49,13 +50,14 @@ func (h *host) define(ctx context.Context) error {
 // says whose the host is, and names every port that the host may have.
 func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineHostResponse, error) {
 	array, planner := h.target.Array, h.plan.planner
+	repeated := h.record.Status.Origin == v1alpha1.OriginCreating && h.record.Status.HostName == step.Want.Name
 	if err := h.Engine.PatchStatus(ctx, h.record, func() { h.recordIntent(*step) }); err != nil {
 		return provider.DefineHostResponse{}, err
 	}
 	result, err := planner.Definer.DefineHost(ctx, provider.DefineHostRequest{Array: array, Host: step.Want})
 	switch {
-	case step.Found == nil && provider.CodeOf(err) == provider.CodeConflict:
-		// Someone was faster, and their host must not pass for ours.
+	case err != nil && step.Found == nil && h.madeNothing(ctx, step.Want, err, repeated):
+		// A host that someone else has made, or makes now to help out, must not pass for ours.
 		if err := h.Engine.PatchStatus(ctx, h.record, func() { h.record.Status.Origin, h.record.Status.HostName = "", "" }); err != nil {
 			return result, err
 		}
@@ -76,6 +78,20 @@ func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineH
 		step.Targets = answer.Targets
 	}
 	return result, nil
+}
+
+// madeNothing reports whether a failure to create a host is sure to have left
+// none. repeated says that an earlier call got no answer: it may have taken
+// effect late, and be what this one ran into.
+func (h *host) madeNothing(ctx context.Context, want provider.Host, failure error, repeated bool) bool {
+	switch code := provider.CodeOf(failure); {
+	case code == provider.CodeUnavailable || code == provider.CodeThrottled || code == provider.CodeProviderDown:
+		return false
+	case code == provider.CodeConflict && !repeated:
+		return true
+	}
+	answer, err := h.plan.planner.Inspect(ctx, h.target.Array, want, true)
+	return err == nil && answer.Found == nil
 }
 
 func (h *host) recordIntent(step hostplan.Step) {

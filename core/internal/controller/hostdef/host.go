@@ -29,6 +29,9 @@ type host struct {
 	plan   *nodePlan
 	target hostplan.Target
 	record *v1alpha1.ArrayHost
+	// loggedIn says that the array has answered this pass. A denial after that is
+	// of one change, and is no reason to stop the other hosts.
+	loggedIn bool
 }
 
 func (r *reconciler) syncHost(ctx context.Context, key hostKey) (time.Duration, error) {
@@ -129,7 +132,9 @@ func (h *host) visit(ctx context.Context, work func(context.Context) error) (tim
 	if status.Stale(err) || provider.CodeOf(err) == provider.CodeProviderDown || ctx.Err() != nil {
 		return 0, err
 	}
-	h.probes.observe(probe, err)
+	if !h.loggedIn || provider.CodeOf(err) != provider.CodeDenied {
+		h.probes.observe(probe, err)
+	}
 	// A routine check that was turned away has found nothing wrong.
 	routine := !changed && !h.plan.Departed && status.Ready(h.record.Status.CommonStatus).Status == metav1.ConditionTrue
 	if postponed := routine && provider.CodeOf(err) == provider.CodeThrottled; err != nil && !postponed {

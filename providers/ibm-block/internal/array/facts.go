@@ -87,6 +87,14 @@ func (a *Array) suit(ctx context.Context, want spec.Host) (spec.Host, error) {
 	return want, provider.Errorf(provider.CodeUnsupported, "array %s has no NVMe over Fibre Channel; choose connectivity fc or iscsi", a.Name)
 }
 
+// checkNew refuses a host that the array could not make.
+func (a *Array) checkNew(ctx context.Context, want spec.Host) error {
+	if err := a.checkGroups(ctx, want); err != nil {
+		return err
+	}
+	return a.checkPortSet(ctx, want.PortSet)
+}
+
 // checkGroups refuses I/O groups through which a host could reach nothing.
 func (a *Array) checkGroups(ctx context.Context, want spec.Host) error {
 	if len(want.IOGroups) == 0 {

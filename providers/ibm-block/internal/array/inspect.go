@@ -29,8 +29,12 @@ func (a *Array) Inspect(ctx context.Context, want spec.Host, fresh, wantTargets 
 	}
 	return inTurn(ctx, a, func() (resp provider.InspectHostResponse, err error) {
 		h, want, err := a.locate(ctx, want, asOf)
-		if h == nil || err != nil {
+		if err != nil {
 			return resp, err
+		}
+		if h == nil {
+			// So that a plan shows it, and Orlop claims no host that it cannot make.
+			return resp, a.checkNew(ctx, want)
 		}
 		found, err := h.describe(want)
 		if err != nil {
@@ -40,6 +44,7 @@ func (a *Array) Inspect(ctx context.Context, want spec.Host, fresh, wantTargets 
 		if err != nil {
 			return resp, err
 		}
+		found.Partial = len(found.Ports) < len(h.ports.All()) && (!want.Flexible || d.protocol)
 		resp = provider.InspectHostResponse{Found: &found, Changes: d.describe(want)}
 		resp.HoldsNodePorts = port.Overlap(h.ports.All(), append(want.Ports.All(), want.Former...))
 		if wantTargets && want.Transport == provider.ConnectivityISCSI {
