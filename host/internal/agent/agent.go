@@ -178,14 +178,13 @@ func (a *agent) sync(ctx context.Context) error {
 func (a *agent) publish(ctx context.Context, record *v1alpha1.NodeInitiators, ports v1alpha1.NodeInitiatorsSpec) error {
 	before := record.DeepCopy()
 	record.Spec = ports
-	if a.owners != nil {
-		record.OwnerReferences = a.owners
-	}
 	if record.UID != "" && equality.Semantic.DeepEqual(before, record) {
 		return nil
 	}
 	a.Log.InfoContext(ctx, "Publishing ports", "iqns", ports.IQNs, "wwpns", ports.WWPNs, "nqns", ports.NQNs)
 	if record.UID == "" {
+		// Only now: where owner references are guarded, changing one takes the right to delete.
+		record.OwnerReferences = a.owners
 		return a.client.Create(ctx, record)
 	}
 	return a.client.Update(ctx, record)

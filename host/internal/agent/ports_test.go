@@ -85,3 +85,21 @@ func TestABrokenFileKeepsTheLastPortsAndStopsNoOther(t *testing.T) {
 	require.ErrorContains(t, err, "file system is not at")
 	assert.Equal(t, last, ports)
 }
+
+// Whatever a file holds, it gives well-formed ports, or an error that keeps the last.
+func FuzzPortFiles(f *testing.F) {
+	for _, seed := range []string{"InitiatorName=" + someIQN + " # a\r\nInitiatorAlias=a", someNQN, "0x10000090fa1b2c3d\n", "\xff\xfe=\x00", "InitiatorName=''"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		last := v1alpha1.NodeInitiatorsSpec{IQNs: []string{someIQN}, NQNs: []string{someNQN}}
+		ports, _ := newRoot(t, map[string]string{iqnFile: text, nqnFile: text, fcHosts + "/host1/port_name": text}).ports(last)
+		require.Len(t, ports.IQNs, 1)
+		require.Len(t, ports.NQNs, 1)
+		assert.Regexp(t, iscsiName, ports.IQNs[0])
+		assert.Regexp(t, nvmeName, ports.NQNs[0])
+		for _, port := range ports.WWPNs {
+			assert.Regexp(t, wwpn, port)
+		}
+	})
+}

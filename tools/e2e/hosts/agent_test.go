@@ -61,6 +61,23 @@ func TestTheAgentPublishesPortsAndLogsIn(t *testing.T) {
 	require.NoError(t, agent.Stop())
 }
 
+func TestTheAgentTakesOverARecordWrittenByHand(t *testing.T) {
+	s := bareSite(t, "handover", arraysim.Options{})
+	machine := s.addBareNode("handover-1")
+	record := &v1alpha1.NodeInitiators{ObjectMeta: e2e.Named("handover-1"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("typed")}}}
+	s.Create(record)
+	root := t.TempDir()
+	require.NoError(t, os.MkdirAll(root+"/etc/iscsi", 0o750))
+	require.NoError(t, os.WriteFile(root+"/etc/iscsi/initiatorname.iscsi", []byte("InitiatorName="+iqn("read")), 0o600))
+
+	cmd := s.Command("agent", "--host-root", root, "--kubeconfig", s.KubeconfigAs(e2e.DefaultNamespace, agentAccount, machine))
+	cmd.Env = append(cmd.Env, "NODE_NAME=handover-1")
+	agent := testbed.StartProcess(t, cmd, filepath.Join(root, "agent.log"))
+	s.WaitReady(record)
+	assert.Equal(t, []string{iqn("read")}, record.Spec.IQNs)
+	require.NoError(t, agent.Stop())
+}
+
 func TestAnAgentCanWriteOnlyItsOwnRecord(t *testing.T) {
 	env := e2e.Shared(t)
 	as := func(boundTo client.Object) client.Client {
