@@ -31,7 +31,6 @@ func seal(t *testing.T, f Folder, objects ...kube.Object) *Manifest {
 	m := &Manifest{UID: "uid", Phase: v1alpha1.PhaseCompleted}
 	require.NoError(t, f.WriteObjects(t.Context(), m, func(w *Writer) error {
 		for _, o := range objects {
-			require.NoError(t, Check(o))
 			require.NoError(t, w.Add(o))
 		}
 		return nil
@@ -55,6 +54,28 @@ func TestObjectsComeBackAsTheyWent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "rbac.authorization.k8s.io/v1", got.Text("apiVersion"))
 	assert.NoFileExists(t, contents.file.Name(), "Secrets lie in no file that has a name")
+}
+
+func TestNothingIsWrittenThatARestoreWouldRefuse(t *testing.T) {
+	f, m := newFolder(), &Manifest{}
+	require.NoError(t, f.WriteObjects(t.Context(), m, func(w *Writer) error {
+		require.NoError(t, w.Add(pod))
+		for message, text := range map[string]string{
+			"twice":            pod.JSON,
+			"no file's path":   `{"metadata":{"name":"a/b","namespace":"shop"}}`,
+			"namespace and":    `{"metadata":{"name":"nowhere"}}`,
+			`as a "Status"`:    `{"metadata":{"name":"other","namespace":"shop"},"kind":"Status","apiVersion":"v1"}`,
+			`as a "" of "v1"`:  `{"metadata":{"name":"half","namespace":"shop"},"apiVersion":"v1"}`,
+			"an entry has at ": `{"metadata":{"name":"huge","namespace":"shop"},"x":"` + strings.Repeat("x", MaxObjectBytes) + `"}`,
+		} {
+			err := w.Add(kube.Parse(kube.Pod, text))
+			assert.ErrorIs(t, err, ErrUnfit, message)
+			assert.ErrorContains(t, err, message)
+		}
+		return nil
+	}))
+	assert.EqualValues(t, 1, m.Items())
+	assert.NoError(t, f.Verify(t.Context(), m))
 }
 
 func TestEveryTruncationAndEveryFlippedByteIsRefused(t *testing.T) {
@@ -98,6 +119,7 @@ func TestHostileEntriesAreRefused(t *testing.T) {
 			return errors.Join(err, w.tar.Close())
 		})
 		require.NoError(t, err)
+		assert.ErrorContains(t, f.Verify(t.Context(), m), message)
 		_, err = f.Unpack(t.Context(), m)
 		assert.ErrorIs(t, err, ErrDamaged)
 		assert.ErrorContains(t, err, message)

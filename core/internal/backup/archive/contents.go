@@ -46,9 +46,6 @@ func (f Folder) Unpack(ctx context.Context, m *Manifest) (*Contents, error) {
 		if c.keys[key.Resource] == nil {
 			c.Resources = append(c.Resources, o.Resource)
 		}
-		if _, seen := c.spans[key]; seen {
-			return damagedf("it holds %s twice", o)
-		}
 		c.keys[key.Resource] = append(c.keys[key.Resource], key)
 		c.spans[key] = span{resource: o.Resource, offset: offset, size: len(o.JSON)}
 		offset += int64(len(o.JSON))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
@@ -33,7 +34,7 @@ func (f Folder) Verify(ctx context.Context, m *Manifest) error {
 // scan visits each object of the tarball. What it has visited may be trusted
 // only once it returns nil.
 func (f Folder) scan(ctx context.Context, m *Manifest, visit func(kube.Object) error) error {
-	s := scanner{resources: map[string]*kube.Resource{}, counts: map[string]int64{}, visit: visit}
+	s := scanner{resources: map[string]*kube.Resource{}, counts: map[string]int64{}, seen: sets.New[kube.Key](), visit: visit}
 	err := f.read(ctx, m.Objects, func(plain io.Reader) error { return eachEntry(m.Objects.Name, plain, s.entry) })
 	if err == nil && !maps.Equal(s.counts, m.Resources) {
 		return damagedf("%s does not hold the objects that the manifest counts", m.Objects.Name)
@@ -67,6 +68,7 @@ func leaves(name string) bool {
 type scanner struct {
 	resources map[string]*kube.Resource
 	counts    map[string]int64
+	seen      sets.Set[kube.Key]
 	visit     func(kube.Object) error
 	last      kube.Object
 	buffer    [32 << 10]byte
@@ -93,6 +95,10 @@ func (s *scanner) entry(header *tar.Header, body io.Reader) error {
 	if err != nil {
 		return damagedf("the entry %q: %v", header.Name, err)
 	}
+	if s.seen.Has(o.Key()) {
+		return damagedf("it holds %s twice", o)
+	}
+	s.seen.Insert(o.Key())
 	s.last = o
 	s.counts[o.Resource.ID]++
 	return s.visit(o)
@@ -107,14 +113,14 @@ func (s *scanner) parse(name, text string) (kube.Object, error) {
 	if !validJSON(text) {
 		return kube.Object{}, errors.New("it is not JSON")
 	}
-	apiVersion, kind := gjson.Get(text, "apiVersion").Str, gjson.Get(text, "kind").Str
+	apiVersion, kind := kube.Object{JSON: text}.Type()
 	resource := s.resources[key.Resource]
 	if resource == nil {
 		version := schema.FromAPIVersionAndKind(apiVersion, kind).Version
 		if kind == "" || len(validation.IsDNS1123Label(version)) > 0 || len(validation.IsDNS1123Subdomain(key.Resource)) > 0 {
 			return kube.Object{}, errors.New("it has no valid apiVersion and kind")
 		}
-		resource = &kube.Resource{ID: key.Resource, Version: strings.Clone(version), Kind: strings.Clone(kind), Namespaced: key.Namespace != ""}
+		resource = &kube.Resource{ID: key.Resource, Version: version, Kind: kind, Namespaced: key.Namespace != ""}
 		s.resources[key.Resource] = resource
 	}
 	o := kube.Parse(resource, text)

@@ -109,7 +109,8 @@ func Missing(err error) bool { return provider.CodeOf(err) == provider.CodeNotFo
 // Manifest reads the manifest. [Missing] tells if there is none.
 func (f Folder) Manifest(ctx context.Context) (*Manifest, error) {
 	var m Manifest
-	if err := f.readJSON(ctx, ManifestFile, &m); err != nil {
+	// A later format may give a field another type. Then the version is what to report.
+	if err := f.readJSON(ctx, ManifestFile, &m); err != nil && m.FormatVersion <= FormatVersion {
 		return nil, err
 	}
 	if err := m.check(f.Name); err != nil {

@@ -3,12 +3,14 @@ package archive
 import (
 	"archive/tar"
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
 )
@@ -29,7 +31,13 @@ type Writer struct {
 	now    time.Time
 	counts map[string]int64
 	buffer []byte
+	// added has a digest of each path of the current kind. Some aggregated APIs list a name twice.
+	added sets.Set[[16]byte]
 }
+
+// ErrUnfit is in the chain of the error for an object that a restore would
+// refuse. Nothing of it is written, and the Writer can go on.
+var ErrUnfit = errors.New("it cannot be archived")
 
 // WriteObjects streams a tarball into the store, reads it back, and notes it in the manifest.
 func (f Folder) WriteObjects(ctx context.Context, m *Manifest, fill func(*Writer) error) error {
@@ -51,27 +59,33 @@ func (f Folder) WriteObjects(ctx context.Context, m *Manifest, fill func(*Writer
 	return f.Download(ctx, file, io.Discard)
 }
 
-// Check says why an object cannot be archived, or returns nil. What is written
-// must never be something that a restore would refuse.
-func Check(o kube.Object) error {
-	if len(o.JSON) > MaxObjectBytes-1024 {
-		return fmt.Errorf("it has %d bytes, and an archive's entries have at most %d", len(o.JSON), MaxObjectBytes)
-	}
-	if key, ok := parsePath(path(o.Key(), "")); !ok || key != o.Key() {
-		return fmt.Errorf("its name %q cannot be a file's", o.Name)
-	}
-	return nil
-}
-
-// Add writes an object that passes [Check].
+// Add writes an object. A kind's objects come one after the other.
 func (w *Writer) Add(o kube.Object) error {
-	w.buffer = append(w.buffer[:0], '{')
+	name := path(o.Key(), "")
+	apiVersion, kind := o.Type()
+	if w.counts[o.Resource.ID] == 0 {
+		w.added = sets.New[[16]byte]()
+	}
+	sum := sha256.Sum256([]byte(name))
+	digest := [16]byte(sum[:])
 	// The items of a built-in kind's list do not say what they are.
-	if !gjson.Get(o.JSON, "kind").Exists() {
+	untyped := apiVersion == "" && kind == ""
+	switch key, ok := parsePath(name); {
+	case len(o.JSON) > MaxObjectBytes-1024:
+		return fmt.Errorf("%w: it has %d bytes, and an entry has at most %d", ErrUnfit, len(o.JSON), MaxObjectBytes)
+	case !ok || key != o.Key() || o.Resource.Namespaced && o.Namespace == "":
+		return fmt.Errorf("%w: its namespace and name make no file's path", ErrUnfit)
+	case !untyped && (apiVersion != o.Resource.APIVersion() || kind != o.Resource.Kind):
+		return fmt.Errorf("%w: its API lists it as a %q of %q", ErrUnfit, kind, apiVersion)
+	case w.added.Has(digest):
+		return fmt.Errorf("%w: its API lists the name twice, and the first is saved", ErrUnfit)
+	}
+	w.added.Insert(digest)
+	w.buffer = append(w.buffer[:0], '{')
+	if untyped {
 		w.buffer = fmt.Appendf(w.buffer, `"apiVersion":%q,"kind":%q,`, o.Resource.APIVersion(), o.Resource.Kind)
 	}
 	w.buffer = append(w.buffer, o.JSON[1:]...)
-	name := path(o.Key(), "")
 	if err := w.file(name, w.buffer); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	pageBytes      = 4 << 20
 	firstPageItems = 25
-	maxPageItems   = 2000
+	maxPageItems   = 500
 )
 
 type page struct {

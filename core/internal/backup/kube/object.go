@@ -5,6 +5,7 @@ package kube
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/labels"
@@ -75,6 +76,20 @@ func (o Object) String() string { return o.Resource.Describe(o.Namespace, o.Name
 // Key returns the object's identity.
 func (o Object) Key() Key { return Key{o.Resource.ID, o.Namespace, o.Name} }
 
+// Type returns the apiVersion and kind that the object states, if any.
+func (o Object) Type() (apiVersion, kind string) {
+	gjson.Parse(o.JSON).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "apiVersion":
+			apiVersion = strings.Clone(value.Str)
+		case "kind":
+			kind = strings.Clone(value.Str)
+		}
+		return apiVersion == "" || kind == ""
+	})
+	return apiVersion, kind
+}
+
 // Text returns the value at a gjson path, or "".
 func (o Object) Text(path string) string { return strings.Clone(gjson.Get(o.JSON, path).String()) }
 
@@ -102,6 +117,12 @@ func (o Object) OwnerUIDs() []string { return flatten(nil, o.metadata.Get("owner
 // Controller returns a field of the reference to the object's controller, or "".
 func (o Object) Controller(field string) string {
 	return o.Meta("ownerReferences.#(controller==true)." + field)
+}
+
+// DeletedAt returns when the object's deletion was asked for, or zero.
+func (o Object) DeletedAt() time.Time {
+	deadline := o.metadata.Get("deletionTimestamp").Time()
+	return deadline.Add(-time.Duration(o.metadata.Get("deletionGracePeriodSeconds").Int()) * time.Second)
 }
 
 // Terminating reports whether the object is being deleted.

@@ -3,11 +3,13 @@ package backup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -101,11 +103,9 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 	err = folder.WriteObjects(ctx, &c.manifest, func(w *archive.Writer) error {
 		return selection.Walk{
 			Filter: c.filter, Source: c.Cluster, Resources: resources,
-			Take:   func(o kube.Object) error { return c.take(w, o) },
-			Expect: func(count int64) { c.expected.Store(c.items.Load() + count) },
-			Unlistable: func(r *kube.Resource, namespace string, err error) {
-				c.problems.Errorf(strings.TrimSuffix(r.ID+" in "+namespace, " in "), "list", "%v", err)
-			},
+			Take:       func(o kube.Object) error { return c.take(w, o) },
+			Expect:     func(count int64) { c.expected.Store(c.items.Load() + count) },
+			Unlistable: c.unlistable,
 		}.Run(ctx)
 	})
 	if err != nil {
@@ -122,6 +122,15 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 		m.Phase = v1alpha1.PhasePartiallyFailed
 	}
 	return folder.Seal(ctx, m)
+}
+
+func (c *collector) unlistable(r *kube.Resource, namespace string, err error) {
+	object := strings.TrimSuffix(r.ID+" in "+namespace, " in ")
+	if apierrors.IsNotFound(err) {
+		c.problems.Warnf(object, "list", "the kind was removed while the backup ran")
+	} else {
+		c.problems.Errorf(object, "list", "%v", err)
+	}
 }
 
 // discover returns the cluster's kinds, and notes what the filters name in vain.
@@ -154,13 +163,19 @@ func (c *collector) discover(ctx context.Context) ([]*kube.Resource, error) {
 }
 
 func (c *collector) take(w *archive.Writer, o kube.Object) error {
-	if err := archive.Check(o); err != nil {
+	switch err := w.Add(o); {
+	case errors.Is(err, archive.ErrUnfit) && o.Resource.ListOnly:
+		c.problems.Warnf(o.String(), "archive", "%v", err) // No restore would have created it.
+		return nil
+	case errors.Is(err, archive.ErrUnfit):
 		c.problems.Errorf(o.String(), "archive", "%v", err)
 		return nil
+	case err != nil:
+		return err
 	}
 	if o.Resource.ID == kube.Claims && c.savesVolumes() && !c.ordered.Has(o.Key()) {
 		c.problems.Warnf(o.String(), savingData, "it came after the volumes were saved")
 	}
 	c.items.Add(1)
-	return w.Add(o)
+	return nil
 }

@@ -1,0 +1,105 @@
+package archive
+
+import (
+	"archive/tar"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/provider"
+)
+
+// stored returns the backup in testdata/format-N, which a real host wrote in that
+// format. Users' stores hold the like, so never edit or remake one: add a folder.
+func stored(t *testing.T, version int) (Folder, *Manifest) {
+	t.Helper()
+	store, files := newFolder().Store, os.DirFS(fmt.Sprint("testdata/format-", version))
+	require.NoError(t, fs.WalkDir(files, ".", func(key string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := files.Open(key)
+		require.NoError(t, err)
+		defer file.Close()
+		_, err = store.Files.PutFile(t.Context(), provider.PutFileRequest{Backend: store.Backend, Key: key, Body: file})
+		return err
+	}))
+	names, err := store.Names(t.Context())
+	require.NoError(t, err)
+	require.Len(t, names, 1)
+	m, err := store.Folder(names[0]).Manifest(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, version, m.FormatVersion)
+	return store.Folder(names[0]), m
+}
+
+func TestEveryFormatStaysReadable(t *testing.T) {
+	for version := 1; version <= FormatVersion; version++ {
+		f, m := stored(t, version)
+		require.NoError(t, f.Verify(t.Context(), m))
+		owner, err := f.Owner(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, m.UID, owner)
+		assert.Equal(t, v1alpha1.PhaseCompleted, m.Phase)
+
+		contents, err := f.Unpack(t.Context(), m)
+		require.NoError(t, err)
+		rates, err := contents.Get(kube.Key{Resource: kube.ConfigMaps, Namespace: "shop", Name: "rates"})
+		contents.Close()
+		require.NoError(t, err)
+		assert.Equal(t, "25", rates.Text("data.vat"))
+		assert.Equal(t, "Till", rates.Controller("kind"))
+
+		require.Len(t, m.Volumes, 2)
+		assert.Equal(t, "folders.csi.orlop.dev", m.Volumes[0].Snapshot.Driver)
+		assert.NotEmpty(t, m.Volumes[0].Snapshot.Handle)
+		assert.Equal(t, &v1alpha1.ShareVolume{Backend: "shop-blobs", Volume: "shop-files"}, m.Volumes[1].Source)
+		assert.Equal(t, "alpha", textsIn(t, f, *m.Volumes[1].File)["a.txt"])
+	}
+}
+
+func TestWhatIsWrittenIsStillTheCurrentFormat(t *testing.T) {
+	f, m := stored(t, FormatVersion)
+	want, err := os.ReadFile(fmt.Sprintf("testdata/format-%d/%s", FormatVersion, f.key(ManifestFile)))
+	require.NoError(t, err)
+	got, err := json.Marshal(m)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(want), string(got), "the manifest borrows API types, whose fields must keep their names")
+
+	var objects []kube.Object
+	require.NoError(t, f.scan(t.Context(), m, func(o kube.Object) error {
+		objects = append(objects, o)
+		return nil
+	}))
+	again := newFolder()
+	assert.Equal(t, textsIn(t, f, m.Objects), textsIn(t, again, seal(t, again, objects...).Objects))
+}
+
+func TestALaterFormatAsksForANewerOrlop(t *testing.T) {
+	f := newFolder()
+	require.NoError(t, f.writeJSON(t.Context(), ManifestFile, map[string]any{"formatVersion": FormatVersion + 1, "objects": []string{"a", "b"}}))
+	_, err := f.Manifest(t.Context())
+	assert.ErrorContains(t, err, "use a newer Orlop")
+}
+
+// textsIn returns each entry's content, or where it links to.
+func textsIn(t *testing.T, f Folder, file v1alpha1.StoredFile) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	require.NoError(t, f.read(t.Context(), file, func(plain io.Reader) error {
+		return eachEntry(file.Name, plain, func(header *tar.Header, body io.Reader) error {
+			data, err := io.ReadAll(body)
+			texts[header.Name] = string(data) + header.Linkname
+			return err
+		})
+	}))
+	return texts
+}
