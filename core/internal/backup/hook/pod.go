@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -21,6 +22,8 @@ type Pod struct {
 	Containers  []string
 	// Scheduled is false for a pod that no node has yet.
 	Scheduled bool
+	// Leaving is true for a pod that is being deleted.
+	Leaving bool
 }
 
 // Member is a pod or a workload.
@@ -48,6 +51,7 @@ func PodOf(o kube.Object) Pod {
 		Annotations: hookAnnotations(o.Map(prefix + "metadata.annotations")),
 		Containers:  o.Texts(prefix + "spec.containers.#.name"),
 		Scheduled:   o.Text("spec.nodeName") != "",
+		Leaving:     o.Terminating(),
 	}
 	if o.Resource.ID != kube.Pods {
 		pod.Lineage = slices.Insert(pod.Lineage, 0, Member{Resource: kube.Pod, Namespace: o.Namespace})
@@ -55,12 +59,27 @@ func PodOf(o kube.Object) Pod {
 	return pod
 }
 
-// Pods returns, sorted, the live pods that may have hooks and that are chosen
-// or belong to a chosen workload.
-func (s *Set) Pods(ctx context.Context, source kube.Source, namespaces []string, chosen func(kube.Object) bool) ([]Pod, error) {
+// Search says which pods to look among.
+type Search struct {
+	Source     kube.Source
+	Namespaces []string
+	// Chosen picks pods, and workloads with all their pods.
+	Chosen func(kube.Object) bool
+	// DeletedSince, if set, adds the pods whose deletion began at that time or later.
+	DeletedSince time.Time
+}
+
+func (s Search) live(pod kube.Object) bool {
+	phase := pod.Text("status.phase")
+	return phase != "Succeeded" && phase != "Failed" &&
+		(!pod.Terminating() || !s.DeletedSince.IsZero() && !pod.DeletedAt().Before(s.DeletedSince))
+}
+
+// Pods returns, sorted, the live pods that are chosen and may have hooks.
+func (s *Set) Pods(ctx context.Context, search Search) ([]Pod, error) {
 	var all []Pod
-	for _, namespace := range namespaces {
-		pods, err := s.podsIn(ctx, source, kube.Query{Namespace: namespace}, chosen)
+	for _, namespace := range search.Namespaces {
+		pods, err := s.podsIn(ctx, search, kube.Query{Namespace: namespace})
 		if err != nil {
 			return nil, err
 		}
@@ -72,14 +91,11 @@ func (s *Set) Pods(ctx context.Context, source kube.Source, namespaces []string,
 
 func (p Pod) position() string { return p.Namespace + "/" + p.Name + " " }
 
-func (s *Set) podsIn(ctx context.Context, source kube.Source, query kube.Query, chosen func(kube.Object) bool) ([]Pod, error) {
+func (s *Set) podsIn(ctx context.Context, search Search, query kube.Query) ([]Pod, error) {
 	var pods []Pod
-	err := source.List(ctx, kube.Pod, query, func(o kube.Object) error {
-		if phase := o.Text("status.phase"); phase == "Succeeded" || phase == "Failed" || o.Terminating() {
-			return nil
-		}
-		if pod := PodOf(o); len(s.scopes) > 0 || len(pod.Annotations) > 0 {
-			pod.Lineage[0].chosen = chosen(o)
+	err := search.Source.List(ctx, kube.Pod, query, func(o kube.Object) error {
+		if pod := PodOf(o); (len(s.scopes) > 0 || len(pod.Annotations) > 0) && search.live(o) {
+			pod.Lineage[0].chosen = search.Chosen(o)
 			pods = append(pods, pod)
 		}
 		return nil
@@ -89,9 +105,9 @@ func (s *Set) podsIn(ctx context.Context, source kube.Source, query kube.Query, 
 	}
 	workloads := map[string]Member{}
 	for _, r := range kube.Workloads {
-		err := source.List(ctx, r, query, func(o kube.Object) error {
+		err := search.Source.List(ctx, r, query, func(o kube.Object) error {
 			member := MemberOf(o)
-			member.chosen = chosen(o)
+			member.chosen = search.Chosen(o)
 			workloads[o.Meta("uid")] = member
 			return nil
 		})

@@ -43,7 +43,7 @@ func (r Round) Run(ctx context.Context, pods []Pod) error {
 				return ctx.Err()
 			}
 			problems, severity := &report.Report{}, v1alpha1.SeverityError
-			if command.Optional {
+			if command.Optional || pod.Leaving {
 				severity = v1alpha1.SeverityWarning
 			}
 			if err != nil {

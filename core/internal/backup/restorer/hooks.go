@@ -108,7 +108,7 @@ func (r *Restorer) Hooks(ctx context.Context, config *rest.Config, after string,
 		if short, err = r.stillShort(ctx, short); err != nil {
 			return false, err
 		}
-		pods, err := hooks.Pods(ctx, r.Cluster, namespaces, r.created)
+		pods, err := hooks.Pods(ctx, hook.Search{Source: r.Cluster, Namespaces: namespaces, Chosen: r.created})
 		if err != nil {
 			return false, err
 		}

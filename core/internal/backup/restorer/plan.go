@@ -89,6 +89,9 @@ func (r *Restorer) makePlan(ctx context.Context) error {
 		s.keys = slices.DeleteFunc(s.keys, func(key kube.Key) bool { return !r.plan.chosen.Has(key) })
 		r.totalItems.Add(int64(len(s.keys)))
 	}
+	if r.Manifest.Phase == v1alpha1.PhasePartiallyFailed {
+		r.Problems.Warnf("Backup "+r.Manifest.Name, "read", "it is PartiallyFailed, so something is missing; orlop backup describe says what")
+	}
 	if len(r.plan.chosen) == 0 {
 		r.Problems.Warnf("Backup "+r.Manifest.Name, "filter", "nothing in it is to be restored")
 	}
@@ -212,8 +215,11 @@ func (r *Restorer) dropCollisions() {
 	taken := map[kube.Key]kube.Key{}
 	for _, s := range r.plan.steps {
 		for _, key := range s.keys {
+			if !r.plan.chosen.Has(key) {
+				continue
+			}
 			first, collides := taken[r.rules.Target(key)]
-			if !collides || !r.plan.chosen.Has(key) {
+			if !collides {
 				taken[r.rules.Target(key)] = key
 				continue
 			}

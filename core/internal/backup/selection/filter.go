@@ -156,7 +156,7 @@ func (f *Filter) allows(o kube.Object) bool {
 	switch {
 	case o.Resource.Namespaced && !f.CoversNamespace(o.Namespace),
 		o.Resource.ID == kube.Namespaces && !f.CoversNamespace(o.Name),
-		f.Excludes(o.Resource, o.Name), o.Terminating():
+		f.Excludes(o.Resource, o.Name):
 		return false
 	}
 	set := o.Labels()

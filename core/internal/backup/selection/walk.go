@@ -69,7 +69,7 @@ func (w Walk) list(ctx context.Context, r *kube.Resource, namespace string, used
 		query.Expect = w.Expect
 	}
 	return w.Source.List(ctx, r, query, func(o kube.Object) error {
-		if !w.Filter.Selects(o) && (!wanted || !used.wants(o) || !w.Filter.allows(o)) {
+		if o.Terminating() || !w.Filter.Selects(o) && (!wanted || !used.wants(o) || !w.Filter.allows(o)) {
 			return nil
 		}
 		used.add(o)

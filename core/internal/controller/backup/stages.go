@@ -129,7 +129,12 @@ func (p *pass) start(ctx context.Context) error {
 
 func (p *pass) runHooks(ctx context.Context, moment hook.Moment, next v1alpha1.Stage) error {
 	state := &p.backup.Status
-	pods, err := p.hooks.Pods(ctx, p.Cluster, p.filter.Namespaces(), p.filter.Selects)
+	search := hook.Search{Source: p.Cluster, Namespaces: p.filter.Namespaces(), Chosen: p.filter.Selects}
+	if moment == hook.PostBackup {
+		// A pod that was frozen and then deleted cannot end until it is thawed.
+		search.DeletedSince = state.StartTimestamp.Time
+	}
+	pods, err := p.hooks.Pods(ctx, search)
 	if err != nil {
 		return fmt.Errorf("find the pods that have hooks: %w", err)
 	}
