@@ -8,7 +8,7 @@ type step struct {
 }
 
 // controllers is the host's --controllers.
-const controllers = "*"
+const controllers = "*,backup,restore,snapshot,volume-backup,schedule"
 
 var steps = []step{
 	{"Two Shares give three tenants their Azure Blob volumes", grantShares},
@@ -19,5 +19,6 @@ var steps = []step{
 	{"A killed plugin is restarted", restartPlugin},
 	{"One object serves a Kubeflow site, and a typo there harms nothing", serveKubeflow},
 	{"A Driver runs Ceph CSI, and a deleted DaemonSet comes back", runCephDriver},
+	{"A namespace is backed up, and restored as a copy", backUpAndRestore},
 	{"A restarted host finds nothing to write", restartHost},
 }
