@@ -36,6 +36,7 @@ var groups = []group{
 	{"clutter", (*bench).clutter},
 	{"nodes", (*bench).nodes},
 	{"growth", (*bench).growth},
+	{"backup", (*bench).backup},
 }
 
 func main() {
