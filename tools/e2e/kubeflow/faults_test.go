@@ -142,6 +142,12 @@ func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
 		c.waitUnsettled("fdi-unclassified-maps", "moved", v1alpha1.ReasonReplacementPending)
 		assert.Regexp(t, ` maps +- +ReplacementPending +notebook`, c.MustOrlop("access", "-n", "moved"))
 	})
+	t.Run("access takes a missing tenant kind for no withdrawal", func(t *testing.T) {
+		c := c.For(t)
+		host.Stop()
+		c.Patch(share("fdi-unclassified-maps"), `{spec: {tenantKind: {kind: Profil}}}`)
+		assert.Contains(t, c.MustOrlop("access", "-n", "moved", "-o", "yaml"), "granted: unknown")
+	})
 }
 
 func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {

@@ -96,6 +96,7 @@ const (
 	ReasonClaimNameUnusable = "ClaimNameUnusable"
 	ReasonBucketNameInvalid = "BucketNameInvalid"
 	ReasonViewWithoutWriter = "ViewWithoutWriter"
+	ReasonKeyMisspelt       = "KeyMisspelt"
 )
 
 // KubeflowStorageList is a list of KubeflowStorages.

@@ -77,6 +77,9 @@ func (s *site) ownEntry(in input, instance legacy.Instance) (*entry, error) {
 			config: config.Backend{Endpoint: s.source.Spec.Endpoint},
 		},
 	}
+	if instance.Misspelt != "" {
+		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the volume is writable; write readOnly", e.where, instance.Misspelt)
+	}
 	switch {
 	case instance.Owner != onlyOwner:
 		return e, fmt.Errorf("owner is %q, but must be %s", instance.Owner, onlyOwner)

@@ -170,6 +170,23 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestAMisspeltKeyThatWidensAccessIsNamed(t *testing.T) {
+	c := newCluster(t)
+	with := func(keys string) string { return strings.Replace(bucket("maps", "maps", "ann"), "{", "{"+keys, 1) }
+	c.setOwn(strings.Replace(instance("view", "keys", true), "readOnly", "read_only", 1))
+	c.setShared(internalKey, with(`"sub-folder": "north", `))
+	require.Empty(t, c.sync())
+	assert.Contains(t, text(c.last.Warnings), `key "read_only" is ignored, so the volume is writable`)
+	assert.Contains(t, text(c.last.Warnings), `key "sub-folder" is ignored, so the whole container is granted`)
+
+	c.setOwn()
+	for _, keys := range []string{`"comment": "", `, `"subject": "", "SubFolder": "", `} {
+		c.setShared(internalKey, with(keys))
+		require.Empty(t, c.sync())
+		assert.Empty(t, c.last.Warnings, keys)
+	}
+}
+
 func TestAViewNeedsAWriterOnItsAccount(t *testing.T) {
 	c := newCluster(t)
 	c.setOwn(instance("home", "rw", false), instance("view", "ro", true))

@@ -95,6 +95,9 @@ func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.
 	if e.bad {
 		return
 	}
+	if bucket.Misspelt != "" {
+		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the whole container is granted; write subfolder", e.where, bucket.Misspelt)
+	}
 	if !config.IsContainerName(e.parameters.Container) {
 		s.warn(v1alpha1.ReasonBucketNameInvalid, "%s: bucketName %q will not mount unless Azure has it: container names are %s", e.where, e.parameters.Container, config.ContainerRule)
 	}

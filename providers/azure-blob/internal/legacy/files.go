@@ -18,6 +18,8 @@ type Instance struct {
 	Capacity string
 	ReadOnly bool
 	Owner    string
+	// Misspelt is an unknown key that may be meant for readOnly.
+	Misspelt string
 }
 
 // Bucket is an entry of the shared ConfigMap: a container and who may use it.
@@ -29,6 +31,8 @@ type Bucket struct {
 	Readers    []string
 	Writers    []string
 	SPN        string
+	// Misspelt is an unknown key that may be meant for subfolder.
+	Misspelt string
 }
 
 // Instances reads a stream of objects, or a list of them.
@@ -44,7 +48,7 @@ func Instances(data []byte) File[Instance] {
 			_, items = top.members()
 		}
 		for _, item := range items {
-			e := Instance{At: item.at}
+			e := Instance{At: item.at, Misspelt: item.misspelling("readonly")}
 			fault := item.fill(map[string]field{
 				"name": text(&e.Name), "classification": text(&e.Classification), "secretref": text(&e.SecretRef),
 				"capacity": numberOrText(&e.Capacity), "readonly": boolean(&e.ReadOnly), "owner": text(&e.Owner),
@@ -77,7 +81,7 @@ func Buckets(data []byte) File[Bucket] {
 		if item.isNull() {
 			continue
 		}
-		e := Bucket{At: item.at}
+		e := Bucket{At: item.at, Misspelt: item.misspelling("subfolder")}
 		fault := item.fill(map[string]field{
 			"bucketname": text(&e.BucketName), "pvname": text(&e.PVName), "subfolder": text(&e.Subfolder),
 			"readers": names(&e.Readers), "writers": names(&e.Writers), "spn": text(&e.SPN),

@@ -151,6 +151,21 @@ func (v value) fill(fields map[string]field) *Fault {
 	return nil
 }
 
+// misspelling returns a key that starts as want does, in an entry that lacks want.
+func (v value) misspelling(want string) (typed string) {
+	keys, _ := v.members()
+	for _, key := range keys {
+		folded := strings.ToLower(strings.TrimSpace(key))
+		if folded == want {
+			return ""
+		}
+		if strings.HasPrefix(folded, want[:3]) {
+			typed = key
+		}
+	}
+	return typed
+}
+
 func text(into *string) field {
 	return func(key string, v value) *Fault {
 		if json.Unmarshal(v.raw, into) != nil {
