@@ -28,6 +28,7 @@ type runCommand struct {
 	plugins     *pluginFlags
 	controllers *controllerFlags
 	logs        *logFlags
+	leader      *leaderFlags
 	manager     manager.Options
 }
 
@@ -43,13 +44,12 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 	}
 	r := &runCommand{
 		cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd), controllers: addControllerFlags(cmd), logs: addLogFlags(cmd),
-		manager: manager.Options{LeaderElectionReleaseOnCancel: true},
+		leader: addLeaderFlags(cmd),
 	}
 	r.controllers.addDecisionFlags(cmd)
 	r.controllers.addPaceFlags(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("namespace").Usage = "the host's own namespace; in a pod, the default is the pod's"
-	flags.BoolVar(&r.manager.LeaderElection, "leader-elect", false, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&r.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 is off")
 	flags.StringVar(&r.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 is off")
 	flags.StringVar(&r.manager.PprofBindAddress, "pprof-bind-address", "0", "`address` of /debug/pprof, whose profiles can hold secrets; 0 is off")
@@ -60,7 +60,7 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	ctx, log := cmd.Context(), r.logs.logger(cmd)
 	options, err := r.controllers.build(cmd, nil)
-	if err != nil {
+	if err := cmp.Or(err, r.leader.validate()); err != nil {
 		return err
 	}
 	config, err := r.cluster.restConfig()
@@ -69,6 +69,10 @@ func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	if !cmd.Flags().Changed("namespace") {
 		options.Namespace = cmp.Or(podNamespace(config), options.Namespace)
+	}
+	term, err := r.leader.fence(&r.manager, config, options.Namespace, install.Name(options.Instance))
+	if err != nil {
+		return err
 	}
 	log.Info("starting", "version", provider.BuildVersion(), "namespace", options.Namespace, "server", config.Host)
 
@@ -83,7 +87,11 @@ func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(term.Context(), stop)
+	err = mgr.Start(ctx)
+	return cmp.Or(term.Lost(), err)
 }
 
 func (r *runCommand) startPlugins(ctx context.Context, log *slog.Logger) (*supervisor.Supervisor, error) {
@@ -97,7 +105,6 @@ func (r *runCommand) startPlugins(ctx context.Context, log *slog.Logger) (*super
 }
 
 func (r *runCommand) newManager(config *rest.Config, options controller.Options, plugins *supervisor.Supervisor) (manager.Manager, error) {
-	r.manager.LeaderElectionID, r.manager.LeaderElectionNamespace = install.Name(options.Instance), options.Namespace
 	mgr, err := manager.New(config, r.manager)
 	if err != nil {
 		return nil, fmt.Errorf("set up the manager: %w", err)

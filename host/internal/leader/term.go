@@ -1,0 +1,102 @@
+// Package leader stops a replica the moment that it can no longer be sure of
+// its Lease.
+//
+// client-go's election alone does not. A leader that was frozen for longer than
+// its Lease goes on working while it tries to renew, and then gives up the Lease
+// that its successor holds.
+package leader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+)
+
+// ErrLost says that a term ended against the replica's will.
+var ErrLost = errors.New("this replica has lost its Lease, and stops so that no two write at once")
+
+var errReleased = errors.New("this replica has given up its Lease")
+
+// Term is a replica's one time as leader. It begins when the Lease is first
+// written, and ends for good when a renewal is overdue.
+type Term struct {
+	length time.Duration
+	ctx    context.Context
+	end    context.CancelCauseFunc
+
+	mu sync.Mutex
+	// until and timer are unset while the replica stands by.
+	until time.Time
+	timer *time.Timer
+}
+
+// NewTerm returns a term that each renewal extends by length.
+func NewTerm(length time.Duration) *Term {
+	t := &Term{length: length}
+	t.ctx, t.end = context.WithCancelCause(context.Background())
+	return t
+}
+
+// Context ends with the term.
+func (t *Term) Context() context.Context { return t.ctx }
+
+// Lost returns an [ErrLost] if that is how the term has ended.
+func (t *Term) Lost() error {
+	if cause := context.Cause(t.ctx); errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return nil
+}
+
+// extend counts from when the renewal was sent, which no rival can have seen sooner.
+func (t *Term) extend(sent time.Time) error {
+	if err := t.check(); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	t.until = sent.Add(t.length)
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	t.timer = time.AfterFunc(time.Until(t.until), func() { _ = t.check() })
+	t.mu.Unlock()
+	return t.check()
+}
+
+// check says why the term is over. It reads the clock, because after a freeze
+// the timer may run later than the work that it is to stop.
+func (t *Term) check() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.until.IsZero() && !time.Now().Before(t.until) {
+		t.end(fmt.Errorf("%w: it was not renewed for %s", ErrLost, t.length))
+	}
+	return context.Cause(t.ctx)
+}
+
+// Dial makes connections that send nothing once the term is over. A check of
+// each request would come too early, since a request can wait for a connection.
+func (t *Term) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	// These are client-go's own settings.
+	dialer := net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}
+	conn, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return fencedConn{conn, t}, nil
+}
+
+type fencedConn struct {
+	net.Conn
+	term *Term
+}
+
+func (c fencedConn) Write(data []byte) (int, error) {
+	if err := c.term.check(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
+}
