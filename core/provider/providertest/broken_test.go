@@ -85,6 +85,7 @@ func volumeFaults() map[string]fault {
 			return p.DeleteVolume(ctx, req)
 		},
 		"an ended context stops EnsureVolumes": deaf(sound.EnsureVolumes),
+		"an ended context stops DeleteVolume":  deaf(sound.DeleteVolume),
 	}
 	maps.Copy(faults, backendFaults())
 	return faults
@@ -105,6 +106,7 @@ func archiveFaults() map[string]fault {
 		"a missing file is NotFound":                         miscoding(sound.GetFile, provider.CodeNotFound),
 		"an unclean key is Invalid":                          before(sound.PutFile, func(q *provider.PutFileRequest) { q.Key = path.Clean(q.Key) }),
 		"an ended context stops PutFile":                     deaf(sound.PutFile),
+		"an ended context stops DeleteFile":                  deaf(sound.DeleteFile),
 		"DeleteFile removes, and succeeds on what is absent": before(sound.DeleteFile, func(q *provider.DeleteFileRequest) { q.Key += ".old" }),
 	}
 	maps.Copy(faults, backendFaults())
@@ -161,8 +163,9 @@ func hostFaults() map[string]fault {
 			}
 			return p.UndefineHost(ctx, req)
 		},
-		"an ended context stops DefineHost": deaf(sound.DefineHost),
-		"wrong credentials are Denied":      miscoding(sound.InspectArray, provider.CodeDenied),
+		"an ended context stops DefineHost":   deaf(sound.DefineHost),
+		"an ended context stops UndefineHost": deaf(sound.UndefineHost),
+		"wrong credentials are Denied":        miscoding(sound.InspectArray, provider.CodeDenied),
 	}
 }
 

@@ -29,6 +29,7 @@ func archiveSuite() suite {
 		{"DeleteFile removes, and succeeds on what is absent", checkDeleteFile},
 		{"an unclean key is Invalid", checkBadKeys},
 		{"an ended context stops PutFile", checkPutCancelled},
+		{"an ended context stops DeleteFile", checkDeleteFileCancelled},
 		{"wrong credentials are Denied", func(t *trial) { t.checkWrongCredentials(t.fixture.ArchiveBackend) }},
 	}}
 }
@@ -180,4 +181,12 @@ func checkPutCancelled(t *trial) {
 	t.requireCode("PutFile whose context ended half-way", err, provider.CodeUnavailable)
 	_, err = t.tryGet(key)
 	t.require(err != nil, "a PutFile that was cancelled left a file")
+}
+
+func checkDeleteFileCancelled(t *trial) {
+	key := t.newKey(randomName())
+	t.put(key, []byte("data"))
+	_, err := call(t.ended(), t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
+	t.requireCode("DeleteFile with an ended context", err, provider.CodeUnavailable)
+	t.get(key)
 }

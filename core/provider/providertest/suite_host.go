@@ -23,6 +23,7 @@ func hostSuite() suite {
 		{"UndefineHost spares a host with other ports", checkUndefineConflict},
 		{"UndefineHost removes, and succeeds on what is absent", checkUndefine},
 		{"an ended context stops DefineHost", checkDefineCancelled},
+		{"an ended context stops UndefineHost", checkUndefineCancelled},
 		{"wrong credentials are Denied", checkArrayDenied},
 	}}
 }
@@ -183,6 +184,13 @@ func checkUndefine(t *trial) {
 func checkDefineCancelled(t *trial) {
 	_, err := call(t.ended(), t, as[provider.HostDefiner](t).DefineHost, t.newHost())
 	t.requireCode("DefineHost with an ended context", err, provider.CodeUnavailable)
+}
+
+func checkUndefineCancelled(t *trial) {
+	d := t.definedHost()
+	_, err := call(t.ended(), t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest(d))
+	t.requireCode("UndefineHost with an ended context", err, provider.CodeUnavailable)
+	t.requireDefined(d, d, true)
 }
 
 func checkArrayDenied(t *trial) {

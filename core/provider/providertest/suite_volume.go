@@ -23,6 +23,7 @@ func volumeSuite() suite {
 		{"only its own Share deletes a volume", checkShareMark},
 		{"DeleteVolume removes, and succeeds on what is absent", checkDelete},
 		{"an ended context stops EnsureVolumes", checkEnsureCancelled},
+		{"an ended context stops DeleteVolume", checkDeleteCancelled},
 		{"wrong credentials are Denied", func(t *trial) { t.checkWrongCredentials(t.fixture.Backend) }},
 	}}
 }
@@ -209,4 +210,13 @@ func checkEnsureCancelled(t *trial) {
 		err = errorOf(resp.Results[0].Err)
 	}
 	t.requireCode("EnsureVolumes with an ended context", err, provider.CodeUnavailable)
+}
+
+func checkDeleteCancelled(t *trial) {
+	volume := t.newVolume()
+	t.ensure(volume)
+	_, err := call(t.ended(), t, as[provider.VolumeProvisioner](t).DeleteVolume, t.deletion(volume))
+	t.requireCode("DeleteVolume with an ended context", err, provider.CodeUnavailable)
+	t.refresh()
+	t.require(!t.ensure(volume).Created, "a deletion that was cancelled removed the volume")
 }

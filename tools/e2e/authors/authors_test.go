@@ -2,6 +2,7 @@
 package authors_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/yaml"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -87,13 +89,31 @@ func TestANewVolumeProviderServesAShare(t *testing.T) {
 	p.env.Get(volume)
 	assert.Equal(t, "acme.csi.example.com", volume.Spec.CSI.Driver)
 	assert.Equal(t, "orlop_scratch_default", volume.Spec.CSI.VolumeAttributes["volume"])
+
+	// As under a debugger: the author starts the program, and a command attaches to it.
+	socket := filepath.Join(testbed.TempDir(t), "debug.sock")
+	debugged := exec.Command(filepath.Join(p.dir, "bin", "orlop-provider-acme"))
+	debugged.Env = []string{"ORLOP_PLUGIN_DEBUG=" + socket}
+	process := testbed.StartProcess(t, debugged, filepath.Join(p.dir, "debug.log"))
+	p.env.Eventually(func(t testbed.T) { assert.Contains(t, process.Log(), "--plugin-attach acme="+socket) })
+	assert.Contains(t, p.run(p.orlop(), "render", "-f", "example.yaml", "--plugin-attach", "acme="+socket), "volume: orlop_scratch_default")
 }
 
-func TestANewHostProviderPassesItsSuite(t *testing.T) {
+func TestANewHostProviderDefinesANode(t *testing.T) {
 	// YAML would take this name for a boolean, if a template left it unquoted.
 	p := generate(t, "no", "host")
 
 	assert.Contains(t, p.run("make", "manifests"), "arrayhosts")
+
+	p.serve()
+
+	p.env.Eventually(func(t testbed.T) {
+		var hosts v1alpha1.ArrayHostList
+		require.NoError(t, p.env.Client.List(context.Background(), &hosts))
+		require.Len(t, hosts.Items, 1)
+		assert.Equal(t, "test_iqn.2026-01.com.example:worker-1", hosts.Items[0].Status.HostName)
+		assert.True(t, meta.IsStatusConditionTrue(hosts.Items[0].Status.Conditions, v1alpha1.ConditionReady))
+	})
 }
 
 func TestANewDriverProviderDeploysItsDriver(t *testing.T) {

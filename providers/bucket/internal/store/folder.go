@@ -183,6 +183,9 @@ func (f folder) inspect(prefix string) (entries int, err error) {
 }
 
 func (f folder) Delete(ctx context.Context, key string) error {
+	if err := ctx.Err(); err != nil {
+		return err // fileblob does not look.
+	}
 	bucket, err := f.open()
 	if err != nil {
 		return err

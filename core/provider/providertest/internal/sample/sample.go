@@ -119,7 +119,10 @@ func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostReques
 }
 
 // UndefineHost implements [provider.HostDefiner].
-func (p *Provider) UndefineHost(_ context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+func (p *Provider) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+	if err := ctx.Err(); err != nil {
+		return provider.UndefineHostResponse{}, err
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := p.find(req.Host); i >= 0 {
