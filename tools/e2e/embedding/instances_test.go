@@ -210,7 +210,7 @@ func TestAShareMovesToAnotherInstanceWithItsClaim(t *testing.T) {
 	env.MustOrlop("release", "share/moving", "--instance", old.name)
 	env.Patch(share, `
 metadata: {labels: {orlop.dev/instance: next}, annotations: {orlop.dev/paused: null}}
-spec: {backend: next, adopt: true}`)
+spec: {backend: next}`)
 
 	env.WaitReady(share)
 	after, volume := waitBound(env, "moving", "moving")
