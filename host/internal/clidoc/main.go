@@ -97,7 +97,7 @@ func prose(text string) string {
 		if strings.HasPrefix(line, "  ") {
 			lines[i] = "  " + line // Four spaces keep its columns.
 		} else {
-			lines[i] = strings.NewReplacer("*", `\*`, "<", `\<`).Replace(line)
+			lines[i] = strings.NewReplacer("*", `\*`, "<", `\<`, "](", `]\(`).Replace(line)
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -156,7 +156,7 @@ func code(value apiextensionsv1.JSON) string {
 func prose(text string) string {
 	parts := strings.Split(strings.Join(strings.Fields(text), " "), "`")
 	for i := 0; i < len(parts); i += 2 { // The odd parts are code.
-		parts[i] = strings.NewReplacer("*", `\*`, "<", `\<`).Replace(parts[i])
+		parts[i] = strings.NewReplacer("*", `\*`, "<", `\<`, "](", `]\(`).Replace(parts[i])
 	}
 	return strings.Join(parts, "`")
 }
