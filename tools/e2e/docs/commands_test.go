@@ -87,6 +87,9 @@ func (c *command) check(cli *e2e.CLI, args []string) error {
 		c = c.below[args[depth]]
 	}
 	rest, hasFlags := args[depth:], false
+	if end := slices.Index(rest, "--"); end >= 0 {
+		rest = rest[:end]
+	}
 	if len(c.below) > 0 && len(rest) > 0 && !flagName.MatchString(rest[0]) && !placeholder.MatchString(rest[0]) {
 		return fmt.Errorf("there is no command %s", rest[0])
 	}
@@ -118,6 +121,7 @@ var foreignFlags = []string{
 	"--cascade",                                                                                      // kubectl
 	"--kube-api-qps",                                                                                 // kube-controller-manager
 	"--config-file", "--container-name", "--read-only", "--subdirectory", "--tmp-path", "--use-adls", // blobfuse
+	"--controllerWorkers", "--disableControllers", // Kahu
 }
 
 func TestOrlopUnderstandsTheCommands(t *testing.T) {
