@@ -55,12 +55,12 @@ func TestPrefixesKeepStoresApart(t *testing.T) {
 	east := backendWith(t, config{"container": "vault-both", "prefix": "/east/"}, keySecret(t))
 	eastern := backendWith(t, config{"container": "vault-both", "prefix": "eastern"}, keySecret(t))
 	require.NoError(t, put(t, east, "a b/#1?%41", strings.NewReader("east")))
-	require.NoError(t, put(t, eastern, "other", strings.NewReader("")))
+	require.NoError(t, put(t, eastern, "file", strings.NewReader("")))
 
 	listed, err := azureblob.New().ListFiles(t.Context(), provider.ListFilesRequest{Backend: east})
 	require.NoError(t, err)
 	assert.Equal(t, []provider.File{{Key: "a b/#1?%41", Size: 4}}, listed.Files)
-	assert.Equal(t, provider.CodeInvalid, provider.CodeOf(put(t, east, `..\eastern\other`, strings.NewReader("x"))))
+	assert.Equal(t, provider.CodeInvalid, provider.CodeOf(put(t, east, `..\eastern\file`, strings.NewReader("x"))))
 }
 
 func TestBackupsAndTenantsNeverShareAContainer(t *testing.T) {

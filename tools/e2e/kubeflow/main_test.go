@@ -137,7 +137,7 @@ func (c *cluster) waitAllBound() {
 		for _, pvc := range claims.Items {
 			c.Patch(&pvc, fmt.Sprintf(`{metadata: {annotations: {example.test/nudge: "%d"}}}`, nudge))
 		}
-		require.Zero(t, len(claims.Items), "unbound claims")
+		require.Empty(t, claims.Items, "unbound claims")
 	})
 }
 
