@@ -7,13 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -58,17 +54,4 @@ func (f *clusterFlags) isGuess(config *rest.Config) bool {
 	}
 	raw, err := f.config.ToRawKubeConfigLoader().RawConfig()
 	return err != nil || raw.Contexts[cmp.Or(*f.config.Context, raw.CurrentContext)] == nil
-}
-
-// client returns an uncached client that knows the built-in kinds and Orlop's.
-func (f *clusterFlags) client() (client.WithWatch, error) {
-	config, err := f.restConfig()
-	if err != nil {
-		return nil, err
-	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	return client.NewWithWatch(config, client.Options{Scheme: scheme})
 }
