@@ -40,13 +40,11 @@ func Names() []string {
 	return names
 }
 
-func find(name string) (hub.Controller, error) {
-	for _, c := range all() {
-		if c.Name == name {
-			return c, nil
-		}
+func checkName(name string) error {
+	if !slices.Contains(Names(), name) {
+		return fmt.Errorf("unknown controller %q; the known ones are %s", name, strings.Join(Names(), ", "))
 	}
-	return hub.Controller{}, fmt.Errorf("unknown controller %q; the known ones are %s", name, strings.Join(Names(), ", "))
+	return nil
 }
 
 func choose(choices []string) ([]hub.Controller, error) {
@@ -58,7 +56,7 @@ func choose(choices []string) ([]hub.Controller, error) {
 			defaults = defaults || name == "*"
 			continue
 		}
-		if _, err := find(name); err != nil {
+		if err := checkName(name); err != nil {
 			return nil, err
 		}
 		if remove {

@@ -114,7 +114,7 @@ func (o Options) validate() error {
 		return fmt.Errorf("instance %q: %s", o.Instance, problems[0])
 	}
 	for name, workers := range o.WorkersFor {
-		if _, err := find(name); err != nil {
+		if err := checkName(name); err != nil {
 			return fmt.Errorf("workers: %w", err)
 		}
 		if workers < 0 {

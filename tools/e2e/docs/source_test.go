@@ -103,11 +103,15 @@ func TestEveryPublicPackageOfCoreIsDocumented(t *testing.T) {
 		}
 	}
 	require.Contains(t, byFolder, "core/controller")
+	var listed []string
+	for _, r := range parse("", read(t, "docs/embedding.md")).rows {
+		listed = append(listed, codeIn(r["Package of `core`"])...)
+	}
 	for folder, sources := range byFolder {
 		assert.NotEmpty(t, doc.Examples(sources...), "%s has no example", folder)
 		assert.True(t, slices.ContainsFunc(sources, func(file *ast.File) bool {
 			return strings.HasPrefix(file.Doc.Text(), "Package "+path.Base(folder)+" ")
 		}), "%s has no package comment", folder)
-		assert.True(t, strings.Contains(read(t, "docs/embedding.md"), "`"+strings.TrimPrefix(folder, "core/")+"`"), "docs/embedding.md does not list %s", folder)
+		assert.Contains(t, listed, strings.TrimPrefix(folder, "core/"), "the packages in docs/embedding.md")
 	}
 }

@@ -15,9 +15,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -26,6 +29,7 @@ import (
 	"github.com/orlop-storage/orlop/core/controller"
 	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/core/provider/memprovider"
+	"github.com/orlop-storage/orlop/providers/ceph"
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
@@ -236,6 +240,38 @@ func TestAManagerCanBeMadeAgainInOneProcess(t *testing.T) {
 	env.Get(after)
 	assert.Equal(t, before.ResourceVersion, after.ResourceVersion)
 	assert.Greater(t, gather(t, again.registry).Sum("orlop_api_writes_total"), writes, "the registry goes on counting")
+}
+
+func TestTwoInstancesRenderOnlyTheirOwnSources(t *testing.T) {
+	t.Parallel()
+	env := e2e.Shared(t)
+	env.Namespace("drivers", nil)
+	names := []string{"port", "starboard"}
+	for _, name := range names {
+		options := controller.Options{Instance: name, Namespace: "drivers", Controllers: []string{"render"}, Providers: []provider.Provider{ceph.New()}}
+		crds, err := controller.CRDs(t.Context(), options)
+		require.NoError(t, err)
+		for _, crd := range crds {
+			require.NoError(t, client.IgnoreAlreadyExists(env.Client.Create(t.Context(), crd)))
+		}
+		mgr := newManager(t, env)
+		require.NoError(t, controller.Setup(mgr, options))
+		run(t, mgr)
+	}
+
+	const driver = `{apiVersion: csi.ceph.io/v1, kind: Driver, metadata: {name: %[1]s.rbd.csi.ceph.com, namespace: drivers, labels: {orlop.dev/instance: %[1]s}}, spec: {}}`
+	var sources []*unstructured.Unstructured
+	for _, name := range names {
+		env.Eventually(func(t testbed.T) { require.NoError(t, env.For(t).TryApply(fmt.Sprintf(driver, name))) })
+		sources = append(sources, e2e.Object("csi.ceph.io/v1", "Driver", "drivers", name+".rbd.csi.ceph.com"))
+	}
+	for i, source := range sources {
+		env.WaitReason(source, v1alpha1.ReasonProgressing) // No pod ever runs.
+		pods := &appsv1.DaemonSet{ObjectMeta: e2e.In("drivers", source.GetName()+"-nodeplugin")}
+		env.WaitExists(pods)
+		assert.Equal(t, []string{"orlop-" + names[i]}, orlopManagers(source))
+		assert.Equal(t, []string{"orlop-" + names[i]}, orlopManagers(pods))
+	}
 }
 
 func TestTwoInstancesShareAManagerAndItsRegistry(t *testing.T) {
