@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,7 +35,13 @@ func (p *Pool) startMirror(query Query) *mirror {
 
 func (p *Pool) follow(ctx context.Context, m *mirror) {
 	for wait := firstRetry; ; wait = min(2*wait, longestRetry) {
-		switch err := p.reflect(ctx, m); {
+		attempt, end := m.begin(ctx)
+		err := p.reflect(attempt, m)
+		end(nil)
+		switch {
+		case errors.Is(context.Cause(attempt), errRelist):
+			wait = firstRetry
+			continue
 		case err == nil:
 			wait = firstRetry
 		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,7 @@ type mirror struct {
 	objects     map[types.NamespacedName]*unstructured.Unstructured
 	err         error
 	subscribers map[*Watch]struct{}
+	freshness
 }
 
 func (m *mirror) subscribe(watch *Watch) {
@@ -82,6 +84,7 @@ func (m *mirror) change(key types.NamespacedName, edit func() (changed bool)) {
 	m.mu.Lock()
 	var subscribers []*Watch
 	if edit() {
+		m.changed = time.Now()
 		subscribers = slices.Collect(maps.Keys(m.subscribers))
 	}
 	m.mu.Unlock()
@@ -95,6 +98,7 @@ func (m *mirror) answer(objects map[types.NamespacedName]*unstructured.Unstructu
 	m.change(types.NamespacedName{}, func() bool {
 		same := fmt.Sprint(err) == fmt.Sprint(m.err) && maps.EqualFunc(objects, m.objects, equal)
 		m.objects, m.err = objects, err
+		m.noteListing()
 		if !m.hasAnswered() {
 			close(m.answered)
 			return false

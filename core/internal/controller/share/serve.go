@@ -45,6 +45,11 @@ func (p *pass) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if decision.Replace != "" || p.grant.Volume == nil || p.grant.Claim == nil || !p.Engine.Owns(p.Owner(), p.grant.Volume) {
+		if err := p.confirm(ctx); err != nil {
+			return err
+		}
+	}
 	if decision.Replace != "" {
 		return p.replace(ctx, decision, unready)
 	}

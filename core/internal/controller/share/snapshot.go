@@ -17,7 +17,8 @@ import (
 // snapshot is all that a grant needs to know of its Share. It never changes.
 type snapshot struct {
 	grant.Planner
-	tenants *tenants
+	tenants  *tenants
+	currency *currency
 
 	// halted says why no grant may be touched, unplannable why none can be
 	// planned, and unreachable why no volume can be made. Withdrawals go on with
@@ -72,7 +73,7 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 
 func (r *reconciler) takeSnapshot(ctx context.Context, share *v1alpha1.Share, last *snapshot) (*snapshot, error) {
 	terms, invalid := grant.Compile(r.Instance, share)
-	s := &snapshot{Planner: grant.Planner{Terms: terms}}
+	s := &snapshot{Planner: grant.Planner{Terms: terms}, currency: currencyAfter(last, share)}
 	backend, err := r.monitor.Find(ctx, share.Spec.Backend)
 	if s.unplannable = err; err == nil {
 		s.Backend, s.backendID = backends.Describe(backend), backend.Status.ID

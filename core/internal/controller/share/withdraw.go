@@ -33,6 +33,9 @@ func (p *pass) withdraw(ctx context.Context) error {
 		p.next.stage = braked
 		return nil
 	}
+	if err := p.confirm(ctx); err != nil {
+		return err
+	}
 	begun, err := p.tearDown(ctx, volume, claim, p.Share.Spec.Revocation == v1alpha1.PodPolicyDelete)
 	if err != nil {
 		return err
