@@ -59,6 +59,7 @@ const (
 	Restarts  EffectKind = "restarts pods"
 	Withdraws EffectKind = "withdraws access"
 	Grants    EffectKind = "grants new access"
+	Overlaps  EffectKind = "shares a volume with another tenant"
 	Held      EffectKind = "would be held"
 )
 

@@ -39,6 +39,9 @@ func (s *session) previewGrant(ctx context.Context, st *stock, g plannedGrant) e
 	if claim != nil && g.grant.Volume == nil {
 		claim.affect(Grants, g.describeAccess())
 	}
+	if claim != nil && g.overlap != "" {
+		claim.affect(Overlaps, g.overlap)
+	}
 	return err
 }
 

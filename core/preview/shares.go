@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -36,6 +37,8 @@ type plannedGrant struct {
 	grant       grant.Grant
 	plan        provider.PlanVolumeResponse
 	established bool
+	// overlap says with whom the tenant already shares a volume that should be its own.
+	overlap string
 }
 
 func (s *session) previewShares(ctx context.Context) error {
@@ -217,18 +220,20 @@ func (s *session) settleVolumes(st *stock, grants []plannedGrant) []plannedGrant
 			}
 		}
 	}
-	return slices.DeleteFunc(grants, func(g plannedGrant) bool {
+	var settled []plannedGrant
+	for _, g := range grants {
 		holder, tenant := st.holders[identity{g.backendID, g.plan.Volume}], g.grant.Tenant.GetName()
 		switch {
 		case !g.Share.Spec.PerTenant || holder == "" || holder == tenant:
-			return false
 		case !g.established:
 			s.failShare(g.share, status.Failedf(v1alpha1.ReasonConflict,
 				"tenant %s is refused volume %s, which is tenant %s's; rename one of the two", tenant, g.plan.Volume, holder))
-			return true
+			continue
 		case g.shown:
-			s.warnf(g.object, "tenants %s and %s already share volume %s; both claims are kept", holder, tenant, g.plan.Volume)
+			g.overlap = fmt.Sprintf("tenants %s and %s already share volume %s; both claims are kept", holder, tenant, g.plan.Volume)
+			s.warnf(g.object, "%s", g.overlap)
 		}
-		return false
-	})
+		settled = append(settled, g)
+	}
+	return settled
 }

@@ -22,7 +22,7 @@ const (
 var (
 	diffStyles  = map[byte]string{'+': green, '-': red, '@': cyan}
 	actionOrder = []preview.Action{preview.Create, preview.Update, preview.Adopt, preview.Replace, preview.Delete, preview.Release}
-	effectOrder = []preview.EffectKind{preview.Grants, preview.Withdraws, preview.Restarts, preview.Held}
+	effectOrder = []preview.EffectKind{preview.Grants, preview.Overlaps, preview.Withdraws, preview.Restarts, preview.Held}
 )
 
 // planPrinter lays a plan out for people.
