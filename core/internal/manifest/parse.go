@@ -85,7 +85,10 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-var yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+var (
+	yamlErrorPattern     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchorPattern = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+)
 
 func explainYAML(err error, text []byte) error {
 	parts := yamlErrorPattern.FindStringSubmatch(err.Error())
@@ -99,6 +102,11 @@ func explainYAML(err error, text []byte) error {
 	}
 	if strings.Contains(cause, "exceeded max depth") {
 		return errorAt(line, "%w", errTooDeep)
+	}
+	if anchor := unknownAnchorPattern.FindStringSubmatch(cause); anchor != nil {
+		// The parser gives no line, and quotes what may be a password.
+		before, _, _ := bytes.Cut(text, []byte("*"+anchor[1]))
+		return errorAt(1+bytes.Count(before, []byte("\n")), "not valid YAML: a value starts with * and names no anchor; put it in quotes")
 	}
 	// The parser blames a line nearby, in words that do not name these slips.
 	lines := bytes.Split(text, []byte("\n"))
@@ -139,7 +147,7 @@ func (u *unpacker) add(value any, node *yaml.Node) error {
 	switch {
 	case value == nil, isMap && len(fields) == 0:
 		return nil
-	case !resemblesObject(fields), strings.HasPrefix(object.GetAPIVersion(), "kustomize.config.k8s.io/"):
+	case !resemblesObject(fields), isKustomization(object):
 		if u.foreign == 0 {
 			u.foreign = node.Line
 		}
@@ -160,6 +168,12 @@ func (u *unpacker) add(value any, node *yaml.Node) error {
 // skipped. A Helm chart's Chart.yaml has only an apiVersion.
 func resemblesObject(fields map[string]any) bool {
 	return fields["kind"] != nil || fields["metadata"] != nil && (fields["apiVersion"] != nil || fields["spec"] != nil)
+}
+
+// isKustomization allows for the apiVersion that kustomize lets people leave out.
+func isKustomization(object *unstructured.Unstructured) bool {
+	version := object.GetAPIVersion()
+	return strings.HasPrefix(version, "kustomize.config.k8s.io/") || version == "" && object.GetKind() == "Kustomization"
 }
 
 func (u *unpacker) addList(list *unstructured.Unstructured, node *yaml.Node) error {

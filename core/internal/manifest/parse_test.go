@@ -91,6 +91,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		"number as name": {"apiVersion: v1\nkind: A\nmetadata:\n  name: 42\n", "f:4: metadata.name must be a string"},
 		"stray text":     {cleanYAML + "---\nhello\n", "f:10: not a Kubernetes object"},
 		"template":       {"kind: A\nname: {{ .Values.name }}\n", "f:2: a key must be plain text"},
+		"star":           {"kind: A\npassword: *hunter2\n", "f:2: not valid YAML: a value starts with * and names no anchor"},
 		"infinity":       {"kind: A\na: .inf\n", "f:2: .inf is not a number"},
 		"deep YAML":      {"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: nested deeper than the limit of 100"},
 		"very deep YAML": {"a: " + strings.Repeat("[", 1<<20), "f:1: nested deeper than the limit of 100"},
@@ -119,6 +120,7 @@ func TestFolderWithOtherFiles(t *testing.T) {
 		"README.md": "# :\n\t", "._a.yaml": "\x00\x05", "a.yaml~": "{", "empty.yaml": "",
 		"Chart.yaml":         "apiVersion: v2\nname: chart\n",
 		"kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n",
+		"kustomization.yml":  "kind: Kustomization\n",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
@@ -126,7 +128,7 @@ func TestFolderWithOtherFiles(t *testing.T) {
 	documents, notes, err := Files{Paths: []string{folder}}.Read()
 	require.NoError(t, err)
 	assert.Len(t, documents, 2)
-	assert.Len(t, notes, 2)
+	assert.Len(t, notes, 3)
 
 	documents, _, err = Files{Paths: []string{folder}, Recursive: true}.Read()
 	require.NoError(t, err)
