@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -232,13 +233,13 @@ func TestAnOldImageGetsOnlyTheFlagsThatItHas(t *testing.T) {
 
 func TestUsersSettingsReachThePod(t *testing.T) {
 	r := render(t, `{tokenAudience: "$(HOME)", regionalSTS: true, tokenExpirationSeconds: 900, nodeSelector: {pool: infra},
-		tolerations: [{operator: Exists}], resources: {limits: {memory: 64Mi}}, imagePullSecrets: [{name: pull}]}`)
+		tolerations: [{operator: Exists}], resources: {limits: {memory: 64Mi}}, imagePullSecrets: [{name: pull}, {}, {name: pull}]}`)
 	assert.Subset(t, r.container().Command, []string{"--token-audience=$$(HOME)", "--sts-regional-endpoint=true", "--token-expiration=900"})
 	assert.Equal(t, "64Mi", new(r.container().Resources.Limits["memory"]).String())
 	pod := r.deployment().Template.Spec
 	assert.Equal(t, map[string]string{"pool": "infra"}, pod.NodeSelector)
 	assert.Equal(t, []corev1.Toleration{{Operator: "Exists"}}, pod.Tolerations)
-	assert.Equal(t, "pull", pod.ImagePullSecrets[0].Name)
+	assert.Equal(t, []corev1.LocalObjectReference{{Name: "pull"}}, pod.ImagePullSecrets)
 }
 
 func TestCertManager(t *testing.T) {
@@ -273,6 +274,36 @@ func TestAGivenSecretPublishesOnlyItsCertificate(t *testing.T) {
 	r := render(t, `{certificate: {secretName: mine}}`, secret)
 	assert.Equal(t, certificate, r.entry().ClientConfig.CABundle)
 	assert.Equal(t, "mine", r.deployment().Template.Spec.Volumes[0].Secret.SecretName)
+}
+
+func withCA(secret string, authority []byte) string {
+	return strings.Replace(secret, "data: {", "data: {ca.crt: "+base64.StdEncoding.EncodeToString(authority)+", ", 1)
+}
+
+func TestAGivenCAMustVouchForTheCertificate(t *testing.T) {
+	const spec = `{certificate: {secretName: mine}}`
+	secret, certificate := tlsSecret(t, "pod-identity-webhook.iam.svc")
+	_, stranger := tlsSecret(t, "other.test")
+	both := slices.Concat(stranger, certificate)
+	assert.Equal(t, both, render(t, spec, withCA(secret, both)).entry().ClientConfig.CABundle)
+
+	_, err := tryRender(t, "", spec, withCA(secret, stranger))
+	assert.ErrorContains(t, err, "ca.crt holds no PEM certificate that signed tls.crt")
+}
+
+func TestAWebhookThatRunsElsewhereIsNotTakenOver(t *testing.T) {
+	for target, cause := range map[string]string{
+		`url: "https://127.0.0.1:23443/mutate"`: "outside the cluster",
+		`service: {namespace: default}`:         "in namespace default",
+	} {
+		configuration := `kind: MutatingWebhookConfiguration, webhooks: [{clientConfig: {` + target + `}}]`
+		_, err := tryRender(t, "", `{}`, `{`+configuration+`}`)
+		require.ErrorContains(t, err, cause)
+		assert.Equal(t, provider.CodeConflict, provider.CodeOf(err))
+
+		edited := `{metadata: {annotations: {orlop.dev/owned-by: PodIdentityWebhook.aws.orlop.dev/iam/w}}, ` + configuration + `}`
+		assert.Equal(t, "iam", render(t, `{}`, edited).entry().ClientConfig.Service.Namespace, "in our own, it is drift")
+	}
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {

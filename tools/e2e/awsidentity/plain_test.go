@@ -73,3 +73,18 @@ func TestAMissingSecretKeepsWhatRunsUntilItAppears(t *testing.T) {
 	c.WaitFor(c.deployment, func() bool { return c.deployment.Spec.Template.Spec.Volumes[0].Secret.SecretName == "mine" })
 	c.waitTrusted()
 }
+
+func TestHeldPodsStayTrusted(t *testing.T) {
+	c := newCluster(t)
+	c.predecessor("kubectl")
+	c.Apply(sourceYAML)
+	c.WaitReason(c.source, "RolloutHeld")
+	c.host.WaitIdle()
+	c.assertOneEntryWithItsBundle(serviceCABundle)
+	c.Get(c.role)
+
+	c.MustOrlop("approve", "podidentitywebhook/"+name, "-n", namespace)
+	c.WaitFor(c.deployment, func() bool { return c.deployment.Generation > 1 })
+	c.waitTrusted()
+	c.WaitGone(c.role)
+}

@@ -89,10 +89,23 @@ func trustBundle(data map[string][]byte, dnsName string) ([]byte, error) {
 		return onlyCertificates(data[corev1.TLSCertKey]), nil
 	}
 	bundle := onlyCertificates(data["ca.crt"])
-	if !x509.NewCertPool().AppendCertsFromPEM(bundle) {
-		return nil, errors.New("ca.crt holds no PEM certificate")
+	if !vouchesFor(bundle, pair.Certificate) {
+		return nil, errors.New("ca.crt holds no PEM certificate that signed tls.crt")
 	}
 	return bundle, nil
+}
+
+// vouchesFor reports whether bundle has a certificate of chain, or its signer. It
+// leaves dates alone, since rendering must not depend on the time.
+func vouchesFor(bundle []byte, chain [][]byte) bool {
+	served, err := x509.ParseCertificates(slices.Concat(chain...))
+	for block, rest := pem.Decode(bundle); err == nil && block != nil; block, rest = pem.Decode(rest) {
+		ca, err := x509.ParseCertificate(block.Bytes)
+		if err == nil && slices.ContainsFunc(served, func(c *x509.Certificate) bool { return c.Equal(ca) || c.CheckSignatureFrom(ca) == nil }) {
+			return true
+		}
+	}
+	return false
 }
 
 // onlyCertificates keeps a private key that shares the file out of the

@@ -45,6 +45,9 @@ func render(in *provider.Reader, source *v1alpha1.PodIdentityWebhook, issued *pr
 	if inst.live, err = readLive(in, inst.namespace); err != nil {
 		return provider.RenderResponse{}, err
 	}
+	if err := inst.live.checkRegistration(source); err != nil {
+		return provider.RenderResponse{}, err
+	}
 	if inst.certificate, err = inst.chooseCertificate(in, issued); err != nil {
 		return provider.RenderResponse{}, err
 	}
@@ -74,15 +77,16 @@ func (inst *installation) objects() ([]provider.Rendered, error) {
 		{object: inst.serviceAccount()},
 		{object: clusterRole()},
 		{inst.clusterRoleBinding(), provider.Rendered{Recreate: true}},
-		{inst.role(), provider.Rendered{Absent: inst.hardened}},
-		{inst.roleBinding(), provider.Rendered{Absent: inst.hardened, Recreate: true}},
+		{inst.role(), provider.Rendered{Absent: inst.hardened, WithRollout: true}},
+		{inst.roleBinding(), provider.Rendered{Absent: inst.hardened, WithRollout: true, Recreate: true}},
 	}, inst.certificate.parts, []part{
 		// Older pods listen on another port, so the Service moves when they do.
 		{inst.service(), provider.Rendered{WithRollout: true, ExactLists: []string{"spec.ports"}}},
 		{object: deployment},
 		// A budget would block every drain of a single pod.
 		{inst.budget(), provider.Rendered{Absent: inst.replicas == 1}},
-		{inst.configuration(), provider.Rendered{ExactLists: []string{"webhooks"}}},
+		// The bundle must go on trusting pods that serve another certificate.
+		{inst.configuration(), provider.Rendered{WithRollout: !inst.live.mounts(inst.certificate.secretName), ExactLists: []string{"webhooks"}}},
 	})
 	objects := make([]provider.Rendered, len(parts))
 	for i, p := range parts {

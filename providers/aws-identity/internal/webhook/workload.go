@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -90,8 +91,11 @@ func (inst *installation) customize(pod *corev1ac.PodSpecApplyConfiguration) err
 	if len(inst.spec.NodeSelector) > 0 {
 		pod.NodeSelector = inst.spec.NodeSelector
 	}
-	for _, secret := range inst.spec.ImagePullSecrets {
-		pod.WithImagePullSecrets(corev1ac.LocalObjectReference().WithName(secret.Name))
+	for i, secret := range inst.spec.ImagePullSecrets {
+		// Server-side apply refuses empty and repeated names.
+		if secret.Name != "" && !slices.Contains(inst.spec.ImagePullSecrets[:i], secret) {
+			pod.WithImagePullSecrets(corev1ac.LocalObjectReference().WithName(secret.Name))
+		}
 	}
 	tolerations, err := convert[[]*corev1ac.TolerationApplyConfiguration](inst.spec.Tolerations)
 	if err != nil {
