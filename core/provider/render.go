@@ -87,7 +87,8 @@ type Rendered struct {
 	Absent bool
 	// WithRollout says that the object must change in step with the source's
 	// pods, as a Service's target port does. While their rollout is held, an
-	// existing object stays as it is.
+	// existing object stays as it is. An absent one also stays while a workload
+	// is refused, paused or kept.
 	WithRollout bool
 	// Release says that deleting the source lets go of the object, and of all
 	// that Orlop made from it, and deletes nothing that they led to: a Share

@@ -39,7 +39,11 @@ func TestLiveTemplateIsLeftAloneIfItMeansTheSame(t *testing.T) {
 		"one more argument":       {addArgs("--debug"), false},
 		"another option":          {func(p *corev1.PodSpec) { setOptions(p, "--kernelmountoptions=b=3,a=1") }, false},
 		"another period":          {rotateEvery("1h"), false},
-		"one container less":      {func(p *corev1.PodSpec) { p.Containers = p.Containers[:2] }, false},
+		"an added affinity": {func(p *corev1.PodSpec) {
+			setOptions(p, reordered)
+			p.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{}}}
+		}, false},
+		"one container less": {func(p *corev1.PodSpec) { p.Containers = p.Containers[:2] }, false},
 		"a real change beside it": {func(p *corev1.PodSpec) {
 			setOptions(p, reordered)
 			p.Containers[1].Image = "registrar:old"

@@ -47,7 +47,7 @@ func TestUsersTextStaysOutOfTheRotator(t *testing.T) {
 	assert.Equal(t, plain.node(rbd).Containers, r.node(rbd).Containers)
 	assert.Equal(t, plain.find("ConfigMap", rbd+"-logrotate-config"), r.find("ConfigMap", rbd+"-logrotate-config"))
 
-	for _, rotation := range []string{`periodicity: "daily\npostrotate"`, "periodicity: daily, maxFiles: -2", "maxLogSize: -1M"} {
+	for _, rotation := range []string{`periodicity: "daily\npostrotate"`, "periodicity: daily, maxFiles: -2", "maxLogSize: -1M", "maxLogSize: 100E"} {
 		_, err := newWorld(t).try(driver(rbd, "log: {rotation: {"+rotation+"}}"), false)
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 		assert.ErrorContains(t, err, "spec.log.rotation.")

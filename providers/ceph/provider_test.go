@@ -97,3 +97,10 @@ func TestRenderedRBAC(t *testing.T) {
 		assert.Equal(t, name != nfs, strings.Contains(string(r.find("ClusterRole", binding.RoleRef.Name).Object), "secrets"))
 	}
 }
+
+func TestBothPluginsMayHaveOneAccount(t *testing.T) {
+	r := newWorld(t).configure(map[string]string{"CSI_RENDER_RBAC": "true"}).
+		render(driver(rbd, "nodePlugin: {serviceAccountName: one}, controllerPlugin: {serviceAccountName: one}"))
+	accounts := slices.DeleteFunc(r.present(), func(name string) bool { return !strings.HasPrefix(name, "ServiceAccount ") })
+	assert.Equal(t, []string{"ServiceAccount one"}, accounts)
+}

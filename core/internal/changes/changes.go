@@ -85,6 +85,14 @@ type Step struct {
 	Held bool
 }
 
+// FollowsPods reports whether the step removes what the source's old pods may use.
+func (s Step) FollowsPods() bool { return s.Action == Prune && s.WithRollout }
+
+// LeavesOldPods reports whether the step's workload was not brought up to date.
+func (s Step) LeavesOldPods() bool {
+	return s.Live != nil && workload.Rolls(s.Live) && (s.Keep || s.Apply != nil && s.Err != nil)
+}
+
 // Plan is all that a source needs, in the order to do it.
 type Plan struct {
 	Steps []Step
@@ -104,6 +112,7 @@ func (s Source) Plan(ctx context.Context, objects []rendering.Object, cluster Cl
 			plan.Steps = append(plan.Steps, s.step(ctx, object, cluster))
 		}
 	}
+	plan.Steps = removalsLast(plan.Steps)
 	s.planRemovals(ctx, &plan, objects, cluster)
 	s.holdRollouts(&plan)
 	return plan

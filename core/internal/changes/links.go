@@ -63,6 +63,7 @@ func (s Source) parseLink(name string) (rendering.Object, bool) {
 	kind, known := rendering.Find(rendering.Readable(s.Provider.Description), schema.ParseGroupKind(parts[1]))
 	link := named(kind, parts[2], parts[3])
 	link.Ownership, link.Absent = provider.Ownership(parts[0]), true
+	link.WithRollout = true // Held pods may still use it.
 	return link, known && IsLink(link)
 }
 

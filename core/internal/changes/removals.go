@@ -25,6 +25,19 @@ func (s Source) planAbsent(step *Step) {
 	}
 }
 
+// removalsLast has what old pods may use go only after their workloads have changed.
+func removalsLast(steps []Step) []Step {
+	var first, last []Step
+	for _, step := range steps {
+		if step.FollowsPods() {
+			last = append(last, step)
+		} else {
+			first = append(first, step)
+		}
+	}
+	return append(first, last...)
+}
+
 // planRemovals adds a step for each object with the source's marks that it no
 // longer stands for.
 func (s Source) planRemovals(ctx context.Context, plan *Plan, objects []rendering.Object, cluster Cluster) {

@@ -52,17 +52,21 @@ func (s site) approve(driver client.Object) {
 	s.MustOrlop("approve", "driver/"+driver.GetName(), "--namespace", driver.GetNamespace())
 }
 
+// render returns what `orlop render` prints.
+func (s site) render(source string) []*unstructured.Unstructured {
+	render := s.Command("render", "-f", "-")
+	render.Stdin = strings.NewReader(source)
+	result := e2e.Exec(s.t, render)
+	require.Zero(s.t, result.Code, result.Stderr)
+	return e2e.Decode(s.t, result.Stdout)
+}
+
 // inherit stops the host, and installs a Driver as a predecessor would have:
 // what `orlop render` prints, after respell has changed each container.
 func (s site) inherit(name, spec string, respell func(*corev1.Container)) (*unstructured.Unstructured, map[string]*unstructured.Unstructured) {
 	s.host.Stop()
 	source := manifest("Driver", operator, name, spec)
-	render := s.Command("render", "-f", "-")
-	render.Stdin = strings.NewReader(source)
-	result := e2e.Exec(s.t, render)
-	require.Zero(s.t, result.Code, result.Stderr)
-
-	objects := e2e.Decode(s.t, result.Stdout)
+	objects := s.render(source)
 	for _, obj := range objects {
 		obj.SetLabels(withoutMarks(obj.GetLabels()))
 		obj.SetAnnotations(withoutMarks(obj.GetAnnotations()))
@@ -80,6 +84,8 @@ func (s site) inherit(name, spec string, respell func(*corev1.Container)) (*unst
 }
 
 const inheritedSpec = "kernelMountOptions: {a: '1', b: '2'}, log: {rotation: {periodicity: daily}}"
+
+func keepSpelling(*corev1.Container) {}
 
 // otherSpelling changes how a container is written, and nothing that it does.
 func otherSpelling(c *corev1.Container) {
@@ -150,6 +156,19 @@ func TestUpgradeIsHeldUntilApproved(t *testing.T) {
 	s.Get(nodes)
 	assert.Equal(t, before["DaemonSet "+nodes.Name].GetUID(), nodes.UID)
 	assert.Contains(t, nodes.Spec.Template.Spec.Containers[0].Image, "cephcsi")
+}
+
+func TestHeldPodsKeepTheirNetworkPolicy(t *testing.T) {
+	s := newSite(t)
+	driver, before := s.inherit(rbd, "controllerPlugin: {replicas: 1}", keepSpelling)
+	s.put("OperatorConfig", operator, "ceph-csi-operator-config", "driverSpecDefaults: {controllerPlugin: {hostNetwork: true}}")
+	s.host.Start()
+	s.WaitReason(driver, "RolloutHeld")
+	s.host.WaitIdle()
+	s.assertUndisturbed(before)
+
+	s.approve(driver)
+	s.WaitGone(before["NetworkPolicy "+rbd+"-ctrlplugin"])
 }
 
 func TestRolloutRestartIsKept(t *testing.T) {

@@ -77,10 +77,10 @@ func TestAdoptingRecordedInstallations(t *testing.T) {
 			case r.name == mergeCase && source.GetName() == rbd:
 				s.WaitReason(source, "RolloutHeld")
 				s.host.WaitIdle()
-				delete(before, "NetworkPolicy "+rbd+"-ctrlplugin") // Its pods move to the host's network.
 				s.assertUndisturbed(before)
 				s.approve(source)
 				s.waitServed(source)
+				delete(before, "NetworkPolicy "+rbd+"-ctrlplugin") // Its pods move to the host's network.
 				delete(before, "Deployment "+rbd+"-ctrlplugin")
 				delete(before, "DaemonSet "+rbd+"-nodeplugin")
 			default:

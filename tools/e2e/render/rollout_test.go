@@ -135,7 +135,8 @@ func TestOnlyAnUpgradeIsHeld(t *testing.T) {
 
 	t.Log("An upgrade that changes nothing does not make the next edit look like one.")
 	restart("", true)
-	env.Apply(bundle("upgrade", entry(pods("Deployment", "upgrade", "example.test/b:v$RELEASE"))))
+	env.Apply(bundle("upgrade", entry(pods("Deployment", "upgrade", "example.test/b:v$RELEASE")),
+		entry(configMap("upgrade-v$RELEASE", ""), "ownership: Shared")))
 	waitImage("example.test/b:v")
 
 	t.Log("A hand-edited template is repaired, and a setting rolls.")
@@ -150,8 +151,10 @@ func TestOnlyAnUpgradeIsHeld(t *testing.T) {
 	restart("2", true)
 	env.WaitReason(src, v1alpha1.ReasonRolloutHeld)
 	waitImage("example.test/b:v1")
+	env.Get(configMapNamed("upgrade-v1")) // The held pods may need it.
 	env.Apply(bundle("upgrade", entry(pods("Deployment", "upgrade", "example.test/c:v$RELEASE"))))
 	waitImage("example.test/c:v2")
+	env.WaitGone(configMapNamed("upgrade-v1"))
 
 	t.Log("A flag turns holds off.")
 	restart("3", true, "--allow-rollouts")

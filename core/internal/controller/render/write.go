@@ -19,10 +19,11 @@ import (
 func (p *pass) carryOut(ctx context.Context, steps []changes.Step) []changes.Step {
 	happened := map[string][]string{}
 	present := map[rendering.Ref]bool{}
+	oldPods := false
 	for i := range steps {
 		step := &steps[i]
 		switch {
-		case step.Err != nil:
+		case step.Err != nil, oldPods && step.FollowsPods():
 		case step.Held:
 			step.Err = p.markHeld(ctx, *step)
 		case step.Action != apply.None:
@@ -35,6 +36,7 @@ func (p *pass) carryOut(ctx context.Context, steps []changes.Step) []changes.Ste
 		case step.Merged != nil:
 			p.memory.shared[step.Ref()] = step.Desired
 		}
+		oldPods = oldPods || step.LeavesOldPods()
 		present[step.Ref()] = step.Live != nil && step.Action != changes.Prune
 	}
 	p.memory.present = present

@@ -33,7 +33,7 @@ func kind(name, resource string) provider.Kind {
 }
 
 // Reference names an object in the same namespace.
-// +kubebuilder:validation:XValidation:rule="has(self.name) && self.name != ”",message="name must not be empty"
+// +kubebuilder:validation:XValidation:rule="has(self.name) && size(self.name) > 0",message="name must not be empty"
 // +structType=atomic
 type Reference struct {
 	// Name is the object's name.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
@@ -53,23 +55,31 @@ func align(ours *corev1.PodTemplateSpec, live corev1.PodTemplateSpec) {
 	if !sameMeaning(*ours, live) {
 		return
 	}
+	// An apply that empties a block of affinity drops it, and the next would put it back.
+	ours.Spec.Affinity = live.Spec.Affinity
 	for i := range ours.Spec.Containers {
 		container := &ours.Spec.Containers[i]
 		container.Command, container.Args = live.Spec.Containers[i].Command, live.Spec.Containers[i].Args
 	}
 }
 
-// sameMeaning is exact about commands and arguments. Elsewhere it overlooks what
-// only live has, which may be the API server's defaults: at worst, an old
+// sameMeaning is exact about commands, arguments and affinity. Elsewhere it overlooks
+// what only live has, which may be the API server's defaults: at worst, an old
 // spelling outlasts a change.
 func sameMeaning(ours, live corev1.PodTemplateSpec) bool {
 	ours, live = normalised(ours), normalised(live)
 	return slices.EqualFunc(ours.Spec.Containers, live.Spec.Containers, func(a, b corev1.Container) bool {
 		return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
-	}) && equality.Semantic.DeepDerivative(ours, live)
+	}) && equality.Semantic.DeepEqual(ours.Spec.Affinity, live.Spec.Affinity) && equality.Semantic.DeepDerivative(ours, live)
 }
 
 func normalised(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	affinity := ptr.Deref(template.Spec.Affinity, corev1.Affinity{})
+	template.Spec.Affinity = &corev1.Affinity{
+		NodeAffinity:    cmp.Or(affinity.NodeAffinity, &corev1.NodeAffinity{}),
+		PodAffinity:     cmp.Or(affinity.PodAffinity, &corev1.PodAffinity{}),
+		PodAntiAffinity: cmp.Or(affinity.PodAntiAffinity, &corev1.PodAntiAffinity{}),
+	}
 	template.Spec.Containers = slices.Clone(template.Spec.Containers)
 	for i := range template.Spec.Containers {
 		container := &template.Spec.Containers[i]

@@ -21,6 +21,9 @@ const (
 	// SIGTERM without the trap, and keep each rollout waiting.
 	rotatorScript = "trap 'exit 0' TERM; while true; do logrotate --verbose /logrotate-config/csi; sleep 15m & wait; done"
 
+	// maxLogSize keeps a number of bytes from overflowing.
+	maxLogSize = 1e15
+
 	defaultMaxFiles    = 7
 	defaultLogHostPath = "/var/lib/cephcsi"
 )
@@ -68,6 +71,8 @@ func checkRotation(rotation *api.LogRotation) error {
 		return provider.Invalidf(field+"periodicity", "%q is none of hourly, daily, weekly and monthly", rotation.Periodicity)
 	case rotation.MaxFiles < -1:
 		return provider.Invalidf(field+"maxFiles", "is %d, but must be a number of files, or -1 to keep all", rotation.MaxFiles)
+	case rotation.MaxLogSize.AsApproximateFloat64() > maxLogSize:
+		return provider.Invalidf(field+"maxLogSize", "must be at most 1P")
 	case rotation.MaxLogSize.Sign() < 0:
 		return provider.Invalidf(field+"maxLogSize", "is %s, but must not be negative", &rotation.MaxLogSize)
 	}

@@ -36,8 +36,7 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	d.addWorkloads(in, answer)
 	d.addNetwork(answer)
 	if settings.RenderRBAC {
-		d.addRBAC(d.controller().pod, rbac.Controller, answer)
-		d.addRBAC(d.node().pod, rbac.Node, answer)
+		d.addRBAC(answer)
 	}
 	d.warn(answer)
 	return nil
@@ -100,10 +99,14 @@ func (d *driver) addWorkloads(in *object.Inputs, answer *object.Answer) {
 }
 
 // addAbsent has Orlop remove what a predecessor made for a setting that is now off.
+// Pods whose rollout is held still need it, as they do their NetworkPolicy.
 func (d *driver) addAbsent(answer *object.Answer, kind provider.Kind, name string) {
-	answer.Add(object.Named(kind, d.namespace, name), provider.Rendered{Absent: true})
+	answer.Add(object.Named(kind, d.namespace, name), provider.Rendered{Absent: true, WithRollout: true})
 }
 
-func (d *driver) addRBAC(p pod, rights rbac.Rights, answer *object.Answer) {
-	rbac.Plugin{Rights: rights, Type: d.typ, Workload: p.workload, Namespace: d.namespace, ServiceAccount: p.account}.AddTo(answer)
+func (d *driver) addRBAC(answer *object.Answer) {
+	plugin := func(p pod, rights rbac.Rights) rbac.Plugin {
+		return rbac.Plugin{Rights: rights, Type: d.typ, Workload: p.workload, Namespace: d.namespace, ServiceAccount: p.account}
+	}
+	rbac.Add(answer, plugin(d.controller().pod, rbac.Controller), plugin(d.node().pod, rbac.Node))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/orlop-storage/orlop/providers/ceph/internal/object"
 )
 
-// Kinds returns the kinds that [Plugin.AddTo] renders.
+// Kinds returns the kinds that [Add] renders.
 func Kinds() []provider.Kind {
 	return []provider.Kind{object.ServiceAccount, object.Role, object.RoleBinding, object.ClusterRole, object.ClusterRoleBinding}
 }
@@ -36,13 +36,19 @@ type Plugin struct {
 	ServiceAccount string
 }
 
-// AddTo adds the plugin's account and rights to an answer.
-func (p Plugin) AddTo(answer *object.Answer) {
-	// Drivers of one type have the same account by default.
-	answer.Add(object.Named(object.ServiceAccount, p.Namespace, p.ServiceAccount),
-		provider.Rendered{Ownership: provider.OwnershipShared, Adopt: true})
-	p.addRole(answer, object.ClusterRole, object.ClusterRoleBinding, "-cr", p.Rights.cluster)
-	p.addRole(answer, object.Role, object.RoleBinding, "-r", p.Rights.namespace)
+// Add adds the plugins' accounts and rights to an answer.
+func Add(answer *object.Answer, plugins ...Plugin) {
+	added := map[string]bool{}
+	for _, p := range plugins {
+		// Plugins may have the same account, and Drivers of one type do by default.
+		if !added[p.ServiceAccount] {
+			answer.Add(object.Named(object.ServiceAccount, p.Namespace, p.ServiceAccount),
+				provider.Rendered{Ownership: provider.OwnershipShared, Adopt: true})
+		}
+		added[p.ServiceAccount] = true
+		p.addRole(answer, object.ClusterRole, object.ClusterRoleBinding, "-cr", p.Rights.cluster)
+		p.addRole(answer, object.Role, object.RoleBinding, "-r", p.Rights.namespace)
+	}
 }
 
 // addRole uses the namespaced Go types for both scopes, which share their fields.

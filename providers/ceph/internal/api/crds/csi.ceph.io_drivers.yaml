@@ -1824,7 +1824,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                 required:
                 - configMapName
                 type: object
@@ -1857,7 +1857,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: name must not be empty
-                  rule: has(self.name) && self.name != ''
+                  rule: has(self.name) && size(self.name) > 0
               kernelMountOptions:
                 additionalProperties:
                   type: string

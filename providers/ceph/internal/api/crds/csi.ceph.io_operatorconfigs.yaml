@@ -1816,7 +1816,7 @@ spec:
                         x-kubernetes-map-type: atomic
                         x-kubernetes-validations:
                         - message: name must not be empty
-                          rule: has(self.name) && self.name != ''
+                          rule: has(self.name) && size(self.name) > 0
                     required:
                     - configMapName
                     type: object
@@ -1850,7 +1850,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                   kernelMountOptions:
                     additionalProperties:
                       type: string
