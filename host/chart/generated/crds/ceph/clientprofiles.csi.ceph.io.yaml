@@ -65,7 +65,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: name must not be empty
-                  rule: has(self.name) && self.name != ''
+                  rule: has(self.name) && size(self.name) > 0
               cephFs:
                 description: CephFS is for cephfs drivers.
                 properties:
@@ -365,7 +365,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: name must not be empty
-                  rule: has(self.name) && self.name != ''
+                  rule: has(self.name) && size(self.name) > 0
               cephFs:
                 description: CephFS is for cephfs drivers.
                 properties:

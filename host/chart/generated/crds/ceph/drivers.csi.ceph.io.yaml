@@ -1825,7 +1825,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                 required:
                 - configMapName
                 type: object
@@ -1858,7 +1858,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: name must not be empty
-                  rule: has(self.name) && self.name != ''
+                  rule: has(self.name) && size(self.name) > 0
               kernelMountOptions:
                 additionalProperties:
                   type: string
@@ -5462,7 +5462,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                 required:
                 - configMapName
                 type: object
@@ -5495,7 +5495,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: name must not be empty
-                  rule: has(self.name) && self.name != ''
+                  rule: has(self.name) && size(self.name) > 0
               kernelMountOptions:
                 additionalProperties:
                   type: string

@@ -1817,7 +1817,7 @@ spec:
                         x-kubernetes-map-type: atomic
                         x-kubernetes-validations:
                         - message: name must not be empty
-                          rule: has(self.name) && self.name != ''
+                          rule: has(self.name) && size(self.name) > 0
                     required:
                     - configMapName
                     type: object
@@ -1851,7 +1851,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                   kernelMountOptions:
                     additionalProperties:
                       type: string
@@ -5369,7 +5369,7 @@ spec:
                         x-kubernetes-map-type: atomic
                         x-kubernetes-validations:
                         - message: name must not be empty
-                          rule: has(self.name) && self.name != ''
+                          rule: has(self.name) && size(self.name) > 0
                     required:
                     - configMapName
                     type: object
@@ -5403,7 +5403,7 @@ spec:
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: name must not be empty
-                      rule: has(self.name) && self.name != ''
+                      rule: has(self.name) && size(self.name) > 0
                   kernelMountOptions:
                     additionalProperties:
                       type: string
