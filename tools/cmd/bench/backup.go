@@ -127,15 +127,22 @@ func (s *vault) drain(namespace string) time.Duration {
 type runs struct{ seconds, cpuSeconds, peakMiB samples }
 
 // run has a fresh host serve a Backup or Restore, from its creation to its end.
-func (s *vault) run(object client.Object, status *v1alpha1.RunStatus, into *runs) {
+func (s *vault) run(kind client.ObjectList, object client.Object, status *v1alpha1.RunStatus, into *runs) {
 	s.host.Restart()
 	s.host.WaitIdle()
+	// Polling would take CPU from what is measured.
+	changes, err := s.Client.Watch(context.Background(), kind)
+	require.NoError(s.t, err)
+	defer changes.Stop()
 	cpuBefore, _ := s.usage()
 	start := time.Now()
-	// The harness's waits give up too early, and look too seldom to time by.
 	for s.Create(object); !status.Phase.Final(); s.Get(object) {
-		require.True(s.t, s.host.Process.Running(), "the host has ended")
-		time.Sleep(10*time.Millisecond + time.Since(start)/200)
+		select {
+		case _, open := <-changes.ResultChan():
+			require.True(s.t, open, "the watch has ended")
+		case <-time.After(testbed.Patience):
+			require.FailNow(s.t, "no progress", "%+v", status)
+		}
 	}
 	into.seconds.add(time.Since(start))
 	require.Equal(s.t, v1alpha1.PhaseCompleted, status.Phase, "%s %v", status.FailureReason, status.Problems)
@@ -159,14 +166,14 @@ func (s *vault) usage() (cpuSeconds, peakMiB float64) {
 func (s *vault) backUp(namespace string, count int, into *runs) {
 	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(namespace)}
 	backup.Spec.Backend, backup.Spec.IncludeNamespaces = "vault", []string{namespace}
-	s.run(backup, &backup.Status.RunStatus, into)
+	s.run(&v1alpha1.BackupList{}, backup, &backup.Status.RunStatus, into)
 	require.EqualValues(s.t, count+1, backup.Status.Progress.ItemsBackedUp, "the ConfigMaps and their Namespace")
 }
 
 func (s *vault) restore(namespace string, count int, into *runs) {
 	restore := &v1alpha1.Restore{ObjectMeta: e2e.Named(namespace)}
 	restore.Spec.BackupName, restore.Spec.NamespaceMapping = namespace, map[string]string{namespace: namespace + "-copy"}
-	s.run(restore, &restore.Status.RunStatus, into)
+	s.run(&v1alpha1.RestoreList{}, restore, &restore.Status.RunStatus, into)
 	require.EqualValues(s.t, count+1, restore.Status.Progress.ItemsRestored)
 }
 

@@ -1,6 +1,7 @@
 package backup_test
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -145,6 +146,21 @@ func TestRestoreFiltersAndRefusals(t *testing.T) {
 	restore = s.copyTo("picky-strict", "picky-2", "", v1alpha1.PhasePartiallyFailed)
 	assert.Regexp(t, "Pod picky-strict/loose: restore: .*violates PodSecurity", problems(restore.Status.RunStatus))
 	assert.True(t, s.exists(&appsv1.Deployment{ObjectMeta: e2e.In("picky-strict", "web")}), "one refusal stops nothing else")
+}
+
+func TestDroppedFieldsAndMergedNamespacesAreNamed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "lossy")
+	s.apply(note)
+	newSite(t, "lossy-too").apply(note)
+	s.MustOrlop("backup", "create", "lossy", "--backend", "lossy", "--include-namespaces", "lossy,lossy-too", "--wait")
+	const entry = "resources/configmaps/namespaces/lossy/note.json"
+	s.putEntry("lossy", entry, bytes.Replace(s.entries("lossy")[entry], []byte(`"data":`), []byte(`"fromLater":1,"data":`), 1))
+
+	restore := s.restore("lossy", "backupName: lossy, namespaceMapping: {lossy: lossy-both, lossy-too: lossy-both}", v1alpha1.PhasePartiallyFailed)
+	assert.Regexp(t, `ConfigMap lossy(-too)?/note: map: the one in lossy(-too)? gets the same`, problems(restore.Status.RunStatus))
+	assert.Contains(t, problems(s.copyTo("lossy-copy", "lossy", "includeNamespaces: [lossy]", v1alpha1.PhaseCompleted).Status.RunStatus),
+		`ConfigMap lossy-copy/note: restore: the cluster dropped what its schema lacks: "fromLater"`)
 }
 
 func TestOwnKindsOnlyWhenNamed(t *testing.T) {

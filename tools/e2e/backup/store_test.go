@@ -36,20 +36,18 @@ func (s *site) write(backup, name string, data []byte) {
 	require.NoError(s.t, os.WriteFile(s.file(backup, name), data, 0o600))
 }
 
-// addEntry repacks a tarball with one more entry, and corrects the manifest.
-func (s *site) addEntry(backup, name string, content []byte) {
+// putEntry repacks a tarball with one entry added or replaced, and corrects the manifest.
+func (s *site) putEntry(backup, name string, content []byte) {
 	s.t.Helper()
 	var plain, packed bytes.Buffer
 	entries := tar.NewWriter(&plain)
-	add := func(name string, content []byte) {
+	files := untar(s.t, s.read(backup, backup+".tar.gz"))
+	files[name] = content
+	for name, content := range files {
 		require.NoError(s.t, entries.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
 		_, err := entries.Write(content)
 		require.NoError(s.t, err)
 	}
-	for name, content := range untar(s.t, s.read(backup, backup+".tar.gz")) {
-		add(name, content)
-	}
-	add(name, content)
 	require.NoError(s.t, entries.Close())
 	zipper := gzip.NewWriter(&packed)
 	_, err := zipper.Write(plain.Bytes())
@@ -90,9 +88,9 @@ func TestDamagedBackupIsRefusedBeforeAnythingIsRestored(t *testing.T) {
 			data[len(data)/2] ^= 1
 			s.write("damage", tarball, data)
 		}},
-		{"escape", "leaves the archive", func() { s.addEntry("damage", "resources/../../outside.json", []byte("{}")) }},
+		{"escape", "leaves the archive", func() { s.putEntry("damage", "resources/../../outside.json", []byte("{}")) }},
 		{"huge", "past the limit", func() {
-			s.addEntry("damage", "resources/configmaps/namespaces/damage/huge.json", make([]byte, 16<<20+1))
+			s.putEntry("damage", "resources/configmaps/namespaces/damage/huge.json", make([]byte, 16<<20+1))
 		}},
 	} {
 		c.damage()

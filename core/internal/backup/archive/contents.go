@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"unsafe"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -89,7 +90,8 @@ func (c *Contents) Get(key kube.Key) (kube.Object, error) {
 	if _, err := c.file.ReadAt(data, s.offset); err != nil {
 		return kube.Object{}, fmt.Errorf("read the unpacked backup: %w", err)
 	}
-	return kube.Parse(s.resource, string(data)), nil
+	// Nothing else has data, so the string needs no copy.
+	return kube.Parse(s.resource, unsafe.String(unsafe.SliceData(data), len(data))), nil
 }
 
 // List visits the objects of a kind.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -144,12 +145,30 @@ func expand(stored io.Reader, file v1alpha1.StoredFile, use func(io.Reader) erro
 	if err != nil {
 		return damagedf("%s: %v", file.Name, err)
 	}
-	plain := &boundedReader{from: unzipper, file: file}
+	ahead, stop := readAhead(unzipper)
+	defer stop()
+	plain := &boundedReader{from: ahead, file: file}
 	if err := use(plain); err != nil {
 		return cmp.Or(plain.err, err)
 	}
 	_, err = io.Copy(io.Discard, plain)
 	return err
+}
+
+// readAhead reads on another core while the caller is busy with the last piece.
+// Once stop has returned, from is the caller's again.
+func readAhead(from io.Reader) (ahead io.Reader, stop func()) {
+	reader, writer := io.Pipe()
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		buffered := bufio.NewWriterSize(writer, bufferBytes)
+		_, err := buffered.ReadFrom(from)
+		writer.CloseWithError(cmp.Or(err, buffered.Flush()))
+	})
+	return bufio.NewReaderSize(reader, bufferBytes), func() {
+		reader.Close()
+		reading.Wait()
+	}
 }
 
 // boundedReader stops a small file from expanding without end.

@@ -121,11 +121,18 @@ func (c *Cluster) Find(ctx context.Context, r *Resource, namespace, name string)
 	return o, err == nil, err
 }
 
-// Create makes an object, and returns its metadata.
-func (c *Cluster) Create(ctx context.Context, r *Resource, namespace string, body []byte) (Object, error) {
-	return send(ctx, r, c.request(http.MethodPost, r, namespace).Param("fieldManager", fieldManager).
+// Create makes an object. It returns its metadata, and the fields that the server did not know.
+func (c *Cluster) Create(ctx context.Context, r *Resource, namespace string, body []byte) (made Object, unknown []string, err error) {
+	result := c.request(http.MethodPost, r, namespace).Param("fieldManager", fieldManager).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json").
-		SetHeader("Content-Type", "application/json").Body(body))
+		SetHeader("Content-Type", "application/json").Body(body).Do(ctx)
+	for _, warning := range result.Warnings() {
+		if field, ok := strings.CutPrefix(warning.Text, "unknown field "); ok {
+			unknown = append(unknown, field)
+		}
+	}
+	made, err = answer(r, result)
+	return made, unknown, err
 }
 
 // Patch sends a JSON merge patch.
@@ -157,7 +164,10 @@ func (c *Cluster) request(verb string, r *Resource, namespace string) *rest.Requ
 }
 
 func send(ctx context.Context, r *Resource, request *rest.Request) (Object, error) {
-	result := request.Do(ctx)
+	return answer(r, request.Do(ctx))
+}
+
+func answer(r *Resource, result rest.Result) (Object, error) {
 	if err := result.Error(); err != nil {
 		return Object{}, err
 	}

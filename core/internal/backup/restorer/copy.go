@@ -118,7 +118,7 @@ func (r *Restorer) provision(ctx context.Context, it *item, share *v1alpha1.Shar
 	if err != nil {
 		return v1alpha1.ShareVolume{}, err
 	}
-	if _, err := r.Cluster.Create(ctx, shareResource, "", body); err != nil && !apierrors.IsAlreadyExists(err) {
+	if _, _, err := r.Cluster.Create(ctx, shareResource, "", body); err != nil && !apierrors.IsAlreadyExists(err) {
 		return v1alpha1.ShareVolume{}, err
 	}
 	var volume kube.Object

@@ -2,7 +2,6 @@ package restorer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -134,13 +133,16 @@ func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object
 	}
 	start := time.Now()
 	err = kube.Poll(ctx, r.timeout, func() (bool, error) {
-		body, err := json.Marshal(it.fields.With(r.marks(), r.knownOwners(it.archived)))
+		body, err := it.fields.With(r.marks(), r.knownOwners(it.archived)).Encode()
 		if err != nil {
 			return false, err
 		}
 		var refusal error
-		if live, refusal = r.Cluster.Create(ctx, resource, it.target.Namespace, body); !kube.Refused(refusal) {
-			isNew = true
+		var unknown []string
+		if live, unknown, refusal = r.Cluster.Create(ctx, resource, it.target.Namespace, body); !kube.Refused(refusal) {
+			if isNew = true; len(unknown) > 0 {
+				r.Problems.Warnf(it.String(), "restore", "the cluster dropped what its schema lacks: %s", strings.Join(unknown, ", "))
+			}
 			return true, refusal
 		}
 		// Quotas and port allocation answer before the name is looked at, so any refusal may hide it.

@@ -209,7 +209,11 @@ func (r *Restorer) leaveToControllers(context.Context) error {
 
 // dropCollisions keeps the first of the objects that a mapping gives one identity.
 func (r *Restorer) dropCollisions() {
-	if len(r.rules.Namespaces) == 0 {
+	held, targets := r.contents.Namespaces(), sets.New[string]()
+	for namespace := range held {
+		targets.Insert(r.rules.Namespace(namespace))
+	}
+	if len(targets) == len(held) {
 		return
 	}
 	taken := map[kube.Key]kube.Key{}

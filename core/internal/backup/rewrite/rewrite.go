@@ -56,11 +56,11 @@ func (r Rules) Target(key kube.Key) kube.Key {
 
 // Apply returns the object to create.
 func (r Rules) Apply(o kube.Object) (Fields, error) {
-	var object map[string]any
-	if err := utiljson.Unmarshal([]byte(o.JSON), &object); err != nil {
+	f, err := decode(o.JSON, r.looksInside(o))
+	if err != nil {
 		return nil, fmt.Errorf("decode %s: %w", o, err)
 	}
-	f, target := Fields(object), r.Target(o.Key())
+	target := r.Target(o.Key())
 	strip(f, o)
 	f.Set(target.Name, "metadata", "name")
 	if o.Resource.Namespaced {
@@ -75,6 +75,14 @@ func (r Rules) Apply(o kube.Object) (Fields, error) {
 		}
 	}
 	return f, nil
+}
+
+// looksInside reports whether any rule reads or edits more of an object than its metadata.
+func (r Rules) looksInside(o kube.Object) bool {
+	if o.Resource.ID == kube.Secrets {
+		return o.Text("type") == tokenType
+	}
+	return kindRules[o.Resource.ID] != nil || r.Prefix != "" && len(kube.References(o)) > 0
 }
 
 func strip(f Fields, o kube.Object) {

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"encoding/json"
 	"slices"
 	"testing"
 
@@ -15,7 +14,7 @@ import (
 
 func assertFields(t *testing.T, want string, got Fields) {
 	t.Helper()
-	data, err := json.Marshal(got)
+	data, err := got.Encode()
 	require.NoError(t, err)
 	assert.JSONEq(t, kubetest.Object(t, want).JSON, string(data))
 }

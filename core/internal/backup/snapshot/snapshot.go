@@ -59,7 +59,7 @@ func (s Scaffold) create(ctx context.Context, r *kube.Resource, metadata metav1.
 	if err != nil {
 		return err
 	}
-	if _, err = s.cluster.Create(ctx, r, s.Namespace, body); err != nil && !apierrors.IsAlreadyExists(err) {
+	if _, _, err = s.cluster.Create(ctx, r, s.Namespace, body); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("create %s %s: %w", r.Kind, s.Name, err)
 	}
 	return nil
