@@ -46,20 +46,27 @@ func (a *Account) Delete(ctx context.Context, v provider.Volume) *provider.Error
 	defer unlock()
 
 	// The index may be minutes old, which is no proof.
-	metadata, present, failure := a.read(ctx, v.Name)
+	properties, present, failure := a.properties(ctx, v.Name)
 	if failure != nil || !present {
 		return failure
 	}
-	if found := markIn(metadata); found.shareUID == "" || found.shareUID != v.ShareUID || found.tenant != v.Tenant {
+	if found := markIn(properties.Metadata); found.shareUID == "" || found.shareUID != v.ShareUID || found.tenant != v.Tenant {
 		return a.conflict(v.Name, "was not made for this Share "+v.Share.Name+", so it is kept")
 	}
+	// A request that is held up, as by a frozen replica, must not hit a later
+	// container of this name.
+	asRead := &container.AccessConditions{ModifiedAccessConditions: &container.ModifiedAccessConditions{IfUnmodifiedSince: properties.LastModified}}
+	changed := false
 	failure = a.call(ctx, "delete container "+v.Name, func(ctx context.Context) error {
-		_, err := a.Container(v.Name).Delete(ctx, nil)
-		if bloberror.HasCode(err, bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted) {
+		_, err := a.Container(v.Name).Delete(ctx, &container.DeleteOptions{AccessConditions: asRead})
+		if changed = bloberror.HasCode(err, bloberror.ConditionNotMet); changed || bloberror.HasCode(err, bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted) {
 			return nil
 		}
 		return err
 	})
+	if changed {
+		return provider.Errorf(provider.CodeInUse, "account %s: container %s has changed since its mark was read, and will be read again", a.login.Account, v.Name)
+	}
 	if failure == nil {
 		a.index.remove(v.Name)
 	}
@@ -134,19 +141,24 @@ func (a *Account) create(ctx context.Context, name string, m mark) (created bool
 }
 
 func (a *Account) read(ctx context.Context, name string) (metadata map[string]*string, present bool, failure *provider.Error) {
-	failure = a.call(ctx, "read container "+name, func(ctx context.Context) error {
-		properties, err := a.Container(name).GetProperties(ctx, nil)
-		if metadata, present = properties.Metadata, err == nil; bloberror.HasCode(err, bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted) {
+	properties, present, failure := a.properties(ctx, name)
+	return properties.Metadata, present, failure
+}
+
+func (a *Account) properties(ctx context.Context, name string) (properties container.GetPropertiesResponse, present bool, failure *provider.Error) {
+	failure = a.call(ctx, "read container "+name, func(ctx context.Context) (err error) {
+		properties, err = a.Container(name).GetProperties(ctx, nil)
+		if present = err == nil; bloberror.HasCode(err, bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted) {
 			return nil
 		}
 		return err
 	})
 	if present {
-		a.index.put(name, markIn(metadata))
+		a.index.put(name, markIn(properties.Metadata))
 	} else if failure == nil {
 		a.index.remove(name)
 	}
-	return metadata, present, failure
+	return properties, present, failure
 }
 
 // claim reads a container's mark afresh, and marks it if v adopts it.

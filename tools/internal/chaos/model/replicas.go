@@ -1,0 +1,109 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Leased records that the API server has accepted a replica's write of the Lease.
+func (m *Model) Leased(replica string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.leader = replica
+}
+
+// Leader returns the last replica to write the Lease.
+func (m *Model) Leader() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.leader
+}
+
+// Wrote judges any other write that a replica has sent.
+func (m *Model) Wrote(replica, request string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if replica != m.leader {
+		m.violate(ErrTwoWriters, "%s sent %s while the Lease was %q's", replica, request, m.leader)
+	}
+}
+
+// Footprint is what a replica at rest holds.
+type Footprint struct {
+	// Plugins counts its child processes, and Strays the plugins whose host has gone.
+	Plugins, Strays int
+	// Files counts what is in its temporary folder, where plugins' sockets are made.
+	Files int
+	// Descriptors counts the open files and sockets of the host and its plugins.
+	Descriptors int
+	// Goroutines and HeapKiB, which is live memory, are the host's.
+	Goroutines, HeapKiB int
+}
+
+// What idle connections and filled pools account for.
+const (
+	spareDescriptors = 24
+	spareGoroutines  = 16
+	spareHeapKiB     = 3 << 10
+)
+
+// Leaks compares a leader that has been through faults with a fresh one that
+// serves the same wish.
+func Leaks(worn, fresh Footprint) error {
+	var faults []string
+	for what, c := range map[string]struct{ have, most int }{
+		"plugin processes": {worn.Plugins, fresh.Plugins},
+		"stray processes":  {worn.Strays, 0},
+		"temporary files":  {worn.Files, 0},
+		"descriptors":      {worn.Descriptors, fresh.Descriptors + spareDescriptors},
+		"goroutines":       {worn.Goroutines, fresh.Goroutines + spareGoroutines},
+		"KiB of heap":      {worn.HeapKiB, fresh.HeapKiB + spareHeapKiB},
+	} {
+		if c.have > c.most {
+			faults = append(faults, fmt.Sprintf("%d %s, where %d would do", c.have, what, c.most))
+		}
+	}
+	return failure(ErrLeak, faults)
+}
+
+// Compare says how the objects of a run with faults differ from those of a
+// clean run. Both are texts by name.
+func Compare(faulty, clean map[string]string) error {
+	var faults []string
+	names := maps.Clone(faulty)
+	maps.Copy(names, clean)
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		a, b := faulty[name], clean[name]
+		if a == b {
+			continue
+		}
+		same := 0
+		for same < min(len(a), len(b)) && a[same] == b[same] {
+			same++
+		}
+		from := max(0, same-100)
+		faults = append(faults, fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name, a[from:], b[from:]))
+	}
+	return failure(ErrDiffers, faults)
+}
+
+// Quiet tells when writes have stopped. Its clock is Orlop's own periodic check
+// of a backend, so a slow machine cannot pass for a quiet one.
+type Quiet struct {
+	// Checks is how many must go by without a write.
+	Checks int
+
+	writes, since int
+}
+
+// Reached takes the numbers of writes and of checks so far.
+func (q *Quiet) Reached(writes, checks int) error {
+	if writes != q.writes {
+		q.writes, q.since = writes, checks
+	}
+	if passed := checks - q.since; passed < q.Checks {
+		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since the last", ErrDiffers, passed, q.Checks)
+	}
+	return nil
+}
