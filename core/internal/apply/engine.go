@@ -58,6 +58,7 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 		err = e.update(ctx, desired, object, live)
 	}
 	if err != nil {
+		e.writes.noteFailure(object, err)
 		return Result{Action: None}, fmt.Errorf("%s %s: %w", action, name, explainRefusal(err))
 	}
 	e.writes.note(object)
@@ -123,6 +124,7 @@ func (e *Engine) remove(ctx context.Context, live client.Object) error {
 	err := e.client.Delete(ctx, clone(live), client.Preconditions{UID: new(live.GetUID())},
 		client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if client.IgnoreNotFound(err) != nil {
+		e.writes.noteFailure(live, err)
 		return err
 	}
 	e.writes.noteDeletion(live)

@@ -30,6 +30,7 @@ func (e *Engine) patch(object client.Object, change func(), send func(client.Pat
 		return nil
 	}
 	if err := send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		e.writes.noteFailure(before, err)
 		return fmt.Errorf("update %s: %w", Describe(before), err)
 	}
 	if object.GetDeletionTimestamp() != nil && len(object.GetFinalizers()) == 0 {

@@ -2,7 +2,9 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"reflect"
 	"sync"
 	"time"
@@ -83,6 +85,7 @@ func kindOf(object client.Object) string {
 const cacheLag = 2 * time.Minute
 
 type write struct {
+	// version is empty if the answer was lost. No cache is then known to show it.
 	version string
 	// deleted says that version is the last from before a deletion.
 	deleted bool
@@ -98,14 +101,28 @@ type recentWrites struct {
 
 func newRecentWrites() *recentWrites { return &recentWrites{writes: map[objectID]write{}} }
 
-func (r *recentWrites) note(object client.Object)         { r.add(object, false) }
-func (r *recentWrites) noteDeletion(object client.Object) { r.add(object, true) }
+func (r *recentWrites) note(object client.Object) {
+	r.add(object, write{version: object.GetResourceVersion()})
+}
 
-func (r *recentWrites) add(object client.Object, deleted bool) {
+func (r *recentWrites) noteDeletion(object client.Object) {
+	r.add(object, write{version: object.GetResourceVersion(), deleted: true})
+}
+
+// noteFailure remembers a write unless the server refused it. After a timeout or
+// a broken connection it may have happened all the same.
+func (r *recentWrites) noteFailure(object client.Object, err error) {
+	if answer, ok := errors.AsType[*apierrors.StatusError](err); !ok || answer.Status().Code >= http.StatusInternalServerError {
+		r.add(object, write{})
+	}
+}
+
+func (r *recentWrites) add(object client.Object, last write) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	r.writes[idOf(object)] = write{version: object.GetResourceVersion(), deleted: deleted, at: now}
+	last.at = now
+	r.writes[idOf(object)] = last
 	if now.Sub(r.swept) < cacheLag {
 		return
 	}
@@ -130,7 +147,8 @@ func (r *recentWrites) ahead(id objectID, cached client.Object, missing bool) bo
 		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), last.version)
 		ahead = err != nil || order < 0 || (order == 0 && last.deleted)
 	}
-	if !ahead || time.Since(last.at) > cacheLag {
+	// A cache that lacks a deleted object may have yet to show its making.
+	if (!ahead && !missing) || time.Since(last.at) > cacheLag {
 		delete(r.writes, id)
 	}
 	return ahead

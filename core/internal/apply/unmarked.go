@@ -14,6 +14,7 @@ import (
 // CreateUnmarked makes an object that has no one owner.
 func (e *Engine) CreateUnmarked(ctx context.Context, object *unstructured.Unstructured) error {
 	if err := e.create(ctx, object); err != nil {
+		e.writes.noteFailure(object, err)
 		return fmt.Errorf("create %s: %w", Describe(object), err)
 	}
 	e.writes.note(object)
@@ -26,6 +27,7 @@ func (e *Engine) DeleteUnmarked(ctx context.Context, live client.Object) error {
 	proof := client.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
 	err := e.client.Delete(ctx, clone(live), proof, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if client.IgnoreNotFound(err) != nil {
+		e.writes.noteFailure(live, err)
 		return fmt.Errorf("delete %s: %w", Describe(live), err)
 	}
 	e.writes.noteDeletion(live)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -18,7 +19,10 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-const cleanupRetry = 100 * time.Millisecond
+const (
+	cleanupRetry  = 100 * time.Millisecond
+	leftoverRetry = 5 * time.Second
+)
 
 // cleanUp lets a deleted Share go once its claims have, and its data if a user asked for that.
 func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, error) {
@@ -30,6 +34,9 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	}
 	if r.volumes.busy(string(share.UID)) {
 		return cleanupRetry, nil
+	}
+	if left, err := r.hasLeftovers(ctx, current); left || err != nil {
+		return leftoverRetry, err
 	}
 	// A Share that Orlop rendered is deleted by Orlop, and not by a user.
 	_, rendered := apply.OwnerOf(share)
@@ -44,6 +51,25 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 		}
 	}
 	return 0, r.Engine.RemoveFinalizer(ctx, share, v1alpha1.Finalizer)
+}
+
+// hasLeftovers asks the server for the pairs that the cache has yet to show, such
+// as a former leader's last. Once the Share is gone, nothing would withdraw them.
+func (r *reconciler) hasLeftovers(ctx context.Context, s *snapshot) (bool, error) {
+	marks := client.MatchingLabels{v1alpha1.LabelManagedBy: r.Instance.Name(), v1alpha1.LabelOwner: s.Owner().Hash()}
+	var volumes corev1.PersistentVolumeList
+	var claims corev1.PersistentVolumeClaimList
+	if err := cmp.Or(r.Client.List(ctx, &volumes, marks), r.Client.List(ctx, &claims, marks)); err != nil {
+		return false, fmt.Errorf("list the volumes and claims of Share %s: %w", s.Share.Name, err)
+	}
+	// What no grant would withdraw, such as a tenant's copy, must not keep the Share.
+	ours := func(object client.Object) bool {
+		return slices.ContainsFunc(grantsOf(object), func(key grantKey) bool { return key.share == s.Share.Name })
+	}
+	return slices.ContainsFunc(volumes.Items, func(volume corev1.PersistentVolume) bool { return ours(&volume) }) ||
+		slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool {
+			return ours(&claim) && claim.Spec.VolumeName == s.VolumeName(claim.Namespace)
+		}), nil
 }
 
 func (r *reconciler) deleteVolumes(ctx context.Context, s *snapshot) error {
