@@ -16,7 +16,7 @@ PREFIX ?= /usr/local
 BENCHFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: help build setup test race fuzz bench lint generate tidy demo dev install dist image tag clean go
+.PHONY: help build setup test race fuzz chaos bench lint generate tidy demo dev install dist image tag clean go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -37,6 +37,11 @@ race: setup ## Run the tests, and the programs that they start, under the race d
 
 fuzz: go ## Run each fuzz target for FUZZTIME
 	tools/scripts/fuzz $(FUZZTIME)
+
+chaos: build setup ## Inject FAULTS faults, drawn from SEED, and check what docs/reliability.md promises
+	mkdir -p bin/chaos
+	go test -count=1 -vet=off -timeout=0 -v -artifacts -outputdir "$(CURDIR)/bin/chaos" ./tools/e2e/chaos -run TestChaos \
+		-faults $(or $(FAULTS),1000) -seed $(or $(SEED),1) -quiet-checks 22
 
 bench: build setup ## Measure speed and memory, print a table and write bench.json
 	go build -o bin/test/ ./tools/cmd/bench
