@@ -1,3 +1,14 @@
+{{/* Helm drops a key that a values file leaves blank, as when its items are commented out. */}}
+{{- define "orlop.fillBlanks" -}}
+{{- range list "plugins" "settings" "caBundle" "agent" "monitoring" "resources" "podLabels" "podSecurityContext" -}}
+  {{- $_ := set $.Values . (get $.Values . | default dict) -}}
+{{- end -}}
+{{- range list "providers" "controllers" "watchNamespaces" -}}
+  {{- $_ := set $.Values . (get $.Values . | default list) -}}
+{{- end -}}
+{{- $_ := set .Values "instance" (.Values.instance | default "") -}}
+{{- end -}}
+
 {{- define "orlop.name" -}}
 {{- printf "orlop-%s" .Values.instance | trimSuffix "-" -}}
 {{- end -}}

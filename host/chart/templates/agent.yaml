@@ -1,3 +1,4 @@
+{{- include "orlop.fillBlanks" . -}}
 {{- if .Values.agent.enabled }}
 {{- $namespace := .Values.agent.namespace | default .Release.Namespace }}
 {{- $labels := toJson (dict "app.kubernetes.io/name" "orlop-agent") -}}

@@ -1,3 +1,4 @@
+{{- include "orlop.fillBlanks" . -}}
 {{- /* Refuses values that the schema cannot. */ -}}
 {{- $builtIn := include "orlop.builtIn" . | fromJsonArray -}}
 {{- if not (or $builtIn .Values.plugins) -}}

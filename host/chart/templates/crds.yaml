@@ -1,3 +1,4 @@
+{{- include "orlop.fillBlanks" . -}}
 {{- /* Helm never upgrades what is in a crds folder, so these are templates. Deleting one would delete all its objects, so it is kept. */ -}}
 {{- $crds := dict "root" . -}}
 {{- include "orlop.sortCRDs" $crds -}}

@@ -1,5 +1,6 @@
+{{- include "orlop.fillBlanks" . -}}
 {{- $builtIn := include "orlop.builtIn" . | fromJsonArray }}
-{{- $security := deepCopy (.Values.podSecurityContext | default dict) }}
+{{- $security := deepCopy .Values.podSecurityContext }}
 {{- /* A plugin's image may name no user. OpenShift assigns one, and refuses any other. */}}
 {{- if and .Values.plugins (not (hasKey $security "runAsUser")) (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
 {{- $_ := set $security "runAsUser" 65532 }}
@@ -16,7 +17,7 @@ spec:
     matchLabels: {{- include "orlop.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "orlop.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      labels: {{- merge (include "orlop.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -60,7 +61,7 @@ spec:
             - run
             - --leader-elect
             - --namespace={{ .Release.Namespace }}
-            - --providers={{ concat $builtIn (keys (.Values.plugins | default dict)) | sortAlpha | join "," }}
+            - --providers={{ concat $builtIn (keys .Values.plugins) | sortAlpha | join "," }}
             {{- with .Values.controllers }}
             - --controllers={{ join "," . }}
             {{- end }}

@@ -1,3 +1,4 @@
+{{- include "orlop.fillBlanks" . -}}
 {{- $name := include "orlop.name" . }}
 {{- $labels := merge (include "orlop.labels" . | fromYaml) (.Values.monitoring.labels | default dict) }}
 {{- if .Values.monitoring.serviceMonitor }}

@@ -1,3 +1,4 @@
+{{- include "orlop.fillBlanks" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

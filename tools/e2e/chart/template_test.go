@@ -39,6 +39,11 @@ func choices(t *testing.T) map[string]choice {
 			flags:    "--providers ceph,aws-identity --watch-namespaces one,123 --instance blue --skip-crds csi.ceph.io,shares.orlop.dev",
 			settings: "OPERATOR_NAMESPACE=rook WATCH_NAMESPACE=one,three, CSI_RENDER_RBAC=true",
 		},
+		"keys left blank, on Windows": {
+			values: []string{"\ufeffproviders: [ceph]\r\n" + strings.Join(strings.Fields(`plugins settings controllers watchNamespaces instance imagePullSecrets
+				imageMirrors caBundle extraArgs agent monitoring podLabels podAnnotations tolerations tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
+			flags: "--providers ceph",
+		},
 		"a switch that is off": {
 			values: []string{`{providers: [ceph], settings: {CSI_RENDER_RBAC: "false"}, controllers: [-share], agent: {enabled: true}}`},
 			flags:  "--providers ceph --controllers=-share --agent", settings: "CSI_RENDER_RBAC=false",
