@@ -96,10 +96,14 @@ func (s Source) owned(ctx context.Context, plan *Plan, cluster Cluster) []Step {
 // orphaning recognises `kubectl delete --cascade=orphan`, also once the garbage
 // collector has taken its finalizer and the references off.
 func (s Source) orphaning(owned []Step) bool {
-	return slices.Contains(s.Object.GetFinalizers(), metav1.FinalizerOrphanDependents) ||
-		slices.ContainsFunc(owned, func(step Step) bool {
-			return step.Live.GetLabels()[v1alpha1.LabelTie] == v1alpha1.TieReference && !s.isNamedBy(step.Live)
-		})
+	return slices.Contains(s.Object.GetFinalizers(), metav1.FinalizerOrphanDependents) || slices.ContainsFunc(owned, s.LostReference)
+}
+
+// LostReference reports whether a step's object had an owner reference to the
+// source, and has none now.
+func (s Source) LostReference(step Step) bool {
+	return step.Live != nil && step.Live.GetLabels()[v1alpha1.LabelTie] == v1alpha1.TieReference &&
+		s.Instance.Owns(s.Owner(), step.Live) && !s.isNamedBy(step.Live)
 }
 
 // Released returns live without Orlop's marks and the source's owner reference.

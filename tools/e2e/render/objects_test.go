@@ -2,6 +2,7 @@ package render_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,6 +58,9 @@ func TestDriftIsRepaired(t *testing.T) {
 	env.Patch(config, `{metadata: {labels: null}}`)
 	env.WaitFor(config, func() bool { return config.Labels[v1alpha1.LabelOwner] != "" })
 
+	env.Patch(config, `{metadata: {ownerReferences: null}}`)
+	env.WaitFor(config, func() bool { return len(config.OwnerReferences) == 1 })
+
 	uid := config.UID
 	env.Delete(config)
 	env.WaitFor(config, func() bool { return config.UID != uid })
@@ -97,13 +101,17 @@ func TestPruningAndCleanupTakeOnlyWhatIsOurs(t *testing.T) {
 
 func TestOrphaningKeepsEverything(t *testing.T) {
 	env, _ := start(t)
-	src := env.Apply(bundle("orphan", entry(configMap("orphan", "")), entry(csiDriver("orphan", true))))[0]
-	env.WaitReady(src)
-	require.NoError(t, env.Client.Delete(t.Context(), src, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
-	env.WaitGone(src)
-	for _, object := range []client.Object{configMapNamed("orphan"), &storagev1.CSIDriver{ObjectMeta: e2e.Named("orphan")}} {
-		env.Get(object)
-		assert.Empty(t, object.GetLabels())
+	// The host may learn of the lost reference before it learns of the deletion, or after.
+	for round := range 10 {
+		name := "orphan-" + strconv.Itoa(round)
+		src := env.Apply(bundle(name, entry(configMap(name, "")), entry(csiDriver(name, true))))[0]
+		env.WaitReady(src)
+		require.NoError(t, env.Client.Delete(t.Context(), src, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+		env.WaitGone(src)
+		for _, object := range []client.Object{configMapNamed(name), &storagev1.CSIDriver{ObjectMeta: e2e.Named(name)}} {
+			env.Get(object)
+			assert.Empty(t, object.GetLabels())
+		}
 	}
 }
 

@@ -81,10 +81,27 @@ func (p *pass) converge(ctx context.Context) outcome {
 		return failed(status.Waitingf(v1alpha1.ReasonDeleting, "%s", result.HoldDeletion))
 	}
 	plan := p.source.Plan(ctx, result.Objects, p)
+	if err := p.checkNotOrphaning(ctx, plan); err != nil {
+		return failed(err)
+	}
 	if err := p.recordIntent(ctx, plan); err != nil {
 		return failed(err)
 	}
 	return p.execute(ctx, result, plan)
+}
+
+// checkNotOrphaning asks the server before a lost owner reference is repaired. The
+// source's watch may not show yet that it is being deleted with --cascade=orphan,
+// and the object would then go with it after all.
+func (p *pass) checkNotOrphaning(ctx context.Context, plan changes.Plan) error {
+	if p.deleting() || !slices.ContainsFunc(plan.Steps, p.source.LostReference) {
+		return nil
+	}
+	now, err := p.Engine.Fetch(ctx, p.source.Object.GroupVersionKind(), nameOf(p.source.Object))
+	if err == nil && (now == nil || now.GetDeletionTimestamp() != nil) {
+		return errStale
+	}
+	return err
 }
 
 // execute puts a plan through the brake, and carries out what is not held.
