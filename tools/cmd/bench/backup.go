@@ -131,7 +131,7 @@ func (s *vault) run(kind client.ObjectList, object client.Object, status *v1alph
 	s.host.Restart()
 	s.host.WaitIdle()
 	// Polling would take CPU from what is measured.
-	changes, err := s.Client.Watch(context.Background(), kind)
+	changes, err := s.Client.Watch(context.Background(), kind, e2e.FromCache())
 	require.NoError(s.t, err)
 	defer changes.Stop()
 	cpuBefore, _ := s.usage()

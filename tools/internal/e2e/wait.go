@@ -51,6 +51,12 @@ func (e *Env) waitFor(obj client.Object, want string, done func() bool) {
 	}))
 }
 
+// FromCache is for a watch. One that names no version waits for the API server's
+// cache to catch up with etcd, which for a quiet kind on etcd 3.4 it never does.
+func FromCache() client.ListOption {
+	return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+}
+
 // WaitExists waits until obj exists, and reads it.
 func (e *Env) WaitExists(obj client.Object) {
 	e.t.Helper()

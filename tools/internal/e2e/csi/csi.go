@@ -89,7 +89,9 @@ func (d *Driver) Attach(t testbed.T, env *e2e.Env) {
 
 	logs := testbed.TempDir(t)
 	sidecar := []string{"--csi-address=" + d.socket, "--timeout=" + testbed.Patience.String()}
-	for program, args := range map[string][]string{"snapshot-controller": nil, "csi-snapshotter": sidecar, "csi-provisioner": sidecar} {
+	// Otherwise it waits 30 s for the CRDs of group snapshots.
+	controller := []string{"--feature-gates=CSIVolumeGroupSnapshot=false"}
+	for program, args := range map[string][]string{"snapshot-controller": controller, "csi-snapshotter": sidecar, "csi-provisioner": sidecar} {
 		cmd := exec.Command(filepath.Join(programs, program), append([]string{
 			"--kubeconfig=" + env.Cluster.Kubeconfig, "--kube-api-qps=500", "--kube-api-burst=1000",
 			"--retry-interval-start=100ms", "--retry-interval-max=2s",

@@ -19,7 +19,7 @@ const AnnotationPending = "testbed.orlop.dev/pending"
 // after any failure it simply starts again.
 func runPods(ctx context.Context, c client.WithWatch) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		watch, err := c.Watch(ctx, &corev1.PodList{})
+		watch, err := c.Watch(ctx, &corev1.PodList{}, e2e.FromCache())
 		if err != nil {
 			return
 		}
