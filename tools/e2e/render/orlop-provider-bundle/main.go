@@ -31,6 +31,8 @@ type bundler struct {
 	release atomic.Value
 }
 
+var _ provider.Configurer = (*bundler)(nil)
+
 func main() { plugin.Serve(&bundler{VolumeProvisioner: memprovider.New(memprovider.Options{})}) }
 
 func (*bundler) Describe(context.Context, provider.DescribeRequest) (provider.Description, error) {
