@@ -23,6 +23,8 @@ type Desired struct {
 	// Adopt allows taking over an object that has no marks, unless it has a
 	// controller that Object does not name.
 	Adopt bool
+	// Proven says that the live object is the owner's, whatever its marks say.
+	Proven bool
 	// FormerManagers hand their fields to Orlop at the first write.
 	FormerManagers []string
 	// Recreate allows deleting the object when an immutable field must change.
@@ -82,7 +84,7 @@ func (i Instance) Diff(desired Desired, live client.Object) (Action, *unstructur
 func (i Instance) action(desired Desired, marked *unstructured.Unstructured, live client.Object) (Action, error) {
 	if !i.Owns(desired.Owner, live) {
 		// Someone who strips the labels does not make the object someone else's.
-		if owner, _ := OwnerOf(live); owner == desired.Owner && !i.foreign(live) {
+		if owner, _ := OwnerOf(live); desired.Proven || owner == desired.Owner && !i.foreign(live) {
 			return Repair, nil
 		}
 		return Adopt, i.CheckAdoption(desired, live)

@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -17,9 +19,10 @@ import (
 // Engine writes objects for one instance.
 type Engine struct {
 	Instance
-	client client.Client
-	writes *recentWrites
-	fights *fights
+	client  client.Client
+	writes  *recentWrites
+	fights  *fights
+	surveys *surveys
 }
 
 // NewEngine returns an engine over a client that has no cache.
@@ -29,13 +32,15 @@ func NewEngine(instance Instance, direct client.Client) *Engine {
 		client:   client.WithFieldOwner(direct, instance.FieldManager()),
 		writes:   newRecentWrites(),
 		fights:   newFights(),
+		surveys:  &surveys{byScope: map[Scope]*survey{}},
 	}
 }
 
 // Result is what [Engine.Apply] did.
 type Result struct {
 	Action Action
-	// Object is the server's answer, or nil if nothing was sent.
+	// Object is the server's answer, or nil if nothing was sent. After a create,
+	// it may lack the server's defaults.
 	Object *unstructured.Unstructured
 }
 
@@ -67,7 +72,30 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 
 // create is faster than an apply, and refuses a name that was taken meanwhile.
 func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) error {
-	return e.client.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))
+	sent := asBuiltIn(object)
+	err := e.client.Create(ctx, sent, client.FieldValidation(metav1.FieldValidationStrict))
+	if apierrors.IsAlreadyExists(err) {
+		e.surveys.drop(object.GroupVersionKind())
+	}
+	if err != nil {
+		return err
+	}
+	object.SetUID(sent.GetUID())
+	object.SetResourceVersion(sent.GetResourceVersion())
+	object.SetGeneration(sent.GetGeneration())
+	object.SetCreationTimestamp(sent.GetCreationTimestamp())
+	return nil
+}
+
+// asBuiltIn returns object in its Go type, which travels as protobuf and so costs
+// both ends far less. What that type cannot hold is left for the server to judge.
+func asBuiltIn(object *unstructured.Unstructured) client.Object {
+	blank, _ := clientgoscheme.Scheme.New(object.GroupVersionKind())
+	typed, known := blank.(client.Object)
+	if !known || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
+		return object
+	}
+	return typed
 }
 
 func (e *Engine) update(ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object) error {

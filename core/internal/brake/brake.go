@@ -135,12 +135,15 @@ func (b *Brake) Forget(owner client.Object) { b.held.DeleteLabelValues(gaugeLabe
 func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	now, owner := b.now(), removal.Owner.GetUID()
+	// After a restart, the next owner in the chain may still need this one's approval.
+	if approved := parseAdmission(removal.Owner.GetAnnotations()[v1alpha1.AnnotationAdmitted]); approved.until.After(now) {
+		b.admit(approved)
+	}
 	if len(removal.Losses) == 0 {
 		return nil, false
 	}
-	now, owner := b.now(), removal.Owner.GetUID()
 	b.expire(now)
-	b.admit(parseAdmission(removal.Owner.GetAnnotations()[v1alpha1.AnnotationAdmitted]))
 
 	gone := len(b.recent[owner])
 	for _, loss := range removal.Losses {

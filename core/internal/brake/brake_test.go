@@ -83,6 +83,14 @@ func TestAnApprovalOutlastsARestartButNotForEver(t *testing.T) {
 	assert.True(t, r.holds(losses(5, 30), 25))
 }
 
+func TestASourcesApprovalReachesItsSharesAfterARestart(t *testing.T) {
+	r := newRig()
+	approved := admission{until: r.clock.Add(approvalLife), losses: fingerprints(losses(0, 30))}
+	source := &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{UID: "source", Annotations: map[string]string{v1alpha1.AnnotationAdmitted: approved.String()}}}
+	r.weigh(Removal{Owner: source})
+	assert.False(t, r.holds(losses(0, 30), 30))
+}
+
 func TestADamagedApprovalAdmitsNothing(t *testing.T) {
 	for _, text := range []string{"", "soon AAAAAAAA", "2031-01-01T00:00:00Z !", "2031-01-01T00:00:00Z AAAA"} {
 		assert.Empty(t, parseAdmission(text).losses, text)

@@ -39,6 +39,9 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 		if live.Spec.CSI == nil {
 			return Decision{}, status.Failedf(v1alpha1.ReasonConflict, "PersistentVolume %s exists and is not Orlop's; choose another name, or remove it", live.Name)
 		}
+		if holder := TenantOf(live); p.Instance.Owns(p.Owner(), live) && holder != grant.Tenant.GetName() {
+			return Decision{}, status.Failedf(v1alpha1.ReasonConflict, "PersistentVolume %s is tenant %s's; wait until that one is renamed, or choose another spec.volumeName", live.Name, holder)
+		}
 		sameSource := leadsTo(live, plan)
 		decision.Replace = p.outdated(grant, sameSource)
 		decision.Demoted = grant.Access == Read && AccessOf(live) == Write
@@ -57,11 +60,16 @@ func (p Planner) Decide(ctx context.Context, grant Grant, plan provider.PlanVolu
 	}
 	decision.Volume.Adopt = adopt
 	decision.Claim.Adopt = p.adoptsClaim(grant)
+	// A tenant can edit its claim's marks, but not its volumeName.
+	decision.Claim.Proven = decision.Claim.Adopt && grant.Volume != nil && p.Instance.Owns(p.Owner(), grant.Volume)
 	if grant.Claim != nil {
 		decision.ClaimConflict = p.conflict(decision.Claim, grant.Claim)
 	}
 	if grant.Volume != nil {
 		return decision, p.conflict(decision.Volume, grant.Volume)
+	}
+	if decision.ClaimConflict != nil {
+		decision.Replace = "" // nothing of ours is there to replace
 	}
 	return decision, nil
 }

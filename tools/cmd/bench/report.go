@@ -54,7 +54,7 @@ func newReport(rounds int, scale float64) report {
 
 func (r *report) add(name string, value, most float64, unit string, readings map[string]samples) {
 	r.Measures = append(r.Measures, measure{Name: name, Value: value, Unit: unit, Most: most, Met: value <= most, Samples: readings})
-	fmt.Fprintf(os.Stderr, "  %s: %.3g %s %.3g\n", name, value, unit, readings)
+	fmt.Fprintf(os.Stderr, "  %s: %.3g %s\n", name, value, unit)
 }
 
 // ratio adds the ratio of two medians of times.

@@ -61,6 +61,12 @@ func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 	c.addContainer("t-u")
 	c.addPair(ownPair(c.addProfile("t-u"), "old", "t-u"))
 	c.addProfile("t--u")
+	// The Secret that v-w's PV names has been renamed since.
+	c.addContainer("v-w")
+	outdated := ownPair(c.addProfile("v-w"), "home", "v-w")
+	outdated.secret = "former"
+	c.addPair(outdated)
+	c.addProfile("v--w")
 	// Another controller's claim has a Profile for its owner too.
 	c.addPair(ownPair(c.addProfile("x"), "other", "elsewhere"))
 	c.waitAllBound()
@@ -82,7 +88,10 @@ func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 	c.waitBound("x", mapsClaim)
 	host.WaitIdle()
 
-	assert.Empty(t, lost(before, c.uids()))
+	for _, gone := range lost(before, c.uids()) {
+		assert.Contains(t, gone, "v-w", "only the pair with the outdated Secret is replaced")
+	}
+	c.waitUnsettled("home", "v--w", v1alpha1.ReasonConflict)
 	c.assertAbsent(claim("r--s", "home"), claim("r--s", "b-home"), claim("r--s", "a-view"), claim("x", "b-home"), claim("t--u", "home"))
 	assert.Contains(t, c.Kubectl("get", "share", "aaw-home", "-o", "yaml").Stdout, v1alpha1.ReasonVolumeShared)
 	assert.Contains(t, c.WaitCondition(source(), v1alpha1.ConditionReady, metav1.ConditionFalse).Message, "Share aaw-home: tenant p-")
@@ -91,6 +100,17 @@ func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 	c.Get(granted)
 	assert.Equal(t, "x-b", taken.Spec.ClaimRef.Namespace)
 	assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}, granted.Spec.AccessModes)
+
+	t.Run("no view is made while the Share that refuses its volume is paused", func(t *testing.T) {
+		c := c.For(t)
+		for _, maker := range []string{"home", "b-home"} {
+			c.Patch(share(maker), `{metadata: {annotations: {orlop.dev/paused: "true"}}}`)
+			c.WaitReason(share(maker), v1alpha1.ReasonPaused)
+		}
+		c.addProfile("r---s")
+		c.waitUnsettled("a-view", "r---s", v1alpha1.ReasonPaused)
+		c.assertAbsent(claim("r---s", "a-view"))
+	})
 }
 
 func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {

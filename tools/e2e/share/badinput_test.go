@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -170,6 +171,31 @@ func TestATakenNameIsLeftAlone(t *testing.T) {
 	s.Delete(theirs[0], theirs[1])
 	s.WaitReady(share)
 	s.waitVolumes(3)
+}
+
+func TestInBulkOneListingFindsTheTakenNames(t *testing.T) {
+	s := newSite(t, "bulk")
+	tenants := s.tenants(60)
+	var taken []string
+	for i := 0; i < len(tenants); i += 10 {
+		taken = append(taken, tenants[i])
+		s.Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: ` + tenants[i] + `, name: bulk},
+  spec: {accessModes: [ReadOnlyMany], storageClassName: "", resources: {requests: {storage: 1Gi}}}}`)
+	}
+	s.WaitReady(s.backendObject())
+	s.host.WaitIdle()
+	mark := s.Mark()
+	share := s.grant("readers: " + everyone)
+	s.WaitFor(share, func() bool { return int(share.Status.Bound) == len(tenants)-len(taken) })
+	assert.Len(t, s.volumes(t, s.name), len(tenants)-len(taken))
+	looks := 0
+	for _, request := range s.host.Requests(mark) {
+		assert.False(t, request.IsWrite() && slices.Contains(taken, request.Namespace), "%v", request)
+		if request.Verb == "get" && request.Resource == "persistentvolumes" && request.Code == http.StatusNotFound {
+			looks++
+		}
+	}
+	assert.Less(t, looks, len(tenants)/2)
 }
 
 func TestATerminatingNamespaceIsNamed(t *testing.T) {

@@ -87,10 +87,50 @@ func TestDemotionDeletesPodsIfAsked(t *testing.T) {
 	s.settle("writers: " + everyone)
 	_, claim := s.pair(tenant)
 	pod := s.hold(tenant)
-	s.settle("demotion: DeletePods, readers: " + everyone)
+	s.host.Stop()
+	s.Patch(claim, `{metadata: {labels: {orlop.dev/managed-by: the-tenant}}}`)
+	share := s.grant("demotion: DeletePods, readers: " + everyone)
+	s.host.Start()
 	s.WaitGone(pod)
 	volume, _ := s.replaced(claim)
 	assert.True(t, volume.Spec.CSI.ReadOnly)
+	s.WaitReady(share)
+}
+
+func TestDemotionDeletesPodsWhileTheBackendIsOutOfReach(t *testing.T) {
+	s := newSite(t, "demote-down")
+	tenant := s.tenants(1)[0]
+	s.settle("writers: " + everyone)
+	volume, claim := s.pair(tenant)
+	pod := s.hold(tenant)
+	s.Delete(&corev1.Secret{ObjectMeta: e2e.In(e2e.DefaultNamespace, s.name)})
+	s.WaitReason(s.share(), v1alpha1.ReasonBackendNotReady)
+
+	s.grant("demotion: DeletePods, readers: " + everyone)
+	s.WaitGone(pod)
+	s.Get(volume)
+	assert.Contains(t, volume.Spec.MountOptions, "-o ro")
+	s.unchanged(claim)
+}
+
+func TestANewNameNeverTakesAnotherTenantsPV(t *testing.T) {
+	s := newSite(t, "swap")
+	s.Namespace("swap-a", map[string]string{"site": s.name})
+	s.Namespace("swap-a-x", map[string]string{"site": s.name})
+	s.settle("volumeName: '{tenant}-x', writers: " + everyone)
+	held, heldClaim := s.pair("swap-a")
+	_, waiting := s.pair("swap-a-x")
+	pod := s.hold("swap-a")
+
+	share := s.grant("volumeName: '{tenant}', writers: " + everyone)
+	s.WaitReason(share, v1alpha1.ReasonConflict)
+	s.unchanged(held, heldClaim, waiting)
+
+	s.Delete(pod)
+	for _, old := range []*corev1.PersistentVolumeClaim{heldClaim, waiting} {
+		volume, _ := s.replaced(old)
+		assert.Equal(t, []string{old.Namespace, old.Namespace}, []string{volume.Name, volume.Spec.ClaimRef.Namespace})
+	}
 }
 
 func TestChangesOfSourceAndNameReplaceThePair(t *testing.T) {

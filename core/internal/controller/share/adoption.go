@@ -60,7 +60,8 @@ func (p *pass) checkUnheld(ctx context.Context, plan provider.PlanVolumeResponse
 		switch tenant := grant.TenantOf(other.Volume); {
 		case err != nil:
 			return err
-		case judged.Current != provider.VerdictSame || tenant == "":
+		// A predecessor's PV for this Share counts even if its Secret is outdated.
+		case tenant == "", judged.Current != provider.VerdictSame && name != p.VolumeName(tenant):
 		case tenant == p.key.tenant:
 			return nil
 		case held == nil:

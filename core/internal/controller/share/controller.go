@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/apply"
@@ -111,9 +113,14 @@ func (r *reconciler) watchManaged(kind client.Object) error {
 	return errors.Join(
 		index(indexByShare, func(key grantKey) string { return key.share }),
 		index(indexByGrant, grantKey.String),
-		r.grants.Watch(r.Managed, kind, grantsOf),
+		r.grants.Watch(r.Managed, kind, grantsOf, predicate.Funcs{CreateFunc: r.isNews}),
 		r.shares.Watch(r.Managed, kind, none),
 	)
+}
+
+// isNews leaves out the echo of our own create.
+func (r *reconciler) isNews(created event.CreateEvent) bool {
+	return created.IsInInitialList || !r.Instance.JustCreated(created.Object)
 }
 
 // none queues nothing. Watching with it makes a loop wait for a cache to fill.

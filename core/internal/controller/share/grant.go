@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/orlop-storage/orlop/core/internal/apply"
 	"github.com/orlop-storage/orlop/core/internal/grant"
 	"github.com/orlop-storage/orlop/core/internal/inputs"
 	"github.com/orlop-storage/orlop/core/internal/status"
@@ -112,11 +113,17 @@ func (p *pass) ownVolume(ctx context.Context) (*corev1.PersistentVolume, error) 
 	}
 	for _, name := range append(names, p.VolumeName(p.key.tenant)) {
 		volume, err := read[corev1.PersistentVolume](ctx, p.Engine.ReadCached, p.Managed, client.ObjectKey{Name: name})
-		if err != nil || (volume != nil && p.Engine.Owns(p.Owner(), volume)) {
+		if err != nil || (volume != nil && p.isOwn(volume)) {
 			return volume, err
 		}
 	}
 	return nil, nil
+}
+
+// isOwn also asks whose PV it is: after a change of spec.volumeName, one tenant's
+// old name can be another's new one.
+func (p *pass) isOwn(volume *corev1.PersistentVolume) bool {
+	return p.Engine.Owns(p.Owner(), volume) && grant.TenantOf(volume) == p.key.tenant
 }
 
 // reader is one of the engine's ways to read.
@@ -134,6 +141,18 @@ func read[T any, P interface {
 	return object, nil
 }
 
-func (p *pass) claim(ctx context.Context, name string) (*corev1.PersistentVolumeClaim, error) {
-	return read[corev1.PersistentVolumeClaim](ctx, p.Engine.Read, p.Managed, client.ObjectKey{Namespace: p.key.tenant, Name: name})
+// beforeCreate reads a name that is about to be created, and so can do with a
+// listing, if that is newer than the change which led to the grant.
+func (p *pass) beforeCreate(kind string) reader {
+	return func(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+		found, err := p.Engine.ReadCached(ctx, cache, key, into)
+		if found || err != nil || p.Engine.Vacant(ctx, apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind(kind)}, key, p.lastChange()) {
+			return found, err
+		}
+		return p.Engine.Read(ctx, cache, key, into)
+	}
+}
+
+func (p *pass) claim(ctx context.Context, how reader, name string) (*corev1.PersistentVolumeClaim, error) {
+	return read[corev1.PersistentVolumeClaim](ctx, how, p.Managed, client.ObjectKey{Namespace: p.key.tenant, Name: name})
 }

@@ -41,6 +41,8 @@ type state struct {
 	view   bool
 	// adopts names the volume that the tenant may adopt, though it has no PV on it.
 	adopts string
+	// waiting is set while a new grant waits for its volume.
+	waiting *waitingPlan
 	// unboundSince is when the binder last had cause to look at an unbound claim.
 	unboundSince time.Time
 }

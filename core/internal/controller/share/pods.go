@@ -57,14 +57,15 @@ func (p *pass) findHolders(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return len(p.next.pods) > 0, nil
 }
 
-func (p *pass) evict(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+// evict deletes a claim's pods or, given a time, those that were made by then.
+func (p *pass) evict(ctx context.Context, claim *corev1.PersistentVolumeClaim, madeBy time.Time) error {
 	pods, err := p.users(ctx, claim)
 	if err != nil {
 		return err
 	}
 	for i := range pods {
 		pod := &pods[i]
-		if pod.DeletionTimestamp != nil {
+		if pod.DeletionTimestamp != nil || (!madeBy.IsZero() && pod.CreationTimestamp.After(madeBy)) {
 			continue
 		}
 		if err := p.Client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {

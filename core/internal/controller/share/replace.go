@@ -29,23 +29,30 @@ func (p *pass) replace(ctx context.Context, decision grant.Decision, unready err
 			return errUnknown
 		}
 	}
-	if err := cmp.Or(decision.ClaimConflict, unready, p.checkNewName(ctx)); err != nil {
-		if errors.Is(err, errUnknown) || errors.Is(err, errDeferred) {
-			return err
-		}
-		problem := status.Explain(err)
-		problem.Message += "; the old claim is kept meanwhile"
-		return problem
+	obstacle := cmp.Or(decision.ClaimConflict, unready, p.checkNewName(ctx))
+	if errors.Is(obstacle, errUnknown) || errors.Is(obstacle, errDeferred) {
+		return obstacle
 	}
 	claim, err := p.claimOf(ctx, old)
 	if err != nil {
 		return err
 	}
+	evict := decision.Demoted && p.Share.Spec.Demotion == v1alpha1.PodPolicyDelete
+	if obstacle != nil {
+		// Pods from after the demotion mount read-only, and can stay.
+		if evict && claim != nil {
+			if err := p.evict(ctx, claim, p.Engine.LastWrite(old)); err != nil {
+				return err
+			}
+		}
+		problem := status.Explain(obstacle)
+		problem.Message += "; the old claim is kept meanwhile"
+		return problem
+	}
 	if old == nil && decision.Claim.Adopt {
 		claim = p.grant.Claim // a predecessor's, which never got its PV
 	}
 	why := "is replaced because " + decision.Replace
-	evict := decision.Demoted && p.Share.Spec.Demotion == v1alpha1.PodPolicyDelete
 	if claim != nil && !evict {
 		if held, err := p.findHolders(ctx, claim); err != nil || held {
 			return cmp.Or(err, p.waiting(claim, v1alpha1.ReasonReplacementPending, why))
@@ -68,8 +75,8 @@ func (p *pass) checkNewName(ctx context.Context) error {
 		return nil
 	}
 	taken, err := read[corev1.PersistentVolume](ctx, p.Engine.Read, p.Managed, client.ObjectKey{Name: name})
-	if taken != nil && !p.Engine.Owns(p.Owner(), taken) {
-		return status.Failedf(v1alpha1.ReasonConflict, "PersistentVolume %s exists and is not this Share's; choose another name, or remove it", name)
+	if taken != nil && !p.isOwn(taken) {
+		return status.Failedf(v1alpha1.ReasonConflict, "PersistentVolume %s exists and is not this tenant's; choose another name, or remove it", name)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package share
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,13 +30,16 @@ func (p *pass) serve(ctx context.Context) error {
 			return err
 		}
 	}
-	plan, err := p.Plan(ctx, p.grant)
+	plan, err := p.firstPlan(ctx)
 	if err != nil {
 		return err
 	}
 	p.next.volume, p.next.view = plan.Volume, plan.Existing
 	unready := p.prepare(ctx, &plan)
 	if unready != nil && p.grant.Volume == nil {
+		if errors.Is(unready, errUnknown) {
+			p.next.waiting = &waitingPlan{p.snapshot, p.grant.Access, plan}
+		}
 		return unready
 	}
 	if plan, err = p.lookAgain(ctx, plan); err != nil {
@@ -63,10 +67,24 @@ func (p *pass) serve(ctx context.Context) error {
 	return cmp.Or(unready, p.bind(ctx))
 }
 
+// waitingPlan is a new grant's plan, kept while the backend makes its volume.
+type waitingPlan struct {
+	from   *snapshot
+	access grant.Access
+	plan   provider.PlanVolumeResponse
+}
+
+func (p *pass) firstPlan(ctx context.Context) (provider.PlanVolumeResponse, error) {
+	if kept := p.last.waiting; kept != nil && kept.from == p.snapshot && kept.access == p.grant.Access && p.grant.Volume == nil {
+		return kept.plan, nil
+	}
+	return p.Plan(ctx, p.grant)
+}
+
 // lookAtNames finds whoever has the PV's name, if the tenant has no PV of ours.
 func (p *pass) lookAtNames(ctx context.Context) (err error) {
 	if p.grant.Volume == nil {
-		p.grant.Volume, err = read[corev1.PersistentVolume](ctx, p.Engine.Read, p.Managed, client.ObjectKey{Name: p.VolumeName(p.key.tenant)})
+		p.grant.Volume, err = read[corev1.PersistentVolume](ctx, p.beforeCreate("PersistentVolume"), p.Managed, client.ObjectKey{Name: p.VolumeName(p.key.tenant)})
 	}
 	return err
 }
@@ -74,8 +92,12 @@ func (p *pass) lookAtNames(ctx context.Context) (err error) {
 // lookAgain reads what else has the pair's names. That takes requests, so it is
 // left until there is something to write.
 func (p *pass) lookAgain(ctx context.Context, plan provider.PlanVolumeResponse) (provider.PlanVolumeResponse, error) {
+	how := reader(p.Engine.Read)
+	if p.grant.Volume == nil {
+		how = p.beforeCreate("PersistentVolumeClaim")
+	}
 	var err error
-	if p.grant.Claim, err = p.claim(ctx, p.ClaimName(p.key.tenant)); err != nil || p.grant.Volume != nil || p.Share.Spec.Adopt {
+	if p.grant.Claim, err = p.claim(ctx, how, p.ClaimName(p.key.tenant)); err != nil || p.grant.Volume != nil || p.Share.Spec.Adopt {
 		return plan, err
 	}
 	if err := p.lookAtNames(ctx); err != nil || p.grant.Volume == nil {
@@ -143,8 +165,13 @@ func (p *pass) write(ctx context.Context, decision grant.Decision) error {
 	case volume == apply.Repair || claim == apply.Repair:
 		p.Events.Normalf(p.Share, "Repaired", "a change to claim %s or its PV is undone", name)
 	}
+	// A create's own event brings no pass, and a new pair needs none before the binder's.
+	newPair := volume == apply.Create && claim == apply.Create && p.last.stage != bound
+	if !newPair && (volume == apply.Create || claim == apply.Create) {
+		p.grants.Add(p.key)
+	}
 	if volume != apply.None || claim != apply.None {
-		// The write's own event brings the next pass, which sees what came of it.
+		// The next pass sees what came of it.
 		p.grant.Volume, p.grant.Claim = nil, nil
 	}
 	return nil

@@ -15,6 +15,9 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/status"
 )
 
+// holdRecheck is how soon a held Share learns that its source's approval covers it.
+const holdRecheck = 20 * time.Second
+
 func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Duration, error) {
 	share := &v1alpha1.Share{}
 	found, err := r.Engine.ReadCached(ctx, r.Served, client.ObjectKey{Name: name}, share)
@@ -59,7 +62,11 @@ func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Dura
 	if current.deleting() {
 		return 0, r.report(ctx, share, current, counted, nil)
 	}
-	return 0, r.report(ctx, share, current, counted, cmp.Or(held, current.unplannable, current.unreachable))
+	var again time.Duration
+	if held != nil {
+		again = holdRecheck
+	}
+	return again, r.report(ctx, share, current, counted, cmp.Or(held, current.unplannable, current.unreachable))
 }
 
 func (r *reconciler) forget(name string) {

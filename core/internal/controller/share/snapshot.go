@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/apply"
@@ -29,6 +30,15 @@ type snapshot struct {
 
 	// shape changes with anything but the audience, and version with anything.
 	shape, version string
+	taken          time.Time
+}
+
+// lastChange is when the Share or one of its tenants last changed.
+func (s *snapshot) lastChange() time.Time {
+	if changed := s.tenants.objects.Changed(); changed.After(s.taken) {
+		return changed
+	}
+	return s.taken
 }
 
 func (s *snapshot) deleting() bool { return s.Share.DeletionTimestamp != nil }
@@ -73,7 +83,7 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 
 func (r *reconciler) takeSnapshot(ctx context.Context, share *v1alpha1.Share, last *snapshot) (*snapshot, error) {
 	terms, invalid := grant.Compile(r.Instance, share)
-	s := &snapshot{Planner: grant.Planner{Terms: terms}, currency: currencyAfter(last, share)}
+	s := &snapshot{Planner: grant.Planner{Terms: terms}, currency: currencyAfter(last, share), taken: time.Now()}
 	backend, err := r.monitor.Find(ctx, share.Spec.Backend)
 	if s.unplannable = err; err == nil {
 		s.Backend, s.backendID = backends.Describe(backend), backend.Status.ID

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/grant"
 	"github.com/orlop-storage/orlop/core/internal/status"
+	"github.com/orlop-storage/orlop/core/provider"
 )
 
 const viewRetry = 200 * time.Millisecond
@@ -32,37 +34,49 @@ func (p *pass) checkView(ctx context.Context, volume string) error {
 			}
 		}
 	}
-	if holder := p.volumes.holder(p.backendID, volume); holder != "" && holder != p.key.tenant {
+	if holder := p.volumes.otherHolder(p.backendID, volume, p.key.tenant); holder != "" {
 		return status.Failedf(v1alpha1.ReasonConflict, "volume %s is tenant %s's, so it is not shown to another; rename one of the two", volume, holder)
 	}
 	return nil
 }
 
-// checkMaker waits until a Share that may make the volume has dealt with this tenant.
+// checkMaker waits until a Share that would make the volume for this tenant has
+// given it to the tenant. A view is checked only once, so in doubt it waits.
 func (p *pass) checkMaker(ctx context.Context, share, volume string) error {
-	wait := func() error {
+	maker, key := p.ledger.snapshot(share), grantKey{share, p.key.tenant}
+	if maker == nil || maker.unchecked() {
 		p.again = viewRetry
 		return errUnknown
 	}
-	maker := p.ledger.snapshot(share)
-	if maker == nil || maker.unchecked() {
-		return wait()
-	}
-	if maker.halted != nil || maker.backendID != p.backendID {
-		return nil
-	}
-	tenant, err := maker.tenants.get(ctx, p.key.tenant)
-	if err != nil || maker.Access(tenant) == grant.None {
+	if makes, err := p.wouldMake(ctx, maker, volume); err != nil || !makes || p.volumes.ready(key) {
 		return err
 	}
-	switch made, listed := p.ledger.state(grantKey{share, p.key.tenant}); {
-	case made.view:
-		return nil
-	case !listed || made.stage == unknown || made.stage == deferred:
-		return wait()
-	case made.volume == volume && !p.volumes.ready(grantKey{share, p.key.tenant}) && made.problem != nil:
-		return status.Failedf(made.problem.Reason, "Share %s has not given it volume %s: %s", share, volume, made.problem.Message)
-	default:
-		return nil
+	made, _ := p.ledger.state(key)
+	obstacle := cmp.Or(status.Explain(maker.halted), made.problem)
+	if obstacle == nil || maker.halted == nil && made.stage != unsettled {
+		p.again = viewRetry
+		return errUnknown
 	}
+	return status.Failedf(obstacle.Reason, "Share %s has not given it volume %s: %s", share, volume, obstacle.Message)
+}
+
+func (p *pass) wouldMake(ctx context.Context, maker *snapshot, volume string) (bool, error) {
+	// A backend that has never answered has made nothing. The view's own may be any.
+	if maker.backendID == "" || p.backendID != "" && maker.backendID != p.backendID {
+		return false, nil
+	}
+	if maker.halted == nil {
+		tenant, err := maker.tenants.get(ctx, p.key.tenant)
+		if err != nil || maker.Access(tenant) == grant.None {
+			return false, err
+		}
+	}
+	if maker.unplannable != nil {
+		return false, maker.unplannable
+	}
+	plan, err := maker.Plan(ctx, grant.Grant{Tenant: p.grant.Tenant, Access: grant.Read})
+	if err != nil && provider.CodeOf(err) == provider.CodeInvalid {
+		return false, nil
+	}
+	return !plan.Existing && plan.Volume == volume, err
 }

@@ -2,6 +2,8 @@ package share
 
 import (
 	"hash/fnv"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -167,11 +169,21 @@ func (v *provisioner) ready(user grantKey) bool {
 	return o != nil && o.answered && o.err == nil
 }
 
-// holder returns the tenant that a per-tenant volume was given to, if any.
-func (v *provisioner) holder(backendID, volume string) string {
+// otherHolder returns a further tenant that a per-tenant volume was given to, if
+// any. Without a backend's id, it looks on every backend.
+func (v *provisioner) otherHolder(backendID, volume, tenant string) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.holderOf(identity{backendID, volume})
+	candidates := slices.Values([]identity{{backendID, volume}})
+	if backendID == "" {
+		candidates = maps.Keys(v.holders)
+	}
+	for candidate := range candidates {
+		if holder := v.holderOf(candidate); candidate.volume == volume && holder != "" && holder != tenant {
+			return holder
+		}
+	}
+	return ""
 }
 
 func (v *provisioner) holderOf(volume identity) string {

@@ -2,6 +2,7 @@ package share
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,7 +53,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 // volumeName, so that is the proof.
 func (p *pass) claimOf(ctx context.Context, volume *corev1.PersistentVolume) (*corev1.PersistentVolumeClaim, error) {
 	if volume != nil && volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.Namespace == p.key.tenant {
-		claim, err := p.claim(ctx, volume.Spec.ClaimRef.Name)
+		claim, err := p.claim(ctx, p.Engine.Read, volume.Spec.ClaimRef.Name)
 		if claim == nil || claim.Spec.VolumeName != volume.Name {
 			return nil, err
 		}
@@ -102,7 +103,7 @@ func (p *pass) tearDown(ctx context.Context, volume *corev1.PersistentVolume, cl
 	if err := p.Engine.DeleteProven(ctx, claim); err != nil || !evict {
 		return begun, err
 	}
-	return begun, p.evict(ctx, claim)
+	return begun, p.evict(ctx, claim, time.Time{})
 }
 
 // letGo leaves a pair as it is, without our marks.

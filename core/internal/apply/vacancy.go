@@ -1,0 +1,110 @@
+package apply
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+)
+
+const (
+	// burst is how many names of one kind are asked about before a listing pays.
+	burst = 16
+	// listedPerRequest is how many listed objects cost about as much as one request.
+	listedPerRequest = 50
+	surveyPage       = 200
+	surveyLife       = 30 * time.Second
+)
+
+// Scope is the objects of a kind in a namespace or, given "", in all.
+type Scope struct {
+	Kind      schema.GroupVersionKind
+	Namespace string
+}
+
+// survey holds the names in a scope that objects without our marks have taken.
+type survey struct {
+	mu sync.Mutex
+	// asked counts the questions since the last listing, and the next is due at due.
+	asked, due int
+	listed     time.Time
+	taken      sets.Set[client.ObjectKey]
+}
+
+type surveys struct {
+	mu      sync.Mutex
+	byScope map[Scope]*survey
+}
+
+func (s *surveys) of(scope Scope) *survey {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byScope[scope] == nil {
+		s.byScope[scope] = &survey{due: burst}
+		time.AfterFunc(surveyLife, func() { s.drop(scope.Kind) })
+	}
+	return s.byScope[scope]
+}
+
+func (s *surveys) drop(kind schema.GroupVersionKind) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for scope := range s.byScope {
+		if scope.Kind == kind {
+			delete(s.byScope, scope)
+		}
+	}
+}
+
+// Vacant reports whether a name that no cached object has was seen to be free
+// after since. False means that the server must be asked. In bulk, one listing
+// answers for every name, where a request each would add a third to the cost.
+//
+// The name may have been taken meanwhile, so rely on it only for a create.
+func (e *Engine) Vacant(ctx context.Context, scope Scope, key client.ObjectKey, since time.Time) bool {
+	if e.writes.ahead(objectID{scope.Kind.Kind, key}, nil, true) {
+		return false
+	}
+	s := e.surveys.of(scope)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.listed.After(since) {
+		if s.asked++; s.asked < s.due {
+			return false
+		}
+		start := time.Now()
+		taken, complete := e.listUnmarked(ctx, scope, s.asked*listedPerRequest)
+		if !complete {
+			s.due *= 2
+			return false
+		}
+		s.asked, s.listed, s.taken = 0, start, taken
+	}
+	return !s.taken.Has(key)
+}
+
+// listUnmarked gives up past most objects. An error shows in the request that follows.
+func (e *Engine) listUnmarked(ctx context.Context, scope Scope, most int) (names sets.Set[client.ObjectKey], complete bool) {
+	names = sets.New[client.ObjectKey]()
+	for next := ""; len(names) < most; {
+		page := &metav1.PartialObjectMetadataList{}
+		page.SetGroupVersionKind(scope.Kind)
+		unmarked := &metav1.ListOptions{LabelSelector: v1alpha1.LabelManagedBy + "!=" + e.Name()}
+		if e.client.List(ctx, page, &client.ListOptions{Namespace: scope.Namespace, Limit: surveyPage, Continue: next, Raw: unmarked}) != nil {
+			break
+		}
+		for i := range page.Items {
+			names.Insert(client.ObjectKeyFromObject(&page.Items[i]))
+		}
+		if next = page.Continue; next == "" {
+			return names, true
+		}
+	}
+	return nil, false
+}
