@@ -139,7 +139,7 @@ func (m *mirror) Update(item any) error {
 	m.change(key, func() bool {
 		old := m.objects[key]
 		m.objects[key] = object
-		return old == nil || !equal(old, object)
+		return old == nil || !equal(old, object) && !m.onlyJoined(old, object)
 	})
 	return nil
 }
@@ -182,6 +182,29 @@ func (m *mirror) trim(item any) (types.NamespacedName, *unstructured.Unstructure
 	}
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	return key, object, nil
+}
+
+// onlyJoined reports whether a shared object has done nothing but gain owners.
+// Waking every owner for each newcomer would cost the square of their number.
+func (m *mirror) onlyJoined(old, now *unstructured.Unstructured) bool {
+	if m.query.Name == "" || !m.query.ManagedFields {
+		return false
+	}
+	split := func(object *unstructured.Unstructured) (rest map[string]any, owners []any) {
+		rest = maps.Clone(object.Object)
+		metadata, _ := rest["metadata"].(map[string]any)
+		owners, _ = metadata["ownerReferences"].([]any)
+		metadata = maps.Clone(metadata)
+		for _, field := range []string{"ownerReferences", "managedFields", "resourceVersion"} {
+			delete(metadata, field)
+		}
+		rest["metadata"] = metadata
+		return rest, owners
+	}
+	oldRest, oldOwners := split(old)
+	rest, owners := split(now)
+	return len(oldOwners) > 0 && len(owners) > len(oldOwners) &&
+		reflect.DeepEqual(oldOwners, owners[:len(oldOwners)]) && reflect.DeepEqual(oldRest, rest)
 }
 
 func equal(a, b *unstructured.Unstructured) bool { return reflect.DeepEqual(a.Object, b.Object) }

@@ -118,6 +118,13 @@ func (p *Pool) Open(query Query, changed func(types.NamespacedName)) *Watch {
 	return watch
 }
 
+// Watching reports whether reading a query would cost no request.
+func (p *Pool) Watching(query Query) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.mirrors[query] != nil
+}
+
 // Close ends this hold, and the watch with the last one.
 func (w *Watch) Close() {
 	w.pool.mu.Lock()

@@ -48,4 +48,5 @@ func (r *reconciler) forget(key apply.Owner) {
 	}
 	delete(r.memories, key)
 	r.shelves.unfollow(key)
+	r.shortcuts.forget(key)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/inputs"
 	"github.com/orlop-storage/orlop/core/internal/rendering"
 	"github.com/orlop-storage/orlop/core/internal/status"
+	"github.com/orlop-storage/orlop/core/provider"
 )
 
 // pass is one reconcile of one source.
@@ -27,6 +28,8 @@ type pass struct {
 	memory *memory
 	// seen holds the outputs that the provider read. Nil is absent.
 	seen map[rendering.Ref]*unstructured.Unstructured
+	// unwatched holds those of them that are absent by a listing, and have no watch yet.
+	unwatched map[rendering.Ref]provider.Kind
 	// again is when the source is next due, or zero.
 	again time.Duration
 	// wrote says that the pass has changed an object.

@@ -52,7 +52,11 @@ func (p *pass) readOutput(ctx context.Context, kind provider.Kind, name types.Na
 		return object, nil
 	}
 	object, err := p.readMarked(ctx, kind, name)
-	if err == nil && object == nil {
+	switch {
+	case err != nil || object != nil:
+	case p.vacant(ctx, kind, name):
+		p.unwatched[ref] = kind
+	default:
 		object, err = p.readWatched(ctx, kind, name)
 	}
 	if err == nil {
@@ -76,7 +80,7 @@ func (p *pass) readMarked(ctx context.Context, kind provider.Kind, name types.Na
 // readWatched reads any object, and watches it by name.
 func (p *pass) readWatched(ctx context.Context, kind provider.Kind, name types.NamespacedName) (*unstructured.Unstructured, error) {
 	return inServedVersion(p.source.Provider, kind, func(version schema.GroupVersionKind) (*unstructured.Unstructured, error) {
-		found, err := p.reads.Read(ctx, inputs.Query{Kind: version, Namespace: name.Namespace, Name: name.Name, ManagedFields: true})
+		found, err := p.reads.Read(ctx, byName(version, name))
 		if err != nil {
 			return nil, err
 		}
@@ -84,8 +88,15 @@ func (p *pass) readWatched(ctx context.Context, kind provider.Kind, name types.N
 		if len(found) > 0 {
 			cached = found[0]
 		}
+		if written := p.shortcuts.newer(cached); written != nil {
+			return written, nil
+		}
 		return p.Engine.Current(ctx, version, name, cached)
 	})
+}
+
+func byName(kind schema.GroupVersionKind, name types.NamespacedName) inputs.Query {
+	return inputs.Query{Kind: kind, Namespace: name.Namespace, Name: name.Name, ManagedFields: true}
 }
 
 func (p *pass) shelf(kind provider.Kind) *shelf {
@@ -113,6 +124,9 @@ func (p *pass) live(ctx context.Context, object rendering.Object) (*unstructured
 	live, err := p.readMarked(ctx, object.Kind, name)
 	if err != nil || live != nil || object.Keep || object.Absent && p.memory.leftovers[object.Ref()] {
 		return live, err
+	}
+	if p.vacant(ctx, object.Kind, name) {
+		return nil, nil
 	}
 	// Without marks it is on no shelf, and may still exist.
 	if live, err = p.Engine.Fetch(ctx, rendering.GVK(object.Kind), name); err != nil {

@@ -30,7 +30,7 @@ const (
 
 // Controller describes the controller.
 func Controller() hub.Controller {
-	return hub.Controller{Name: name, Workers: 4, Rules: rules, Setup: setup}
+	return hub.Controller{Name: name, Workers: 16, Rules: rules, Setup: setup}
 }
 
 // reconciler serves one provider, so that a slow one delays no other. A work item
@@ -41,6 +41,7 @@ type reconciler struct {
 	loop         *hub.Loop[apply.Owner]
 	tracker      *inputs.Tracker[apply.Owner]
 	shelves      *shelves
+	shortcuts    shortcuts
 	// linkMu has sources take turns at the objects that they share.
 	linkMu sync.Mutex
 
@@ -55,6 +56,7 @@ func setup(h *hub.Hub) error {
 			continue
 		}
 		r := &reconciler{Hub: h, providerName: providerName, sources: map[inputs.Query]*inputs.Watch{}, memories: map[apply.Owner]*memory{}}
+		r.shortcuts.noticed = map[apply.Owner]time.Time{}
 		var err error
 		if r.loop, err = hub.NewLoop(h, name+"-"+providerName, h.Workers[name], r.reconcile); err != nil {
 			return err
@@ -131,8 +133,10 @@ func (r *reconciler) reconcile(ctx context.Context, key apply.Owner) (time.Durat
 		reads:      reads,
 		memory:     r.memoryOf(key, object),
 		seen:       map[rendering.Ref]*unstructured.Unstructured{},
+		unwatched:  map[rendering.Ref]provider.Kind{},
 	}
 	err = p.run(ctx)
+	p.watchUnmade(ctx)
 	return p.again, err
 }
 
@@ -182,7 +186,9 @@ func (r *reconciler) watchSources(kind schema.GroupVersionKind, namespace string
 	query := inputs.Query{Kind: kind, Namespace: namespace, Selector: r.Instance.Served().String()}
 	if r.sources[query] == nil {
 		r.sources[query] = r.Inputs.Open(query, func(changed types.NamespacedName) {
-			r.loop.Add(apply.Owner{Kind: kind.GroupKind(), Namespace: namespace, Name: changed.Name})
+			source := apply.Owner{Kind: kind.GroupKind(), Namespace: namespace, Name: changed.Name}
+			r.shortcuts.notice(source)
+			r.loop.Add(source)
 			if changed.Name == "" {
 				go r.wakeKnown(kind.GroupKind(), namespace)
 			}

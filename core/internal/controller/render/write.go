@@ -129,7 +129,10 @@ func (p *pass) writeLink(ctx context.Context, step *changes.Step) error {
 	case changes.Prune:
 		err = p.Engine.DeleteUnmarked(ctx, live)
 	default:
-		err = p.patchTo(ctx, live, step.Merged)
+		written := live.DeepCopy()
+		if err = p.Engine.Patch(ctx, written, func() { written.Object = step.Merged.DeepCopy().Object }); err == nil {
+			p.shortcuts.wroteLink(written)
+		}
 	}
 	if err == nil {
 		step.Live, p.memory.shared[step.Ref()] = step.Merged, step.Desired
