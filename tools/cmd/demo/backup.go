@@ -25,7 +25,7 @@ func backUpAndRestore(d *demo) {
 	d.apply("backup.yaml", "/var/backups", testbed.TempDir(d))
 	d.env.WaitReady(&v1alpha1.Backup{ObjectMeta: e2e.Named("health-1")})
 	d.orlop("backup", "describe", "health-1")
-	d.orlop("backup", "verify", "health-1")
+	require.Contains(d, d.orlop("backup", "verify", "health-1"), "intact")
 
 	_, err = storage.DeleteBlob(ctx, container("health"), blob, nil)
 	require.NoError(d, err)

@@ -198,12 +198,15 @@ func TestDeletingARunningBackupThawsAndLeavesNothing(t *testing.T) {
 	var backup *v1alpha1.Backup
 	g.at(t, "GET*/blob", func() { backup = s.startBackup("abort", "abort", "") }, func() {
 		s.Eventually(func(t testbed.T) { assert.Len(t, driver(t).Snapshots(), len(before)+1) })
+		assert.Contains(t, s.Kubectl("get", "volumebackups", "-o", `jsonpath={.items[?(@.spec.source.volume=="abort-files")].metadata.finalizers}`).Stdout,
+			v1alpha1.Finalizer, "the folder is cleared only once the copy has stopped")
 		s.Delete(backup)
 		s.WaitGone(backup)
 	})
 	assert.Equal(t, []string{"app: freeze", "app: thaw"}, commands(node(t), "abort"))
 	s.Eventually(func(t testbed.T) { assert.Equal(t, before, driver(t).Snapshots()) })
 	assert.NoFileExists(t, s.file("abort", "owner.json"))
+	assert.Empty(t, s.Kubectl("get", "volumebackups", "-l", "orlop.dev/backup=abort", "-o", "name").Stdout)
 }
 
 func TestRestartSendsNoWrite(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -196,5 +195,5 @@ func TestS3Store(t *testing.T) {
 	s.Get(copied)
 	assert.Equal(t, "kept", copied.Data["text"])
 	s.MustOrlop("backup", "delete", "s3")
-	assert.False(t, strings.Contains(s.MustOrlop("backup", "list", "--backend", "s3-bucket"), "s3"))
+	assert.NotContains(t, s.MustOrlop("backup", "list", "--backend", "s3-bucket"), "s3")
 }

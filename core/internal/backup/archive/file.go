@@ -95,7 +95,7 @@ func (c *checkedReader) Read(p []byte) (int, error) {
 	n, err := c.from.Read(p)
 	c.sum.Write(p[:n])
 	c.count += int64(n)
-	ended := err == io.EOF //nolint:errorlint // Only a bare EOF is an end.
+	ended := err == io.EOF // Only a bare EOF is an end.
 	switch {
 	case err != nil && !ended:
 		c.err = fmt.Errorf("read %s: %w", c.file.Name, err)
@@ -188,7 +188,7 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	switch {
 	case b.count > b.file.ExpandedSize:
 		b.err = damagedf("%s expands past the %d bytes in the manifest", b.file.Name, b.file.ExpandedSize)
-	case err != nil && err != io.EOF: //nolint:errorlint // Only a bare EOF is an end.
+	case err != nil && err != io.EOF: // Only a bare EOF is an end.
 		b.err = damagedf("%s: %v", b.file.Name, err)
 	default:
 		return n, err

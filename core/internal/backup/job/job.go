@@ -239,6 +239,15 @@ func (j *Job) Settle(ctx context.Context, err error, giveUp func(error) error) (
 	}), retrying)
 }
 
+// Onward takes what Settle returns, and has a job that has moved on looked at
+// again at once. After an error the loop's backoff applies.
+func Onward(wait time.Duration, err error) (time.Duration, error) {
+	if err != nil {
+		return wait, err
+	}
+	return cmp.Or(wait, time.Millisecond), nil
+}
+
 // Track runs a long step. Meanwhile it saves what progress edits, and ends the
 // step with [ErrInterrupted] if the object is deleted or paused.
 func (j *Job) Track(ctx context.Context, progress func(), step func(context.Context) error) error {

@@ -17,9 +17,6 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/status"
 )
 
-// again has a Backup looked at afresh, from the top.
-const again = time.Millisecond
-
 // errAwaitVolumes ends a pass until a VolumeBackup changes.
 var errAwaitVolumes = errors.New("waiting for volumes")
 
@@ -47,21 +44,10 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 		p.Timeout = max(p.Timeout, job.DefaultTimeout) // A short timeout is no reason to leave an application frozen.
 	}
 	err := p.stage(ctx)
-	switch {
-	case err == nil:
-		return again, nil
-	case errors.Is(err, errAwaitVolumes):
+	if errors.Is(err, errAwaitVolumes) {
 		return status.SlowRetry, nil
 	}
-	gaveUp := false
-	wait, err := p.Settle(ctx, err, func(cause error) error {
-		gaveUp = true
-		return p.giveUp(ctx, cause)
-	})
-	if gaveUp {
-		return again, err
-	}
-	return wait, err
+	return job.Onward(p.Settle(ctx, err, func(cause error) error { return p.giveUp(ctx, cause) }))
 }
 
 func (p *pass) stage(ctx context.Context) error {

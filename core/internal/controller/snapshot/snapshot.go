@@ -74,8 +74,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 		return 0, p.finalize(ctx)
 	}
 	if err := p.advance(ctx); err != nil {
-		wait, err := p.Settle(ctx, err, func(cause error) error { return p.Stop(ctx, v1alpha1.PhaseFailed, cause) })
-		return cmp.Or(wait, time.Millisecond), err
+		return job.Onward(p.Settle(ctx, err, func(cause error) error { return p.Stop(ctx, v1alpha1.PhaseFailed, cause) }))
 	}
 	return kube.PollInterval(state.StartTimestamp.Time), nil
 }

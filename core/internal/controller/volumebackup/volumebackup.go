@@ -42,12 +42,21 @@ func setup(h *hub.Hub) error {
 
 func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
 	volume, err := job.LoadVolume(ctx, r.Base, name)
-	if volume == nil || volume.Status.Phase.Final() || volume.DeletionTimestamp != nil {
+	if volume == nil {
 		return 0, err
 	}
 	j := r.Begin(volume, &volume.Status.RunStatus, volume.Spec.Timeout)
-	if apply.Paused(volume) {
+	switch ended := volume.Status.Phase.Final() || volume.DeletionTimestamp != nil; {
+	case apply.Paused(volume) && ended:
+		return 0, nil
+	case apply.Paused(volume):
 		return 0, j.Show(ctx, status.Paused(apply.Describe(volume)))
+	case ended:
+		return 0, r.Engine.RemoveFinalizer(ctx, volume, v1alpha1.Finalizer)
+	}
+	// A deleted Backup waits for it, so that no copy lands in a folder that has been cleared.
+	if err := r.Engine.AddFinalizer(ctx, volume, v1alpha1.Finalizer); err != nil {
+		return 0, err
 	}
 	// It starts at once, even if a Backend is down: an application may be frozen, so its waits must end.
 	if volume.Status.StartTimestamp == nil {
@@ -55,7 +64,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 			return 0, err
 		}
 	}
-	return j.Settle(ctx, r.copyOut(ctx, j, volume), func(cause error) error { return j.Stop(ctx, v1alpha1.PhaseFailed, cause) })
+	return job.Onward(j.Settle(ctx, r.copyOut(ctx, j, volume), func(cause error) error { return j.Stop(ctx, v1alpha1.PhaseFailed, cause) }))
 }
 
 func (r reconciler) copyOut(ctx context.Context, j *job.Job, volume *v1alpha1.VolumeBackup) error {
