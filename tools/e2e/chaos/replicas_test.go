@@ -122,17 +122,21 @@ func (r *rig) footprint() (model.Footprint, error) {
 	var files []os.DirEntry
 	files, errs[1] = os.ReadDir(leader.tempDir)
 	f.Files = len(files)
-	f.Goroutines, errs[2] = leader.profile("goroutine?debug=1", `goroutine profile: total (\d+)`)
-	f.HeapKiB, errs[3] = leader.profile("heap?debug=1&gc=1", `# HeapAlloc = (\d+)`)
+	f.Goroutines, errs[2] = r.profile(leader, "goroutine", `goroutine profile: total (\d+)`)
+	for range 2 { // A pool is emptied by the second collection.
+		f.HeapKiB, errs[3] = r.profile(leader, "heap", `# HeapAlloc = (\d+)`)
+	}
 	f.HeapKiB >>= 10
 	return f, errors.Join(errs[:]...)
 }
 
-func (p *replica) profile(name, figure string) (int, error) {
-	text, err := testbed.Get(testbed.PlainClient, "http://"+p.pprof+"/debug/pprof/"+name)
+// profile reads a figure from a profile, which it keeps with the logs.
+func (r *rig) profile(p *replica, name, figure string) (int, error) {
+	text, err := testbed.Get(testbed.PlainClient, "http://"+p.pprof+"/debug/pprof/"+name+"?debug=1&gc=1")
 	if err != nil {
 		return 0, err
 	}
+	testbed.WriteFile(r.t, r.logs, name+".txt", text)
 	match := regexp.MustCompile(figure).FindSubmatch(text)
 	if match == nil {
 		return 0, fmt.Errorf("profile %s has no %s", name, figure)

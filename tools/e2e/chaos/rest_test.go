@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
@@ -79,14 +78,8 @@ func readiness(object unstructured.Unstructured) map[string]any {
 func (r *rig) awaitQuiet(checks int) {
 	r.t.Helper()
 	// Each step has the testbed's patience to itself, and keeps what has gone by.
-	quiet := model.Quiet{}
-	for quiet.Checks = 1; quiet.Checks <= checks; quiet.Checks++ {
-		r.await(func() error {
-			if err := quiet.Reached(int(r.writes.Load()), int(r.checks.Load())); err != nil {
-				return fmt.Errorf("%w, which was %s", err, r.lastWrite.Load())
-			}
-			return nil
-		})
+	for step := range checks {
+		r.await(func() error { return r.model.Quiet(1 + step) })
 	}
 }
 

@@ -52,10 +52,8 @@ type rig struct {
 	arrayView   sync.Mutex
 	arrayFaults proxy.Faults
 
-	// writes counts Orlop's writes to all three, Leases aside, and checks its
-	// listings of the account.
-	writes, checks atomic.Int64
-	lastWrite      atomic.Value
+	// checks counts Orlop's listings of the account.
+	checks atomic.Int64
 
 	replicas []*replica
 	// logs is the folder of the replicas' logs, which `go test -artifacts` keeps.
@@ -80,11 +78,6 @@ func newRig(t *testing.T, name string) *rig {
 	return r
 }
 
-func (r *rig) wrote(request proxy.Request) {
-	r.lastWrite.Store(request.Method + " " + request.Path)
-	r.writes.Add(1)
-}
-
 func isLease(request proxy.Request) bool { return strings.Contains(request.Path, "/leases") }
 
 // startAPIProxy takes a replica's name for its token, and puts Orlop's in its place.
@@ -102,8 +95,7 @@ func (r *rig) startAPIProxy() {
 		},
 		Arrived: func(request proxy.Request) {
 			if request.Write && !isLease(request) {
-				r.model.Wrote(request.Client, request.Method+" "+request.Path)
-				r.wrote(request)
+				r.model.Wrote(request.Client, request.String())
 			}
 		},
 		Answered: func(request proxy.Request, status int) {
@@ -121,9 +113,10 @@ func (r *rig) startAzure() {
 		Admit: func(request *http.Request) string { return request.URL.Query().Get("sig") },
 		Arrived: func(request proxy.Request) {
 			if request.Write {
-				r.wrote(request)
+				r.model.WroteToBackend(request.String())
 			} else if path.Base(request.Path) == account {
 				r.checks.Add(1)
+				r.model.Checked()
 			}
 		},
 		Answered: func(request proxy.Request, status int) {
@@ -156,7 +149,7 @@ func (r *rig) startArray() {
 		request := proxy.Request{Method: call.Command, Path: call.Object, Write: call.IsWrite()}
 		effect := r.arrayFaults.On(request)
 		if request.Write {
-			r.wrote(request)
+			r.model.WroteToBackend(request.String())
 		}
 		return arraysim.Fault{Delay: effect.Delay, Status: effect.Status, Drop: effect.Drop, AfterRun: effect.AfterRun, Then: func() {
 			r.lookAtArray()

@@ -34,14 +34,16 @@ type Thing struct {
 
 // Model follows one cluster. Its methods may be called at any time.
 type Model struct {
-	mu         sync.Mutex
-	timelines  map[Key]*timeline
-	things     map[string]Thing
-	ports      map[string]string
-	hosts      map[string][]string
-	containers map[string]*container
-	leader     string
-	violations []error
+	mu          sync.Mutex
+	timelines   map[Key]*timeline
+	things      map[string]Thing
+	ports       map[string]string
+	hosts       map[string][]string
+	containers  map[string]*container
+	leader      string
+	lastWrite   string
+	quietChecks int
+	violations  []error
 }
 
 // New returns the model of an empty cluster.

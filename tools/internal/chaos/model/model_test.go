@@ -165,11 +165,15 @@ func TestARunThatEndsElsewhereIsFound(t *testing.T) {
 }
 
 func TestWritesThatGoOnAreFound(t *testing.T) {
-	quiet := Quiet{Checks: 2}
-	for checks := range 10 {
-		assert.Error(t, quiet.Reached(1+checks/2, checks))
+	m := served(t)
+	for _, write := range []func(){func() { m.Wrote("one", "PUT") }, func() { m.WroteToBackend("mkhost") }} {
+		m.Checked()
+		write()
+		m.Checked()
+		assert.ErrorContains(t, m.Quiet(2), "writes go on")
 	}
-	assert.NoError(t, quiet.Reached(5, 10))
+	m.Checked()
+	assert.NoError(t, m.Quiet(2))
 }
 
 func TestEachLeakIsFound(t *testing.T) {

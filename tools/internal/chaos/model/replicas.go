@@ -24,9 +24,35 @@ func (m *Model) Leader() string {
 func (m *Model) Wrote(replica, request string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.lastWrite, m.quietChecks = request, 0
 	if replica != m.leader {
 		m.violate(ErrTwoWriters, "%s sent %s while the Lease was %q's", replica, request, m.leader)
 	}
+}
+
+// WroteToBackend records a write to Azure or the array.
+func (m *Model) WroteToBackend(request string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lastWrite, m.quietChecks = request, 0
+}
+
+// Checked records one of Orlop's periodic checks of a backend.
+func (m *Model) Checked() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.quietChecks++
+}
+
+// Quiet fails unless that many checks have gone by since the last write. With
+// Orlop's own work for a clock, a slow machine cannot pass for a quiet one.
+func (m *Model) Quiet(checks int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.quietChecks < checks {
+		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since %s", ErrDiffers, m.quietChecks, checks, m.lastWrite)
+	}
+	return nil
 }
 
 // Footprint is what a replica at rest holds.
@@ -86,24 +112,4 @@ func Compare(faulty, clean map[string]string) error {
 		faults = append(faults, fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name, a[from:], b[from:]))
 	}
 	return failure(ErrDiffers, faults)
-}
-
-// Quiet tells when writes have stopped. Its clock is Orlop's own periodic check
-// of a backend, so a slow machine cannot pass for a quiet one.
-type Quiet struct {
-	// Checks is how many must go by without a write.
-	Checks int
-
-	writes, since int
-}
-
-// Reached takes the numbers of writes and of checks so far.
-func (q *Quiet) Reached(writes, checks int) error {
-	if writes != q.writes {
-		q.writes, q.since = writes, checks
-	}
-	if passed := checks - q.since; passed < q.Checks {
-		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since the last", ErrDiffers, passed, q.Checks)
-	}
-	return nil
 }

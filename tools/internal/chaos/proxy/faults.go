@@ -14,6 +14,8 @@ type Request struct {
 	Write, Watch bool
 }
 
+func (r Request) String() string { return r.Method + " " + r.Path }
+
 // Effect is what goes wrong with a request. The zero value is nothing.
 type Effect struct {
 	// Delay holds the request up.
