@@ -74,7 +74,7 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	if live == nil {
 		if object.Stated() && !step.Leaving {
 			step.Action, step.Merged = apply.Create, &unstructured.Unstructured{Object: mergeFields(nil, object.Desired.Object)}
-			s.addReference(step.Merged)
+			s.AddReference(step.Merged)
 		}
 		return step
 	}
@@ -93,7 +93,7 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	if step.Leaving {
 		s.dropReference(step.Merged)
 	} else if !foreign && !object.Keep {
-		s.addReference(step.Merged)
+		s.AddReference(step.Merged)
 	}
 	switch {
 	case shared && step.Leaving && !object.Release && s.wasLastOwner(live):
@@ -119,7 +119,13 @@ func (s Source) wasLastOwner(live metav1.Object) bool {
 		!slices.Contains(s.Object.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
-func (s Source) addReference(object metav1.Object) {
+// Joins reports whether a link's step makes the source an owner of a live object.
+func (s Source) Joins(step Step) bool {
+	return step.Action == Merge && !s.isNamedBy(step.Live) && s.isNamedBy(step.Merged)
+}
+
+// AddReference makes the source one of object's owners.
+func (s Source) AddReference(object metav1.Object) {
 	if !s.isNamedBy(object) {
 		object.SetOwnerReferences(append(object.GetOwnerReferences(), rendering.OwnerReference(s.Object, provider.OwnershipPlain)))
 	}

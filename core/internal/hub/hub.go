@@ -85,7 +85,7 @@ func New(mgr manager.Manager, settings Settings, registry prometheus.Registerer)
 	if h.Served, err = h.NewCache(cache.Options{DefaultLabelSelector: h.Instance.Served()}); err != nil {
 		return nil, err
 	}
-	if h.Managed, err = h.NewCache(cache.Options{DefaultLabelSelector: h.Instance.Managed()}); err != nil {
+	if h.Managed, err = h.NewCache(cache.Options{DefaultLabelSelector: h.Instance.Managed(), DefaultTransform: newCompactor().transform}); err != nil {
 		return nil, err
 	}
 	if h.Inputs, err = inputs.NewPool(h.Config, h.HTTPClient, h.Client.RESTMapper()); err != nil {

@@ -41,7 +41,7 @@ type reconciler struct {
 	loop         *hub.Loop[apply.Owner]
 	tracker      *inputs.Tracker[apply.Owner]
 	shelves      *shelves
-	shortcuts    shortcuts
+	shortcuts    *shortcuts
 	// linkMu has sources take turns at the objects that they share.
 	linkMu sync.Mutex
 
@@ -55,8 +55,7 @@ func setup(h *hub.Hub) error {
 		if entry, err := h.Providers.Get(providerName); err == nil && !entry.Can(provider.ServesDrivers) {
 			continue
 		}
-		r := &reconciler{Hub: h, providerName: providerName, sources: map[inputs.Query]*inputs.Watch{}, memories: map[apply.Owner]*memory{}}
-		r.shortcuts.noticed = map[apply.Owner]time.Time{}
+		r := &reconciler{Hub: h, providerName: providerName, shortcuts: newShortcuts(), sources: map[inputs.Query]*inputs.Watch{}, memories: map[apply.Owner]*memory{}}
 		var err error
 		if r.loop, err = hub.NewLoop(h, name+"-"+providerName, h.Workers[name], r.reconcile); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/orlop-storage/orlop/core/internal/apply"
+	"github.com/orlop-storage/orlop/core/internal/changes"
 	"github.com/orlop-storage/orlop/core/internal/rendering"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -19,8 +20,42 @@ type shortcuts struct {
 	mu sync.Mutex
 	// noticed holds when each source last changed.
 	noticed map[apply.Owner]time.Time
+	// joiners wait their turn to become owners of a shared object.
+	joiners map[joiner]changes.Source
 	// link is the shared object that was written last, as the server answered.
 	link *unstructured.Unstructured
+}
+
+type joiner struct {
+	link   rendering.Ref
+	source apply.Owner
+}
+
+func newShortcuts() *shortcuts {
+	return &shortcuts{noticed: map[apply.Owner]time.Time{}, joiners: map[joiner]changes.Source{}}
+}
+
+func (s *shortcuts) queue(link rendering.Ref, source changes.Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.joiners[joiner{link, source.Owner()}] = source
+}
+
+func (s *shortcuts) dequeue(link rendering.Ref, source changes.Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.joiners, joiner{link, source.Owner()})
+}
+
+// addQueued lets all who wait join with one write, whose cost grows with the owners.
+func (s *shortcuts) addQueued(link rendering.Ref, merged *unstructured.Unstructured) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for waiting, source := range s.joiners {
+		if waiting.link == link {
+			source.AddReference(merged)
+		}
+	}
 }
 
 func (s *shortcuts) notice(source apply.Owner) {

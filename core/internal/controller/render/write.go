@@ -107,8 +107,12 @@ func (p *pass) markHeld(ctx context.Context, step changes.Step) error {
 // writeLink plans again under the lock, since another source may have been first.
 // A change then costs one write, however many sources share the object.
 func (p *pass) writeLink(ctx context.Context, step *changes.Step) error {
+	if p.source.Joins(*step) {
+		p.shortcuts.queue(step.Ref(), p.source)
+	}
 	p.linkMu.Lock()
 	defer p.linkMu.Unlock()
+	p.shortcuts.dequeue(step.Ref(), p.source)
 	live, err := p.readWatched(ctx, step.Kind, nameOf(step.Desired))
 	if err != nil {
 		return err
@@ -129,6 +133,9 @@ func (p *pass) writeLink(ctx context.Context, step *changes.Step) error {
 	case changes.Prune:
 		err = p.Engine.DeleteUnmarked(ctx, live)
 	default:
+		if p.source.Joins(*step) {
+			p.shortcuts.addQueued(step.Ref(), step.Merged)
+		}
 		written := live.DeepCopy()
 		if err = p.Engine.Patch(ctx, written, func() { written.Object = step.Merged.DeepCopy().Object }); err == nil {
 			p.shortcuts.wroteLink(written)

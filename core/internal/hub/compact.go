@@ -1,0 +1,89 @@
+package hub
+
+import (
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// mostShared bounds each pool. A full one starts again, and common values soon return.
+const mostShared = 1024
+
+// compactor has cached PVs and PVCs share what they have in common, which is
+// about half of their memory. Nothing changes an object in a cache.
+type compactor struct {
+	mu      sync.Mutex
+	strings pool[string]
+	fields  pool[*metav1.FieldsV1]
+	amounts pool[corev1.ResourceList]
+}
+
+type pool[T any] map[string]T
+
+// share returns the value that was first given for key.
+func (p pool[T]) share(key string, value T) T {
+	if first, known := p[key]; known {
+		return first
+	}
+	if len(p) == mostShared {
+		clear(p)
+	}
+	p[key] = value
+	return value
+}
+
+func newCompactor() *compactor {
+	return &compactor{strings: pool[string]{}, fields: pool[*metav1.FieldsV1]{}, amounts: pool[corev1.ResourceList]{}}
+}
+
+func (c *compactor) transform(object any) (any, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch object := object.(type) {
+	case *corev1.PersistentVolume:
+		c.metadata(&object.ObjectMeta)
+		object.Spec.Capacity = c.storage(object.Spec.Capacity)
+		for i, option := range object.Spec.MountOptions {
+			object.Spec.MountOptions[i] = c.text(option)
+		}
+		if csi := object.Spec.CSI; csi != nil {
+			csi.Driver, csi.VolumeAttributes = c.text(csi.Driver), c.texts(csi.VolumeAttributes)
+		}
+	case *corev1.PersistentVolumeClaim:
+		c.metadata(&object.ObjectMeta)
+		object.Spec.Resources.Requests = c.storage(object.Spec.Resources.Requests)
+		object.Status.Capacity = c.storage(object.Status.Capacity)
+	}
+	return object, nil
+}
+
+func (c *compactor) metadata(object *metav1.ObjectMeta) {
+	object.Labels, object.Annotations = c.texts(object.Labels), c.texts(object.Annotations)
+	for i := range object.ManagedFields {
+		if entry := &object.ManagedFields[i]; entry.FieldsV1 != nil {
+			entry.FieldsV1 = c.fields.share(string(entry.FieldsV1.GetRawBytes()), entry.FieldsV1)
+		}
+	}
+}
+
+func (c *compactor) text(value string) string { return c.strings.share(value, value) }
+
+func (c *compactor) texts(values map[string]string) map[string]string {
+	if len(values) == 0 {
+		return values
+	}
+	shared := make(map[string]string, len(values))
+	for key, value := range values {
+		shared[c.text(key)] = c.text(value)
+	}
+	return shared
+}
+
+func (c *compactor) storage(amounts corev1.ResourceList) corev1.ResourceList {
+	amount, found := amounts[corev1.ResourceStorage]
+	if !found || len(amounts) != 1 {
+		return amounts
+	}
+	return c.amounts.share(amount.String(), amounts)
+}
