@@ -76,6 +76,7 @@ func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	log.Info("starting", "version", provider.BuildVersion(), "namespace", options.Namespace, "server", config.Host)
 
+	go returnMemoryWhenQuiet(ctx)
 	plugins, err := r.startPlugins(ctx, log)
 	if err != nil {
 		return unlessStopped(ctx, err)

@@ -20,6 +20,8 @@ const (
 	// Each tenant has two volumes of its own and two shared ones, a PV and a PVC each.
 	objectsPerTenant = 8
 	newcomers        = 21
+	// rest is long enough for a host to give back a burst's garbage.
+	rest = 6 * time.Second
 )
 
 // tenancy is a site with tenants and a storage account.
@@ -104,7 +106,7 @@ func (b *bench) shares(t testbed.T) {
 
 // growth compares a site with one ten times its size.
 func (b *bench) growth(t testbed.T) {
-	type readings struct{ all, newcomer, resident, anonymous samples }
+	type readings struct{ all, newcomer, resident, anonymous, burst samples }
 	sizes := []int{b.size(500), 10 * b.size(500)}
 	var at [2]readings
 	for range b.rounds {
@@ -113,6 +115,9 @@ func (b *bench) growth(t testbed.T) {
 				s := newTenancy(t, tenants, false)
 				at[i].all.add(s.serve(false))
 				s.host.WaitIdle()
+				_, burst := s.memory()
+				at[i].burst = append(at[i].burst, burst)
+				<-time.After(rest)
 				resident, anonymous := s.memory()
 				at[i].resident, at[i].anonymous = append(at[i].resident, resident), append(at[i].anonymous, anonymous)
 				for n := range newcomers {
@@ -125,8 +130,8 @@ func (b *bench) growth(t testbed.T) {
 	b.report.ratio("Ten times the tenants", 11, large, at[1].all, small, at[0].all)
 	b.report.ratio(fmt.Sprintf("A new tenant among %s, against %s", large, small), 1.2, large, at[1].newcomer, small, at[0].newcomer)
 	for i, most := range []float64{60, 300} {
-		b.report.add(fmt.Sprintf("Anonymous memory at %d tenants x 4", sizes[i]), at[i].anonymous.median(), most, "MiB",
-			map[string]samples{"RSS, MiB": at[i].resident, "anonymous, MiB": at[i].anonymous})
+		b.report.add(fmt.Sprintf("Anonymous memory at rest, %d tenants x 4", sizes[i]), at[i].anonymous.median(), most, "MiB",
+			map[string]samples{"RSS, MiB": at[i].resident, "anonymous, MiB": at[i].anonymous, "anonymous as the work ends, MiB": at[i].burst})
 	}
 }
 

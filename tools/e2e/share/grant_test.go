@@ -79,7 +79,7 @@ func TestKillInMidWorkEndsInTheSameState(t *testing.T) {
 			s := newSite(t, "kill-"+name)
 			s.tenants(30)
 			s.WaitReady(s.backendObject())
-			watch, err := s.Client.Watch(t.Context(), &corev1.PersistentVolumeList{})
+			watch, err := s.Client.Watch(t.Context(), &corev1.PersistentVolumeList{}, e2e.FromCache())
 			require.NoError(t, err)
 			shared, home := s.grantBoth()
 			for event := range watch.ResultChan() {
