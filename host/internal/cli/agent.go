@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orlop-storage/orlop/core/provider"
 	"github.com/orlop-storage/orlop/host/internal/agent"
 	"github.com/orlop-storage/orlop/host/internal/install"
 )
@@ -58,10 +57,23 @@ type agentInstallFlags struct {
 func addAgentInstallFlags(cmd *cobra.Command) *agentInstallFlags {
 	f, flags := &agentInstallFlags{}, cmd.Flags()
 	flags.BoolVar(&f.wanted, "agent", false, "add the node agent: its DaemonSet, its rights and the admission policy that confines it")
-	flags.StringVar(&f.installation.Image, "agent-image", "", "the agent's `image`, whose entry point is orlop (default: --image, or else this version's release)")
+	flags.StringVar(&f.installation.Image, "agent-image", "", "the agent's `image`, whose entry point is orlop (default: --image)")
 	flags.StringVar(&f.installation.Namespace, "agent-namespace", "", "an existing `namespace` for the agent's privileged pods (default: the host's)")
 	flags.BoolVar(&f.installation.Login, "agent-login", true, "make the agent privileged, as iSCSI login needs; false lets it only read")
 	return f
+}
+
+// check refuses an agent without an image, and flags that would have no effect.
+func (f *agentInstallFlags) check(cmd *cobra.Command, host install.Host) error {
+	if f.wanted && cmp.Or(f.installation.Image, host.Image) == "" {
+		return errors.New("--agent needs an image in --agent-image or --image; `make image PUSH=REPOSITORY:TAG` builds and pushes one")
+	}
+	for _, name := range []string{"agent-image", "agent-namespace", "agent-login"} {
+		if !f.wanted && cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s is for the agent, which needs --agent", name)
+		}
+	}
+	return nil
 }
 
 func (f *agentInstallFlags) manifests(namespace string, host install.Host) []any {
@@ -69,7 +81,7 @@ func (f *agentInstallFlags) manifests(namespace string, host install.Host) []any
 		return nil
 	}
 	f.installation.Namespace = cmp.Or(f.installation.Namespace, namespace)
-	f.installation.Image = cmp.Or(f.installation.Image, host.Image, "ghcr.io/orlop-storage/orlop:"+provider.BuildVersion())
+	f.installation.Image = cmp.Or(f.installation.Image, host.Image)
 	f.installation.PullSecrets = host.PullSecrets
 	return f.installation.Manifests()
 }

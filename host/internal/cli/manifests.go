@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -40,7 +41,7 @@ The Deployment gets those flags and settings, and any flags that follow --.`,
 	cmd.MarkFlagsMutuallyExclusive("crds", "agent")
 	cmd.MarkFlagsMutuallyExclusive("crds", "image")
 	cmd.RunE = func(cmd *cobra.Command, runArgs []string) error {
-		if err := deployment.check(cmd, runArgs); err != nil {
+		if err := cmp.Or(deployment.check(cmd, runArgs), nodeAgent.check(cmd, deployment.host)); err != nil {
 			return err
 		}
 		running, err := plugins.start(cmd)

@@ -25,7 +25,7 @@ const driver = "block.csi.ibm.com"
 func TestMain(m *testing.M) {
 	e2e.Main(m, e2e.Options{
 		Providers:           []string{"ibm-block"},
-		Host:                e2e.HostOptions{Controllers: "host-definition", InstallArgs: []string{"--agent"}},
+		Host:                e2e.HostOptions{Controllers: "host-definition", InstallArgs: []string{"--agent", "--agent-image", "example.test/orlop:1"}},
 		NoControllerManager: true,
 	})
 }
