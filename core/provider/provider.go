@@ -67,6 +67,9 @@ type Rule struct {
 	Groups    []string
 	Resources []string
 	Verbs     []string
+	// OnlyInRoles says that no ClusterRole has the rule, so that Orlop needs it
+	// only in the namespaces that it serves.
+	OnlyInRoles bool
 }
 
 // Setting is an environment variable of the host that a provider may see.

@@ -566,15 +566,6 @@ rights:
   - apiGroups:
     - ""
     resources:
-    - secrets
-    verbs:
-    - create
-    - get
-    - patch
-    - update
-  - apiGroups:
-    - ""
-    resources:
     - serviceaccounts
     verbs:
     - get
@@ -665,6 +656,7 @@ rights:
     - get
     - list
     - patch
+    - update
     - watch
   - apiGroups:
     - ""
@@ -1207,12 +1199,6 @@ rights:
   - apiGroups:
     - ""
     resources:
-    - pods
-    verbs:
-    - get
-  - apiGroups:
-    - ""
-    resources:
     - secrets
     verbs:
     - get
@@ -1230,24 +1216,6 @@ rights:
     - serviceaccounts/token
     verbs:
     - create
-  - apiGroups:
-    - apps
-    resources:
-    - daemonsets/finalizers
-    verbs:
-    - update
-  - apiGroups:
-    - apps
-    resources:
-    - deployments/finalizers
-    verbs:
-    - update
-  - apiGroups:
-    - apps
-    resources:
-    - replicasets
-    verbs:
-    - get
   - apiGroups:
     - authentication.k8s.io
     resources:
@@ -1273,21 +1241,9 @@ rights:
     - leases
     verbs:
     - create
-    - delete
     - get
     - list
     - patch
-    - update
-    - watch
-  - apiGroups:
-    - csiaddons.openshift.io
-    resources:
-    - csiaddonsnodes
-    verbs:
-    - create
-    - delete
-    - get
-    - list
     - update
     - watch
   - apiGroups:
@@ -1455,6 +1411,12 @@ rights:
   - apiGroups:
     - ""
     resources:
+    - pods
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
     - serviceaccounts
     verbs:
     - create
@@ -1462,6 +1424,46 @@ rights:
     - get
     - list
     - patch
+    - watch
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - apps
+    resources:
+    - deployments/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - apps
+    resources:
+    - replicasets
+    verbs:
+    - get
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+    - watch
+  - apiGroups:
+    - csiaddons.openshift.io
+    resources:
+    - csiaddonsnodes
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
     - watch
   - apiGroups:
     - rbac.authorization.k8s.io

@@ -94,6 +94,7 @@ func TestTheCurrentLayoutIsAdoptedWithoutARestart(t *testing.T) {
 	before := c.predecessor("cloud-credential-operator")
 	c.Apply(sourceYAML)
 	c.WaitReady(c.source)
+	assert.False(t, c.Can(c.host.User(), "patch", "", "secrets", "kube-system"), "only a Role hands this out")
 	require.Len(t, before, 9)
 	for _, old := range before {
 		now := old.DeepCopy()

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -12,19 +11,10 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
-func (s site) can(user, verb, group, resource, namespace string) bool {
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               user,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace},
-	}}
-	s.Create(review)
-	return review.Status.Allowed
-}
-
 func TestRBACIsRenderedOnRequest(t *testing.T) {
 	const user = "system:serviceaccount:" + tenantA + ":site-rbd-ctrlplugin-sa"
 	s := newSite(t)
-	assert.False(t, s.can(s.host.User(), "create", rbacv1.GroupName, "clusterroles", ""), "without the setting")
+	assert.False(t, s.Can(s.host.User(), "create", rbacv1.GroupName, "clusterroles", ""), "without the setting")
 	s.host.Stop()
 	s.host = s.StartHost(e2e.HostOptions{Env: append([]string{"CSI_RENDER_RBAC=true", "CSI_SERVICE_ACCOUNT_PREFIX=site-"}, settings...)})
 
@@ -33,10 +23,11 @@ func TestRBACIsRenderedOnRequest(t *testing.T) {
 		s.driver(tenantB, name, "")
 	}
 	s.Eventually(func(t testbed.T) {
-		assert.True(t, s.For(t).can(user, "create", "", "persistentvolumes", ""))
-		assert.True(t, s.For(t).can(user, "update", "coordination.k8s.io", "leases", tenantA))
+		assert.True(t, s.For(t).Can(user, "create", "", "persistentvolumes", ""))
+		assert.True(t, s.For(t).Can(user, "update", "coordination.k8s.io", "leases", tenantA))
 	})
-	assert.False(t, s.can(user, "update", "coordination.k8s.io", "leases", tenantB))
+	assert.False(t, s.Can(user, "update", "coordination.k8s.io", "leases", tenantB))
+	assert.False(t, s.Can(s.host.User(), "delete", "coordination.k8s.io", "leases", "kube-system"), "only Roles hand this out")
 
 	account := &corev1.ServiceAccount{ObjectMeta: e2e.In(tenantA, "site-rbd-ctrlplugin-sa")}
 	s.Get(account)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -188,4 +189,14 @@ func (e *Env) kindOf(obj client.Object) schema.GroupVersionKind {
 
 func (e *Env) describe(obj client.Object) string {
 	return e.kindOf(obj).Kind + " " + path.Join(obj.GetNamespace(), obj.GetName())
+}
+
+// Can reports whether RBAC allows a user a request. An empty namespace is all of them.
+func (e *Env) Can(user, verb, group, resource, namespace string) bool {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               user,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace},
+	}}
+	e.Create(review)
+	return review.Status.Allowed
 }

@@ -73,11 +73,13 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 // grantRules has Orlop hold what rendered roles hand out, which is tighter than
 // the right to escalate.
 func grantRules(entry *catalog.Entry, reach []string, rules *hub.Rules) {
-	if slices.ContainsFunc(entry.Writes, func(kind provider.Kind) bool { return kind.Kind == "ClusterRole" }) {
-		reach = []string{""}
-	}
+	writesClusterRoles := slices.ContainsFunc(entry.Writes, func(kind provider.Kind) bool { return kind.Kind == "ClusterRole" })
 	for _, grant := range entry.Grants {
-		for _, namespace := range reach {
+		namespaces := reach
+		if writesClusterRoles && !grant.OnlyInRoles {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
 			rules.Add(namespace, rbacv1.PolicyRule{APIGroups: grant.Groups, Resources: grant.Resources, Verbs: grant.Verbs})
 		}
 	}

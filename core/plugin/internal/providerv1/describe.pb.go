@@ -328,10 +328,12 @@ func (x *SourceKind) GetFormerManagers() []string {
 
 // Rule is an RBAC rule.
 type Rule struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Groups        []string               `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
-	Resources     []string               `protobuf:"bytes,2,rep,name=resources,proto3" json:"resources,omitempty"`
-	Verbs         []string               `protobuf:"bytes,3,rep,name=verbs,proto3" json:"verbs,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Groups    []string               `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	Resources []string               `protobuf:"bytes,2,rep,name=resources,proto3" json:"resources,omitempty"`
+	Verbs     []string               `protobuf:"bytes,3,rep,name=verbs,proto3" json:"verbs,omitempty"`
+	// No ClusterRole has the rule, so the host needs it only in the namespaces that it serves.
+	OnlyInRoles   bool `protobuf:"varint,4,opt,name=only_in_roles,json=onlyInRoles,proto3" json:"only_in_roles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -385,6 +387,13 @@ func (x *Rule) GetVerbs() []string {
 		return x.Verbs
 	}
 	return nil
+}
+
+func (x *Rule) GetOnlyInRoles() bool {
+	if x != nil {
+		return x.OnlyInRoles
+	}
+	return false
 }
 
 type ConfigureRequest struct {
@@ -540,11 +549,12 @@ const file_orlop_provider_v1_describe_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\v2\x17.orlop.provider.v1.KindR\x04kind\x12%\n" +
 	"\x0eolder_versions\x18\x02 \x03(\tR\rolderVersions\x12\x1c\n" +
 	"\tfinalizer\x18\x03 \x01(\tR\tfinalizer\x12'\n" +
-	"\x0fformer_managers\x18\x04 \x03(\tR\x0eformerManagers\"R\n" +
+	"\x0fformer_managers\x18\x04 \x03(\tR\x0eformerManagers\"v\n" +
 	"\x04Rule\x12\x16\n" +
 	"\x06groups\x18\x01 \x03(\tR\x06groups\x12\x1c\n" +
 	"\tresources\x18\x02 \x03(\tR\tresources\x12\x14\n" +
-	"\x05verbs\x18\x03 \x03(\tR\x05verbs\"\xbc\x01\n" +
+	"\x05verbs\x18\x03 \x03(\tR\x05verbs\x12\"\n" +
+	"\ronly_in_roles\x18\x04 \x01(\bR\vonlyInRoles\"\xbc\x01\n" +
 	"\x10ConfigureRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12M\n" +
 	"\bsettings\x18\x02 \x03(\v21.orlop.provider.v1.ConfigureRequest.SettingsEntryR\bsettings\x1a;\n" +

@@ -19,9 +19,15 @@ func Kinds() []provider.Kind {
 // Grants returns every right that a rendered role may hand out.
 func Grants() []provider.Rule {
 	var rules []provider.Rule
-	for _, g := range slices.Concat(Controller.cluster, Controller.namespace, Node.cluster, Node.namespace) {
-		rules = append(rules, provider.Rule{Groups: []string{g.group}, Resources: slices.Clone(g.resources), Verbs: slices.Clone(g.verbs)})
+	add := func(grants []grant, onlyInRoles bool) {
+		for _, g := range grants {
+			rules = append(rules, provider.Rule{
+				Groups: []string{g.group}, Resources: slices.Clone(g.resources), Verbs: slices.Clone(g.verbs), OnlyInRoles: onlyInRoles,
+			})
+		}
 	}
+	add(slices.Concat(Controller.cluster, Node.cluster), false)
+	add(slices.Concat(Controller.namespace, Node.namespace), true)
 	return rules
 }
 
