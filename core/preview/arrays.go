@@ -107,6 +107,8 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 	switch {
 	case apply.Paused(record):
 		return status.Paused(apply.Describe(record))
+	case node.Departed && node.Blocked != nil && c.policy.Spares(record) == "":
+		return node.Blocked
 	case node.Departed:
 		c.depart(target, record)
 		return nil

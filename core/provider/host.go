@@ -6,8 +6,8 @@ import "context"
 type HostDefiner interface {
 	// PlanHost says how a node is to be defined, and on which arrays. It is
 	// pure. It gets credentials, since a Secret is what names an array.
-	// Orlop also calls it with a Node that has only a name, to check the policy:
-	// missing ports are a Wait, and not an error.
+	// Orlop also calls it with a Node that has only a name, to check the policy
+	// and for a node that has gone: missing ports are a Wait, and not an error.
 	PlanHost(ctx context.Context, req PlanHostRequest) (PlanHostResponse, error)
 
 	// InspectArray identifies an array. It changes nothing.
@@ -85,6 +85,9 @@ type PlanHostResponse struct {
 	Wait *Notice
 	// Unmanaged says that the node is not to be defined. What is defined stays.
 	Unmanaged bool
+	// WaitToUndefine says why a node that has gone may not be undefined now.
+	// It is the only answer that counts for such a node.
+	WaitToUndefine *Notice
 
 	Host Host
 	// Arrays has one entry for each of the request's Secrets, in order.

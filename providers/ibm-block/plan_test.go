@@ -154,6 +154,7 @@ func TestPlanWaitsForIBMsDefiner(t *testing.T) {
 		"never started":          {[]string{"{kind: HostDefiner, metadata: {namespace: ibm, name: h}}"}, ""},
 	} {
 		wait := situation{nodeID: allPorts, objects: test.objects}.plan(t).Wait
+		assert.Equal(t, wait, situation{objects: test.objects}.plan(t).WaitToUndefine, name)
 		if assert.Equal(t, test.waitFor != "", wait != nil, name) && wait != nil {
 			assert.Contains(t, wait.Message, test.waitFor, name)
 		}

@@ -20,10 +20,19 @@ var reasonForm = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
 // Check has the provider look at the policy with a node that has nothing, so
 // that a fault is reported once, and does not wait for the first node.
 func (p *Planner) Check(ctx context.Context) error {
-	_, err := p.Definer.PlanHost(ctx, provider.PlanHostRequest{
-		Policy: p.settings(), Node: provider.Object(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"node"}}`),
-	})
+	node, err := rendering.Encode(bareNode("node"), provider.FormMetadata)
+	if err != nil {
+		return err
+	}
+	_, err = p.Definer.PlanHost(ctx, provider.PlanHostRequest{Policy: p.settings(), Node: node})
 	return status.FromProvider(err, nil)
+}
+
+func bareNode(name string) *unstructured.Unstructured {
+	node := &unstructured.Unstructured{}
+	node.SetGroupVersionKind(rendering.GVK(NodeKind))
+	node.SetName(name)
+	return node
 }
 
 func (p *Planner) settings() provider.HostPolicy {
@@ -101,9 +110,12 @@ func (p *Planner) answer(ctx context.Context, world World, inputs []provider.Inp
 
 func (p *Planner) check(request provider.PlanHostRequest, response provider.PlanHostResponse) error {
 	transports := []provider.Connectivity{provider.ConnectivityISCSI, provider.ConnectivityFC, provider.ConnectivityNVMeFC}
+	for _, wait := range []*provider.Notice{response.Wait, response.WaitToUndefine} {
+		if wait != nil && !reasonForm.MatchString(wait.Reason) {
+			return p.faultf("gave the reason %q, which is not a CamelCase word", wait.Reason)
+		}
+	}
 	switch host := response.Host; {
-	case response.Wait != nil && !reasonForm.MatchString(response.Wait.Reason):
-		return p.faultf("gave the reason %q, which is not a CamelCase word", response.Wait.Reason)
 	case response.Wait != nil || response.Unmanaged:
 		return nil
 	case len(response.Arrays) != len(request.Secrets):

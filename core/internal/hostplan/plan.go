@@ -114,7 +114,14 @@ func (p *Planner) Plan(ctx context.Context, world World, name string, demands []
 		node.Routes = append(node.Routes, p.route(ctx, world, records[i].Spec.Access, &records[i]))
 	}
 	switch {
+	case node.Departed && len(records) == 0:
+		return node, nil
 	case node.Departed:
+		response, err := p.ask(ctx, world, bareNode(name), nil)
+		if provider.CodeOf(err) == provider.CodeProviderDown {
+			return nil, err
+		}
+		node.acceptDeparture(response, err)
 		return node, nil
 	case !p.selector.Matches(labels.Set(found[0].GetLabels())):
 		node.Keep = true
@@ -176,6 +183,16 @@ func (n *Node) accept(response provider.PlanHostResponse, err error) {
 	default:
 		n.Host = response.Host
 		n.resolve(response.Arrays)
+	}
+}
+
+// acceptDeparture takes in the provider's answer for a node that has gone.
+func (n *Node) acceptDeparture(response provider.PlanHostResponse, err error) {
+	if wait := response.WaitToUndefine; err == nil && wait != nil {
+		err = status.Waitingf(wait.Reason, "%s", wait.Message)
+	}
+	if n.Blocked = err; err != nil {
+		n.Problems = append(n.Problems, err)
 	}
 }
 

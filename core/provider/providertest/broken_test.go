@@ -140,6 +140,12 @@ func hostFaults() map[string]fault {
 		"PlanHost is deterministic":        after(sound.PlanHost, func(_ provider.PlanHostRequest, r *provider.PlanHostResponse) { r.Host.Name = rand.Text() }),
 		"an unknown config key is Invalid": before(sound.PlanHost, func(q *provider.PlanHostRequest) { q.Policy.Config = nil }),
 		"the array has a stable ID":        after(sound.InspectArray, func(_ provider.InspectArrayRequest, r *provider.InspectArrayResponse) { r.ID = rand.Text() }),
+		"PlanHost accepts a Node that has only a name": func(p sound, ctx context.Context, req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
+			if req.Agent == nil {
+				return provider.PlanHostResponse{}, provider.Errorf(provider.CodeNotFound, "the node has no ports")
+			}
+			return p.PlanHost(ctx, req)
+		},
 		"DefineHost may be repeated": func(p sound, ctx context.Context, req provider.DefineHostRequest) (resp provider.DefineHostResponse, _ error) {
 			if has, _ := p.InspectHost(ctx, provider.InspectHostRequest{Host: req.Host}); has.Found != nil {
 				return resp, provider.Errorf(provider.CodeConflict, "the host exists")

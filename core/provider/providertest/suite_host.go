@@ -15,6 +15,7 @@ func hostSuite() suite {
 	return suite{string(provider.ServesHosts), []check{
 		{"PlanHost reads only declared kinds, and plans a new host", func(t *trial) { t.newHost() }},
 		{"PlanHost is deterministic", func(t *trial) { t.requireSame("PlanHost", func() any { return t.planHost() }) }},
+		{"PlanHost accepts a Node that has only a name", checkBareNode},
 		{"an unknown config key is Invalid", checkUnknownPolicyKey},
 		{"the array has a stable ID", checkArrayID},
 		{"DefineHost may be repeated", checkDefineRepeats},
@@ -30,7 +31,7 @@ func hostSuite() suite {
 
 // tryPlanHost calls PlanHost until it has all the inputs that it asks for.
 func (t *trial) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
-	t.require(len(req.Node) > 0 && len(req.Secrets) > 0, "the fixture needs a HostPolicy, a Node and an array's Secret")
+	t.require(len(t.fixture.Host.Node) > 0 && len(t.fixture.Host.Secrets) > 0, "the fixture needs a HostPolicy, a Node and an array's Secret")
 	req.Inputs = nil
 	cluster := t.cluster()
 	for calls := 1; ; calls++ {
@@ -115,6 +116,12 @@ func (t *trial) requireDefined(seek, d definition, fresh bool) {
 func renamed(d definition) definition {
 	d.Host.Name = randomName()
 	return d
+}
+
+func checkBareNode(t *trial) {
+	node := provider.Object(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"bare"}}`)
+	_, err := t.tryPlanHost(provider.PlanHostRequest{Policy: t.fixture.Host.Policy, Node: node})
+	t.require(err == nil, "PlanHost failed with code %s, where missing ports are a Wait: %v", provider.CodeOf(err), err)
 }
 
 func checkUnknownPolicyKey(t *trial) {

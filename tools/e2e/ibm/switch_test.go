@@ -81,9 +81,20 @@ func TestSwitchFromIBMsDefiner(t *testing.T) {
 	for _, record := range []*v1alpha1.ArrayHost{late, manual} {
 		s.WaitFor(record, func() bool { return record.Spec.Policy == own.Name })
 	}
-	s.Delete(node("late"), node("manual"))
-	s.WaitGone(late)
+
+	t.Log("a departed node's host stays while IBM's definer runs again")
+	deployment := &appsv1.Deployment{ObjectMeta: e2e.In(namespace, "main-hostdefiner")}
+	s.Delete(node("manual"))
 	s.WaitGone(manual)
+	writes := s.array.Stats().Writes
+	s.host.Stop() // So that only the departure can give the reason.
+	s.Patch(deployment, "spec: {replicas: 1}")
+	s.Delete(node("late"))
+	s.host.Start()
+	s.WaitReason(late, "IBMDefinerRunning")
+	assert.Equal(t, writes, s.array.Stats().Writes)
+	s.Patch(deployment, "spec: {replicas: 0}")
+	s.WaitGone(late)
 	s.waitHosts(map[string][]string{
 		"k8s_early": {iqn("early")}, "by-hand": {iqn("manual")},
 		"k8s_reinstalled": {iqn("reinstalled")}, "k8s_namesake": {iqn("of-another-cluster")},

@@ -317,10 +317,13 @@ type PlanHostResponse struct {
 	// Forbids undefining the node once it has gone.
 	KeepDefinition bool `protobuf:"varint,6,opt,name=keep_definition,json=keepDefinition,proto3" json:"keep_definition,omitempty"`
 	// A predecessor's hosts, to be treated as if Orlop had made them.
-	Inherited     []string  `protobuf:"bytes,7,rep,name=inherited,proto3" json:"inherited,omitempty"`
-	Warnings      []*Notice `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Inherited []string  `protobuf:"bytes,7,rep,name=inherited,proto3" json:"inherited,omitempty"`
+	Warnings  []*Notice `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Why a node that has gone may not be undefined now. Such a node has only a
+	// name in the request, and this is the only answer that counts for it.
+	WaitToUndefine *Notice `protobuf:"bytes,9,opt,name=wait_to_undefine,json=waitToUndefine,proto3" json:"wait_to_undefine,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *PlanHostResponse) Reset() {
@@ -405,6 +408,13 @@ func (x *PlanHostResponse) GetInherited() []string {
 func (x *PlanHostResponse) GetWarnings() []*Notice {
 	if x != nil {
 		return x.Warnings
+	}
+	return nil
+}
+
+func (x *PlanHostResponse) GetWaitToUndefine() *Notice {
+	if x != nil {
+		return x.WaitToUndefine
 	}
 	return nil
 }
@@ -1136,7 +1146,7 @@ const file_orlop_provider_v1_host_proto_rawDesc = "" +
 	"\x05agent\x18\x03 \x01(\v2\x1d.orlop.provider.v1.InitiatorsR\x05agent\x128\n" +
 	"\asecrets\x18\x04 \x03(\v2\x1e.orlop.provider.v1.ArraySecretR\asecrets\x12\x18\n" +
 	"\acurrent\x18\x05 \x01(\tR\acurrent\x120\n" +
-	"\x06inputs\x18\x06 \x03(\v2\x18.orlop.provider.v1.InputR\x06inputs\"\xf2\x02\n" +
+	"\x06inputs\x18\x06 \x03(\v2\x18.orlop.provider.v1.InputR\x06inputs\"\xb7\x03\n" +
 	"\x10PlanHostResponse\x12-\n" +
 	"\x05needs\x18\x01 \x03(\v2\x17.orlop.provider.v1.NeedR\x05needs\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.orlop.provider.v1.NoticeR\x04wait\x12\x1c\n" +
@@ -1145,7 +1155,8 @@ const file_orlop_provider_v1_host_proto_rawDesc = "" +
 	"\x06arrays\x18\x05 \x03(\v2\x1f.orlop.provider.v1.PlannedArrayR\x06arrays\x12'\n" +
 	"\x0fkeep_definition\x18\x06 \x01(\bR\x0ekeepDefinition\x12\x1c\n" +
 	"\tinherited\x18\a \x03(\tR\tinherited\x125\n" +
-	"\bwarnings\x18\b \x03(\v2\x19.orlop.provider.v1.NoticeR\bwarnings\"j\n" +
+	"\bwarnings\x18\b \x03(\v2\x19.orlop.provider.v1.NoticeR\bwarnings\x12C\n" +
+	"\x10wait_to_undefine\x18\t \x01(\v2\x19.orlop.provider.v1.NoticeR\x0ewaitToUndefine\"j\n" +
 	"\fPlannedArray\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05entry\x18\x02 \x01(\tR\x05entry\x12*\n" +
@@ -1245,23 +1256,24 @@ var file_orlop_provider_v1_host_proto_depIdxs = []int32{
 	7,  // 8: orlop.provider.v1.PlanHostResponse.host:type_name -> orlop.provider.v1.Host
 	5,  // 9: orlop.provider.v1.PlanHostResponse.arrays:type_name -> orlop.provider.v1.PlannedArray
 	22, // 10: orlop.provider.v1.PlanHostResponse.warnings:type_name -> orlop.provider.v1.Notice
-	23, // 11: orlop.provider.v1.PlannedArray.err:type_name -> orlop.provider.v1.Error
-	18, // 12: orlop.provider.v1.Array.credentials:type_name -> orlop.provider.v1.Array.CredentialsEntry
-	6,  // 13: orlop.provider.v1.InspectArrayRequest.array:type_name -> orlop.provider.v1.Array
-	6,  // 14: orlop.provider.v1.InspectHostRequest.array:type_name -> orlop.provider.v1.Array
-	7,  // 15: orlop.provider.v1.InspectHostRequest.host:type_name -> orlop.provider.v1.Host
-	7,  // 16: orlop.provider.v1.InspectHostResponse.found:type_name -> orlop.provider.v1.Host
-	12, // 17: orlop.provider.v1.InspectHostResponse.targets:type_name -> orlop.provider.v1.Target
-	6,  // 18: orlop.provider.v1.DefineHostRequest.array:type_name -> orlop.provider.v1.Array
-	7,  // 19: orlop.provider.v1.DefineHostRequest.host:type_name -> orlop.provider.v1.Host
-	7,  // 20: orlop.provider.v1.DefineHostResponse.host:type_name -> orlop.provider.v1.Host
-	6,  // 21: orlop.provider.v1.UndefineHostRequest.array:type_name -> orlop.provider.v1.Array
-	7,  // 22: orlop.provider.v1.UndefineHostRequest.host:type_name -> orlop.provider.v1.Host
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	22, // 11: orlop.provider.v1.PlanHostResponse.wait_to_undefine:type_name -> orlop.provider.v1.Notice
+	23, // 12: orlop.provider.v1.PlannedArray.err:type_name -> orlop.provider.v1.Error
+	18, // 13: orlop.provider.v1.Array.credentials:type_name -> orlop.provider.v1.Array.CredentialsEntry
+	6,  // 14: orlop.provider.v1.InspectArrayRequest.array:type_name -> orlop.provider.v1.Array
+	6,  // 15: orlop.provider.v1.InspectHostRequest.array:type_name -> orlop.provider.v1.Array
+	7,  // 16: orlop.provider.v1.InspectHostRequest.host:type_name -> orlop.provider.v1.Host
+	7,  // 17: orlop.provider.v1.InspectHostResponse.found:type_name -> orlop.provider.v1.Host
+	12, // 18: orlop.provider.v1.InspectHostResponse.targets:type_name -> orlop.provider.v1.Target
+	6,  // 19: orlop.provider.v1.DefineHostRequest.array:type_name -> orlop.provider.v1.Array
+	7,  // 20: orlop.provider.v1.DefineHostRequest.host:type_name -> orlop.provider.v1.Host
+	7,  // 21: orlop.provider.v1.DefineHostResponse.host:type_name -> orlop.provider.v1.Host
+	6,  // 22: orlop.provider.v1.UndefineHostRequest.array:type_name -> orlop.provider.v1.Array
+	7,  // 23: orlop.provider.v1.UndefineHostRequest.host:type_name -> orlop.provider.v1.Host
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_orlop_provider_v1_host_proto_init() }

@@ -55,6 +55,7 @@ func (p *planner) plan() (provider.PlanHostResponse, error) {
 		// A driver that has left is no reason to keep a host: nodes shut down so.
 		KeepDefinition: p.excluded() || p.labelled(driver.KeepLabel) || p.labelled(driver.DocumentedKeepLabel),
 		Arrays:         p.arrays(),
+		WaitToUndefine: definer,
 	}
 	if resp.Unmanaged {
 		return resp, nil

@@ -70,6 +70,9 @@ func (*Provider) Render(_ context.Context, req provider.RenderRequest) (provider
 
 // PlanHost implements [provider.HostDefiner].
 func (*Provider) PlanHost(_ context.Context, req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
+	if req.Agent == nil {
+		return provider.PlanHostResponse{Wait: &provider.Notice{Reason: "NoPorts", Message: "no agent runs on the node"}}, nil
+	}
 	return provider.PlanHostResponse{
 		Needs:  []provider.Need{{Kind: configMaps}},
 		Host:   provider.Host{Name: req.Policy.Prefix, Connectivity: provider.ConnectivityISCSI, Ports: req.Agent.IQNs},
