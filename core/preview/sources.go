@@ -103,10 +103,16 @@ func (s *session) previewSource(ctx context.Context, source changes.Source) {
 		s.fail(source.Object, err)
 	}
 	removalHeld := s.limits.Holds(source.Object, len(withdrawal.Losses), withdrawal.Total)
+	oldPods := false
 	for _, step := range plan.Steps {
-		if err := s.simulate(ctx, source, step, removalHeld); err != nil {
-			s.fail(source.Object, err)
+		if step.Err == nil && oldPods && step.FollowsPods() {
+			s.warnf(source.Object, "%s stays until the source's workloads are up to date, since their pods may use it", step.Ref())
+			continue
 		}
+		if step.Err = s.simulate(ctx, source, step, removalHeld); step.Err != nil {
+			s.fail(source.Object, step.Err)
+		}
+		oldPods = oldPods || step.LeavesOldPods()
 	}
 }
 

@@ -50,6 +50,17 @@ func TestPlanAgreesWithTheControllerAndWritesNothing(t *testing.T) {
 	assert.Empty(t, slices.DeleteFunc(env.Cluster.Audit(t, mark), func(r testbed.Request) bool { return !r.IsWrite() || r.Resource == "leases" }))
 }
 
+func TestPlanPrunesNothingBehindAPausedWorkload(t *testing.T) {
+	env, _ := start(t)
+	src := env.Apply(bundle("behind", entry(pods("Deployment", "behind", "example.test/a:1")), entry(configMap("behind", "a: b"))))[0]
+	env.WaitReason(src, v1alpha1.ReasonProgressing)
+	env.Patch(deploymentNamed("behind"), `{metadata: {annotations: {orlop.dev/paused: "true"}}}`)
+
+	planned := plan(t, env, 0, bundle("behind", entry(pods("Deployment", "behind", "example.test/a:2"))))
+	assert.Contains(t, planned, "ConfigMap orlop-system/behind stays until")
+	assert.Contains(t, planned, "No changes.")
+}
+
 func TestPlanFollowsAnInputToItsSource(t *testing.T) {
 	env, _ := start(t)
 	input := func(value string) string {
