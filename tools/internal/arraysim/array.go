@@ -24,6 +24,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
 // Options describe an array. The zero value is an NVMe-capable array at
@@ -115,7 +117,7 @@ func Start(options Options) (*Array, error) {
 func New(t testing.TB, options Options) *Array {
 	t.Helper()
 	if options.ISCSI {
-		requireISCSI(t)
+		testbed.Optional(t, ISCSIAvailable())
 	}
 	a, err := Start(options)
 	require.NoError(t, err)

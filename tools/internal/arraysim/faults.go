@@ -38,7 +38,6 @@ type Hook func(Call) Fault
 type faults struct {
 	hook      Hook
 	down      bool
-	delay     time.Duration
 	throttled int
 	// lostAnswers counts, by command, the answers that are yet to be lost.
 	lostAnswers map[string]int
@@ -49,9 +48,6 @@ func (a *Array) SetHook(hook Hook) { a.inject(func(f *faults) { f.hook = hook })
 
 // SetDown makes the array break off every call, or stop doing so.
 func (a *Array) SetDown(down bool) { a.inject(func(f *faults) { f.down = down }) }
-
-// SetDelay makes every call take this long.
-func (a *Array) SetDelay(delay time.Duration) { a.inject(func(f *faults) { f.delay = delay }) }
 
 // Throttle answers the next n calls with 429, as if other clients were busy.
 // These do not count as violations.
@@ -86,7 +82,6 @@ func (a *Array) faultFor(call Call) Fault {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	fault.Delay += a.faults.delay
 	switch {
 	case fault.Drop || fault.Status != 0:
 	case a.faults.down:

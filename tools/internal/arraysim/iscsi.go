@@ -11,8 +11,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"testing"
 	"time"
+
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
 const (
@@ -27,20 +28,10 @@ const (
 func ISCSIAvailable() error {
 	for _, name := range []string{"tgtd", "tgtadm", "iscsi-inq"} {
 		if _, err := exec.LookPath(program(name)); err != nil {
-			return fmt.Errorf("%s is not installed; on Debian it comes with the packages tgt and libiscsi-bin", name)
+			return &testbed.MissingError{What: name, Remedy: "on Debian, install the packages tgt and libiscsi-bin"}
 		}
 	}
 	return nil
-}
-
-func requireISCSI(t testing.TB) {
-	t.Helper()
-	if err := ISCSIAvailable(); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
-	}
 }
 
 // program also looks in /usr/sbin, which only root has on its PATH.

@@ -19,18 +19,6 @@ func Optional(t testing.TB, err error) {
 	Must(t, err)
 }
 
-// OptionalProgram returns the path of a program on PATH or in an sbin folder,
-// as an [Optional] part.
-func OptionalProgram(t testing.TB, program, remedy string) string {
-	t.Helper()
-	path, err := LookPath(program, remedy)
-	if sbin := "/usr/sbin/" + program; err != nil && exists(sbin) {
-		return sbin
-	}
-	Optional(t, err)
-	return path
-}
-
 // SharedPath returns a path in the folder "shared" beside the checkout, which
 // holds reference cases that are not part of the project. Nothing can install
 // it, so without the folder the test skips even in CI. A folder that lacks the
