@@ -200,7 +200,7 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	s.waitClaim(namespace)
 	require.NoError(t, applied.Stop())
 	before = s.lasting()
-	s.kubectl("delete", "--selector", "app.kubernetes.io/name", "-f", file)
+	s.kubectl("delete", "--selector", "app.kubernetes.io/name in (orlop,orlop-agent)", "-f", file)
 	s.assertUninstalled()
 	assert.Equal(t, before, s.lasting())
 }
