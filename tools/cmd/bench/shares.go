@@ -20,8 +20,8 @@ const (
 	// Each tenant has two volumes of its own and two shared ones, a PV and a PVC each.
 	objectsPerTenant = 8
 	newcomers        = 21
-	// rest is long enough for a host to give back a burst's garbage.
-	rest = 6 * time.Second
+	// quiet is long enough for a host to give back a burst's garbage.
+	quiet = 6 * time.Second
 )
 
 // tenancy is a site with tenants and a storage account.
@@ -117,7 +117,7 @@ func (b *bench) growth(t testbed.T) {
 				s.host.WaitIdle()
 				_, burst := s.memory()
 				at[i].burst = append(at[i].burst, burst)
-				<-time.After(rest)
+				<-time.After(quiet)
 				resident, anonymous := s.memory()
 				at[i].resident, at[i].anonymous = append(at[i].resident, resident), append(at[i].anonymous, anonymous)
 				for n := range newcomers {

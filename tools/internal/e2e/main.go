@@ -24,6 +24,10 @@ var (
 // of [Shared] starts with opts when a test first asks for it.
 func Main(m *testing.M, opts Options) {
 	packageOptions = &opts
+	// A make that a test runs must act as a user's, and not as a part of `make test`.
+	for _, name := range []string{"MAKEFLAGS", "MAKELEVEL", "MFLAGS"} {
+		_ = os.Unsetenv(name) // It fails only for a malformed name.
+	}
 	code := m.Run()
 	for _, scope := range slices.Backward(scopes) {
 		if err := scope.Close(); err != nil {
