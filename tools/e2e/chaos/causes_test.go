@@ -79,6 +79,7 @@ func (r *rig) awaitChecks(count int64) {
 // Ann keeps her grant throughout, and Bob never has one.
 func (r *rig) lagShare() {
 	r.move("ann", "a")
+	r.move("bob", "idle")
 	r.grantTo("a", "b")
 	r.rest()
 	r.lagging("shares", func() {
@@ -89,6 +90,8 @@ func (r *rig) lagShare() {
 }
 
 func (r *rig) lagTenant() {
+	r.move("ann", "c")
+	r.move("bob", "b")
 	r.grantTo("c", "d")
 	r.rest()
 	r.lagging("namespaces", func() {
@@ -99,6 +102,8 @@ func (r *rig) lagTenant() {
 }
 
 func (r *rig) deleteShareUnseen() {
+	r.move("ann", "d")
+	r.rest()
 	defer r.api.Stall("persistentvolumeclaims")()
 	r.lagging("persistentvolumes", func() {
 		r.setShare("work", writtenBy("work", "d"))
@@ -120,6 +125,8 @@ func (r *rig) deleteShareUnseen() {
 
 // The thawed leader finds work in its watches, which its successor has done.
 func (r *rig) thawLate() {
+	r.grantTo("d")
+	r.rest()
 	old := r.awaitLeader()
 	thaw := strike{rig: r, leader: old}.freezeLeader()
 	old.deposed = true
