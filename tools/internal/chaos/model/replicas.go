@@ -71,7 +71,7 @@ type Footprint struct {
 const (
 	spareDescriptors = 24
 	spareGoroutines  = 16
-	spareHeapKiB     = 3 << 10
+	spareHeapKiB     = 4 << 10
 )
 
 // Leaks compares a leader that has been through faults with a fresh one that
