@@ -52,7 +52,7 @@ func (s *session) simulate(ctx context.Context, source changes.Source, step chan
 	}
 	s.world.planned.put(step.Ref(), after)
 	w := s.record(source.Object, actions[step.Action], step.Live, after)
-	if step.Restarts {
+	if source.Restarts(step) {
 		w.affect(Restarts, "its pod template changes")
 	}
 	if step.Action == changes.Prune {

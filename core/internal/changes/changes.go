@@ -79,9 +79,7 @@ type Step struct {
 	Merged  *unstructured.Unstructured
 	Leaving bool
 
-	// Restarts says that the step replaces running pods.
-	Restarts bool
-	// Held says that it waits for the approval of [Plan.Rollout].
+	// Held says that the step waits for the approval of [Plan.Rollout].
 	Held bool
 }
 
@@ -155,10 +153,7 @@ func (s Source) planApply(step *Step) {
 		return
 	}
 	step.Action, _, step.Err = s.Instance.Diff(desired, step.Live)
-	if step.Err == nil && step.Action != apply.None && workload.Rolls(desired.Object) {
-		step.Restarts = s.restarts(desired, step.Live)
-		step.Held = step.Restarts && !s.AllowRollouts && s.unprompted(desired.Object, step.Live)
-	}
+	step.Held = !s.AllowRollouts && s.unprompted(desired.Object, step.Live) && s.Restarts(*step)
 }
 
 // Desired returns an object of the source alone as package apply takes it.

@@ -29,8 +29,12 @@ func (s Source) markTemplate(desired *unstructured.Unstructured) error {
 	return nil
 }
 
-// restarts reports whether applying desired replaces live's pods. In doubt, it does.
-func (s Source) restarts(desired apply.Desired, live *unstructured.Unstructured) bool {
+// Restarts reports whether a step replaces running pods. In doubt, it does.
+func (s Source) Restarts(step Step) bool {
+	if step.Err != nil || step.Apply == nil || step.Live == nil || step.Action == apply.None || !workload.Rolls(step.Apply.Object) {
+		return false
+	}
+	desired, live := *step.Apply, step.Live
 	running, err := workload.TemplateHash(live)
 	if err != nil || !reflect.DeepEqual(selector(desired.Object), selector(live)) {
 		return true

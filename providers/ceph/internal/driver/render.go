@@ -22,6 +22,7 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	if err := req.Source.Decode(&source); err != nil {
 		return err
 	}
+	askAhead(in, source)
 	registration := readRegistration(in, source.ObjectMeta)
 	d, err := resolve(source, settings, in, answer)
 	if err != nil || in.Incomplete() {
@@ -40,6 +41,20 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	}
 	d.warn(answer)
 	return nil
+}
+
+// askAhead asks at once for what later steps read, which saves a call for each.
+func askAhead(in *object.Inputs, source api.Driver) {
+	in.Read(provider.Need{Kind: object.ConfigMap, Namespace: source.Namespace, Name: csiconfig.Name})
+	in.Read(provider.Need{Kind: object.Deployment, Namespace: source.Namespace, Name: source.Name + controllerSuffix})
+	in.Read(provider.Need{Kind: object.DaemonSet, Namespace: source.Namespace, Name: source.Name + nodeSuffix})
+	if source.Spec.ControllerPlugin.Replicas == nil {
+		countNodes(in)
+	}
+}
+
+func countNodes(in *object.Inputs) int {
+	return in.Read(provider.Need{Kind: object.Node, Form: provider.FormCount}).Count
 }
 
 // renderDeletion reads only the Driver's name, so that no broken setting or
@@ -72,7 +87,7 @@ func resolve(source api.Driver, settings Settings, in *object.Inputs, answer *ob
 	}
 	if controller := &d.spec.ControllerPlugin; controller.Replicas == nil {
 		controller.Replicas = new(int32(2))
-		if in.Read(provider.Need{Kind: object.Node, Form: provider.FormCount}).Count == 1 {
+		if countNodes(in) == 1 {
 			controller.Replicas = new(int32(1))
 		}
 	}
