@@ -19,7 +19,8 @@ const (
 	// listedPerRequest is how many listed objects cost about as much as one request.
 	listedPerRequest = 50
 	surveyPage       = 200
-	surveyLife       = 30 * time.Second
+	// surveyIdle is how long a listing is kept unused.
+	surveyIdle = 10 * time.Second
 )
 
 // Scope is the objects of a kind in a namespace or, given "", in all.
@@ -35,6 +36,7 @@ type survey struct {
 	asked, due int
 	listed     time.Time
 	taken      sets.Set[client.ObjectKey]
+	expiry     *time.Timer
 }
 
 type surveys struct {
@@ -46,17 +48,18 @@ func (s *surveys) of(scope Scope) *survey {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byScope[scope] == nil {
-		s.byScope[scope] = &survey{due: burst}
-		time.AfterFunc(surveyLife, func() { s.drop(scope.Kind) })
+		s.byScope[scope] = &survey{due: burst, expiry: time.AfterFunc(surveyIdle, func() { s.drop(scope.Kind) })}
 	}
+	s.byScope[scope].expiry.Reset(surveyIdle)
 	return s.byScope[scope]
 }
 
 func (s *surveys) drop(kind schema.GroupVersionKind) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for scope := range s.byScope {
+	for scope, dropped := range s.byScope {
 		if scope.Kind == kind {
+			dropped.expiry.Stop()
 			delete(s.byScope, scope)
 		}
 	}

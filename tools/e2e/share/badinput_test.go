@@ -2,11 +2,13 @@ package share_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -175,7 +177,7 @@ func TestATakenNameIsLeftAlone(t *testing.T) {
 
 func TestInBulkOneListingFindsTheTakenNames(t *testing.T) {
 	s := newSite(t, "bulk")
-	tenants := s.tenants(60)
+	tenants := s.tenants(80)
 	var taken []string
 	for i := 0; i < len(tenants); i += 10 {
 		taken = append(taken, tenants[i])
@@ -195,7 +197,17 @@ func TestInBulkOneListingFindsTheTakenNames(t *testing.T) {
 			looks++
 		}
 	}
-	assert.Less(t, looks, len(tenants)/2)
+	assert.Less(t, looks, len(tenants)*2/3)
+
+	t.Run("newcomers cost no listing", func(t *testing.T) {
+		mark := s.Mark()
+		for i := range 20 {
+			s.For(t).WaitExists(s.claim(s.Namespace(fmt.Sprint("bulk-late-", i), map[string]string{"site": s.name}).Name))
+		}
+		for _, request := range s.host.Requests(mark) {
+			assert.False(t, request.Verb == "list" && strings.HasPrefix(request.Resource, "persistentvolume"), "%v", request)
+		}
+	})
 }
 
 func TestATerminatingNamespaceIsNamed(t *testing.T) {

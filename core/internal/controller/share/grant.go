@@ -146,8 +146,12 @@ func read[T any, P interface {
 func (p *pass) beforeCreate(kind string) reader {
 	return func(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
 		found, err := p.Engine.ReadCached(ctx, cache, key, into)
-		if found || err != nil || p.Engine.Vacant(ctx, apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind(kind)}, key, p.lastChange()) {
+		if found || err != nil {
 			return found, err
+		}
+		scope := apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind(kind)}
+		if p.ledger.inBulk(p.key.share) && p.Engine.Vacant(ctx, scope, key, p.lastChange()) {
+			return false, nil
 		}
 		return p.Engine.Read(ctx, cache, key, into)
 	}

@@ -179,11 +179,25 @@ func (l *ledger) surveyed(but grantKey) bool {
 	return a.unknowns == 0 || (a.unknowns == 1 && listed && own.stage == unknown)
 }
 
+// inBulk reports whether so many of a Share's grants wait that a listing pays,
+// for which the server goes through every PV or PVC.
+func (l *ledger) inBulk(share string) bool {
+	const fewest, scannedPerRequest = 16, 40
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	all := 0
+	for _, a := range l.accounts {
+		all += len(a.grants)
+	}
+	a := l.accounts[share]
+	return a != nil && a.unknowns >= max(fewest, all/scannedPerRequest)
+}
+
 // tally counts a Share's grants.
 func (l *ledger) tally(share string) tally {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	counted := tally{stages: map[stage][]string{}, unsettled: map[string]state{}}
+	counted := tally{stages: map[stage][]string{}}
 	a := l.accounts[share]
 	if a == nil {
 		return counted
@@ -196,7 +210,7 @@ func (l *ledger) tally(share string) tally {
 		case bound:
 			counted.bound++
 		case unsettled:
-			counted.unsettled[tenant] = s
+			counted.addUnsettled(unsettledGrant{tenant, s.problem, s.pods})
 		default:
 			counted.stages[s.stage] = append(counted.stages[s.stage], tenant)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -17,29 +16,44 @@ const (
 	mostPods      = 10
 )
 
+type unsettledGrant struct {
+	tenant  string
+	problem *status.Problem
+	pods    []string
+}
+
 // tally is a count of a Share's grants.
 type tally struct {
 	grants, bound int32
-	unsettled     map[string]state
+	unsettled     int
+	// worst holds the most urgent of those.
+	worst []unsettledGrant
 	// stages lists the tenants at every other stage.
 	stages map[stage][]string
 }
 
-func (t tally) empty() bool { return t.bound == 0 && len(t.unsettled) == 0 && len(t.stages) == 0 }
+func (t tally) empty() bool { return t.bound == 0 && t.unsettled == 0 && len(t.stages) == 0 }
 
 func (t tally) complete() bool { return len(t.stages[unknown]) == 0 && len(t.stages[deferred]) == 0 }
 
-// worstFirst lists the unsettled tenants, those who need a person first.
-func (t tally) worstFirst() []string {
-	urgency := func(tenant string) int {
-		return slices.Index([]string{
-			v1alpha1.ReasonWithdrawalPending, v1alpha1.ReasonReplacementPending, v1alpha1.ReasonNamespaceTerminating,
-			v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonProgressing, v1alpha1.ReasonBinding,
-		}, t.unsettled[tenant].problem.Reason)
+// addUnsettled keeps only what status has room for, so that nothing is sorted.
+func (t *tally) addUnsettled(g unsettledGrant) {
+	t.unsettled++
+	if len(t.worst) == mostUnsettled && compareUrgency(g, t.worst[mostUnsettled-1]) > 0 {
+		return
 	}
-	return slices.SortedFunc(maps.Keys(t.unsettled), func(a, b string) int {
-		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a, b))
-	})
+	at, _ := slices.BinarySearchFunc(t.worst, g, compareUrgency)
+	t.worst = slices.Insert(t.worst, at, g)
+	t.worst = t.worst[:min(len(t.worst), mostUnsettled)]
+}
+
+// compareUrgency puts first those who need a person.
+func compareUrgency(a, b unsettledGrant) int {
+	ending := []string{
+		v1alpha1.ReasonWithdrawalPending, v1alpha1.ReasonReplacementPending, v1alpha1.ReasonNamespaceTerminating,
+		v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonProgressing, v1alpha1.ReasonBinding,
+	}
+	return cmp.Or(cmp.Compare(slices.Index(ending, a.problem.Reason), slices.Index(ending, b.problem.Reason)), cmp.Compare(a.tenant, b.tenant))
 }
 
 // report writes status. overall is what ails the whole Share, if anything.
@@ -54,30 +68,29 @@ func (r *reconciler) report(ctx context.Context, share *v1alpha1.Share, current 
 		}
 		return r.Report(ctx, share, &share.Status.CommonStatus, problem, "", nil)
 	}
-	worst := counted.worstFirst()
-	if problem == nil && len(worst) > 0 {
-		problem = summarise(worst, counted.unsettled[worst[0]].problem)
+	if problem == nil && counted.unsettled > 0 {
+		problem = counted.summary()
 	}
 	if problem == nil && len(counted.stages[braked]) > 0 {
 		return nil // they have passed the brake, and are queued
 	}
 	return r.Report(ctx, share, &share.Status.CommonStatus, problem, counted.readyMessage(), func() {
 		share.Status.Grants, share.Status.Bound, share.Status.Unsettled = counted.grants, counted.bound, nil
-		for _, tenant := range worst[:min(len(worst), mostUnsettled)] {
-			s := counted.unsettled[tenant]
+		for _, s := range counted.worst {
 			share.Status.Unsettled = append(share.Status.Unsettled, v1alpha1.UnsettledGrant{
-				Tenant: tenant, Reason: s.problem.Reason, Message: status.Clip(s.problem.Message), Pods: s.pods[:min(len(s.pods), mostPods)],
+				Tenant: s.tenant, Reason: s.problem.Reason, Message: status.Clip(s.problem.Message), Pods: s.pods[:min(len(s.pods), mostPods)],
 			})
 		}
 	})
 }
 
-func summarise(tenants []string, first *status.Problem) *status.Problem {
-	message := fmt.Sprintf("tenant %s: %s", tenants[0], first.Message)
-	if more := len(tenants) - 1; more > 0 {
+func (t tally) summary() *status.Problem {
+	first := t.worst[0]
+	message := fmt.Sprintf("tenant %s: %s", first.tenant, first.problem.Message)
+	if more := t.unsettled - 1; more > 0 {
 		message += fmt.Sprintf(" (and %d more in status.unsettled)", more)
 	}
-	return &status.Problem{Reason: first.Reason, Message: message}
+	return &status.Problem{Reason: first.problem.Reason, Message: message}
 }
 
 func (t tally) readyMessage() string {
