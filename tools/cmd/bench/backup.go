@@ -187,11 +187,13 @@ func (b *bench) backup(t testbed.T) {
 			s.fill("small", few)
 			s.backUp("small", few, &small)
 			s.restore("small", few, &smallRestore)
-			created.add(s.fill("large", many))
+			before := s.fill("large", many)
 			drained.add(s.drain("large"))
 			listed.add(s.list("large", many))
 			s.backUp("large", many, &large)
 			s.restore("large", many, &largeRestore)
+			// The server slows as it fills, so the bare requests go on both sides of the restore.
+			created.add((before + s.fill("again", many)) / 2)
 		})
 	}
 	memory := func(job string, small, large runs) {
