@@ -42,6 +42,8 @@ type Job struct {
 	object client.Object
 	run    *v1alpha1.RunStatus
 	mu     sync.Mutex
+	// deleted says that a save has found the object deleted since the pass began.
+	deleted bool
 }
 
 // Begin starts a pass. run is part of object's status.
@@ -64,6 +66,10 @@ func (j *Job) Save(ctx context.Context, change func()) error {
 		return nil
 	}
 	for {
+		// Its Backup has given up on it, and would never learn of the snapshot.
+		if _, volume := j.object.(*v1alpha1.VolumeBackup); volume && j.deleted && j.run.Phase == v1alpha1.PhaseCompleted {
+			return ErrInterrupted
+		}
 		sent := j.clone()
 		err := j.base.Client.Status().Update(ctx, sent)
 		if err == nil {
@@ -82,6 +88,7 @@ func (j *Job) Save(ctx context.Context, change func()) error {
 			return &unsaved{err}
 		}
 		j.object.SetResourceVersion(sent.GetResourceVersion())
+		j.deleted = sent.GetDeletionTimestamp() != nil
 	}
 }
 
