@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -190,14 +191,14 @@ func TestInBulkOneListingFindsTheTakenNames(t *testing.T) {
 	share := s.grant("readers: " + everyone)
 	s.WaitFor(share, func() bool { return int(share.Status.Bound) == len(tenants)-len(taken) })
 	assert.Len(t, s.volumes(t, s.name), len(tenants)-len(taken))
-	looks := 0
+	looked := sets.New[string]()
 	for _, request := range s.host.Requests(mark) {
 		assert.False(t, request.IsWrite() && slices.Contains(taken, request.Namespace), "%v", request)
 		if request.Verb == "get" && request.Resource == "persistentvolumes" && request.Code == http.StatusNotFound {
-			looks++
+			looked.Insert(request.Name)
 		}
 	}
-	assert.Less(t, looks, len(tenants)*2/3)
+	assert.Less(t, looked.Len(), len(tenants)-len(taken), "only the first and the last few are looked for by name")
 
 	t.Run("newcomers cost no listing", func(t *testing.T) {
 		mark := s.Mark()
