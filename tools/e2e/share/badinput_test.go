@@ -116,7 +116,7 @@ func TestABadShareIsNamedLosesNothingAndHeals(t *testing.T) {
 	for spec, want := range map[string]struct{ reason, cause string }{
 		"readers: {selector: {matchLabels: {site: 'a b'}}}":          {invalid, "spec.readers.selector"},
 		good + ", claimLabels: {'a b': c}":                           {invalid, "spec.claimLabels"},
-		good + ", parameters: {contianer: x}":                        {invalid, "contianer"},
+		good + ", parameters: {containor: x}":                        {invalid, "containor"},
 		good + ", parameters: {subdirectory: 'a --tmp-path=/'}":      {invalid, "parameters.subdirectory"},
 		good + ", parameters: {subdirectory: 2021}":                  {invalid, "quotes"},
 		good + ", tenantKind: {apiVersion: v1, kind: Pod}":           {invalid, "namespaced"},

@@ -127,14 +127,14 @@ func TestReleaseLeavesEverythingAndCanBeUndone(t *testing.T) {
 	tenant := s.tenants(1)[0]
 	spec := "perTenant: true, writers: " + everyone
 	share := s.settle(spec)
-	volume, claim := s.pair(tenant)
+	_, claim := s.pair(tenant)
 	uid := claim.UID
 
 	assert.Contains(t, s.MustOrlop("release", "share/letgo"), "persistentvolumeclaim/letgo in "+tenant)
 	s.Delete(share)
 	s.WaitGone(share)
 	s.host.WaitIdle()
-	volume, claim = s.pair(tenant)
+	volume, claim := s.pair(tenant)
 	assert.Empty(t, volume.Labels)
 	assert.Empty(t, claim.Labels)
 	assert.NotContains(t, volume.Annotations, v1alpha1.AnnotationOwner)

@@ -49,7 +49,7 @@ func (r *reconciler) reconcileGrant(ctx context.Context, key grantKey) (time.Dur
 		r.volumes.release(key)
 		return 0, nil
 	}
-	p.last, _ = r.ledger.state(key)
+	p.last = r.ledger.state(key)
 
 	err := p.run(ctx)
 	switch {

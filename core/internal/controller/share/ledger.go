@@ -156,15 +156,14 @@ func (l *ledger) record(used *snapshot, tenant string, next state) (current, new
 	return true, (listed && !last.sameNews(next)) || (!listed && next.stage != idle)
 }
 
-// state returns a grant's state, and whether it has one.
-func (l *ledger) state(key grantKey) (state, bool) {
+// state returns a grant's state, which is unknown if it has none.
+func (l *ledger) state(key grantKey) state {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if a := l.accounts[key.share]; a != nil {
-		last, listed := a.grants[key.tenant]
-		return last, listed
+		return a.grants[key.tenant]
 	}
-	return state{}, false
+	return state{}
 }
 
 // surveyed reports whether every grant of a Share but one has been looked at.

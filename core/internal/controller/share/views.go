@@ -51,7 +51,7 @@ func (p *pass) checkMaker(ctx context.Context, share, volume string) error {
 	if makes, err := p.wouldMake(ctx, maker, volume); err != nil || !makes || p.volumes.ready(key) {
 		return err
 	}
-	made, _ := p.ledger.state(key)
+	made := p.ledger.state(key)
 	obstacle := cmp.Or(status.Explain(maker.halted), made.problem)
 	if obstacle == nil || maker.halted == nil && made.stage != unsettled {
 		p.again = viewRetry
