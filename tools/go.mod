@@ -12,6 +12,7 @@ require (
 	github.com/orlop-storage/orlop/providers/bucket v0.1.0
 	github.com/orlop-storage/orlop/providers/ceph v0.1.0
 	github.com/orlop-storage/orlop/providers/ibm-block v0.1.0
+	github.com/orlop-storage/orlop/providers/nfs-claims v0.1.0
 	github.com/spf13/cobra v1.10.2
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/crypto/x509roots/fallback v0.0.0-20261202032733-168022f7de66

@@ -2,9 +2,9 @@
 //
 // A provider knows storage and never calls the Kubernetes API. It is an
 // ordinary Go value that implements [Provider] and any of [VolumeProvisioner],
-// [HostDefiner], [DriverRenderer], [ArchiveStore] and [VolumeCopier], and
-// [Configurer] if it has settings. Package plugin turns it into a process; an
-// operator that embeds Orlop may link it in instead.
+// [HostDefiner], [DriverRenderer], [ArchiveStore], [VolumeCopier] and
+// [VolumeSharer], and [Configurer] if it has settings. Package plugin turns it
+// into a process; an operator that embeds Orlop may link it in instead.
 //
 // These rules hold for every method:
 //

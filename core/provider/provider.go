@@ -50,6 +50,9 @@ type Description struct {
 	CSIDrivers []string
 	// Receipts are the kinds in whose status a HostDefiner leaves a [Receipt].
 	Receipts []Kind
+	// SharedDrivers are the drivers whose volumes a VolumeSharer shares. A leading *
+	// stands for any prefix.
+	SharedDrivers []string
 }
 
 // Can reports whether the provider serves c.
@@ -70,6 +73,7 @@ const (
 	ServesLocations   Capability = "VolumeLocator"
 	ServesFolders     Capability = "FolderDeleter"
 	ServesMountChecks Capability = "MountChecker"
+	ServesSharing     Capability = "VolumeSharer"
 )
 
 // Rule is an RBAC rule.

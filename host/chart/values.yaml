@@ -9,7 +9,7 @@ image:
 imagePullSecrets: []
 
 # The image's providers to load. Rights and CRDs follow the choice.
-providers: [aws-identity, azure-blob, bucket, ceph, ibm-block]
+providers: [aws-identity, azure-blob, bucket, ceph, ibm-block, nfs-claims]
 # Providers from their own images, by name, as `orlop provider values` prints them.
 plugins: {}
 # The providers' settings, such as CSI_RENDER_RBAC. Rights follow these too.

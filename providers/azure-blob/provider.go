@@ -54,7 +54,9 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Serves: []provider.Capability{
 			provider.ServesVolumes, provider.ServesDrivers, provider.ServesArchives, provider.ServesCopies,
 			provider.ServesListing, provider.ServesLocations, provider.ServesFolders, provider.ServesMountChecks,
+			provider.ServesSharing,
 		},
+		SharedDrivers: []string{sharedDriver},
 		Settings: []provider.Setting{
 			{Name: config.SettingTenantID, Summary: "Entra tenant of Orlop's workload identity"},
 			{Name: config.SettingClientID, Summary: "Client id of Orlop's workload identity"},

@@ -37,11 +37,12 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		return provider.Description{}, err
 	}
 	return provider.Description{
-		Name:     "ceph",
-		Version:  provider.BuildVersion(),
-		Summary:  "Runs Ceph CSI drivers (rbd, cephfs, nfs, nvmeof) from csi.ceph.io objects",
-		Serves:   []provider.Capability{provider.ServesDrivers},
-		Settings: declaredSettings(),
+		Name:          "ceph",
+		Version:       provider.BuildVersion(),
+		Summary:       "Runs Ceph CSI drivers (rbd, cephfs, nfs, nvmeof) from csi.ceph.io objects",
+		Serves:        []provider.Capability{provider.ServesDrivers, provider.ServesSharing},
+		SharedDrivers: []string{sharedDriver},
+		Settings:      declaredSettings(),
 		Sources: []provider.SourceKind{
 			source(api.DriverKind, ""),
 			source(api.ProfileKind, "csi.ceph.com/cleanup"),

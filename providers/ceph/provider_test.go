@@ -28,6 +28,7 @@ func TestConformance(t *testing.T) {
 	} {
 		fixture.Objects = append(fixture.Objects, parse(t, document).json)
 	}
+	fixture.Objects = append(fixture.Objects, provider.Object(cephFSVolume))
 	providertest.Run(t, ceph.New(), "./cmd/orlop-provider-ceph", fixture)
 }
 

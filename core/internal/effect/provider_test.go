@@ -164,7 +164,7 @@ func TestAnswersAreChecked(t *testing.T) {
 func TestOnlyMethodsThatReadPassAnObservingGate(t *testing.T) {
 	reads := []string{
 		"Describe", "Configure", "CheckBackend", "PlanVolume", "PlanHost", "InspectArray", "InspectHost", "Render",
-		"GetFile", "ListFiles", "CopyOut", "ListVolumes", "LocateVolumes", "CheckMounts",
+		"GetFile", "ListFiles", "CopyOut", "ListVolumes", "LocateVolumes", "CheckMounts", "ShareVolume",
 	}
 	memory := memprovider.New(memprovider.Options{})
 	wrapper := reflect.ValueOf(effect.Wrap("memory", memory, effect.CallOptions{Gate: newGate(t, true)}))

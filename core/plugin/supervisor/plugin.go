@@ -48,6 +48,7 @@ var _ interface {
 	provider.VolumeLocator
 	provider.FolderDeleter
 	provider.MountChecker
+	provider.VolumeSharer
 	provider.HostDefiner
 	provider.DriverRenderer
 	provider.ArchiveStore

@@ -147,7 +147,7 @@ func TestParseFixture(t *testing.T) {
 	assert.Equal(t, provider.HostPolicy{Name: "sample", Prefix: "prod"}, fixture.Host.Policy)
 	require.Len(t, fixture.Host.Secrets, 1)
 	assert.Equal(t, "array", fixture.Host.Secrets[0].Secret.Name)
-	assert.Len(t, fixture.Objects, 11)
+	assert.Len(t, fixture.Objects, 12)
 }
 
 func TestFixturesAsPeopleSaveThem(t *testing.T) {

@@ -26,7 +26,7 @@ type check struct {
 
 func suites() []suite {
 	return append(
-		[]suite{volumeSuite(), archiveSuite(), copierSuite(), hostSuite(), renderSuite()},
+		[]suite{volumeSuite(), archiveSuite(), copierSuite(), hostSuite(), renderSuite(), sharingSuite()},
 		inventorySuites()...)
 }
 

@@ -20,6 +20,13 @@ metadata: {name: aaw}
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: fdi-aaw-configuration, namespace: daaas-system}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: provisioned}
+spec:
+  mountOptions: ["-o allow_other"]
+  csi: {driver: blob.csi.azure.com, volumeHandle: "group#account#container##ml#"}
 `
 
 func TestConformance(t *testing.T) {

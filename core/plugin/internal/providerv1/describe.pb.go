@@ -66,7 +66,7 @@ type Description struct {
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	// Any of VolumeProvisioner, HostDefiner, DriverRenderer, ArchiveStore,
-	// VolumeCopier, VolumeLister, VolumeLocator, FolderDeleter and MountChecker.
+	// VolumeCopier, VolumeLister, VolumeLocator, FolderDeleter, MountChecker and VolumeSharer.
 	// The host calls only what is listed, and passes over a name that it does not know.
 	Serves   []string   `protobuf:"bytes,4,rep,name=serves,proto3" json:"serves,omitempty"`
 	Settings []*Setting `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty"`
@@ -87,7 +87,9 @@ type Description struct {
 	// Those of reads that Render never links.
 	ReadOnly []*Kind `protobuf:"bytes,13,rep,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	// The kinds in whose status a HostDefiner leaves receipts.
-	Receipts      []*Kind `protobuf:"bytes,14,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	Receipts []*Kind `protobuf:"bytes,14,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	// The drivers whose volumes a VolumeSharer shares. A leading * stands for any prefix.
+	SharedDrivers []string `protobuf:"bytes,15,rep,name=shared_drivers,json=sharedDrivers,proto3" json:"shared_drivers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +218,13 @@ func (x *Description) GetReadOnly() []*Kind {
 func (x *Description) GetReceipts() []*Kind {
 	if x != nil {
 		return x.Receipts
+	}
+	return nil
+}
+
+func (x *Description) GetSharedDrivers() []string {
+	if x != nil {
+		return x.SharedDrivers
 	}
 	return nil
 }
@@ -562,7 +571,7 @@ var File_orlop_provider_v1_describe_proto protoreflect.FileDescriptor
 const file_orlop_provider_v1_describe_proto_rawDesc = "" +
 	"\n" +
 	" orlop/provider/v1/describe.proto\x12\x11orlop.provider.v1\x1a\x1eorlop/provider/v1/common.proto\"\x11\n" +
-	"\x0fDescribeRequest\"\xc2\x04\n" +
+	"\x0fDescribeRequest\"\xe9\x04\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -579,7 +588,8 @@ const file_orlop_provider_v1_describe_proto_rawDesc = "" +
 	"\vcsi_drivers\x18\f \x03(\tR\n" +
 	"csiDrivers\x124\n" +
 	"\tread_only\x18\r \x03(\v2\x17.orlop.provider.v1.KindR\breadOnly\x123\n" +
-	"\breceipts\x18\x0e \x03(\v2\x17.orlop.provider.v1.KindR\breceipts\"7\n" +
+	"\breceipts\x18\x0e \x03(\v2\x17.orlop.provider.v1.KindR\breceipts\x12%\n" +
+	"\x0eshared_drivers\x18\x0f \x03(\tR\rsharedDrivers\"7\n" +
 	"\aSetting\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"\xa7\x01\n" +

@@ -24,7 +24,7 @@ var File_orlop_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_orlop_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1forlop/provider/v1/service.proto\x12\x11orlop.provider.v1\x1a\x1forlop/provider/v1/archive.proto\x1a\x1eorlop/provider/v1/common.proto\x1a orlop/provider/v1/describe.proto\x1a\x1corlop/provider/v1/host.proto\x1a!orlop/provider/v1/inventory.proto\x1a\x1eorlop/provider/v1/render.proto\x1a\x1eorlop/provider/v1/volume.proto2\xd9\x0f\n" +
+	"\x1forlop/provider/v1/service.proto\x12\x11orlop.provider.v1\x1a\x1forlop/provider/v1/archive.proto\x1a\x1eorlop/provider/v1/common.proto\x1a orlop/provider/v1/describe.proto\x1a\x1corlop/provider/v1/host.proto\x1a!orlop/provider/v1/inventory.proto\x1a\x1eorlop/provider/v1/render.proto\x1a\x1forlop/provider/v1/sharing.proto\x1a\x1eorlop/provider/v1/volume.proto2\xb7\x10\n" +
 	"\bProvider\x12N\n" +
 	"\bDescribe\x12\".orlop.provider.v1.DescribeRequest\x1a\x1e.orlop.provider.v1.Description\x12V\n" +
 	"\tConfigure\x12#.orlop.provider.v1.ConfigureRequest\x1a$.orlop.provider.v1.ConfigureResponse\x12_\n" +
@@ -36,7 +36,8 @@ const file_orlop_provider_v1_service_proto_rawDesc = "" +
 	"\vListVolumes\x12%.orlop.provider.v1.ListVolumesRequest\x1a&.orlop.provider.v1.ListVolumesResponse\x12b\n" +
 	"\rLocateVolumes\x12'.orlop.provider.v1.LocateVolumesRequest\x1a(.orlop.provider.v1.LocateVolumesResponse\x12_\n" +
 	"\fDeleteFolder\x12&.orlop.provider.v1.DeleteFolderRequest\x1a'.orlop.provider.v1.DeleteFolderResponse\x12\\\n" +
-	"\vCheckMounts\x12%.orlop.provider.v1.CheckMountsRequest\x1a&.orlop.provider.v1.CheckMountsResponse\x12S\n" +
+	"\vCheckMounts\x12%.orlop.provider.v1.CheckMountsRequest\x1a&.orlop.provider.v1.CheckMountsResponse\x12\\\n" +
+	"\vShareVolume\x12%.orlop.provider.v1.ShareVolumeRequest\x1a&.orlop.provider.v1.ShareVolumeResponse\x12S\n" +
 	"\bPlanHost\x12\".orlop.provider.v1.PlanHostRequest\x1a#.orlop.provider.v1.PlanHostResponse\x12_\n" +
 	"\fInspectArray\x12&.orlop.provider.v1.InspectArrayRequest\x1a'.orlop.provider.v1.InspectArrayResponse\x12\\\n" +
 	"\vInspectHost\x12%.orlop.provider.v1.InspectHostRequest\x1a&.orlop.provider.v1.InspectHostResponse\x12Y\n" +
@@ -64,40 +65,42 @@ var file_orlop_provider_v1_service_proto_goTypes = []any{
 	(*LocateVolumesRequest)(nil),  // 7: orlop.provider.v1.LocateVolumesRequest
 	(*DeleteFolderRequest)(nil),   // 8: orlop.provider.v1.DeleteFolderRequest
 	(*CheckMountsRequest)(nil),    // 9: orlop.provider.v1.CheckMountsRequest
-	(*PlanHostRequest)(nil),       // 10: orlop.provider.v1.PlanHostRequest
-	(*InspectArrayRequest)(nil),   // 11: orlop.provider.v1.InspectArrayRequest
-	(*InspectHostRequest)(nil),    // 12: orlop.provider.v1.InspectHostRequest
-	(*DefineHostRequest)(nil),     // 13: orlop.provider.v1.DefineHostRequest
-	(*UndefineHostRequest)(nil),   // 14: orlop.provider.v1.UndefineHostRequest
-	(*RenderRequest)(nil),         // 15: orlop.provider.v1.RenderRequest
-	(*PutFileRequest)(nil),        // 16: orlop.provider.v1.PutFileRequest
-	(*GetFileRequest)(nil),        // 17: orlop.provider.v1.GetFileRequest
-	(*ListFilesRequest)(nil),      // 18: orlop.provider.v1.ListFilesRequest
-	(*DeleteFileRequest)(nil),     // 19: orlop.provider.v1.DeleteFileRequest
-	(*CopyOutRequest)(nil),        // 20: orlop.provider.v1.CopyOutRequest
-	(*CopyBackRequest)(nil),       // 21: orlop.provider.v1.CopyBackRequest
-	(*Description)(nil),           // 22: orlop.provider.v1.Description
-	(*ConfigureResponse)(nil),     // 23: orlop.provider.v1.ConfigureResponse
-	(*CheckBackendResponse)(nil),  // 24: orlop.provider.v1.CheckBackendResponse
-	(*PlanVolumeResponse)(nil),    // 25: orlop.provider.v1.PlanVolumeResponse
-	(*EnsureVolumesResponse)(nil), // 26: orlop.provider.v1.EnsureVolumesResponse
-	(*DeleteVolumeResponse)(nil),  // 27: orlop.provider.v1.DeleteVolumeResponse
-	(*ListVolumesResponse)(nil),   // 28: orlop.provider.v1.ListVolumesResponse
-	(*LocateVolumesResponse)(nil), // 29: orlop.provider.v1.LocateVolumesResponse
-	(*DeleteFolderResponse)(nil),  // 30: orlop.provider.v1.DeleteFolderResponse
-	(*CheckMountsResponse)(nil),   // 31: orlop.provider.v1.CheckMountsResponse
-	(*PlanHostResponse)(nil),      // 32: orlop.provider.v1.PlanHostResponse
-	(*InspectArrayResponse)(nil),  // 33: orlop.provider.v1.InspectArrayResponse
-	(*InspectHostResponse)(nil),   // 34: orlop.provider.v1.InspectHostResponse
-	(*DefineHostResponse)(nil),    // 35: orlop.provider.v1.DefineHostResponse
-	(*UndefineHostResponse)(nil),  // 36: orlop.provider.v1.UndefineHostResponse
-	(*RenderResponse)(nil),        // 37: orlop.provider.v1.RenderResponse
-	(*PutFileResponse)(nil),       // 38: orlop.provider.v1.PutFileResponse
-	(*GetFileResponse)(nil),       // 39: orlop.provider.v1.GetFileResponse
-	(*ListFilesResponse)(nil),     // 40: orlop.provider.v1.ListFilesResponse
-	(*DeleteFileResponse)(nil),    // 41: orlop.provider.v1.DeleteFileResponse
-	(*CopyOutResponse)(nil),       // 42: orlop.provider.v1.CopyOutResponse
-	(*CopyBackResponse)(nil),      // 43: orlop.provider.v1.CopyBackResponse
+	(*ShareVolumeRequest)(nil),    // 10: orlop.provider.v1.ShareVolumeRequest
+	(*PlanHostRequest)(nil),       // 11: orlop.provider.v1.PlanHostRequest
+	(*InspectArrayRequest)(nil),   // 12: orlop.provider.v1.InspectArrayRequest
+	(*InspectHostRequest)(nil),    // 13: orlop.provider.v1.InspectHostRequest
+	(*DefineHostRequest)(nil),     // 14: orlop.provider.v1.DefineHostRequest
+	(*UndefineHostRequest)(nil),   // 15: orlop.provider.v1.UndefineHostRequest
+	(*RenderRequest)(nil),         // 16: orlop.provider.v1.RenderRequest
+	(*PutFileRequest)(nil),        // 17: orlop.provider.v1.PutFileRequest
+	(*GetFileRequest)(nil),        // 18: orlop.provider.v1.GetFileRequest
+	(*ListFilesRequest)(nil),      // 19: orlop.provider.v1.ListFilesRequest
+	(*DeleteFileRequest)(nil),     // 20: orlop.provider.v1.DeleteFileRequest
+	(*CopyOutRequest)(nil),        // 21: orlop.provider.v1.CopyOutRequest
+	(*CopyBackRequest)(nil),       // 22: orlop.provider.v1.CopyBackRequest
+	(*Description)(nil),           // 23: orlop.provider.v1.Description
+	(*ConfigureResponse)(nil),     // 24: orlop.provider.v1.ConfigureResponse
+	(*CheckBackendResponse)(nil),  // 25: orlop.provider.v1.CheckBackendResponse
+	(*PlanVolumeResponse)(nil),    // 26: orlop.provider.v1.PlanVolumeResponse
+	(*EnsureVolumesResponse)(nil), // 27: orlop.provider.v1.EnsureVolumesResponse
+	(*DeleteVolumeResponse)(nil),  // 28: orlop.provider.v1.DeleteVolumeResponse
+	(*ListVolumesResponse)(nil),   // 29: orlop.provider.v1.ListVolumesResponse
+	(*LocateVolumesResponse)(nil), // 30: orlop.provider.v1.LocateVolumesResponse
+	(*DeleteFolderResponse)(nil),  // 31: orlop.provider.v1.DeleteFolderResponse
+	(*CheckMountsResponse)(nil),   // 32: orlop.provider.v1.CheckMountsResponse
+	(*ShareVolumeResponse)(nil),   // 33: orlop.provider.v1.ShareVolumeResponse
+	(*PlanHostResponse)(nil),      // 34: orlop.provider.v1.PlanHostResponse
+	(*InspectArrayResponse)(nil),  // 35: orlop.provider.v1.InspectArrayResponse
+	(*InspectHostResponse)(nil),   // 36: orlop.provider.v1.InspectHostResponse
+	(*DefineHostResponse)(nil),    // 37: orlop.provider.v1.DefineHostResponse
+	(*UndefineHostResponse)(nil),  // 38: orlop.provider.v1.UndefineHostResponse
+	(*RenderResponse)(nil),        // 39: orlop.provider.v1.RenderResponse
+	(*PutFileResponse)(nil),       // 40: orlop.provider.v1.PutFileResponse
+	(*GetFileResponse)(nil),       // 41: orlop.provider.v1.GetFileResponse
+	(*ListFilesResponse)(nil),     // 42: orlop.provider.v1.ListFilesResponse
+	(*DeleteFileResponse)(nil),    // 43: orlop.provider.v1.DeleteFileResponse
+	(*CopyOutResponse)(nil),       // 44: orlop.provider.v1.CopyOutResponse
+	(*CopyBackResponse)(nil),      // 45: orlop.provider.v1.CopyBackResponse
 }
 var file_orlop_provider_v1_service_proto_depIdxs = []int32{
 	0,  // 0: orlop.provider.v1.Provider.Describe:input_type -> orlop.provider.v1.DescribeRequest
@@ -110,42 +113,44 @@ var file_orlop_provider_v1_service_proto_depIdxs = []int32{
 	7,  // 7: orlop.provider.v1.Provider.LocateVolumes:input_type -> orlop.provider.v1.LocateVolumesRequest
 	8,  // 8: orlop.provider.v1.Provider.DeleteFolder:input_type -> orlop.provider.v1.DeleteFolderRequest
 	9,  // 9: orlop.provider.v1.Provider.CheckMounts:input_type -> orlop.provider.v1.CheckMountsRequest
-	10, // 10: orlop.provider.v1.Provider.PlanHost:input_type -> orlop.provider.v1.PlanHostRequest
-	11, // 11: orlop.provider.v1.Provider.InspectArray:input_type -> orlop.provider.v1.InspectArrayRequest
-	12, // 12: orlop.provider.v1.Provider.InspectHost:input_type -> orlop.provider.v1.InspectHostRequest
-	13, // 13: orlop.provider.v1.Provider.DefineHost:input_type -> orlop.provider.v1.DefineHostRequest
-	14, // 14: orlop.provider.v1.Provider.UndefineHost:input_type -> orlop.provider.v1.UndefineHostRequest
-	15, // 15: orlop.provider.v1.Provider.Render:input_type -> orlop.provider.v1.RenderRequest
-	16, // 16: orlop.provider.v1.Provider.PutFile:input_type -> orlop.provider.v1.PutFileRequest
-	17, // 17: orlop.provider.v1.Provider.GetFile:input_type -> orlop.provider.v1.GetFileRequest
-	18, // 18: orlop.provider.v1.Provider.ListFiles:input_type -> orlop.provider.v1.ListFilesRequest
-	19, // 19: orlop.provider.v1.Provider.DeleteFile:input_type -> orlop.provider.v1.DeleteFileRequest
-	20, // 20: orlop.provider.v1.Provider.CopyOut:input_type -> orlop.provider.v1.CopyOutRequest
-	21, // 21: orlop.provider.v1.Provider.CopyBack:input_type -> orlop.provider.v1.CopyBackRequest
-	22, // 22: orlop.provider.v1.Provider.Describe:output_type -> orlop.provider.v1.Description
-	23, // 23: orlop.provider.v1.Provider.Configure:output_type -> orlop.provider.v1.ConfigureResponse
-	24, // 24: orlop.provider.v1.Provider.CheckBackend:output_type -> orlop.provider.v1.CheckBackendResponse
-	25, // 25: orlop.provider.v1.Provider.PlanVolume:output_type -> orlop.provider.v1.PlanVolumeResponse
-	26, // 26: orlop.provider.v1.Provider.EnsureVolumes:output_type -> orlop.provider.v1.EnsureVolumesResponse
-	27, // 27: orlop.provider.v1.Provider.DeleteVolume:output_type -> orlop.provider.v1.DeleteVolumeResponse
-	28, // 28: orlop.provider.v1.Provider.ListVolumes:output_type -> orlop.provider.v1.ListVolumesResponse
-	29, // 29: orlop.provider.v1.Provider.LocateVolumes:output_type -> orlop.provider.v1.LocateVolumesResponse
-	30, // 30: orlop.provider.v1.Provider.DeleteFolder:output_type -> orlop.provider.v1.DeleteFolderResponse
-	31, // 31: orlop.provider.v1.Provider.CheckMounts:output_type -> orlop.provider.v1.CheckMountsResponse
-	32, // 32: orlop.provider.v1.Provider.PlanHost:output_type -> orlop.provider.v1.PlanHostResponse
-	33, // 33: orlop.provider.v1.Provider.InspectArray:output_type -> orlop.provider.v1.InspectArrayResponse
-	34, // 34: orlop.provider.v1.Provider.InspectHost:output_type -> orlop.provider.v1.InspectHostResponse
-	35, // 35: orlop.provider.v1.Provider.DefineHost:output_type -> orlop.provider.v1.DefineHostResponse
-	36, // 36: orlop.provider.v1.Provider.UndefineHost:output_type -> orlop.provider.v1.UndefineHostResponse
-	37, // 37: orlop.provider.v1.Provider.Render:output_type -> orlop.provider.v1.RenderResponse
-	38, // 38: orlop.provider.v1.Provider.PutFile:output_type -> orlop.provider.v1.PutFileResponse
-	39, // 39: orlop.provider.v1.Provider.GetFile:output_type -> orlop.provider.v1.GetFileResponse
-	40, // 40: orlop.provider.v1.Provider.ListFiles:output_type -> orlop.provider.v1.ListFilesResponse
-	41, // 41: orlop.provider.v1.Provider.DeleteFile:output_type -> orlop.provider.v1.DeleteFileResponse
-	42, // 42: orlop.provider.v1.Provider.CopyOut:output_type -> orlop.provider.v1.CopyOutResponse
-	43, // 43: orlop.provider.v1.Provider.CopyBack:output_type -> orlop.provider.v1.CopyBackResponse
-	22, // [22:44] is the sub-list for method output_type
-	0,  // [0:22] is the sub-list for method input_type
+	10, // 10: orlop.provider.v1.Provider.ShareVolume:input_type -> orlop.provider.v1.ShareVolumeRequest
+	11, // 11: orlop.provider.v1.Provider.PlanHost:input_type -> orlop.provider.v1.PlanHostRequest
+	12, // 12: orlop.provider.v1.Provider.InspectArray:input_type -> orlop.provider.v1.InspectArrayRequest
+	13, // 13: orlop.provider.v1.Provider.InspectHost:input_type -> orlop.provider.v1.InspectHostRequest
+	14, // 14: orlop.provider.v1.Provider.DefineHost:input_type -> orlop.provider.v1.DefineHostRequest
+	15, // 15: orlop.provider.v1.Provider.UndefineHost:input_type -> orlop.provider.v1.UndefineHostRequest
+	16, // 16: orlop.provider.v1.Provider.Render:input_type -> orlop.provider.v1.RenderRequest
+	17, // 17: orlop.provider.v1.Provider.PutFile:input_type -> orlop.provider.v1.PutFileRequest
+	18, // 18: orlop.provider.v1.Provider.GetFile:input_type -> orlop.provider.v1.GetFileRequest
+	19, // 19: orlop.provider.v1.Provider.ListFiles:input_type -> orlop.provider.v1.ListFilesRequest
+	20, // 20: orlop.provider.v1.Provider.DeleteFile:input_type -> orlop.provider.v1.DeleteFileRequest
+	21, // 21: orlop.provider.v1.Provider.CopyOut:input_type -> orlop.provider.v1.CopyOutRequest
+	22, // 22: orlop.provider.v1.Provider.CopyBack:input_type -> orlop.provider.v1.CopyBackRequest
+	23, // 23: orlop.provider.v1.Provider.Describe:output_type -> orlop.provider.v1.Description
+	24, // 24: orlop.provider.v1.Provider.Configure:output_type -> orlop.provider.v1.ConfigureResponse
+	25, // 25: orlop.provider.v1.Provider.CheckBackend:output_type -> orlop.provider.v1.CheckBackendResponse
+	26, // 26: orlop.provider.v1.Provider.PlanVolume:output_type -> orlop.provider.v1.PlanVolumeResponse
+	27, // 27: orlop.provider.v1.Provider.EnsureVolumes:output_type -> orlop.provider.v1.EnsureVolumesResponse
+	28, // 28: orlop.provider.v1.Provider.DeleteVolume:output_type -> orlop.provider.v1.DeleteVolumeResponse
+	29, // 29: orlop.provider.v1.Provider.ListVolumes:output_type -> orlop.provider.v1.ListVolumesResponse
+	30, // 30: orlop.provider.v1.Provider.LocateVolumes:output_type -> orlop.provider.v1.LocateVolumesResponse
+	31, // 31: orlop.provider.v1.Provider.DeleteFolder:output_type -> orlop.provider.v1.DeleteFolderResponse
+	32, // 32: orlop.provider.v1.Provider.CheckMounts:output_type -> orlop.provider.v1.CheckMountsResponse
+	33, // 33: orlop.provider.v1.Provider.ShareVolume:output_type -> orlop.provider.v1.ShareVolumeResponse
+	34, // 34: orlop.provider.v1.Provider.PlanHost:output_type -> orlop.provider.v1.PlanHostResponse
+	35, // 35: orlop.provider.v1.Provider.InspectArray:output_type -> orlop.provider.v1.InspectArrayResponse
+	36, // 36: orlop.provider.v1.Provider.InspectHost:output_type -> orlop.provider.v1.InspectHostResponse
+	37, // 37: orlop.provider.v1.Provider.DefineHost:output_type -> orlop.provider.v1.DefineHostResponse
+	38, // 38: orlop.provider.v1.Provider.UndefineHost:output_type -> orlop.provider.v1.UndefineHostResponse
+	39, // 39: orlop.provider.v1.Provider.Render:output_type -> orlop.provider.v1.RenderResponse
+	40, // 40: orlop.provider.v1.Provider.PutFile:output_type -> orlop.provider.v1.PutFileResponse
+	41, // 41: orlop.provider.v1.Provider.GetFile:output_type -> orlop.provider.v1.GetFileResponse
+	42, // 42: orlop.provider.v1.Provider.ListFiles:output_type -> orlop.provider.v1.ListFilesResponse
+	43, // 43: orlop.provider.v1.Provider.DeleteFile:output_type -> orlop.provider.v1.DeleteFileResponse
+	44, // 44: orlop.provider.v1.Provider.CopyOut:output_type -> orlop.provider.v1.CopyOutResponse
+	45, // 45: orlop.provider.v1.Provider.CopyBack:output_type -> orlop.provider.v1.CopyBackResponse
+	23, // [23:46] is the sub-list for method output_type
+	0,  // [0:23] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -162,6 +167,7 @@ func file_orlop_provider_v1_service_proto_init() {
 	file_orlop_provider_v1_host_proto_init()
 	file_orlop_provider_v1_inventory_proto_init()
 	file_orlop_provider_v1_render_proto_init()
+	file_orlop_provider_v1_sharing_proto_init()
 	file_orlop_provider_v1_volume_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -29,6 +29,7 @@ const (
 	Provider_LocateVolumes_FullMethodName = "/orlop.provider.v1.Provider/LocateVolumes"
 	Provider_DeleteFolder_FullMethodName  = "/orlop.provider.v1.Provider/DeleteFolder"
 	Provider_CheckMounts_FullMethodName   = "/orlop.provider.v1.Provider/CheckMounts"
+	Provider_ShareVolume_FullMethodName   = "/orlop.provider.v1.Provider/ShareVolume"
 	Provider_PlanHost_FullMethodName      = "/orlop.provider.v1.Provider/PlanHost"
 	Provider_InspectArray_FullMethodName  = "/orlop.provider.v1.Provider/InspectArray"
 	Provider_InspectHost_FullMethodName   = "/orlop.provider.v1.Provider/InspectHost"
@@ -75,6 +76,8 @@ type ProviderClient interface {
 	DeleteFolder(ctx context.Context, in *DeleteFolderRequest, opts ...grpc.CallOption) (*DeleteFolderResponse, error)
 	// CheckMounts judges the Secrets that a Backend's PVs name.
 	CheckMounts(ctx context.Context, in *CheckMountsRequest, opts ...grpc.CallOption) (*CheckMountsResponse, error)
+	// ShareVolume says how a second PV leads to the data of a first. Pure.
+	ShareVolume(ctx context.Context, in *ShareVolumeRequest, opts ...grpc.CallOption) (*ShareVolumeResponse, error)
 	// PlanHost says how a node is to be defined, and on which arrays. Pure.
 	PlanHost(ctx context.Context, in *PlanHostRequest, opts ...grpc.CallOption) (*PlanHostResponse, error)
 	// InspectArray identifies an array, and changes nothing.
@@ -203,6 +206,16 @@ func (c *providerClient) CheckMounts(ctx context.Context, in *CheckMountsRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CheckMountsResponse)
 	err := c.cc.Invoke(ctx, Provider_CheckMounts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *providerClient) ShareVolume(ctx context.Context, in *ShareVolumeRequest, opts ...grpc.CallOption) (*ShareVolumeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ShareVolumeResponse)
+	err := c.cc.Invoke(ctx, Provider_ShareVolume_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -385,6 +398,8 @@ type ProviderServer interface {
 	DeleteFolder(context.Context, *DeleteFolderRequest) (*DeleteFolderResponse, error)
 	// CheckMounts judges the Secrets that a Backend's PVs name.
 	CheckMounts(context.Context, *CheckMountsRequest) (*CheckMountsResponse, error)
+	// ShareVolume says how a second PV leads to the data of a first. Pure.
+	ShareVolume(context.Context, *ShareVolumeRequest) (*ShareVolumeResponse, error)
 	// PlanHost says how a node is to be defined, and on which arrays. Pure.
 	PlanHost(context.Context, *PlanHostRequest) (*PlanHostResponse, error)
 	// InspectArray identifies an array, and changes nothing.
@@ -448,6 +463,9 @@ func (UnimplementedProviderServer) DeleteFolder(context.Context, *DeleteFolderRe
 }
 func (UnimplementedProviderServer) CheckMounts(context.Context, *CheckMountsRequest) (*CheckMountsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckMounts not implemented")
+}
+func (UnimplementedProviderServer) ShareVolume(context.Context, *ShareVolumeRequest) (*ShareVolumeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ShareVolume not implemented")
 }
 func (UnimplementedProviderServer) PlanHost(context.Context, *PlanHostRequest) (*PlanHostResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PlanHost not implemented")
@@ -686,6 +704,24 @@ func _Provider_CheckMounts_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Provider_ShareVolume_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ShareVolumeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServer).ShareVolume(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Provider_ShareVolume_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServer).ShareVolume(ctx, req.(*ShareVolumeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Provider_PlanHost_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PlanHostRequest)
 	if err := dec(in); err != nil {
@@ -912,6 +948,10 @@ var Provider_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CheckMounts",
 			Handler:    _Provider_CheckMounts_Handler,
+		},
+		{
+			MethodName: "ShareVolume",
+			Handler:    _Provider_ShareVolume_Handler,
 		},
 		{
 			MethodName: "PlanHost",

@@ -26,6 +26,7 @@ type everything interface {
 	provider.VolumeLocator
 	provider.FolderDeleter
 	provider.MountChecker
+	provider.VolumeSharer
 	provider.HostDefiner
 	provider.DriverRenderer
 	provider.ArchiveStore

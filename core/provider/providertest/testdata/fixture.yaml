@@ -58,3 +58,10 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: colours}
 data: {day: white}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: first}
+spec:
+  mountOptions: ["rw,noatime"]
+  csi: {driver: folders.example.com, volumeHandle: first, volumeAttributes: {folder: first}}

@@ -37,6 +37,7 @@ func (p *Provider) Describe(ctx context.Context, req provider.DescribeRequest) (
 	d, err := p.Provider.Describe(ctx, req)
 	d.Serves = append(d.Serves, provider.ServesHosts, provider.ServesDrivers, provider.ServesMountChecks)
 	d.Sources, d.Writes, d.CSIDrivers = []provider.SourceKind{{Kind: lamps}}, []provider.Kind{configMaps}, []string{memprovider.Driver}
+	d.Serves, d.SharedDrivers = append(d.Serves, provider.ServesSharing), []string{"folders.example.com"}
 	d.Settings = []provider.Setting{{Name: "OPERATOR_NAMESPACE"}}
 	return d, err
 }
