@@ -43,6 +43,8 @@ type Access struct {
 	// CopyOf is set if the volume was filled by a restore. It names the original, as
 	// BACKEND/VOLUME and the folder if there is one.
 	CopyOf string `json:"copyOf,omitempty"`
+	// FromClaim is set, as NAMESPACE/NAME, if the data is that claim's. Volume is then its PV.
+	FromClaim string `json:"fromClaim,omitempty"`
 }
 
 const none = "none"
@@ -137,7 +139,7 @@ func (c *Client) accessThrough(
 	key, _ := plan.KeyOf(c.engine.Instance, volume)
 	access = Access{
 		Namespace: key.Tenant, Access: string(plan.AccessOf(volume)), Granted: none, Pending: "ShareMissing",
-		Share: key.Share, PersistentVolume: volume.Name,
+		Share: key.Share, PersistentVolume: volume.Name, FromClaim: volume.Annotations[v1alpha1.AnnotationFromClaim],
 		Backend: volume.Annotations[v1alpha1.AnnotationBackend],
 		Volume:  volume.Annotations[v1alpha1.AnnotationVolume], Path: volume.Annotations[v1alpha1.AnnotationPath],
 	}

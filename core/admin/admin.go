@@ -89,7 +89,9 @@ func refOf(object client.Object) Ref {
 // ownerKinds returns those of Orlop's and the providers' kinds that the cluster has.
 func (c *Client) ownerKinds() ([]*meta.RESTMapping, error) {
 	var kinds []schema.GroupKind
-	for _, kind := range []string{"Backend", "Share", "HostPolicy", "ArrayHost", "Schedule", "Backup", "VolumeBackup", "Restore"} {
+	for _, kind := range []string{
+		"Backend", "Share", "VolumeOffer", "HostPolicy", "ArrayHost", "Schedule", "Backup", "VolumeBackup", "Restore",
+	} {
 		kinds = append(kinds, v1alpha1.GroupVersion.WithKind(kind).GroupKind())
 	}
 	for _, source := range c.sources {

@@ -44,7 +44,9 @@ func (c *Client) Check(ctx context.Context, lease string) (Health, error) {
 		}
 		phase, _, _ := unstructured.NestedString(owner.Object, "status", "phase")
 		isOwn := owner.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
-		if state.Ready == metav1.ConditionTrue || isOwn && !status.Due(state.Kind, v1alpha1.Phase(phase), state.Reason) {
+		due := status.Due(state.Kind, v1alpha1.Phase(phase), state.Reason) &&
+			!status.IsTenants(state.Kind, &owner, state.Reason)
+		if state.Ready == metav1.ConditionTrue || isOwn && !due {
 			continue
 		}
 		reports := true

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,10 +17,12 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
+	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
 // pauseWait is how long a host, if one runs, is given to acknowledge a pause.
@@ -89,6 +92,11 @@ func (c *Client) release(ctx context.Context, owners []unstructured.Unstructured
 			objects = append(objects, object)
 		}
 	}
+	for i := range owners {
+		if err := c.releaseFirstClaim(ctx, &owners[i]); err != nil {
+			return nil, err
+		}
+	}
 	var released []Ref
 	for _, object := range append(objects, owners...) {
 		if err := c.edit(ctx, &object, c.unmark); err != nil {
@@ -97,6 +105,21 @@ func (c *Client) release(ctx context.Context, owners []unstructured.Unstructured
 		released = append(released, refOf(&object))
 	}
 	return released, nil
+}
+
+// releaseFirstClaim takes a Share's finalizer off the claim that it shares, which has no marks.
+func (c *Client) releaseFirstClaim(ctx context.Context, owner *unstructured.Unstructured) error {
+	from, shares, _ := unstructured.NestedStringMap(owner.Object, "spec", "fromClaim")
+	if !shares || ownerOf(owner) != plan.OwnerOf(owner.GetName()) {
+		return nil
+	}
+	claim := &unstructured.Unstructured{}
+	claim.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"))
+	claim.SetNamespace(from["namespace"])
+	claim.SetName(from["name"])
+	return c.edit(ctx, claim, func(claim *unstructured.Unstructured) {
+		controllerutil.RemoveFinalizer(claim, plan.FinalizerOf(c.engine.Instance, owner.GetName()))
+	})
 }
 
 func pause(object *unstructured.Unstructured) {

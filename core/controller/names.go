@@ -21,6 +21,7 @@ import (
 const (
 	Backend        = "backend"
 	Share          = "share"
+	SelfService    = "self-service"
 	Render         = "render"
 	HostDefinition = "host-definition"
 	Backup         = "backup"
@@ -34,6 +35,7 @@ func all() []hub.Controller {
 	return []hub.Controller{
 		backend.Controller(),
 		share.Controller(),
+		share.SelfService(),
 		render.Controller(),
 		hostdef.Controller(),
 		backup.Controller(),

@@ -37,7 +37,7 @@ func TestControllersAreChosenByName(t *testing.T) {
 
 func TestEachControllerHasAConstant(t *testing.T) {
 	assert.ElementsMatch(t, controller.Names(), []string{
-		controller.Backend, controller.Share, controller.Render, controller.HostDefinition,
+		controller.Backend, controller.Share, controller.SelfService, controller.Render, controller.HostDefinition,
 		controller.Backup, controller.Restore, controller.Snapshot, controller.VolumeBackup, controller.Schedule,
 	})
 }

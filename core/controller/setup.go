@@ -1,7 +1,7 @@
 // Package controller adds Orlop's controllers to any controller-runtime manager.
 //
-// [Setup] adds them. [NeededCRDs], [Rules] and [AdmissionPolicy] give what the
-// cluster needs first. All take the same [Options], so that they follow the choice
+// [Setup] adds them. [NeededCRDs], [Rules], [AdmissionPolicy] and [TenantRoles] give
+// what the cluster needs first. All take the same [Options], so that they follow the choice
 // of providers and controllers.
 //
 // With a different [Options.Instance] each, any number of Orlops can

@@ -94,7 +94,8 @@ func preview(ctx context.Context, options controller.Options, files Files, live 
 	}
 	// Each stage sees what the earlier ones would have written.
 	for _, stage := range []func(context.Context) error{
-		s.previewOwnObjects, s.previewSources, s.checkOwners, s.previewShares, s.previewHosts, s.noteUnread,
+		s.previewOwnObjects, s.previewSources, s.previewOffers, s.checkOwners,
+		s.previewShares, s.previewHosts, s.noteUnread,
 	} {
 		if err := stage(ctx); err != nil {
 			return Result{}, err

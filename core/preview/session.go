@@ -41,6 +41,8 @@ type session struct {
 	readAny bool
 	// rendered holds the Shares of the sources that the preview covers.
 	rendered map[string]renderedShare
+	// teams are the Shares of offers that the files lack. Their faults fail no plan, or any tenant could.
+	teams sets.Set[rendering.Ref]
 
 	objects ordered[*unstructured.Unstructured]
 	writes  ordered[*write]
@@ -73,6 +75,7 @@ func newSession(ctx context.Context, options controller.Options, live *cluster) 
 		documents: map[rendering.Ref]manifest.Document{},
 		rendered:  map[string]renderedShare{},
 		unread:    map[string]error{},
+		teams:     sets.New[rendering.Ref](),
 		said:      sets.New[string](),
 	}
 	if s.scheme, err = hub.NewScheme(); err != nil {
@@ -123,7 +126,7 @@ func (s *session) fail(owner rendering.Ref, err error) {
 	if err == nil {
 		return
 	}
-	if status.Waiting(status.Explain(err).Reason) {
+	if status.Waiting(status.Explain(err).Reason) || s.teams.Has(owner) {
 		s.warnf(owner, "%v", err)
 	} else if problem := s.about(owner, err); s.isNews(problem.Error()) {
 		s.problems = append(s.problems, problem)

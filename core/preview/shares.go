@@ -46,6 +46,10 @@ func (s *session) previewShares(ctx context.Context) error {
 		if s.serves(object) {
 			shares = append(shares, share)
 		}
+		if offer, offered := plan.OfferOf(share); offered &&
+			!s.inFiles(rendering.Ref{Kind: plan.OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name}) {
+			s.teams.Insert(shareRef(share.Name))
+		}
 	}
 	if len(shares) == 0 || !s.bearsOn(shares) {
 		return nil
@@ -97,7 +101,7 @@ func (s *session) survey(ctx context.Context, wanted func(share string) bool, no
 // bearsOn reports whether the preview can have anything to say of Shares.
 func (s *session) bearsOn(shares []*v1alpha1.Share) bool {
 	kinds := s.tenantKinds(shares).Insert(shareKind.GroupKind(), backendKind.GroupKind(),
-		plan.NamespaceKind().GroupKind(), quotaKind.GroupKind())
+		plan.NamespaceKind().GroupKind(), quotaKind.GroupKind(), requestKind.GroupKind())
 	return s.whole || len(s.rendered) > 0 || slices.ContainsFunc(kinds.UnsortedList(), func(kind schema.GroupKind) bool {
 		return len(s.world.files[kind])+len(s.world.planned[kind]) > 0
 	})
@@ -181,6 +185,7 @@ func (s *session) reportShare(share *survey.Share) {
 		}
 		granted, failed = granted || grant.End.Access != plan.None, failed || grant.End.Problem != nil
 	}
+	s.fail(ref, s.reportGuard(share))
 	if share.Deleting() {
 		s.reportCleanup(share)
 		return
@@ -197,6 +202,19 @@ func (s *session) reportShare(share *survey.Share) {
 	case !granted && s.offline():
 		s.warnf(ref, "no %s in the files is among its tenants", share.TenantKind().Kind)
 	}
+}
+
+// reportGuard reports what happens to the finalizer on a Share's first claim.
+func (s *session) reportGuard(share *survey.Share) error {
+	for _, step := range share.Guard {
+		before, beforeErr := s.encode(step.Live)
+		after, afterErr := s.encode(step.After)
+		if err := errors.Join(beforeErr, afterErr); err != nil || s.offline() {
+			return err
+		}
+		s.record(shareRef(share.Object.Name), Update, before, after).reason = step.Reason
+	}
+	return nil
 }
 
 // advise warns of what is valid, and may not be meant.

@@ -1,5 +1,5 @@
-// Package v1alpha1 holds the kinds of orlop.dev/v1alpha1. All are
-// cluster-scoped, since writing any of them is an administrator's power.
+// Package v1alpha1 holds the kinds of orlop.dev/v1alpha1. VolumeOffer and VolumeRequest are
+// tenants'. The rest are cluster-scoped, since writing any of them is an administrator's power.
 //
 // +kubebuilder:object:generate=true
 // +groupName=orlop.dev
@@ -21,6 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Backend{}, &BackendList{},
 		&Share{}, &ShareList{},
+		&VolumeOffer{}, &VolumeOfferList{},
+		&VolumeRequest{}, &VolumeRequestList{},
 		&Backup{}, &BackupList{},
 		&Restore{}, &RestoreList{},
 		&Schedule{}, &ScheduleList{},

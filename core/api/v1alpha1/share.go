@@ -30,15 +30,26 @@ type Share struct {
 const TenantPlaceholder = "{tenant}"
 
 // ShareSpec describes a volume and its audience.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.fromClaim) || has(self.backend)",fieldPath=".backend",reason="FieldValueRequired",message="set backend and capacity, or fromClaim"
+// +kubebuilder:validation:XValidation:rule="has(self.fromClaim) || has(self.capacity)",fieldPath=".capacity",reason="FieldValueRequired",message="set backend and capacity, or fromClaim"
+// +kubebuilder:validation:XValidation:rule="!has(self.fromClaim) || !(has(self.backend) || has(self.capacity) || has(self.perTenant) && self.perTenant)",fieldPath=".fromClaim",reason="FieldValueForbidden",message="the claim is the volume, so leave out backend, capacity and perTenant"
+// +kubebuilder:validation:XValidation:rule="!has(self.fromClaim) || !has(self.deletionPolicy) || self.deletionPolicy != 'Delete'",fieldPath=".deletionPolicy",reason="FieldValueForbidden",message="the data of fromClaim is its owner's, and Orlop never deletes it"
+// +kubebuilder:validation:XValidation:rule="has(self.fromClaim) == has(oldSelf.fromClaim) && (!has(self.fromClaim) || self.fromClaim.__namespace__ == oldSelf.fromClaim.__namespace__ && self.fromClaim.name == oldSelf.fromClaim.name)",fieldPath=".fromClaim",reason="FieldValueForbidden",message="a Share keeps to the claim that it was made for; make another Share"
 type ShareSpec struct {
-	// Backend names the Backend that holds the volume.
+	// Backend names the Backend that holds the volume. It and capacity are required without fromClaim.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
-	Backend string `json:"backend"`
+	// +optional
+	Backend string `json:"backend,omitempty"`
 	// Capacity is the size that PVs and PVCs state. Where volumes have a size, raising it
 	// grows them, and lowering it is refused.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : size(self) <= 64 && !self.matches('[eE][-+]?[0-9]{3}') && quantity(self).isGreaterThan(quantity('0')) && !quantity(self).isGreaterThan(quantity('8Ei'))",message="capacity must be above zero and at most 8Ei"
-	Capacity resource.Quantity `json:"capacity"`
+	// +optional
+	Capacity resource.Quantity `json:"capacity,omitzero"`
+	// FromClaim shares a claim that exists, in place of a volume of a Backend.
+	// +optional
+	FromClaim *FromClaim `json:"fromClaim,omitempty"`
 	// Parameters are the provider's own. Unknown keys are refused.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
@@ -60,6 +71,10 @@ type ShareSpec struct {
 	// Writers get a read-write claim. A writer need not be a reader too.
 	// +optional
 	Writers *Audience `json:"writers,omitempty"`
+	// OnRequest gives a reader or writer a claim only for its VolumeRequest, and under that
+	// name. It needs the controller self-service.
+	// +optional
+	OnRequest bool `json:"onRequest,omitempty"`
 	// TenantKind makes the objects of a cluster-scoped kind the tenants, in place
 	// of namespaces. Each owns its PV, and its PVC in the namespace of its name.
 	// +optional
@@ -244,6 +259,9 @@ type ShareStatus struct {
 	// another says so in an annotation.
 	// +optional
 	BackendID string `json:"backendID,omitempty"`
+	// FirstClaim is the claim that a Share with fromClaim began on.
+	// +optional
+	FirstClaim *FirstClaimStatus `json:"firstClaim,omitempty"`
 	// Warnings name the first 10 settings that have no effect, or may keep pods from mounting.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

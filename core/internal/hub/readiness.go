@@ -74,7 +74,8 @@ func (h *Hub) fillReady(ctx context.Context, gauge *prometheus.GaugeVec) (err er
 		err = errors.Join(err, failure, meta.EachListItem(list, func(item runtime.Object) error {
 			object := item.(client.Object) //nolint:forcetypeassert // Each of these lists is of objects.
 			common, phase := statusOf(object)
-			if ready := status.Current(common, object.GetGeneration()); status.Due(kind, phase, ready.Reason) {
+			ready := status.Current(common, object.GetGeneration())
+			if status.Due(kind, phase, ready.Reason) && !status.IsTenants(kind, object, ready.Reason) {
 				set(kind, object.GetNamespace(), object.GetName(), ready)
 			}
 			return nil

@@ -89,6 +89,9 @@ func (r *reconciler) auditAccess(
 	what string, terms *plan.Terms, volume client.Object, claim string, access plan.Access, rule string, more ...any,
 ) {
 	marks := volume.GetAnnotations()
+	if first := marks[v1alpha1.AnnotationFromClaim]; first != "" {
+		more = append(more, "fromClaim", first)
+	}
 	r.log.Info(what, append([]any{
 		"share", terms.Share.Name, "generation", terms.Share.Generation, "tenant", marks[v1alpha1.AnnotationTenant],
 		"claim", claim, "access", access, "backend", marks[v1alpha1.AnnotationBackend],
@@ -119,17 +122,10 @@ func (r *reconciler) auditData(what, backend string, deletion *v1alpha1.PendingD
 	}, more...)...)
 }
 
-// tenantsBusiness are the reasons that a tenant can do something about. The messages of
-// the rest may name other tenants, or Secrets.
-var tenantsBusiness = []string{
-	v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonRefused,
-	v1alpha1.ReasonReplacementPending, v1alpha1.ReasonWithdrawalPending,
-}
-
 // tellTenant makes an Event of a new problem. What status has said is not new after a restart.
 func (p *grantPass) tellTenant() {
 	problem, reported := p.next.Problem, p.snapshot.share.Share.Status
-	if problem == nil || !slices.Contains(tenantsBusiness, problem.Reason) ||
+	if problem == nil || !plan.TenantsBusiness(problem.Reason) ||
 		p.last.Problem != nil && p.last.Problem.Reason == problem.Reason {
 		return
 	}

@@ -91,6 +91,9 @@ func (r *reconciler) hasLeftovers(ctx context.Context, s *snapshot) (bool, error
 func (r *reconciler) settleData(
 	ctx context.Context, s *snapshot, share *v1alpha1.Share,
 ) (sideEffect string, err error) {
+	if share.Spec.FromClaim != nil {
+		return "", r.releaseFirstClaim(ctx, s)
+	}
 	if s.share.DeletesData() {
 		if sideEffect, err = r.sideEffect(ctx, share); err != nil {
 			return "", err

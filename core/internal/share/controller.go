@@ -87,6 +87,8 @@ type reconciler struct {
 	notices *notices
 	// watches follows the pods and quotas of the few grants that wait for them.
 	watches *inputs.Tracker[plan.Key]
+	// firstClaims follows the claims that Shares name in spec.fromClaim, and their PVs.
+	firstClaims *inputs.Tracker[string]
 	// mounted holds [plan.Memory.Mounted], which outlasts a grant and its Share.
 	mounted *utilcache.Expiring
 	// deleted has the UIDs of what Orlop has lately deleted itself.
@@ -106,9 +108,15 @@ type reconciler struct {
 	// waitingGrants and waitingCleanups are woken by the work that they wait for.
 	waitingGrants   *waiters[plan.Key]
 	waitingCleanups *waiters[string]
+	selfService     *selfService
 }
 
 func setup(h *hub.Hub) error {
+	_, err := hub.Shared(h, newReconciler)
+	return err
+}
+
+func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r := &reconciler{
 		instance: h.Instance, client: h.Client, served: h.Served, engine: h.Engine, gate: h.Gate, brake: h.Brake,
 		providers: h.Providers, events: h.Events, log: h.Log, report: h.Report, namespace: h.Namespace,
@@ -129,20 +137,23 @@ func setup(h *hub.Hub) error {
 	errs[8] = h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf)
 	r.notices, errs[9] = newNotices(h)
 	if err := errors.Join(errs[:]...); err != nil {
-		return err
+		return nil, err
 	}
 	r.tenants = newTenants(h.Inputs, h.Client, r.tenantChanged, r.shares.Add)
 	r.watches = inputs.NewTracker(h.Inputs, r.grants.Add)
+	r.firstClaims = inputs.NewTracker(h.Inputs, r.shares.Add)
+	r.providers.Subscribe(r.providerChanged)
 	r.waitingGrants, r.waitingCleanups = newWaiters(r.grants.Add), newWaiters(r.cleanups.Add)
 	r.monitor.Subscribe(r.backendChecked)
 
 	news := predicate.Funcs{CreateFunc: r.isNews}
 	audited := predicate.Funcs{CreateFunc: r.isNews, DeleteFunc: r.auditVanished}
-	return errors.Join(
+	return r, errors.Join(
 		r.shares.Watch(r.served, &v1alpha1.Share{}, r.shareChanged),
 		r.grants.Watch(r.store.cache, &corev1.PersistentVolume{}, r.pairChanged, audited),
 		r.grants.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, r.pairChanged, news),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.store.strandedFrom),
+		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.shareOfSecond),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, none),
 		r.cleanups.Watch(r.served, &v1alpha1.Share{}, none),
 		r.cleanups.Watch(r.served, &v1alpha1.Backend{}, r.sharesOn, predicate.AnnotationChangedPredicate{}),

@@ -26,6 +26,11 @@ func (p *grantPass) execute(ctx context.Context, outcome plan.Outcome) (failure 
 			return err
 		}
 	}
+	if slices.ContainsFunc(outcome.Steps, func(step plan.Step) bool { return step.Access != plan.None }) {
+		if err := p.confirmOwner(ctx); err != nil {
+			return err
+		}
+	}
 	for _, step := range outcome.Steps {
 		err := p.take(ctx, step)
 		switch failure = cmp.Or(failure, err); {

@@ -140,6 +140,7 @@ func (p *grantPass) finish() {
 	if !p.ledger.record(p.key, p.next) {
 		return
 	}
+	p.selfService.grantSeen(p.snapshot.share.Share, p.key.Tenant)
 	if p.tellTenant(); next.Paired {
 		p.snapshot.paired.Store(true)
 	}

@@ -88,6 +88,21 @@ func (l *ledger) snapshot(share string) (*snapshot, *plan.Answer) {
 	return nil, nil
 }
 
+// standing returns a grant's standing, and the snapshot of its Share or nil.
+func (l *ledger) standing(key plan.Key) (*snapshot, plan.Standing) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	a := l.accounts[key.Share]
+	switch {
+	case a == nil:
+		return nil, plan.Standing{}
+	case a.grants[key.Tenant] == nil:
+		return a.snapshot, plan.Standing{State: plan.Idle}
+	default:
+		return a.snapshot, a.grants[key.Tenant].Standing
+	}
+}
+
 // sharesOn lists the Shares that name a Backend or, given "", all.
 func (l *ledger) sharesOn(backend string) (shares []string) {
 	l.mu.RLock()

@@ -158,7 +158,7 @@ func (o *observer) Plan(_ context.Context, request provider.PlanVolumeRequest) p
 	switch {
 	case o.interrupted.Err() != nil:
 		return plan.Answer{Err: plan.ErrNotKnown}
-	case answer.Err == nil:
+	case answer.Err == nil && s.sharer == nil: // A sharer's answer depends on more than the request.
 		o.next.answers = append(o.next.answers, answered{s.provider, request, answer.Plan})
 	}
 	return answer

@@ -29,9 +29,9 @@ func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Dura
 		return 0, err
 	}
 	if !found || share.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(share, v1alpha1.Finalizer) {
-		r.forget(name)
-		return 0, nil
+		return 0, r.forget(ctx, name)
 	}
+	defer r.selfService.shareSeen(share)
 	ctx = effect.OnBehalfOf(ctx, share)
 	// The finalizer comes before the snapshot, from which claims are made.
 	if share.DeletionTimestamp == nil && !apply.Paused(share) {
@@ -76,6 +76,10 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 	}
 	// From here on, each change to a tenant or a pair is either seen below or queued.
 	r.ledger.install(next)
+	defer r.wakeRequests(ctx, share)
+	if last == nil || last.share.Leaving() == nil {
+		r.warnOfDeletion(ctx, next)
+	}
 	audience, concerned := r.tenants.follow(next.share.Terms), map[string]plan.Access{}
 	// Neither can fail: the cache is filled, and has the indexes.
 	volumes, _ := r.store.volumes(ctx, byShare, share.Name)
@@ -88,6 +92,11 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 	}
 	maps.Copy(concerned, audience)
 	delete(concerned, probeTenant)
+	if last != nil {
+		for _, tenant := range next.share.Renamed(last.share.Terms) {
+			concerned[tenant] = plan.None // No bound claim has that, so it is looked at.
+		}
+	}
 	return next, append(r.ledger.restage(share.Name, concerned, last == nil || last.shape != next.shape), probeTenant), nil
 }
 
@@ -97,8 +106,12 @@ func (r *reconciler) markRead(name string) {
 	}
 }
 
-func (r *reconciler) forget(name string) {
+func (r *reconciler) forget(ctx context.Context, name string) error {
 	if last, _ := r.ledger.snapshot(name); last != nil {
+		if err := r.releaseFirstClaim(ctx, last); err != nil {
+			return err
+		}
+		defer r.wakeRequests(ctx, last.share.Share)
 		r.brake.Forget(last.share.Share)
 		r.witnessed.Delete(last.share.Share.UID)
 		r.known.forget(last.share.Share.UID)
@@ -109,7 +122,10 @@ func (r *reconciler) forget(name string) {
 	r.tenants.close(name)
 	r.markRead(name)
 	r.waitingCleanups.forget(name)
+	r.firstClaims.Begin(name).End()
 	r.gate.Pending("Share "+name, nil)
+	r.gate.Pending(firstClaimUnit(name), nil)
+	return nil
 }
 
 // review puts all of a Share's losses through the brake at once, so that a mass
@@ -181,6 +197,8 @@ func (r *reconciler) writeStatus(ctx context.Context, share *v1alpha1.Share, s *
 	case s.share.Deleting() || overall != nil:
 	case s.share.Unplannable != nil || s.share.Unreachable != nil:
 		overall = cmp.Or(s.share.Unplannable, s.share.Unreachable)
+	case s.share.Leaving() != nil:
+		overall = s.share.Leaving()
 	case s.share.Unchecked, counted.Grants == 0 && probe == nil:
 		return nil
 	case counted.Grants == 0:

@@ -24,6 +24,8 @@ type snapshot struct {
 	name     string
 	entry    *catalog.Entry
 	provider provider.VolumeProvisioner
+	// sharer stands in for entry and provider if the Share has spec.fromClaim.
+	sharer provider.VolumeSharer
 	// backend is as the snapshot was taken from it, and blank if there is none.
 	backend *v1alpha1.Backend
 
@@ -46,12 +48,17 @@ func (s *snapshot) accepted() *v1alpha1.AcceptedReach {
 	return s.share.Accepted(s.paired.Load())
 }
 
-// takeSnapshot keeps what last, which may be nil, knows of the same Share.
+// takeSnapshot keeps what last, which may be nil, knows of the same Share. It may update object.
 func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, last *snapshot) (*snapshot, error) {
 	share := &plan.Share{Terms: plan.Compile(r.instance, object.DeepCopy())}
 	s := &snapshot{share: share, name: object.Name, taken: time.Now(), generation: &generationCheck{firstSeen: time.Now()}}
 	share.TenantsErr = r.tenants.open(ctx, object.Name, share.TenantKind())
-	if s.backend, share.Unplannable = r.monitor.Find(ctx, object.Spec.Backend); share.Unplannable == nil {
+	if object.Spec.OnRequest {
+		share.SetRequests(r.requestsBy(ctx, byListing, plan.Listing(object).String()))
+	}
+	if object.Spec.FromClaim != nil {
+		r.followFirstClaim(ctx, s, object)
+	} else if s.backend, share.Unplannable = r.monitor.Find(ctx, object.Spec.Backend); share.Unplannable == nil {
 		share.Unplannable = r.connect(ctx, s)
 	}
 	share.FirstBackendID = object.Status.BackendID
@@ -81,9 +88,10 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	}
 	s.shape = apply.Hash(fmt.Appendln(encoded, object.UID, share.Deleting(), share.Releasing(), apply.Paused(object),
 		share.Err(), s.backend.UID, s.backend.Generation, share.BackendID, share.FirstBackendID,
-		share.Unplannable, share.Unreachable, share.Unchecked, share.MountFaults, share.Widening(), heirs))
+		share.Unplannable, share.Unreachable, share.Unchecked, share.MountFaults, share.Widening(), heirs,
+		share.FirstClaimDigest()))
 	s.version = fmt.Sprintln(s.shape, object.Generation, object.Annotations[v1alpha1.AnnotationKeepClaims],
-		share.NextExpiry().UnixNano())
+		share.NextExpiry().UnixNano(), share.RequestsDigest(), object.Annotations[v1alpha1.AnnotationOffer])
 	return s, ctx.Err()
 }
 
@@ -104,6 +112,9 @@ func (r *reconciler) connect(ctx context.Context, s *snapshot) error {
 
 // ask puts a question to the provider.
 func (s *snapshot) ask(ctx context.Context, request provider.PlanVolumeRequest) plan.Answer {
+	if s.sharer != nil {
+		return s.share.AskSharer(ctx, s.sharer, request)
+	}
 	planned, err := s.provider.PlanVolume(ctx, request)
 	return plan.Answer{Plan: planned, Err: err}
 }

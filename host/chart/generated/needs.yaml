@@ -6,6 +6,7 @@ controllers:
   render: true
   restore: false
   schedule: false
+  self-service: false
   share: true
   snapshot: false
   volume-backup: false
@@ -41,6 +42,7 @@ providers:
     - CSI_SERVICE_ACCOUNT_PREFIX
     - CSI_RENDER_RBAC
   ibm-block: {}
+  nfs-claims: {}
 rights:
 - clusterRules:
   - apiGroups:
@@ -216,6 +218,54 @@ rights:
     - pods
     verbs:
     - create
+- clusterRules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - shares
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - volumeoffers
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - volumeoffers/status
+    verbs:
+    - update
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - volumerequests
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - volumerequests/status
+    verbs:
+    - update
+  controller: self-service
 - clusterRules:
   - apiGroups:
     - ""

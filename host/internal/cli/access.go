@@ -46,6 +46,9 @@ with the pods that hold it, and so is a removal that waits for approval.`,
 			if a.CopyOf != "" {
 				volume += " (copy of " + a.CopyOf + ")"
 			}
+			if a.FromClaim != "" {
+				volume += " (claim " + a.FromClaim + ")"
+			}
 			pods := strings.Join(a.Pods, ",")
 			table = append(table, []string{a.Namespace, a.Claim, a.Access, a.Backend, volume, a.Path, a.Pending, pods})
 		}

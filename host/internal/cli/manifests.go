@@ -24,7 +24,8 @@ func newManifestsCommand() *cobra.Command {
 		Short: "Print what installs a host, for kubectl apply",
 		Long: `Print, as YAML documents, the CRDs, the namespace, the service account "orlop", the
 least rights that the chosen providers and controllers need, and the admission policy
-that refuses new pods a claim which a Share has closed. No cluster is asked.
+that refuses new pods a claim which a Share has closed. With the controller
+self-service it adds tenants' rights to the roles admin, edit and view. No cluster is asked.
 
 Give it the flags and the provider settings that 'orlop run' will have. Watched
 namespaces other than the host's own must exist already.
@@ -81,6 +82,14 @@ The Deployment gets those flags and settings, and any flags that follow --.`,
 				object.SetLabels(install.Labels())
 				objects = append(objects, object)
 			}
+		}
+		tenantRoles, err := controller.TenantRoles(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		for _, role := range tenantRoles {
+			objects = append(objects, rbacv1ac.ClusterRole(role.Name).WithLabels(install.Labels()).
+				WithLabels(role.Labels).WithRules(policyRules(role.Rules)...))
 		}
 		if *withCIRole {
 			role, err := ciRole(cmd.Context(), options)

@@ -19,6 +19,7 @@ import (
 	"github.com/orlop-storage/orlop/providers/bucket"
 	"github.com/orlop-storage/orlop/providers/ceph"
 	ibmblock "github.com/orlop-storage/orlop/providers/ibm-block"
+	nfsclaims "github.com/orlop-storage/orlop/providers/nfs-claims"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
@@ -48,6 +49,10 @@ func generate(ctx context.Context) error {
 		return err
 	}
 	documents["policy.yaml"] = map[string]any{"policy": policy[0], "binding": policy[1]}
+	selfService := controller.Options{Controllers: []string{controller.SelfService}}
+	if documents["tenant-roles.yaml"], err = controller.TenantRoles(ctx, selfService); err != nil {
+		return err
+	}
 	own, err := controller.CRDs(ctx, controller.Options{})
 	if err != nil {
 		return err
@@ -55,7 +60,9 @@ func generate(ctx context.Context) error {
 	for _, crd := range own {
 		documents[path.Join("crds/core", crd.GetName()+".yaml")] = crd
 	}
-	for _, p := range []provider.Provider{awsidentity.New(), azureblob.New(), bucket.New(), ceph.New(), ibmblock.New()} {
+	for _, p := range []provider.Provider{
+		awsidentity.New(), azureblob.New(), bucket.New(), ceph.New(), ibmblock.New(), nfsclaims.New(),
+	} {
 		description, err := p.Describe(ctx, provider.DescribeRequest{})
 		if err != nil {
 			return err

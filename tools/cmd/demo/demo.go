@@ -63,6 +63,11 @@ func (*demo) say(format string, args ...any) {
 // apply applies a file of examples/manifests, and returns its live objects.
 // Replacements are pairs of the file's text and what stands for it in the demo.
 func (d *demo) apply(file string, replacements ...string) []*unstructured.Unstructured {
+	return d.env.Apply(d.manifest(file, replacements...))
+}
+
+// manifest is [demo.apply] for a caller that applies the text itself.
+func (d *demo) manifest(file string, replacements ...string) string {
 	name := filepath.Join("examples", "manifests", file)
 	content, err := os.ReadFile(testbed.Path(d, name))
 	require.NoError(d, err)
@@ -70,7 +75,7 @@ func (d *demo) apply(file string, replacements ...string) []*unstructured.Unstru
 		require.Contains(d, string(content), pair[0], name)
 	}
 	d.say("$ kubectl apply -f %s", name)
-	return d.env.Apply(strings.NewReplacer(replacements...).Replace(string(content)))
+	return strings.NewReplacer(replacements...).Replace(string(content))
 }
 
 // orlop shows a command that must succeed, with its output, and returns the output.

@@ -8,12 +8,13 @@ type step struct {
 }
 
 // controllers is the host's --controllers.
-const controllers = "*,backup,restore,snapshot,volume-backup,schedule"
+const controllers = "*,self-service,backup,restore,snapshot,volume-backup,schedule"
 
 var steps = []step{
 	{"Two Shares give three tenants their Azure Blob volumes", grantShares},
 	{"A label grants access, and removing it withdraws access", relabelTenant},
 	{"A deleted claim comes back, on the same data", repairClaim},
+	{"A team offers its claim to another, with no administrator, and then deletes it", offerClaim},
 	{"The AWS pod identity webhook gets a certificate that the API server trusts", installWebhook},
 	{"A node is defined on a simulated IBM array, and undefined when it leaves", defineHost},
 	{"Two tenants get block volumes, which grow, do not shrink, and go with their Share", giveBlockVolumes},

@@ -58,6 +58,10 @@ func choices(t *testing.T) map[string]choice {
 			values: []string{`{observe: true, instance: blue, controllers: ["*", backup, restore], watchNamespaces: [one]}`},
 			flags:  "--providers " + all + " --observe --instance blue --controllers=*,backup,restore --watch-namespaces one",
 		},
+		"self-service, of an instance": {
+			values: []string{`{providers: [nfs-claims], controllers: ["*", self-service], instance: blue}`},
+			flags:  "--providers nfs-claims --controllers=*,self-service --instance blue",
+		},
 		"a role for CI": {
 			values: []string{`{ciRole: true, controllers: ["*", backup, restore], watchNamespaces: [one]}`},
 			flags:  "--providers " + all + " --ci-role --controllers=*,backup,restore --watch-namespaces one",

@@ -101,7 +101,8 @@ func TestTheAPIServerAcceptsTheManifests(t *testing.T) {
 func TestTheDemoAppliesEveryExample(t *testing.T) {
 	var applied []string
 	inspect(t, []string{"tools/cmd/demo"}, func(_ string, node ast.Node) {
-		if call, ok := node.(*ast.CallExpr); ok && lastName(call.Fun) == "apply" && len(call.Args) > 0 {
+		call, ok := node.(*ast.CallExpr)
+		if ok && slices.Contains([]string{"apply", "manifest"}, lastName(call.Fun)) && len(call.Args) > 0 {
 			applied = append(applied, literal(call.Args[0]))
 		}
 	})

@@ -17,7 +17,7 @@ var packageSite *realnode.Site
 func TestMain(m *testing.M) {
 	realnode.Main(m, realnode.Options{
 		Providers: []string{"aws-identity", "ceph", "ibm-block"},
-		Values:    "settings: {CSI_RENDER_RBAC: 'true'}",
+		Values:    "{settings: {CSI_RENDER_RBAC: 'true'}, controllers: ['*', self-service]}",
 		// The node's /usr is the machine's, so its iscsiadm goes in a folder that hides one of those.
 		Node: node.Options{Binds: map[string]string{"/usr/local/sbin": nodePrograms()}},
 		Prepare: func(t testbed.T, site *realnode.Site) {

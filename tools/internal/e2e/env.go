@@ -13,9 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -157,6 +159,25 @@ func (e *Env) KubeconfigAs(namespace, serviceAccount string, boundTo client.Obje
 	account := &corev1.ServiceAccount{ObjectMeta: In(namespace, serviceAccount)}
 	require.NoError(e.t, e.Client.SubResource("token").Create(context.Background(), account, request))
 	return e.Cluster.KubeconfigFor(e.t, request.Status.Token)
+}
+
+// As returns the same cluster with the Client of a user who has only one of Kubernetes' own
+// roles, such as edit, and that only in one namespace. The CLI and kubectl stay an administrator's.
+func (e *Env) As(role, namespace string) *Env {
+	e.t.Helper()
+	user := namespace + "-" + role
+	e.Create(&rbacv1.RoleBinding{
+		ObjectMeta: In(namespace, user),
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+	})
+	e.Eventually(func(t testbed.T) { require.True(t, e.Can(user, "get", "", "pods", namespace)) })
+	config, tenant := rest.CopyConfig(e.Cluster.Config), e.For(e.t)
+	config.Impersonate.UserName = user
+	narrow, err := client.NewWithWatch(config, client.Options{Scheme: e.Client.Scheme(), Mapper: e.Client.RESTMapper()})
+	require.NoError(e.t, err)
+	tenant.Client = narrow
+	return tenant
 }
 
 // Kubectl runs kubectl as an administrator, whatever its exit code.

@@ -67,7 +67,8 @@ spec:
                   Without it, only a pair that is already as it should be is adopted.
                 type: boolean
               backend:
-                description: Backend names the Backend that holds the volume.
+                description: Backend names the Backend that holds the volume. It and
+                  capacity are required without fromClaim.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -119,6 +120,36 @@ spec:
                 - Wait
                 - DeletePods
                 type: string
+              fromClaim:
+                description: FromClaim shares a claim that exists, in place of a volume
+                  of a Backend.
+                properties:
+                  gracePeriod:
+                    description: |-
+                      GracePeriod is how long the others keep their access once the claim is deleted,
+                      and so how long its deletion waits. The default is 10m.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
+                    type: string
+                  name:
+                    description: Name is the claim's.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  namespace:
+                    description: Namespace is the claim's.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+              onRequest:
+                description: |-
+                  OnRequest gives a reader or writer a claim only for its VolumeRequest, and under that
+                  name. It needs the controller self-service.
+                type: boolean
               parameters:
                 description: Parameters are the provider's own. Unknown keys are refused.
                 type: object
@@ -327,10 +358,35 @@ spec:
                     maxItems: 1024
                     type: array
                 type: object
-            required:
-            - backend
-            - capacity
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .backend
+              message: set backend and capacity, or fromClaim
+              reason: FieldValueRequired
+              rule: has(self.fromClaim) || has(self.backend)
+            - fieldPath: .capacity
+              message: set backend and capacity, or fromClaim
+              reason: FieldValueRequired
+              rule: has(self.fromClaim) || has(self.capacity)
+            - fieldPath: .fromClaim
+              message: the claim is the volume, so leave out backend, capacity and
+                perTenant
+              reason: FieldValueForbidden
+              rule: '!has(self.fromClaim) || !(has(self.backend) || has(self.capacity)
+                || has(self.perTenant) && self.perTenant)'
+            - fieldPath: .deletionPolicy
+              message: the data of fromClaim is its owner's, and Orlop never deletes
+                it
+              reason: FieldValueForbidden
+              rule: '!has(self.fromClaim) || !has(self.deletionPolicy) || self.deletionPolicy
+                != ''Delete'''
+            - fieldPath: .fromClaim
+              message: a Share keeps to the claim that it was made for; make another
+                Share
+              reason: FieldValueForbidden
+              rule: has(self.fromClaim) == has(oldSelf.fromClaim) && (!has(self.fromClaim)
+                || self.fromClaim.__namespace__ == oldSelf.fromClaim.__namespace__
+                && self.fromClaim.name == oldSelf.fromClaim.name)
           status:
             description: ShareStatus counts a Share's grants, and explains those that
               are not settled.
@@ -423,6 +479,21 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              firstClaim:
+                description: FirstClaim is the claim that a Share with fromClaim began
+                  on.
+                properties:
+                  uid:
+                    description: UID is the claim's. A later claim of the same name
+                      is not shared.
+                    type: string
+                  volumeName:
+                    description: VolumeName is the name of its PV.
+                    type: string
+                required:
+                - uid
+                - volumeName
+                type: object
               grants:
                 description: Grants is the number of tenants that are to have a claim.
                 format: int32

@@ -35,6 +35,7 @@ const (
 	Snapshots           = "volumesnapshots.snapshot.storage.k8s.io"
 	StatefulSets        = "statefulsets.apps"
 	StorageClasses      = "storageclasses.storage.k8s.io"
+	VolumeRequests      = "volumerequests.orlop.dev"
 	Volumes             = "persistentvolumes"
 )
 

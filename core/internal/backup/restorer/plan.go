@@ -73,7 +73,7 @@ func (r *Restorer) makePlan(ctx context.Context) error {
 	}
 	err := inOrder(ctx, r.observeSite, r.listInputs, r.learnShortNames, r.checkNames, r.planRecovery, r.choose,
 		r.leaveToControllers, r.dropCollisions, r.dropUnserved, r.listClasses, r.planVolumes,
-		r.listShares, r.listTenants, r.planShareClaims, r.planSnapshotClaims,
+		r.listShares, r.listRequests, r.listTenants, r.planShareClaims, r.planSnapshotClaims,
 		r.warnOfGrants, r.checkDataFields)
 	if err != nil {
 		return err
@@ -172,7 +172,9 @@ func (r *Restorer) admit(o kube.Object) bool {
 func (r *Restorer) admitOwn(o kube.Object) bool {
 	isLive := func(share v1alpha1.Share) bool { return share.Name == o.Name }
 	switch id := o.Resource.ID; {
-	case r.filter.Names(o.Resource, o.Name):
+	case isOfOffer(o):
+		r.note(Skip, o.String(), "only its VolumeOffer can bring it back, or its owner could not withdraw it")
+	case id == kube.VolumeRequests, r.filter.Names(o.Resource, o.Name): // To ask gives no access.
 		return true
 	case id == kube.Shares && slices.ContainsFunc(r.site.shares, isLive),
 		id == kube.Backends && r.site.backends.Has(r.rules.Backend(o.Name)):

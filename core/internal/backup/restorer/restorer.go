@@ -182,7 +182,7 @@ func isContainer(kind *kube.Resource) bool { return kind.ID == kube.CRDs || kind
 
 func (r *Restorer) isFoundation(kind *kube.Resource) bool {
 	return rewrite.Foundation(kind) || r.isTenant(kind) || kind.ID == kube.Shares || kind.ID == kube.Backends ||
-		r.plan.recoveryKinds.Has(kind.ID)
+		kind.ID == kube.VolumeRequests || r.plan.recoveryKinds.Has(kind.ID)
 }
 
 func (r *Restorer) isTenant(kind *kube.Resource) bool {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
@@ -68,7 +69,9 @@ type shareClaim struct {
 	// savedShare is the claim's Share in the backup, and share the one that stands for it now.
 	savedShare, share string
 	// until is when the grant to the target's namespace ends, or zero.
-	until    time.Time
+	until time.Time
+	// first names the claim whose data it showed, if its Share had fromClaim.
+	first    string
 	readOnly bool
 	saved    archive.Volume
 }
@@ -97,8 +100,10 @@ func (r *Restorer) addShareClaim(claim kube.Object, share string) {
 	readOnly := slices.ContainsFunc([]kube.Object{claim, volume}, func(o kube.Object) bool {
 		return slices.Equal(o.Texts("spec.accessModes"), []string{"ReadOnlyMany"})
 	})
-	r.plan.shareClaims = append(r.plan.shareClaims,
-		&shareClaim{key: claim.Key(), savedShare: share, readOnly: readOnly, saved: r.plan.saved[claim.Key()]})
+	r.plan.shareClaims = append(r.plan.shareClaims, &shareClaim{
+		key: claim.Key(), savedShare: share, readOnly: readOnly, saved: r.plan.saved[claim.Key()],
+		first: volume.Annotation(v1alpha1.AnnotationFromClaim),
+	})
 }
 
 // planShareClaims finds each claim's fate.
@@ -160,6 +165,8 @@ func (r *Restorer) successorOf(saved, namespace string) string {
 // whyNoData says why a claim gets none of the backup's data, or "".
 func (c *shareClaim) whyNoData() string {
 	switch fate := c.fate(); {
+	case c.first != "":
+		return "it only showed the data of claim " + c.first + ", and comes back where that is shared with the namespace"
 	case fate == withdrawn && c.served:
 		return "Share " + c.share + " no longer grants it, and a restore gives no access back; grant it and restore again"
 	case fate == withdrawn:

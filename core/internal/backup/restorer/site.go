@@ -137,8 +137,16 @@ func (r *Restorer) planRecovery(ctx context.Context) error {
 		if !recorded.Has(share.Name) && (!recovering || r.site.recovered.Has(share.Name)) {
 			return nil
 		}
-		r.plan.recovered.Insert(share.Name)
+		// Without its status, it would take a later claim of that name for the one that it shared.
+		if share.Text(`status.conditions.#(type=="Ready").reason`) == v1alpha1.ReasonClaimGone {
+			return nil
+		}
 		r.bringBack(share)
+		if isOfOffer(share) && r.plan.recovery.Has(share.Key()) {
+			r.plan.recovery.Delete(share.Key()) // The backup lacks the offer.
+			return nil
+		}
+		r.plan.recovered.Insert(share.Name)
 		name := share.Text("spec.backend")
 		backend, err := r.contents.Get(kube.Key{Resource: kube.Backends, Name: name})
 		if err == nil && r.rules.Backend(name) == name && !r.site.backends.Has(name) {

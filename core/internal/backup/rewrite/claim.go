@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,10 +20,18 @@ func (r Rules) claim(f Fields, o kube.Object) {
 		"volume.beta.kubernetes.io/storage-provisioner", "volume.kubernetes.io/storage-provisioner",
 		"volume.kubernetes.io/selected-node")
 	f.editKey("metadata.annotations", corev1.BetaStorageClassAnnotation, r.Class)
+	// A Share that wants it adds its own. No other would ever take one off.
+	if finalizers := o.Texts("metadata.finalizers"); slices.ContainsFunc(finalizers, isSharing) {
+		f.Set(slices.DeleteFunc(finalizers, isSharing), "metadata", "finalizers")
+	}
 	if o.Text("spec.volumeName") != "" {
 		// What it was first filled from is history.
 		f.drop("spec", "dataSource", "dataSourceRef")
 	}
+}
+
+func isSharing(finalizer string) bool {
+	return strings.HasPrefix(finalizer, v1alpha1.FinalizerSharedPrefix)
 }
 
 // ClassOf returns the storage class of a claim or a PV.

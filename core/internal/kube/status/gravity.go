@@ -17,6 +17,8 @@ var byGravity = []string{
 	// It waits for tenants, pods or a person, and nothing is broken.
 	v1alpha1.ReasonNamespaceMissing,
 	v1alpha1.ReasonNamespaceTerminating,
+	v1alpha1.ReasonClaimMissing,
+	v1alpha1.ReasonClaimDeleting,
 	v1alpha1.ReasonReplacementPending,
 	v1alpha1.ReasonWithdrawalPending,
 	v1alpha1.ReasonPaused,

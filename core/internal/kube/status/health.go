@@ -21,6 +21,13 @@ func Current(status v1alpha1.CommonStatus, generation int64) metav1.Condition {
 	return unknown
 }
 
+// IsTenants reports whether an object is a tenant's, or made of one, and has a reason that is the
+// tenant's to mend. That is no alarm, or any tenant could raise one.
+func IsTenants(kind string, object metav1.Object, reason string) bool {
+	ofOffer := kind == "Share" && object.GetAnnotations()[v1alpha1.AnnotationOffer] != ""
+	return kind == "VolumeOffer" || ofOffer && reason != v1alpha1.ReasonRemovalHeld
+}
+
 // Due reports whether an object should be Ready now, so that it is an alarm if it is not.
 // phase is that of a Backup or a Restore. One that has ended is history, and one that
 // runs is due only once it is stuck. A Schedule says if its last Backup failed.

@@ -45,8 +45,8 @@ type Ruling struct {
 	Access, AtMost Access
 }
 
-// Rule returns what the Share gives a tenant, which is nil if it is absent.
-func (t *Terms) Rule(name string, tenant *Tenant) Ruling {
+// Allows returns what the Share's audiences give a tenant, which is nil if it is absent.
+func (t *Terms) Allows(name string, tenant *Tenant) Ruling {
 	var ruling Ruling
 	if t.Deleting() {
 		return ruling
@@ -67,9 +67,8 @@ func (t *Terms) Rule(name string, tenant *Tenant) Ruling {
 	return ruling
 }
 
-// Explain names the rule that gives a tenant its access, or says why none does.
-func (t *Terms) Explain(name string, tenant *Tenant) string {
-	ruling := t.Rule(name, tenant)
+func (t *Terms) explainAudience(name string, tenant *Tenant) string {
+	ruling := t.Allows(name, tenant)
 	giver := t.readers
 	if ruling.Access == Write {
 		giver = t.writers

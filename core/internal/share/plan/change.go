@@ -29,6 +29,7 @@ type Change struct {
 var netActions = map[Action]Action{
 	Create: Create, Adopt: Adopt, Release: Release, Delete: Delete, Evict: Delete,
 	Update: Update, Repair: Update, Close: Update, Rebind: Update, Unprotect: Delete, HandOver: Update,
+	Guard:      Update,
 	MakeVolume: Create, GrowVolume: Update, DeleteVolume: Delete, DeferDeletion: Delete,
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -65,7 +66,7 @@ func (g *grant) outdated(live *corev1.PersistentVolume, planned provider.PlanVol
 // established reports whether the tenant's PV, ours or a predecessor's, is on the
 // planned volume already. live may be nil.
 func (g *grant) established(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) bool {
-	if live == nil || live.Spec.CSI == nil {
+	if live == nil || !pv.HasMount(live) {
 		return false
 	}
 	if marks := live.Annotations; g.marked(live) && marks[v1alpha1.AnnotationVolume] == planned.Volume {
@@ -81,7 +82,7 @@ func (g *grant) established(live *corev1.PersistentVolume, planned provider.Plan
 func (g *grant) recognises(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) bool {
 	ref := live.Spec.ClaimRef
 	return ref != nil && ref.Namespace == g.facts.Name && ref.Name == g.claimName &&
-		live.Spec.CSI.Driver == planned.Mount.Driver
+		pv.MountOf(live).Driver == planned.Mount.Driver
 }
 
 // leadsTo reports whether a PV leads to the planned data with the planned credential.

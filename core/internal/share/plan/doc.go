@@ -6,5 +6,6 @@
 // from a [Reader], and [Foresee] follows the steps to their end on paper.
 //
 // What concerns all of a Share's grants is planned by [Terms.Removal],
-// [Terms.Risk], [Tally], [Cleanup] and [Recheck].
+// [Terms.Risk], [Tally], [Cleanup] and [Recheck]. [Offer] plans the Share of a VolumeOffer, and
+// [ReplyTo] the status of a VolumeRequest.
 package plan

@@ -97,7 +97,7 @@ func (d *Directory) SetShare(name string, terms *Terms) {
 	}
 }
 
-// Audience returns the tenants that a Share names or selects.
+// Audience returns the tenants that a Share names or selects, but for those who would have to ask.
 func (d *Directory) Audience(terms *Terms) sets.Set[string] {
 	found := terms.Named()
 	for _, a := range terms.audiences() {
@@ -112,6 +112,7 @@ func (d *Directory) Audience(terms *Terms) sets.Set[string] {
 			}
 		}
 	}
+	maps.DeleteFunc(found, func(name string, _ sets.Empty) bool { return terms.Unrequested(name) })
 	return found
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -40,7 +41,7 @@ func TenantOf(volume *corev1.PersistentVolume) string {
 // AccessOf returns the access that a PV was made with. One that was demoted in
 // place still counts as Write, since mounts from before then are writable.
 func AccessOf(volume *corev1.PersistentVolume) Access {
-	if volume.Spec.CSI != nil && volume.Spec.CSI.ReadOnly {
+	if pv.IsReadOnly(volume) {
 		return Read
 	}
 	return Write
@@ -52,8 +53,8 @@ func Mentions(volume *corev1.PersistentVolume) []string {
 	if volume.Spec.CSI == nil {
 		return nil
 	}
-	if name := volume.Annotations[v1alpha1.AnnotationVolume]; name != "" && volume.Labels[v1alpha1.LabelManagedBy] != "" {
-		return []string{name}
+	if IsMarked(volume) {
+		return []string{volume.Annotations[v1alpha1.AnnotationVolume]}
 	}
 	values := append(slices.Collect(maps.Values(volume.Spec.CSI.VolumeAttributes)), volume.Spec.CSI.VolumeHandle)
 	if name := volume.Annotations[v1alpha1.AnnotationVolume]; name != "" {
@@ -63,29 +64,14 @@ func Mentions(volume *corev1.PersistentVolume) []string {
 	return slices.Compact(values)
 }
 
-// MountOf returns how a CSI PV mounts.
+// MountOf returns how a PV mounts. See [pv.HasMount].
 func MountOf(volume *corev1.PersistentVolume) provider.Mount {
-	secret := func(ref *corev1.SecretReference) provider.SecretRef {
-		if ref == nil {
-			return provider.SecretRef{}
-		}
-		return provider.SecretRef{Namespace: ref.Namespace, Name: ref.Name}
+	mount := pv.MountOf(volume)
+	mount.AccessMode, mount.Block = singleNodeMode(volume), isBlock(volume.Spec.VolumeMode)
+	mount.NodeAffinity, mount.StorageClass = nodesOf(volume.Spec.NodeAffinity), volume.Spec.StorageClassName
+	if csi := volume.Spec.CSI; csi != nil {
+		mount.ControllerExpandSecret = pv.Secret(csi.ControllerExpandSecretRef)
+		mount.NodeExpandSecret = pv.Secret(csi.NodeExpandSecretRef)
 	}
-	csi := volume.Spec.CSI
-	return provider.Mount{
-		Driver:                  csi.Driver,
-		Handle:                  csi.VolumeHandle,
-		FSType:                  csi.FSType,
-		Attributes:              csi.VolumeAttributes,
-		Options:                 volume.Spec.MountOptions,
-		NodeStageSecret:         secret(csi.NodeStageSecretRef),
-		NodePublishSecret:       secret(csi.NodePublishSecretRef),
-		ControllerPublishSecret: secret(csi.ControllerPublishSecretRef),
-		ControllerExpandSecret:  secret(csi.ControllerExpandSecretRef),
-		NodeExpandSecret:        secret(csi.NodeExpandSecretRef),
-		AccessMode:              singleNodeMode(volume),
-		Block:                   isBlock(volume.Spec.VolumeMode),
-		NodeAffinity:            nodesOf(volume.Spec.NodeAffinity),
-		StorageClass:            volume.Spec.StorageClassName,
-	}
+	return mount
 }

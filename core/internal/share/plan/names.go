@@ -33,7 +33,8 @@ func PartnerOf(object client.Object) (partner types.NamespacedName) {
 // keeps reports whether the half's Share is to make its partner again.
 func (h Half) keeps() bool {
 	if volume, isVolume := h.Object.(*corev1.PersistentVolume); isVolume {
-		return CauseOf(volume) != Withdrawn && h.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name
+		return CauseOf(volume) != Withdrawn &&
+			(h.Owner.Share.Spec.OnRequest || h.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name)
 	}
 	return h.Object.GetDeletionTimestamp() == nil && h.Owner.VolumeName(h.Object.GetNamespace()) == PartnerOf(h.Object).Name
 }

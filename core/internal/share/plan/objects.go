@@ -59,18 +59,23 @@ func (g *grant) desiredVolume(s shape) apply.Desired {
 		v1alpha1.AnnotationVolumeContext: s.volumeContext,
 		v1alpha1.AnnotationSizedFor:      s.size.sizedFor,
 	}
+	if first, set := g.share.FirstClaimName(); set {
+		annotations[v1alpha1.AnnotationFromClaim] = first.String()
+	}
+	if spec.OnRequest {
+		annotations[v1alpha1.AnnotationRequested] = "true"
+	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return g.desired(corev1ac.PersistentVolume(s.volumeName).
 		WithLabels(expandAll(spec.VolumeLabels, tenant)).
 		WithAnnotations(annotations).
 		WithOwnerReferences(g.ownerReferences()...).
-		WithSpec(volumeSpec(s.mount).
+		WithSpec(withSource(volumeSpec(s.mount), s.mount, s.made).
 			WithCapacity(corev1.ResourceList{corev1.ResourceStorage: s.size.capacity}).
 			WithAccessModes(accessMode(s.mount, s.access)).
 			WithPersistentVolumeReclaimPolicy(corev1.PersistentVolumeReclaimRetain).
 			WithClaimRef(corev1ac.ObjectReference().WithNamespace(tenant).WithName(s.claimName)).
-			WithMountOptions(s.mount.Options...).
-			WithCSI(csiSource(s.mount, s.made))))
+			WithMountOptions(s.mount.Options...)))
 }
 
 func csiSource(mount provider.Mount, access Access) *corev1ac.CSIPersistentVolumeSourceApplyConfiguration {

@@ -63,9 +63,11 @@ func MounterOf(volume *corev1.PersistentVolume) Mounter {
 	return Mounter{Kind: "PersistentVolume", Name: volume.Name, Mount: mount}
 }
 
-// IsMarked reports whether Orlop's marks say which volume a PV leads to.
+// IsMarked reports whether Orlop's marks say which volume a PV leads to. Those of a
+// second PV name the first, and not the volume at its backend.
 func IsMarked(volume *corev1.PersistentVolume) bool {
-	return volume.Annotations[v1alpha1.AnnotationVolume] != "" && volume.Labels[v1alpha1.LabelManagedBy] != ""
+	return volume.Annotations[v1alpha1.AnnotationVolume] != "" && volume.Labels[v1alpha1.LabelManagedBy] != "" &&
+		volume.Annotations[v1alpha1.AnnotationFromClaim] == ""
 }
 
 // find returns the plan of a tenant's volume, whether or not it has a grant. A provider

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -26,7 +27,7 @@ func (g *grant) serve(live *corev1.PersistentVolume) (err error) {
 	switch {
 	case live == nil:
 		return g.create()
-	case live.Spec.CSI == nil:
+	case !pv.HasMount(live), live.Spec.CSI == nil && !g.marked(live):
 		return status.Failedf(v1alpha1.ReasonConflict,
 			"PersistentVolume %s exists and is not Orlop's; choose another name, or remove it", live.Name)
 	case g.marked(live) && !g.isOwn(live):

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/brake"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -52,7 +53,7 @@ func (s *Share) Request(tenant string, question Question) provider.PlanVolumeReq
 		PersistentVolume: s.VolumeName(tenant), VolumeID: question.VolumeID, HandleSuffix: question.HandleSuffix,
 		VolumeContext: question.VolumeContext,
 	}
-	if current := question.Current; current != nil && current.Spec.CSI != nil {
+	if current := question.Current; current != nil && pv.HasMount(current) {
 		request.Current, request.HandleSuffix = new(MountOf(current)), current.Annotations[v1alpha1.AnnotationHandleSuffix]
 	}
 	return request
@@ -94,7 +95,7 @@ func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
 // tenant is the PV's, or nil if it is absent.
 func (t *Terms) Loses(volume *corev1.PersistentVolume, tenant *Tenant) bool {
 	name := TenantOf(volume)
-	if t.Deleting() || isGoing(volume) || t.Rule(name, tenant).AtMost != None || t.expired(volume) {
+	if isGoing(volume) || t.Rule(name, tenant).AtMost != None || t.unbraked(volume) {
 		return false
 	}
 	if t.TenantsErr != nil || tenant != nil && !tenant.Deleting {

@@ -34,6 +34,8 @@ const (
 	Unprotect Action = "unprotect"
 	// Release takes Orlop's marks off.
 	Release Action = "release"
+	// Guard adds or removes a Share's finalizer on its first claim.
+	Guard Action = "guard"
 	// HandOver marks an object as [Step.Heir]'s. The caller must first confirm that
 	// the heir is there, with its finalizer.
 	HandOver Action = "hand over"

@@ -26,6 +26,10 @@ type Terms struct {
 
 	readers, writers audience
 	labelsErr        error
+	first            firstClaim
+	// requests has the name of each tenant's, unless requestsErr says why that is not known.
+	requests    map[string]string
+	requestsErr error
 }
 
 // Compile checks what the Share's schema cannot. Terms with a fault still say
@@ -51,7 +55,7 @@ func (t *Terms) Err() error {
 	if t.Deleting() {
 		return nil
 	}
-	return cmp.Or(t.readers.err, t.writers.err, t.labelsErr, t.TenantsErr)
+	return cmp.Or(t.readers.err, t.writers.err, t.labelsErr, t.TenantsErr, t.requestsErr)
 }
 
 func checkLabels(field string, set map[string]string) error {
@@ -119,6 +123,9 @@ const AnyTenant = "tenant"
 
 // ClaimName returns the name of a tenant's PVC.
 func (t *Terms) ClaimName(tenant string) string {
+	if requested := t.requests[tenant]; requested != "" {
+		return requested
+	}
 	return expand(cmp.Or(t.Share.Spec.ClaimName, t.Share.Name), tenant)
 }
 

@@ -15,6 +15,15 @@ func (t *Terms) Warnings(tenantOf func(name string) *Tenant) (warnings []string)
 	if spec.DeletionDelay != "" && !t.OwnsData() {
 		warnings = append(warnings, "spec.deletionDelay has no effect, since the data is kept when the Share is deleted")
 	}
+	if spec.OnRequest && spec.ClaimName != "" {
+		warnings = append(warnings, "spec.claimName has no effect, since each claim has the name of its VolumeRequest")
+	}
+	if spec.FromClaim != nil && spec.Parameters != nil {
+		warnings = append(warnings, "spec.parameters has no effect, since the PV of spec.fromClaim says how to mount")
+	}
+	if notice := t.ReadOnlyNotice(); notice != "" {
+		warnings = append(warnings, notice)
+	}
 	for _, name := range sets.List(sets.New(slices.Concat(temporaryIn(spec.Readers), temporaryIn(spec.Writers))...)) {
 		warnings = append(warnings, t.outlasted(name, tenantOf(name))...)
 	}

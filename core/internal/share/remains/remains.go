@@ -52,7 +52,8 @@ func (s Search) Shares(
 	}
 	for i := range shares.Items {
 		object := &shares.Items[i]
-		if wanted != nil && !wanted(object) {
+		// A second PV shows where it leads, and no Share is needed for that.
+		if object.Spec.FromClaim != nil || wanted != nil && !wanted(object) {
 			continue
 		}
 		terms := plan.Compile(apply.Instance(object.Labels[v1alpha1.LabelInstance]), object)

@@ -25,6 +25,9 @@ func ErrBackendMissing(field, name string) error {
 // connect finds a Share's provider, and which backend its Backend leads to. It logs
 // in to none, so it goes by what the host last heard. volumes are the Share's PVs.
 func (s *state) connect(ctx context.Context, share *Share, volumes []*corev1.PersistentVolume) error {
+	if share.Object.Spec.FromClaim != nil {
+		return s.findFirstClaim(share)
+	}
 	backend := s.backends[share.Object.Spec.Backend]
 	if backend == nil {
 		return ErrBackendMissing("spec.backend", share.Object.Spec.Backend)
@@ -41,6 +44,21 @@ func (s *state) connect(ctx context.Context, share *Share, volumes []*corev1.Per
 		share.BackendID = "that of Backend " + backend.Name
 	}
 	share.provider, err = entry.Volumes()
+	return err
+}
+
+// findFirstClaim is [state.connect] for a Share with spec.fromClaim.
+func (s *state) findFirstClaim(share *Share) error {
+	name, _ := share.FirstClaimName()
+	first := plan.FirstClaim{Claim: s.claims[name]}
+	if first.Claim != nil {
+		first.Volume = s.volumes[first.Claim.Spec.VolumeName]
+	}
+	driver, err := share.SetFirstClaim(first, s.now)
+	if err == nil {
+		share.sharer, err = s.Providers.Sharer(driver)
+		share.providerMissing = err != nil
+	}
 	return err
 }
 
@@ -86,6 +104,9 @@ func isElsewhere(
 func (s *Share) backend() string { return cmp.Or(s.BackendID, "Backend "+s.Backend.Name) }
 
 func (s *Share) ask(ctx context.Context, request provider.PlanVolumeRequest) plan.Answer {
+	if s.sharer != nil {
+		return s.AskSharer(ctx, s.sharer, request)
+	}
 	planned, err := s.provider.PlanVolume(ctx, request)
 	return plan.Answer{Plan: planned, Err: err}
 }

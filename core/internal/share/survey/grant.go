@@ -32,11 +32,21 @@ func (g *Grant) Held() bool {
 
 // Remedy says how a tenant without a grant can get one, or returns "".
 func (g *Grant) Remedy() string {
+	allowed := g.Share.Allows(g.Tenant, g.Share.Tenant(g.Tenant)).AtMost != plan.None
+	offer, offered := plan.OfferOf(g.Share.Object)
 	switch {
 	case g.Ruling().AtMost != plan.None || g.Share.Deleting():
 		return ""
+	case allowed && !g.Share.Unrequested(g.Tenant):
+		return "" // The rule says it.
+	case allowed && offered:
+		return "create a VolumeRequest in the namespace, for the offer " + offer.String()
+	case allowed:
+		return "create a VolumeRequest in the namespace, for the Share"
 	case g.Share.Tenant(g.Tenant) == nil && g.Share.TenantsErr == nil:
 		return "create the " + g.Share.TenantKind().Kind
+	case offered:
+		return "add it to spec.readers or spec.writers of the VolumeOffer " + offer.String()
 	default:
 		return "add it to the Share's spec.readers or spec.writers, by name or by label"
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
@@ -44,6 +45,18 @@ func (s *state) read(ctx context.Context) (shares []*v1alpha1.Share, err error) 
 	}
 	s.result.Volumes = volumes
 	return shares, errors.Join(sharesErr, backendsErr, volumesErr, claimsErr)
+}
+
+func (s *state) requestsFor(ctx context.Context, listing apply.Owner) ([]*v1alpha1.VolumeRequest, error) {
+	if s.requests == nil {
+		served := client.MatchingLabelsSelector{Selector: s.Instance.Served()}
+		all, err := list[*v1alpha1.VolumeRequest](ctx, s.Cluster, &v1alpha1.VolumeRequestList{}, served)
+		s.requests, s.requestsErr = map[apply.Owner][]*v1alpha1.VolumeRequest{}, err
+		for _, request := range all {
+			s.requests[plan.Wanted(request)] = append(s.requests[plan.Wanted(request)], request)
+		}
+	}
+	return s.requests[listing], s.requestsErr
 }
 
 type tenantKind struct {

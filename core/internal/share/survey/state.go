@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -38,6 +39,9 @@ type state struct {
 	users               plan.Index[string, string]
 	partners            plan.Index[types.NamespacedName, string]
 
+	// requests are by what they ask for, and nil until they have been read.
+	requests    map[apply.Owner][]*v1alpha1.VolumeRequest
+	requestsErr error
 	// mounters is nil until it has been read.
 	mounters *[]plan.Mounter
 	// perTenant has each tenant's grants of per-tenant Shares.

@@ -62,10 +62,13 @@ type Share struct {
 	// Cleanup says what becomes of a deleted Share's volumes, and CleanupErr why that is not known.
 	Cleanup    []plan.Step
 	CleanupErr error
+	// Guard is what happens to the finalizer on its first claim.
+	Guard []plan.Step
 	// Rescued are the volumes whose pending deletion it cancels.
 	Rescued []string
 
 	provider        provider.VolumeProvisioner
+	sharer          provider.VolumeSharer
 	providerName    string
 	providerMissing bool
 	directory       *plan.Directory
@@ -152,6 +155,9 @@ func (s *state) open(ctx context.Context, object *v1alpha1.Share) *Share {
 	share := &Share{Object: object, Share: &plan.Share{Terms: plan.CompileAt(s.Instance, object, s.now)}}
 	s.shares[object.Name] = share
 	share.directory, share.TenantsErr = s.directory(ctx, share.TenantKind())
+	if object.Spec.OnRequest {
+		share.SetRequests(s.requestsFor(ctx, plan.Listing(object)))
+	}
 	var volumes []*corev1.PersistentVolume
 	for tenant := range s.tenantsOf[object.Name] {
 		volumes = append(volumes, s.volumesOfGrant(object.Name, tenant)...)
@@ -202,6 +208,12 @@ func (s *state) conclude(ctx context.Context, share *Share) {
 		volumes, moves[grant.Tenant] = append(volumes, grant.Volumes...), grant.Waits.Moves
 	}
 	object := share.Object
+	var left []*corev1.PersistentVolume
+	for tenant := range s.tenantsOf[object.Name] {
+		left = append(left, s.volumesOfGrant(object.Name, tenant)...)
+	}
+	left = slices.DeleteFunc(left, func(volume *corev1.PersistentVolume) bool { return volume == nil })
+	share.Guard, _ = share.GuardFirstClaim(left, s.now)
 	holds := func(moves func(tenant string) bool) bool {
 		removal := share.Removal(volumes, share.Tenant, moves)
 		return s.Limits.Holds(object, len(removal.Losses), removal.Total) ||

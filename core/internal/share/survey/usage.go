@@ -89,7 +89,7 @@ func (u *Usage) addVolume(volume *corev1.PersistentVolume, shares map[string]*Sh
 	}
 	if owner, marked := apply.OwnerOf(volume); marked && shares[owner.Name] != nil {
 		share := shares[owner.Name]
-		if _, ours := plan.KeyOf(share.Instance, volume); ours {
+		if _, ours := plan.KeyOf(share.Instance, volume); ours && share.Object.Spec.FromClaim == nil {
 			named.user.Share, named.user.Path = owner.Name, volume.Annotations[v1alpha1.AnnotationPath]
 			named.volume = volume.Annotations[v1alpha1.AnnotationVolume]
 			named.backendID = cmp.Or(volume.Annotations[v1alpha1.AnnotationBackendID], share.Object.Status.BackendID)
@@ -131,6 +131,8 @@ func (u *Usage) Users(ctx context.Context, listing Listing) (map[string][]User, 
 // Backend has gone may get it back, so it still names what it did.
 func (s *Share) mayBeOn(listing Listing) bool {
 	switch {
+	case s.Object.Spec.FromClaim != nil:
+		return false // Its PVs show where they lead.
 	case s.Object.Spec.Backend == listing.Backend.Name:
 		return true
 	case s.providerName == "":

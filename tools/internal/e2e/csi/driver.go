@@ -38,6 +38,9 @@ func NewDriver(t testbed.T) *Driver {
 	return NewStandIn(t, DriverName)
 }
 
+// NFSDriverName is that of a stand-in whose volumes have the NFS driver's attributes. No server has them.
+const NFSDriverName = "nfs.csi.k8s.io"
+
 // NewStandIn is [NewDriver] under the name of a vendor's driver.
 func NewStandIn(t testbed.T, name string) *Driver {
 	t.Helper()
@@ -147,6 +150,9 @@ func (c controller) CreateVolume(_ context.Context, req *spec.CreateVolumeReques
 		}
 		c.parameters[id] = req.GetParameters()
 		c.volumes[id] = &spec.Volume{VolumeId: id, CapacityBytes: req.GetCapacityRange().GetRequiredBytes(), ContentSource: req.GetVolumeContentSource()}
+		if c.name == NFSDriverName {
+			c.volumes[id].VolumeContext = map[string]string{"server": "nfs.invalid", "share": "/exports", "subdir": id}
+		}
 	}
 	return &spec.CreateVolumeResponse{Volume: c.volumes[id]}, nil
 }

@@ -81,6 +81,9 @@ func (m methodChooser) choose(ctx context.Context, claim kube.Object, spec *v1al
 		return skippedf("%s is excluded", volume)
 	case m.shares[volume.Share()].excluded:
 		return skippedf("Share %s is excluded", volume.Share())
+	case volume.Annotation(v1alpha1.AnnotationFromClaim) != "":
+		return skippedf("its data is that of claim %s, and is saved where a backup includes that",
+			volume.Annotation(v1alpha1.AnnotationFromClaim))
 	case volume.ShareVolume().Volume != "":
 		err = m.chooseForShare(ctx, claim, volume, spec)
 	default:

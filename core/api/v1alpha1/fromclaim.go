@@ -1,0 +1,52 @@
+package v1alpha1
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// FromClaim names a claim that Orlop did not make, and whose data a Share gives to others.
+type FromClaim struct {
+	// Namespace is the claim's.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Namespace string `json:"namespace"`
+	// Name is the claim's.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	Name string `json:"name"`
+	// GracePeriod is how long the others keep their access once the claim is deleted,
+	// and so how long its deletion waits. The default is 10m.
+	// +optional
+	GracePeriod Duration `json:"gracePeriod,omitempty"`
+}
+
+// DefaultGracePeriod is that of a [FromClaim] which states none.
+const DefaultGracePeriod = 10 * time.Minute
+
+// FirstClaimStatus identifies the claim that a Share with fromClaim began on.
+type FirstClaimStatus struct {
+	// UID is the claim's. A later claim of the same name is not shared.
+	UID types.UID `json:"uid"`
+	// VolumeName is the name of its PV.
+	VolumeName string `json:"volumeName"`
+}
+
+const (
+	// AnnotationFromClaim, on a Share's PV, names as NAMESPACE/NAME the claim whose data it leads to.
+	AnnotationFromClaim = "orlop.dev/from-claim"
+	// FinalizerSharedPrefix begins the finalizer that each Share puts on the claim that it shares.
+	FinalizerSharedPrefix = "orlop.dev/shared-"
+)
+
+// Reasons that a Share with fromClaim gives about that claim.
+const (
+	// ReasonClaimMissing covers a claim that is not bound yet.
+	ReasonClaimMissing = "ClaimMissing"
+	// ReasonClaimDeleting lasts for the grace period, and ReasonClaimGone follows it.
+	ReasonClaimDeleting = "ClaimDeleting"
+	ReasonClaimGone     = "ClaimGone"
+	// ReasonClaimNotOwned means that the claim was lent to its namespace.
+	ReasonClaimNotOwned = "ClaimNotOwned"
+)
