@@ -69,18 +69,29 @@ func (c *Client) open(ctx context.Context, name string) (archive.Store, error) {
 		return archive.Store{}, err
 	}
 	store := archive.Store{Backend: backends.Describe(&backend), ReadOnly: backend.Spec.ReadOnly}
-	if store.Files, err = entry.Archives(); err != nil || backend.Spec.SecretRef == nil {
+	if store.Files, err = entry.Archives(); err != nil {
 		return store, err
 	}
-	var secret corev1.Secret
-	if err := c.objects.Get(ctx, client.ObjectKey(*backend.Spec.SecretRef), &secret); err != nil {
-		return store, fmt.Errorf("read the credentials of Backend %s: %w", name, err)
+	read := func(ref provider.SecretRef) (provider.Credentials, error) { return c.readSecret(ctx, ref) }
+	if ref := backend.Spec.SecretRef; ref != nil {
+		if store.Backend.Credentials, err = read(provider.SecretRef(*ref)); err != nil {
+			return store, fmt.Errorf("read the credentials of Backend %s: %w", name, err)
+		}
 	}
-	store.Backend.Credentials = provider.Credentials{}
-	for key, value := range secret.Data {
-		store.Backend.Credentials[key] = string(value)
-	}
+	store.Repository = backends.OpenRepository(ctx, entry, store.Backend, backend.Spec.Repository, read)
 	return store, nil
+}
+
+func (c *Client) readSecret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
+	var secret corev1.Secret
+	if err := c.objects.Get(ctx, client.ObjectKey(ref), &secret); err != nil {
+		return nil, err
+	}
+	values := provider.Credentials{}
+	for key, value := range secret.Data {
+		values[key] = string(value)
+	}
+	return values, nil
 }
 
 func (c *Client) find(ctx context.Context, spec v1alpha1.RestoreSpec) (job.Found, error) {

@@ -63,6 +63,8 @@ type Options struct {
 	AllowRollouts bool
 	// ImageMirrors maps a prefix of rendered image names to its replacement.
 	ImageMirrors map[string]string
+	// Movers are the Jobs that move volumes to and from a store with a repository.
+	Movers Movers
 	// CheckInterval is how often backends and arrays are checked for changes.
 	CheckInterval time.Duration
 	// CallTimeout bounds a call to a linked provider or, where a body is streamed,
@@ -104,6 +106,7 @@ func (o Options) resolve(ctx context.Context, environment catalog.Environment) (
 		ImageMirrors:  o.ImageMirrors,
 		AllowRollouts: o.AllowRollouts,
 		Log:           o.Logger,
+		Movers:        o.movers(),
 	}
 	for _, c := range chosen {
 		settings.Workers[c.Name] = cmp.Or(o.WorkersFor[c.Name], o.Workers, c.Workers)
@@ -122,6 +125,9 @@ func (o Options) validate() error {
 	}
 	if problems := validation.IsDNS1123Label(o.Instance); o.Instance != "" && len(problems) > 0 {
 		return fmt.Errorf("instance %q: %s", o.Instance, problems[0])
+	}
+	if err := o.validateMovers(); err != nil {
+		return err
 	}
 	for name, workers := range o.WorkersFor {
 		if err := checkName(name); err != nil {

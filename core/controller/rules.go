@@ -40,6 +40,9 @@ func Rules(ctx context.Context, options Options) (RBAC, error) {
 	}
 	if options.Observe {
 		rules = onlyReading(rules)
+		if movers := settings.Movers.Namespace; movers != "" {
+			delete(rules, movers) // An observer runs no Job.
+		}
 	}
 	rbac := RBAC{Cluster: merge(rules[""]), Namespaced: map[string][]rbacv1.PolicyRule{}}
 	for namespace, scoped := range rules {

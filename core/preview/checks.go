@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -90,9 +91,15 @@ func (s *session) lacking(ref rendering.Ref, err error) error {
 
 // checkBackend goes as far as it can without logging in.
 func (s *session) checkBackend(ctx context.Context, ref rendering.Ref, backend *v1alpha1.Backend) []error {
+	if backend.Spec.Repository != nil {
+		s.jobImages = []string{s.options.MoverImage()}
+	}
 	entry, err := s.providers.Get(backend.Spec.Provider)
 	if err != nil {
 		return []error{s.lacking(ref, err)}
+	}
+	if _, err := entry.Repositories(); err != nil && backend.Spec.Repository != nil {
+		return []error{fmt.Errorf("repository: %w", err)}
 	}
 	if _, err := entry.Checker(); err != nil {
 		return []error{err}

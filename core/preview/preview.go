@@ -47,11 +47,14 @@ type Result struct {
 	Warnings []string
 	// Problems say what could not be served. The rest of the result holds.
 	Problems []error
+
+	// jobImages are those that a Backend's repository needs.
+	jobImages []string
 }
 
-// Images returns the images that the objects would run, sorted.
+// Images returns the images that the objects and the movers would run, sorted.
 func (r Result) Images() []string {
-	var images []string
+	images := slices.Clone(r.jobImages)
 	for _, object := range r.Objects {
 		images = append(images, workload.Images(object)...)
 	}

@@ -47,9 +47,10 @@ type session struct {
 	objects ordered[*unstructured.Unstructured]
 	writes  ordered[*write]
 	// others are the changes without a diff of objects: to pods, volumes and hosts.
-	others   ordered[Change]
-	warnings []string
-	problems []error
+	others    ordered[Change]
+	warnings  []string
+	problems  []error
+	jobImages []string
 	// said keeps a fault of a Share from being repeated for each of its tenants.
 	said sets.Set[string]
 }
@@ -157,7 +158,7 @@ func (s *session) lead(object *unstructured.Unstructured) {
 }
 
 func (s *session) result() (Result, error) {
-	result := Result{Objects: s.objects.values, Warnings: s.warnings, Problems: s.problems}
+	result := Result{Objects: s.objects.values, Warnings: s.warnings, Problems: s.problems, jobImages: s.jobImages}
 	if s.offline() {
 		return result, nil
 	}

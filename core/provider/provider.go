@@ -74,6 +74,8 @@ const (
 	ServesFolders     Capability = "FolderDeleter"
 	ServesMountChecks Capability = "MountChecker"
 	ServesSharing     Capability = "VolumeSharer"
+
+	ServesRepositories Capability = "RepositoryLocator"
 )
 
 // Rule is an RBAC rule.

@@ -48,6 +48,25 @@ agent:
   # Default: the release's. It must exist, and allow the privileged Pod Security level.
   namespace: ""
 
+# The Jobs that move volumes to and from a store with a repository.
+movers:
+  # Default: the release's with the suffix -movers, which the chart makes. Any other must
+  # exist, and allow the baseline Pod Security level.
+  namespace: ""
+  # Default: restic's own. imageMirrors apply.
+  image: ""
+  # How many run at once: 8 in all by default, and 4 on the volumes of one Backend or CSI driver.
+  jobs: 0
+  jobsPerBackend: 0
+  # As in a pod and its container. Secrets are those of the movers' namespace.
+  resources: {}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  imagePullSecrets: []
+
 monitoring:
   # These two need the Prometheus Operator's CRDs, and get the labels that your Prometheus selects.
   serviceMonitor: false

@@ -45,6 +45,17 @@ func (p *Provider) DeleteFile(ctx context.Context, req provider.DeleteFileReques
 	return provider.DeleteFileResponse{}, store.Delete(ctx, req.Key)
 }
 
+// LocateRepositories implements [provider.RepositoryLocator].
+func (p *Provider) LocateRepositories(
+	_ context.Context, req provider.LocateRepositoriesRequest,
+) (provider.LocateRepositoriesResponse, error) {
+	cfg, login, err := p.resolve(req.Backend)
+	if err != nil {
+		return provider.LocateRepositoriesResponse{}, err
+	}
+	return cfg.Restic(login)
+}
+
 // CopyOut implements [provider.VolumeCopier].
 func (p *Provider) CopyOut(ctx context.Context, req provider.CopyOutRequest) (provider.CopyOutResponse, error) {
 	folder, err := p.folder(req.Backend, req.Volume, req.Path)

@@ -54,7 +54,7 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Serves: []provider.Capability{
 			provider.ServesVolumes, provider.ServesDrivers, provider.ServesArchives, provider.ServesCopies,
 			provider.ServesListing, provider.ServesLocations, provider.ServesFolders, provider.ServesMountChecks,
-			provider.ServesSharing,
+			provider.ServesSharing, provider.ServesRepositories,
 		},
 		SharedDrivers: []string{sharedDriver},
 		Settings: []provider.Setting{

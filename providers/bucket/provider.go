@@ -40,7 +40,7 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Name:     "bucket",
 		Version:  provider.BuildVersion(),
 		Summary:  "Backups in a folder or an S3 bucket",
-		Serves:   []provider.Capability{provider.ServesArchives},
+		Serves:   []provider.Capability{provider.ServesArchives, provider.ServesRepositories},
 		Settings: store.Settings(),
 	}, nil
 }
@@ -107,6 +107,17 @@ func (p *Provider) DeleteFile(ctx context.Context, req provider.DeleteFileReques
 		return provider.DeleteFileResponse{}, err
 	}
 	return provider.DeleteFileResponse{}, s.Delete(ctx, req.Key)
+}
+
+// LocateRepositories implements [provider.RepositoryLocator].
+func (p *Provider) LocateRepositories(
+	ctx context.Context, req provider.LocateRepositoriesRequest,
+) (provider.LocateRepositoriesResponse, error) {
+	s, err := p.open(ctx, req.Backend)
+	if err != nil {
+		return provider.LocateRepositoriesResponse{}, err
+	}
+	return s.Restic()
 }
 
 func (p *Provider) openFor(ctx context.Context, backend provider.Backend, key string) (store.Store, error) {

@@ -41,6 +41,16 @@ type BackendSpec struct {
 	// still be listed and restored.
 	// +optional
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// Repository makes the backups here encrypted and incremental, and has Jobs move their volumes.
+	// +optional
+	Repository *Repository `json:"repository,omitempty"`
+}
+
+// Repository is how a store is encrypted.
+type Repository struct {
+	// KeySecretRef names a Secret whose key `identity` holds an age identity, which is
+	// also restic's password. Without it no backup can be read, so keep a copy elsewhere.
+	KeySecretRef SecretReference `json:"keySecretRef"`
 }
 
 // SecretReference names a Secret.

@@ -69,6 +69,10 @@ type BackupSpec struct {
 	// EnableVolumeBackup saves the data of claims. The default is true.
 	// +optional
 	EnableVolumeBackup *bool `json:"enableVolumeBackup,omitempty"`
+	// MoveSnapshotData copies the files of each CSI snapshot into the store, which
+	// needs a repository, and then deletes the snapshot.
+	// +optional
+	MoveSnapshotData bool `json:"moveSnapshotData,omitempty"`
 	// Hook lists commands to run in pods.
 	// +optional
 	Hook BackupHooks `json:"hook,omitzero"`
@@ -88,6 +92,9 @@ type BackupStatus struct {
 	// Cluster is the UID of kube-system in the cluster that made the backup.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
+	// Recipient is the public half of the key that the backup is encrypted with, if it is.
+	// +optional
+	Recipient string `json:"recipient,omitempty"`
 	// Progress counts what has been saved.
 	// +optional
 	Progress BackupProgress `json:"progress,omitzero"`
@@ -136,6 +143,9 @@ type DataProgress struct {
 	// BytesDone is how much of it has been copied.
 	// +optional
 	BytesDone int64 `json:"bytesDone,omitempty"`
+	// BytesAdded is how much a backup has made a repository grow.
+	// +optional
+	BytesAdded int64 `json:"bytesAdded,omitempty"`
 }
 
 // BackupList is a list of Backups.

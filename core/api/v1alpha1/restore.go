@@ -77,7 +77,7 @@ type RestoreSpec struct {
 	// DataPolicy says what happens to a Share's volume that exists. The default is FillEmpty.
 	// +optional
 	DataPolicy DataPolicy `json:"dataPolicy,omitempty"`
-	// Paths limits the data of Shares' claims to these files and folders, as a pod
+	// Paths limits the data that comes from the store to these files and folders, as a pod
 	// sees them below its mount point.
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MinLength=1

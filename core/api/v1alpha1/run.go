@@ -105,6 +105,8 @@ const (
 	ReasonBackupMissing  = "BackupMissing"
 	ReasonArchiveMissing = "ArchiveMissing"
 	ReasonArchiveDamaged = "ArchiveDamaged"
+	ReasonKeyMismatch    = "KeyMismatch"
+	ReasonJobBlocked     = "JobBlocked"
 )
 
 // RunStatus is the part of status that Backups, Restores and VolumeBackups share.

@@ -39,7 +39,7 @@ type VolumeBackupSpec struct {
 	// SnapshotClassName is the VolumeSnapshotClass of a Snapshot.
 	// +optional
 	SnapshotClassName string `json:"snapshotClassName,omitempty"`
-	// Source is the volume of a Copy.
+	// Source is the volume of a Share's claim.
 	// +optional
 	Source *ShareVolume `json:"source,omitempty"`
 	// SourceID is the identity of the account that holds Source, as in a Backend's status.
@@ -48,6 +48,15 @@ type VolumeBackupSpec struct {
 	// CopiedBy names the VolumeBackup whose copy holds this claim's data too. Each volume or folder is stored once.
 	// +optional
 	CopiedBy string `json:"copiedBy,omitempty"`
+	// Repository is the restic repository, in the store, into which a Job moves the data.
+	// +optional
+	Repository string `json:"repository,omitempty"`
+	// StorageClassName is the class of the temporary claim from which a Job reads a Snapshot.
+	// +optional
+	StorageClassName string `json:"storageClassName,omitempty"`
+	// Capacity is that claim's least size, in bytes.
+	// +optional
+	Capacity int64 `json:"capacity,omitempty"`
 	// Timeout is the Backup's.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
@@ -82,7 +91,7 @@ type ShareVolume struct {
 // VolumeBackupStatus says where the data went.
 type VolumeBackupStatus struct {
 	RunStatus `json:",inline"`
-	// Progress counts the bytes of a Copy.
+	// Progress counts the bytes that go into the store.
 	// +optional
 	Progress DataProgress `json:"progress,omitzero"`
 	// Snapshot is set once the snapshot is cut.
@@ -91,7 +100,11 @@ type VolumeBackupStatus struct {
 	// File is set once the copy is stored and has been read back.
 	// +optional
 	File *StoredFile `json:"file,omitempty"`
+	// Restic is set once the data is in the repository.
+	// +optional
+	Restic *ResticSnapshot `json:"restic,omitempty"`
 	// Uploads counts the tries to store the copy. Each has a file of its own, since one that was cut off may yet land.
+	// With a repository it is 1 once a Job has run.
 	// +optional
 	Uploads int32 `json:"uploads,omitempty"`
 }
@@ -122,7 +135,19 @@ type Snapshot struct {
 	ReadyToUse bool `json:"readyToUse,omitempty"`
 }
 
-// StoredFile is a gzipped tar file in a store.
+// ResticSnapshot is one state of a volume, in a repository.
+type ResticSnapshot struct {
+	// Repository is the repository's folder in the store.
+	Repository string `json:"repository"`
+	// ID is restic's.
+	ID string `json:"id"`
+	// Files counts the files.
+	Files int64 `json:"files"`
+	// Bytes is their size.
+	Bytes int64 `json:"bytes"`
+}
+
+// StoredFile is a gzipped tar file in a store. It is encrypted if its name ends in .age.
 type StoredFile struct {
 	// Name is relative to the backup's folder.
 	Name string `json:"name"`

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/effect"
 	"github.com/orlop-storage/orlop/core/internal/effect/catalog"
 	"github.com/orlop-storage/orlop/core/internal/hub"
@@ -43,6 +44,10 @@ type Connection struct {
 	ID string
 	// MountFaults say which of its PVs no pod could use. The Backend still serves.
 	MountFaults provider.MountFaults
+	// Repository is nil unless the Backend has one. RepositoryFault says why it takes
+	// no backups. The Backend still serves its volumes.
+	Repository      *archive.Repository
+	RepositoryFault error
 }
 
 type outcome struct {
@@ -213,7 +218,9 @@ func (m *Monitor) check(ctx context.Context, pass *inputs.Pass, backend *v1alpha
 	if err != nil {
 		return Connection{}, err
 	}
-	return Connection{Provider: entry, Backend: described, ID: checked.ID, MountFaults: faults}, nil
+	connection := Connection{Provider: entry, Backend: described, ID: checked.ID, MountFaults: faults}
+	connection.checkRepository(ctx, pass, backend)
+	return connection, nil
 }
 
 func readSecret(ctx context.Context, pass *inputs.Pass, ref provider.SecretRef) (provider.Credentials, error) {

@@ -165,6 +165,7 @@ func TestOnlyMethodsThatReadPassAnObservingGate(t *testing.T) {
 	reads := []string{
 		"Describe", "Configure", "CheckBackend", "PlanVolume", "PlanHost", "InspectArray", "InspectHost", "Render",
 		"GetFile", "ListFiles", "CopyOut", "ListVolumes", "LocateVolumes", "CheckMounts", "ShareVolume",
+		"LocateRepositories",
 	}
 	memory := memprovider.New(memprovider.Options{})
 	wrapper := reflect.ValueOf(effect.Wrap("memory", memory, effect.CallOptions{Gate: newGate(t, true)}))

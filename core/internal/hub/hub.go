@@ -42,6 +42,7 @@ type Settings struct {
 	// ImageMirrors maps a prefix of image names to its replacement.
 	ImageMirrors  map[string]string
 	AllowRollouts bool
+	Movers        Movers
 	Log           *slog.Logger
 }
 

@@ -52,6 +52,7 @@ var _ interface {
 	provider.HostDefiner
 	provider.DriverRenderer
 	provider.ArchiveStore
+	provider.RepositoryLocator
 	provider.VolumeCopier
 } = (*Plugin)(nil)
 

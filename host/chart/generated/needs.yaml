@@ -419,6 +419,52 @@ rights:
     verbs:
     - delete
   controller: backup
+  moverRules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - delete
+    - list
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - create
+    - delete
+    - get
+    - list
 - clusterRules:
   - apiGroups:
     - ""
@@ -426,6 +472,21 @@ rights:
     - events
     verbs:
     - create
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - create
+    - delete
+    - get
     - patch
   - apiGroups:
     - ""
@@ -483,6 +544,12 @@ rights:
     verbs:
     - update
   - apiGroups:
+    - orlop.dev
+    resources:
+    - shares
+    verbs:
+    - get
+  - apiGroups:
     - rbac.authorization.k8s.io
     resources:
     - clusterroles
@@ -497,6 +564,52 @@ rights:
     - bind
     - escalate
   controller: restore
+  moverRules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - delete
+    - list
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - create
+    - delete
+    - get
+    - list
 - clusterRules:
   - apiGroups:
     - ""
@@ -504,6 +617,21 @@ rights:
     - events
     verbs:
     - create
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - create
+    - delete
+    - get
     - patch
   - apiGroups:
     - ""
@@ -521,6 +649,12 @@ rights:
     - get
     - list
     - watch
+  - apiGroups:
+    - orlop.dev
+    resources:
+    - shares
+    verbs:
+    - get
   - apiGroups:
     - orlop.dev
     resources:
@@ -561,6 +695,52 @@ rights:
     - delete
     - get
   controller: snapshot
+  moverRules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - delete
+    - list
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - create
+    - delete
+    - get
+    - list
 - clusterRules:
   - apiGroups:
     - ""
@@ -568,6 +748,21 @@ rights:
     - events
     verbs:
     - create
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - create
+    - delete
+    - get
     - patch
   - apiGroups:
     - ""
@@ -588,6 +783,12 @@ rights:
   - apiGroups:
     - orlop.dev
     resources:
+    - shares
+    verbs:
+    - get
+  - apiGroups:
+    - orlop.dev
+    resources:
     - volumebackups
     verbs:
     - get
@@ -601,6 +802,52 @@ rights:
     verbs:
     - update
   controller: volume-backup
+  moverRules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - delete
+    - list
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - create
+    - delete
+    - get
+    - list
 - clusterRules:
   - apiGroups:
     - ""

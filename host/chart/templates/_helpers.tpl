@@ -1,6 +1,6 @@
 {{/* Helm drops a key that a values file leaves blank, as when its items are commented out. */}}
 {{- define "orlop.fillBlanks" -}}
-{{- range list "plugins" "settings" "caBundle" "agent" "monitoring" "resources" "podLabels" "podSecurityContext" -}}
+{{- range list "plugins" "settings" "caBundle" "agent" "movers" "monitoring" "resources" "podLabels" "podSecurityContext" -}}
   {{- $_ := set $.Values . (get $.Values . | default dict) -}}
 {{- end -}}
 {{- range list "providers" "controllers" "watchNamespaces" -}}

@@ -1,10 +1,12 @@
 {{/*
 Fills .rights, a dict from a namespace, or "" for the cluster, to a dict from
 "group resource names" to verbs. It takes a dict whose root is the chart's context.
+With observe in it, they are an observer's whatever the values say.
 */}}
 {{- define "orlop.collectRights" -}}
 {{- $root := .root -}}
 {{- $rights := .rights -}}
+{{- $observe := or .observe $root.Values.observe -}}
 {{- $needs := $root.Files.Get "generated/needs.yaml" | fromYaml -}}
 {{- $providers := include "orlop.builtIn" $root | fromJsonArray -}}
 {{- $controllers := include "orlop.controllers" $root | fromJsonArray -}}
@@ -18,12 +20,15 @@ Fills .rights, a dict from a namespace, or "" for the cluster, to a dict from
     {{- end -}}
     {{- include "orlop.addNeed" (list $rights $need $namespaces) -}}
     {{- include "orlop.addRules" (list $rights $root.Release.Namespace $need.homeRules $namespaces) -}}
+    {{- if not $observe -}}
+      {{- include "orlop.addRules" (list $rights (include "orlop.moverNamespace" $root) $need.moverRules $namespaces) -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- range $root.Values.plugins -}}
   {{- include "orlop.addNeed" (list $rights . $served) -}}
 {{- end -}}
-{{- if $root.Values.observe }}{{ include "orlop.onlyReading" $rights }}{{ end -}}
+{{- if $observe }}{{ include "orlop.onlyReading" $rights }}{{ end -}}
 {{- end -}}
 
 {{/* Keeps the rights to read named resources. A get on a subresource, or on *, would allow an exec or a proxy. */}}

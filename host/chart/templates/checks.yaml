@@ -24,9 +24,12 @@
   {{- end -}}
 {{- end -}}
 {{- range .Values.extraArgs -}}
-  {{- if regexMatch "^(-n|--(namespace|watch-namespaces|providers|controllers|instance|plugin-dir|plugin-pins|leader-elect|observe)(=|$))" . -}}
+  {{- if regexMatch "^(-n|--(namespace|watch-namespaces|providers|controllers|instance|plugin-dir|plugin-pins|leader-elect|observe|mover-namespace)(=|$))" . -}}
     {{- fail (printf "extraArgs: the chart sets %s from its values, so that the host's rights follow it" .) -}}
   {{- end -}}
+{{- end -}}
+{{- if eq (include "orlop.moverNamespace" .) .Release.Namespace -}}
+  {{- fail "movers.namespace cannot be the release's, since the movers run as root" -}}
 {{- end -}}
 {{- if and .Values.observe .Values.agent.enabled -}}
   {{- fail "observe excludes agent.enabled, since the agent writes and logs in to arrays" -}}

@@ -2,8 +2,7 @@
 {{- if .Values.ciRole }}
 {{- /* It can read what an observing host can, in any namespace, but for Secrets. */}}
 {{- $rights := dict }}
-{{- include "orlop.collectRights" (dict "root" . "rights" $rights) }}
-{{- include "orlop.onlyReading" $rights }}
+{{- include "orlop.collectRights" (dict "root" . "rights" $rights "observe" true) }}
 {{- $verbs := list "get" "list" }}
 {{- $lease := printf "orlop-%s" .Values.instance | trimSuffix "-" }}
 {{- $readable := dict "orlop.dev * " $verbs (print "coordination.k8s.io leases " $lease) $verbs }}

@@ -71,6 +71,9 @@ spec:
             {{- with .Values.instance }}
             - --instance={{ . }}
             {{- end }}
+            {{- if ne (include "orlop.moverNamespace" .) (include "orlop.defaultMoverNamespace" .) }}
+            - --mover-namespace={{ .Values.movers.namespace }}
+            {{- end }}
             {{- if .Values.observe }}
             - --observe
             {{- end }}
@@ -81,7 +84,7 @@ spec:
             {{- range $from, $to := .Values.imageMirrors }}
             - {{ printf "--image-mirror=%s=%s" $from $to | quote }}
             {{- end }}
-            {{- range .Values.extraArgs }}
+            {{- range concat (include "orlop.moverArgs" . | fromJsonArray) (.Values.extraArgs | default list) }}
             - {{ quote . }}
             {{- end }}
           {{- if or .Values.settings .Values.caBundle.configMap .Values.extraEnv }}

@@ -12,6 +12,17 @@ metadata:
 {{- $name := include "orlop.name" . }}
 {{- $rights := dict }}
 {{- include "orlop.collectRights" (dict "root" . "rights" $rights) }}
+{{- $movers := include "orlop.defaultMoverNamespace" . }}
+{{- if hasKey $rights $movers }}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ quote $movers }}
+  labels: {pod-security.kubernetes.io/enforce: baseline}
+  # While it was being deleted, the release could not be installed again.
+  annotations: {helm.sh/resource-policy: keep}
+{{- end }}
 {{- range $namespace, $verbs := $rights }}
 {{- include "orlop.role" (list $ $namespace $name $verbs) }}
 {{- end }}

@@ -30,6 +30,7 @@ func newBackupCreateCommand() *cobra.Command {
 	flags, order := addBackupFlags(cmd, false), addOrderFlags(cmd)
 	backend := cmd.Flags().String("backend", "", "`name` of the Backend that is to store it")
 	volumes := cmd.Flags().Bool("volumes", true, "save the data of claims too")
+	move := cmd.Flags().Bool("move-snapshot-data", false, "move the files of CSI snapshots into the store's repository")
 	namespaceLabels := cmd.Flags().String("namespace-selector", "", "take only the namespaces with these `labels`")
 	_ = cmd.MarkFlagRequired("backend")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +44,7 @@ func newBackupCreateCommand() *cobra.Command {
 		}
 		b := &v1alpha1.Backup{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: v1alpha1.BackupSpec{
 			Backend: *backend, Filters: order.filters(), Label: selector, IncludeClusterResource: order.includeCluster(cmd),
-			EnableVolumeBackup: volumes, Timeout: order.limit(), NamespaceSelector: namespaces,
+			EnableVolumeBackup: volumes, Timeout: order.limit(), NamespaceSelector: namespaces, MoveSnapshotData: *move,
 		}}
 		return flags.with(cmd, false, func(ctx context.Context, client *backup.Client) error {
 			if err := client.Create(ctx, b); err != nil {

@@ -35,7 +35,8 @@ func newBackupVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify NAME",
 		Short: "Read a backup whole, and check it as a restore would",
-		Long:  "Read a backup whole, and check it as a restore would. This machine must reach the store.\nSnapshots lie with their drivers, and are not checked.",
+		Long: "Read a backup whole, and check it as a restore would. This machine must reach the store.\n" +
+			"Repositories are read whole, with this machine's restic. CSI snapshots are not checked.",
 	}
 	return onArchive(cmd, func(ctx context.Context, name string, archive *backup.Archive) error {
 		if err := archive.Verify(ctx); err != nil {
@@ -50,10 +51,12 @@ func newBackupDownloadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "download NAME",
 		Short: "Fetch a backup's tarball",
-		Long:  "Fetch a backup's tarball, and check its checksum. This machine must reach the store.\nThe tarball holds Secrets in the clear, so only you can read the file.",
+		Long: "Fetch a backup's tarball, and check its checksum. This machine must reach the store.\n" +
+			"The tarball holds Secrets in the clear, so only you can read the file.\n" +
+			"A volume in a repository needs restic on this machine.",
 	}
 	output := cmd.Flags().StringP("output", "o", "", "`file` to write, or - for standard output (default NAME.tar.gz)")
-	volume := cmd.Flags().String("volume", "", "fetch the data of this `namespace/claim` of a Share, in place of the objects")
+	volume := cmd.Flags().String("volume", "", "fetch the data of this `namespace/claim`, in place of the objects")
 	force := cmd.Flags().Bool("force", false, "replace the file if it exists")
 	return onArchive(cmd, func(ctx context.Context, name string, archive *backup.Archive) error {
 		if *output == "-" {

@@ -48,6 +48,9 @@ func (d backupDescription) summary() [][]string {
 	where := [][]string{
 		{"Name:", d.Backup.Name}, {"Backend:", d.Backup.Spec.Backend}, {"Cluster:", d.Backup.Status.Cluster},
 	}
+	if recipient := d.Backup.Status.Recipient; recipient != "" {
+		where = append(where, []string{"Encrypted for:", recipient})
+	}
 	return slices.Concat(where, runRows(d.Backup.Status.RunStatus), [][]string{
 		{"Objects:", fmt.Sprintf("%d of %d", counts.ItemsBackedUp, counts.TotalItems)},
 		{"Volumes:", fmt.Sprintf("%d of %d", counts.VolumesBackedUp, counts.TotalVolumes)},
@@ -69,10 +72,8 @@ func (d backupDescription) sections() [][][]string {
 	}
 	// An imported backup has no VolumeBackups.
 	for _, v := range d.Archive.Volumes {
-		if len(d.VolumeBackups) == 0 && v.Snapshot != nil {
-			volumes = append(volumes, []string{v.Claim, string(v1alpha1.MethodSnapshot), string(v1alpha1.PhaseCompleted), v.Snapshot.Handle})
-		} else if len(d.VolumeBackups) == 0 {
-			volumes = append(volumes, []string{v.Claim, string(v1alpha1.MethodCopy), string(v1alpha1.PhaseCompleted), v.File.Name})
+		if method, place := placeOf(v); len(d.VolumeBackups) == 0 {
+			volumes = append(volumes, []string{v.Claim, string(method), string(v1alpha1.PhaseCompleted), place})
 		}
 	}
 	resources := [][]string{{"RESOURCE", "OBJECTS"}}
@@ -80,4 +81,14 @@ func (d backupDescription) sections() [][][]string {
 		resources = append(resources, []string{resource, fmt.Sprint(d.Archive.Resources[resource])})
 	}
 	return [][][]string{resources, volumes, problemTable(run, d.Archive.Problems)}
+}
+
+func placeOf(v backup.Volume) (v1alpha1.VolumeMethod, string) {
+	switch {
+	case v.Snapshot != nil:
+		return v1alpha1.MethodSnapshot, v.Snapshot.Handle
+	case v.Restic != nil:
+		return v1alpha1.MethodCopy, fmt.Sprintf("%.8s in %s", v.Restic.ID, v.Restic.Repository)
+	}
+	return v1alpha1.MethodCopy, v.File.Name
 }

@@ -40,6 +40,8 @@ func (f *controllerFlags) addDecisionFlags(cmd *cobra.Command) {
 	flags.Float64Var(&f.options.RemovalFraction, "removal-fraction", controller.DefaultRemovalFraction,
 		"the share of claims or hosts, from 0 to 1, above which a removal can be held; 1 holds nothing")
 	flags.BoolVar(&f.options.AllowRollouts, "allow-rollouts", false, "let pods restart without approval when no user's edit is the cause, as after an upgrade")
+	flags.StringVar(&f.options.Movers.Image, "mover-image", controller.DefaultMoverImage,
+		"`image` of the Jobs that move volumes, with restic and busybox")
 	flags.Var((*mirrorMap)(&f.options.ImageMirrors), "image-mirror", "replace a prefix of rendered image names; may be repeated")
 }
 
@@ -55,6 +57,7 @@ func (f *controllerFlags) build(cmd *cobra.Command, providers []provider.Provide
 	options := f.options
 	options.Providers = providers
 	options.Namespace = cmp.Or(options.Namespace, controller.DefaultNamespace)
+	options.Movers.Namespace = f.moverNamespace(options.Namespace)
 	if options.RemovalLimit < 0 {
 		return options, fmt.Errorf("--removal-limit %d is negative", options.RemovalLimit)
 	}

@@ -17,9 +17,11 @@ func TestFlagsReachTheOptions(t *testing.T) {
 	flags := addControllerFlags(cmd)
 	flags.addDecisionFlags(cmd)
 	flags.addPaceFlags(cmd)
+	flags.addMoverFlags(cmd)
 	require.NoError(t, cmd.ParseFlags(strings.Fields(`-n home --watch-namespaces a,b --watch-namespaces c
 		--controllers *,-share --instance blue --workers 8,share=16 --check-interval 1m --allow-rollouts
-		--removal-limit 0 --removal-fraction 0 --image-mirror a.test=m.test/a --image-mirror b.test=m.test/b`)))
+		--removal-limit 0 --removal-fraction 0 --image-mirror a.test=m.test/a --image-mirror b.test=m.test/b
+		--mover-jobs 3 --mover-jobs-per-backend 2 --mover-pod {"nodeSelector":{"pool":"backup"}}`)))
 
 	options, err := flags.build(cmd, nil)
 
@@ -29,5 +31,9 @@ func TestFlagsReachTheOptions(t *testing.T) {
 		Workers: 8, WorkersFor: map[string]int{"share": 16}, CheckInterval: time.Minute, AllowRollouts: true,
 		RemovalLimit: -1, RemovalFraction: -1, // Zero would mean the default.
 		ImageMirrors: map[string]string{"a.test": "m.test/a", "b.test": "m.test/b"},
+		Movers: controller.Movers{
+			Namespace: "home-movers", Image: controller.DefaultMoverImage, Jobs: 3, JobsPerBackend: 2,
+			NodeSelector: map[string]string{"pool": "backup"},
+		},
 	}, options)
 }

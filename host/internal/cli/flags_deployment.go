@@ -64,7 +64,10 @@ func checkRunArgs(args []string) error {
 	}
 	var err error
 	run.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"namespace", "watch-namespaces", "providers", "controllers", "instance", "plugin-dir", "plugin-pins", "leader-elect", "observe"}, flag.Name) {
+		if slices.Contains([]string{
+			"namespace", "watch-namespaces", "providers", "controllers", "instance", "plugin-dir", "plugin-pins",
+			"leader-elect", "observe", "mover-namespace",
+		}, flag.Name) {
 			err = fmt.Errorf("--%s cannot come after --: the Deployment's follows from the flags before it, as the host's rights do", flag.Name)
 		}
 	})
@@ -81,6 +84,7 @@ func (f *deploymentFlags) manifests(cmd *cobra.Command, options controller.Optio
 	}
 	host.Namespace, host.Instance, host.Observe = options.Namespace, options.Instance, options.Observe
 	host.Controllers, host.WatchNamespaces = options.Controllers, options.WatchNamespaces
+	host.MoverNamespace = options.Movers.Namespace
 	host.Settings = map[string]string{}
 	for _, p := range options.Providers {
 		description, err := p.Describe(cmd.Context(), provider.DescribeRequest{})

@@ -11,7 +11,8 @@ func newImagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images [-f FILE|DIR|-]",
 		Short: "List the images that sources would run",
-		Long: `List, one to a line, the images of the pods that the sources in the files lead to.
+		Long: `List, one to a line, the images of the pods that the sources in the files lead to,
+and the movers' image if a Backend has a repository.
 Without -f, the sources are the cluster's.
 
 ` + filesHelp,

@@ -28,7 +28,8 @@ that refuses new pods a claim which a Share has closed. With the controller
 self-service it adds tenants' rights to the roles admin, edit and view. No cluster is asked.
 
 Give it the flags and the provider settings that 'orlop run' will have. Watched
-namespaces other than the host's own must exist already.
+namespaces other than the host's own must exist already. With a backup controller it
+also prints the namespace of the Jobs that move volumes, unless you name another.
 
 With --image it adds the Deployment, and so prints what the Helm chart installs.
 The Deployment gets those flags and settings, and any flags that follow --.`,
@@ -36,6 +37,7 @@ The Deployment gets those flags and settings, and any flags that follow --.`,
   orlop manifests --image example.com/orlop:v1 -- --log-format json`,
 	}
 	plugins, controllers := addPluginFlags(cmd), addControllerFlags(cmd)
+	controllers.addMoverNamespaceFlag(cmd)
 	onlyCRDs := cmd.Flags().Bool("crds", false, "print only the CRDs")
 	withPolicy := cmd.Flags().Bool("admission-policy", true, "print the admission policy for Shares' claims")
 	cmd.Flags().BoolVar(&controllers.options.Observe, "observe", false,
@@ -149,6 +151,10 @@ func accessObjects(options controller.Options, rbac controller.RBAC) []any {
 		corev1ac.ServiceAccount(account, home).WithLabels(labels),
 		rbacv1ac.ClusterRole(name).WithLabels(labels).WithRules(policyRules(rbac.Cluster)...),
 		rbacv1ac.ClusterRoleBinding(name).WithLabels(labels).WithRoleRef(roleRef("ClusterRole", name)).WithSubjects(host),
+	}
+	if movers := install.MoverNamespace(home); rbac.Namespaced[movers] != nil {
+		level := map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}
+		objects = append(objects, corev1ac.Namespace(movers).WithLabels(level))
 	}
 	objects = append(objects, role(home, name+":leader-election", leaderElectionRules(options))...)
 	for _, namespace := range slices.Sorted(maps.Keys(rbac.Namespaced)) {

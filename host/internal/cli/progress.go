@@ -60,8 +60,12 @@ func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1
 		return
 	}
 	label := string(cmp.Or(run.Stage, "Waiting"))
-	if run.Stage == v1alpha1.StageVolumes && data.TotalBytes > 0 {
+	// Snapshots are moved after the post hooks.
+	if data.TotalBytes > 0 && (run.Stage == v1alpha1.StageVolumes || items == 0) {
 		label, items, totalItems = label+" (KiB)", data.BytesDone>>10, data.TotalBytes>>10
+	}
+	if data.BytesAdded > 0 {
+		label += fmt.Sprintf(", %d KiB added", data.BytesAdded>>10)
 	}
 	// A bar that has once been full stops moving.
 	if p.bar.IsFinished() {

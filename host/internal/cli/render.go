@@ -21,7 +21,7 @@ If a part cannot be served, the rest is printed and the exit status is 1.
 	}
 	flags := addPreviewFlags(cmd)
 	_ = cmd.MarkFlagRequired("filename")
-	hideFlags(cmd, "watch-namespaces", "removal-limit", "removal-fraction", "allow-rollouts")
+	hideFlags(cmd, "mover-image", "watch-namespaces", "removal-limit", "removal-fraction", "allow-rollouts")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		result, err := flags.preview(cmd, nil)
 		if err != nil {

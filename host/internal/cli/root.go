@@ -43,6 +43,7 @@ Each storage vendor is a plugin: a program named orlop-provider-NAME beside this
 		newImagesCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newConvertCommand(),
 		newProvidersCommand(),
 		newProviderCommand(),
 		newVersionCommand(),

@@ -48,6 +48,7 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 	addLeaderFlags(cmd, &r.manager)
 	r.controllers.addDecisionFlags(cmd)
 	r.controllers.addPaceFlags(cmd)
+	r.controllers.addMoverFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&r.controllers.options.Observe, "observe", false,
 		"watch and plan, and only log and count what would change; write nothing but a Lease of its own")
@@ -71,6 +72,7 @@ func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	if !cmd.Flags().Changed("namespace") {
 		options.Namespace = cmp.Or(podNamespace(config), options.Namespace)
+		options.Movers.Namespace = r.controllers.moverNamespace(options.Namespace)
 	}
 	r.manager.LeaderElectionNamespace = options.Namespace
 	r.manager.LeaderElectionID = install.Name(options.Instance, options.Observe)

@@ -39,6 +39,12 @@ func Name(instance string, observe bool) string {
 // ServiceAccount names the host's, in its own namespace.
 func ServiceAccount(observe bool) string { return Name("", observe) }
 
+// MoverNamespace names the default namespace of the Jobs of a host in home.
+func MoverNamespace(home string) string {
+	const suffix, longest = "-movers", 63
+	return home[:min(len(home), longest-len(suffix))] + suffix
+}
+
 // Labels mark what uninstalling removes, so CRDs and the namespace lack them.
 func Labels() map[string]string { return map[string]string{"app.kubernetes.io/name": "orlop"} }
 
@@ -51,6 +57,7 @@ type Host struct {
 	Providers                    []string
 	Plugins                      map[string]Plugin
 	Controllers, WatchNamespaces []string
+	MoverNamespace               string
 	// Args are more flags for `orlop run`.
 	Args        []string
 	Settings    map[string]string
@@ -140,6 +147,9 @@ func (h Host) args() []string {
 	add("controllers", h.Controllers...)
 	add("watch-namespaces", h.WatchNamespaces...)
 	add("instance", h.Instance)
+	if h.MoverNamespace != MoverNamespace(h.Namespace) {
+		add("mover-namespace", h.MoverNamespace)
+	}
 	if h.Observe {
 		args = append(args, "--observe")
 	}

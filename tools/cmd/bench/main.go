@@ -39,6 +39,7 @@ var groups = []group{
 	{"nodes", (*bench).nodes},
 	{"growth", (*bench).growth},
 	{"backup", (*bench).backup},
+	{"repository", (*bench).repository},
 }
 
 func main() {

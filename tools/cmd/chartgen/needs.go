@@ -37,7 +37,11 @@ type rights struct {
 	OtherNamespaceRules map[string][]rbacv1.PolicyRule `json:"otherNamespaceRules,omitempty"`
 	// HomeRules are for the host's own namespace alone.
 	HomeRules []rbacv1.PolicyRule `json:"homeRules,omitempty"`
+	// MoverRules are for the namespace of the Jobs that move volumes.
+	MoverRules []rbacv1.PolicyRule `json:"moverRules,omitempty"`
 }
+
+const moverNamespace = "movers"
 
 // host has at most one provider, and one setting.
 type host struct {
@@ -49,6 +53,7 @@ type host struct {
 func (h host) options() controller.Options {
 	options := controller.Options{
 		Controllers: h.controllers,
+		Movers:      controller.Movers{Namespace: moverNamespace},
 		LookupEnv: func(name string) (string, bool) {
 			if name != h.setting {
 				return "", false
@@ -137,11 +142,14 @@ func (n *needs) add(when rights, more, less controller.RBAC) {
 			when.HomeRules = rules
 		case namespace == controller.DefaultNamespace:
 			when.NamespaceRules = rules
+		case namespace == moverNamespace:
+			when.MoverRules = rules
 		case len(rules) > 0:
 			when.OtherNamespaceRules[namespace] = rules
 		}
 	}
-	if len(when.ClusterRules)+len(when.NamespaceRules)+len(when.OtherNamespaceRules)+len(when.HomeRules) > 0 {
+	inNamespaces := len(when.NamespaceRules) + len(when.OtherNamespaceRules) + len(when.HomeRules) + len(when.MoverRules)
+	if len(when.ClusterRules)+inNamespaces > 0 {
 		n.Rights = append(n.Rights, when)
 	}
 }

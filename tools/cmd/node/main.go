@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orlop-storage/orlop/tools/internal/e2e/csi"
 	"github.com/orlop-storage/orlop/tools/internal/e2e/realnode"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 	"github.com/orlop-storage/orlop/tools/internal/testbed/node"
@@ -59,23 +60,25 @@ func stopWithParent(stop func()) {
 func start(t testbed.T, nodectl string) {
 	testbed.Must(t, node.Available())
 	fmt.Println("Building Orlop's image, and starting a node")
-	var opts realnode.Options
+	opts := realnode.Options{Repository: true}
 	providers, err := os.ReadDir(testbed.Path(t, "providers"))
 	testbed.Must(t, err)
 	for _, provider := range providers {
 		opts.Providers = append(opts.Providers, provider.Name())
 	}
 	site := realnode.Start(t, opts)
+	csi.StartOn(t, site.Env, site.Node, csi.DriverName, csi.StorageClass)
 	site.WriteKubectl(nodectl)
 	fmt.Printf(`
   kubectl   %s
   orlop     KUBECONFIG=%s %s
-  Backends  %s, whose volumes mount, and %s, for backups
+  Backends  %s, whose volumes mount, and %s, for backups, with a repository
+  class     %s, for CSI volumes with snapshots
   image     %s
   logs      %s
 
 Ctrl-C stops the node and removes all of it.
 ready
 `, nodectl, site.Cluster.Kubeconfig, filepath.Join(site.Dir, "orlop"),
-		realnode.AzureBackend, realnode.VaultBackend, node.BusyboxImage, site.Node.Dir())
+		realnode.AzureBackend, realnode.VaultBackend, csi.StorageClass, node.BusyboxImage, site.Node.Dir())
 }

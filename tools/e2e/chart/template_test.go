@@ -41,7 +41,7 @@ func choices(t *testing.T) map[string]choice {
 		},
 		"keys left blank, on Windows": {
 			values: []string{"\ufeffproviders: [ceph]\r\n" + strings.Join(strings.Fields(`plugins settings controllers watchNamespaces instance imagePullSecrets
-				imageMirrors caBundle extraArgs agent monitoring podLabels podAnnotations tolerations tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
+				imageMirrors caBundle extraArgs agent movers monitoring podLabels podAnnotations tolerations tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
 			flags: "--providers ceph",
 		},
 		"a switch that is off": {
@@ -53,6 +53,13 @@ func choices(t *testing.T) map[string]choice {
 				imageMirrors: {quay.io: example.test/quay}, extraArgs: [--removal-limit, "20"], agent: {enabled: true, login: false, namespace: nodes}}`},
 			flags: `--providers bucket --controllers=*,backup,-render --replicas 1 --image-pull-secrets mirror --ca-bundle company
 				--agent --agent-login=false --agent-namespace nodes -- --image-mirror=quay.io=example.test/quay --removal-limit 20`,
+		},
+		"movers": {
+			values: []string{`{providers: [bucket], controllers: [backup, restore], movers: {namespace: jobs,
+				image: example.test/restic:1, jobs: 2, jobsPerBackend: 1, nodeSelector: {pool: backup}, imagePullSecrets: [mirror]}}`},
+			flags: `--providers bucket --controllers=backup,restore --mover-namespace jobs --
+				--mover-image=example.test/restic:1 --mover-jobs=2 --mover-jobs-per-backend=1
+				--mover-pod={"imagePullSecrets":[{"name":"mirror"}],"nodeSelector":{"pool":"backup"}}`,
 		},
 		"an observer": {
 			values: []string{`{observe: true, instance: blue, controllers: ["*", backup, restore], watchNamespaces: [one]}`},

@@ -7,4 +7,4 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/e2e/realnode"
 )
 
-func TestMain(m *testing.M) { realnode.Main(m, realnode.Options{}) }
+func TestMain(m *testing.M) { realnode.Main(m, realnode.Options{Providers: []string{"ibm-block"}}) }

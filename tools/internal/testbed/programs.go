@@ -43,6 +43,9 @@ func buildProgram(name string) (string, error) {
 	return filepath.Join(dir, name), err
 }
 
+// Restic installs restic and age if need be, and returns their folder.
+func Restic() (string, error) { return InstallConda("restic", "restic=0.18.1", "age=1.3.1") }
+
 // Helm returns the path of helm, installing it if need be.
 func Helm() (string, error) {
 	dir, err := InstallConda("helm", "kubernetes-helm=4.2.0")

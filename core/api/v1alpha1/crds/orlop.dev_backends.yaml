@@ -74,6 +74,32 @@ spec:
                   ReadOnly keeps Orlop from writing or deleting backups here. They can
                   still be listed and restored.
                 type: boolean
+              repository:
+                description: Repository makes the backups here encrypted and incremental,
+                  and has Jobs move their volumes.
+                properties:
+                  keySecretRef:
+                    description: |-
+                      KeySecretRef names a Secret whose key `identity` holds an age identity, which is
+                      also restic's password. Without it no backup can be read, so keep a copy elsewhere.
+                    properties:
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is the Secret's namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                required:
+                - keySecretRef
+                type: object
               secretRef:
                 description: SecretRef names the Secret with the credentials. Its
                   keys are the provider's own.

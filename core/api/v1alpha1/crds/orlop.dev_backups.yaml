@@ -384,6 +384,11 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              moveSnapshotData:
+                description: |-
+                  MoveSnapshotData copies the files of each CSI snapshot into the store, which
+                  needs a repository, and then deletes the snapshot.
+                type: boolean
               namespaceSelector:
                 description: NamespaceSelector narrows the namespaces to those with
                   these labels.
@@ -632,6 +637,11 @@ spec:
               progress:
                 description: Progress counts what has been saved.
                 properties:
+                  bytesAdded:
+                    description: BytesAdded is how much a backup has made a repository
+                      grow.
+                    format: int64
+                    type: integer
                   bytesDone:
                     description: BytesDone is how much of it has been copied.
                     format: int64
@@ -657,6 +667,10 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              recipient:
+                description: Recipient is the public half of the key that the backup
+                  is encrypted with, if it is.
+                type: string
               retryingSince:
                 description: RetryingSince is when the current step began to fail.
                 format: date-time

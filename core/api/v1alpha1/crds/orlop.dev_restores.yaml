@@ -411,7 +411,7 @@ spec:
                 type: object
               paths:
                 description: |-
-                  Paths limits the data of Shares' claims to these files and folders, as a pod
+                  Paths limits the data that comes from the store to these files and folders, as a pod
                   sees them below its mount point.
                 items:
                   maxLength: 1024
@@ -585,6 +585,11 @@ spec:
               progress:
                 description: Progress counts what has been restored.
                 properties:
+                  bytesAdded:
+                    description: BytesAdded is how much a backup has made a repository
+                      grow.
+                    format: int64
+                    type: integer
                   bytesDone:
                     description: BytesDone is how much of it has been copied.
                     format: int64

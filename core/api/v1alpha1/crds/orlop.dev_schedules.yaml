@@ -435,6 +435,11 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                  moveSnapshotData:
+                    description: |-
+                      MoveSnapshotData copies the files of each CSI snapshot into the store, which
+                      needs a repository, and then deletes the snapshot.
+                    type: boolean
                   namespaceSelector:
                     description: NamespaceSelector narrows the namespaces to those
                       with these labels.

@@ -70,6 +70,10 @@ spec:
               backupName:
                 description: BackupName names the Backup.
                 type: string
+              capacity:
+                description: Capacity is that claim's least size, in bytes.
+                format: int64
+                type: integer
               claimName:
                 description: ClaimName is the claim's name.
                 type: string
@@ -87,6 +91,10 @@ spec:
               namespace:
                 description: Namespace is the claim's.
                 type: string
+              repository:
+                description: Repository is the restic repository, in the store, into
+                  which a Job moves the data.
+                type: string
               snapshotClassName:
                 description: SnapshotClassName is the VolumeSnapshotClass of a Snapshot.
                 type: string
@@ -96,7 +104,7 @@ spec:
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                 type: string
               source:
-                description: Source is the volume of a Copy.
+                description: Source is the volume of a Share's claim.
                 properties:
                   backend:
                     description: Backend names the Backend that holds the volume.
@@ -114,6 +122,10 @@ spec:
               sourceID:
                 description: SourceID is the identity of the account that holds Source,
                   as in a Backend's status.
+                type: string
+              storageClassName:
+                description: StorageClassName is the class of the temporary claim
+                  from which a Job reads a Snapshot.
                 type: string
               timeout:
                 description: Timeout is the Backup's.
@@ -266,8 +278,13 @@ spec:
                   type: object
                 type: array
               progress:
-                description: Progress counts the bytes of a Copy.
+                description: Progress counts the bytes that go into the store.
                 properties:
+                  bytesAdded:
+                    description: BytesAdded is how much a backup has made a repository
+                      grow.
+                    format: int64
+                    type: integer
                   bytesDone:
                     description: BytesDone is how much of it has been copied.
                     format: int64
@@ -276,6 +293,29 @@ spec:
                     description: TotalBytes is the size of the data.
                     format: int64
                     type: integer
+                type: object
+              restic:
+                description: Restic is set once the data is in the repository.
+                properties:
+                  bytes:
+                    description: Bytes is their size.
+                    format: int64
+                    type: integer
+                  files:
+                    description: Files counts the files.
+                    format: int64
+                    type: integer
+                  id:
+                    description: ID is restic's.
+                    type: string
+                  repository:
+                    description: Repository is the repository's folder in the store.
+                    type: string
+                required:
+                - bytes
+                - files
+                - id
+                - repository
                 type: object
               retryingSince:
                 description: RetryingSince is when the current step began to fail.
@@ -339,8 +379,9 @@ spec:
                 format: date-time
                 type: string
               uploads:
-                description: Uploads counts the tries to store the copy. Each has
-                  a file of its own, since one that was cut off may yet land.
+                description: |-
+                  Uploads counts the tries to store the copy. Each has a file of its own, since one that was cut off may yet land.
+                  With a repository it is 1 once a Job has run.
                 format: int32
                 type: integer
               validationErrors:

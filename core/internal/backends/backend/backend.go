@@ -3,6 +3,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		return 0, nil
 	}
 	if err == nil {
-		err = connection.Unmountable()
+		err = cmp.Or(connection.RepositoryFault, connection.Unmountable())
 	}
 	return 0, r.report(ctx, backend, connection.ID, status.Explain(err))
 }

@@ -131,7 +131,7 @@ func TestManifestBoundsTheArchive(t *testing.T) {
 		"manifest counts":     func(m *Manifest) { m.Resources[kube.Pods]++ },
 		"is missing":          func(m *Manifest) { m.Objects.Name = "other.tar.gz" },
 		"leaves the backup's": func(m *Manifest) { m.Objects.Name = "../a/a.tar.gz" },
-		"use a newer Orlop":   func(m *Manifest) { m.FormatVersion++ },
+		"use a newer Orlop":   func(m *Manifest) { m.FormatVersion = FormatVersion + 1 },
 		"needs either":        func(m *Manifest) { m.Volumes = []Volume{{Claim: "c"}} },
 	} {
 		f := newFolder()

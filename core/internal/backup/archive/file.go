@@ -21,9 +21,13 @@ const bufferBytes = 256 << 10
 
 var errUploadEnded = errors.New("the upload ended early")
 
-// write streams what fill writes through gzip into the store.
+// write streams what fill writes through gzip into the store, encrypted if that has a repository.
 func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) error) (v1alpha1.StoredFile, error) {
-	name = uploadName(f.upload, name)
+	name = f.storedName(uploadName(f.upload, name))
+	key, err := f.keyFor(name)
+	if err != nil {
+		return v1alpha1.StoredFile{}, err
+	}
 	reader, writer := io.Pipe()
 	uploaded := make(chan error, 1)
 	go func() {
@@ -34,7 +38,11 @@ func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) err
 
 	sum := sha256.New()
 	stored := &countingWriter{to: io.MultiWriter(sum, writer)}
-	expanded, fillErr := compress(stored, fill)
+	var expanded int64
+	fillErr := key.encrypt(stored, func(plain io.Writer) (err error) {
+		expanded, err = compress(plain, fill)
+		return err
+	})
 	writer.CloseWithError(fillErr)
 	uploadErr := <-uploaded
 	// Either side's failure fails the other. Report the one that came first.
@@ -112,33 +120,38 @@ func (c *checkedReader) Read(p []byte) (int, error) {
 	return n, c.err
 }
 
-// Download copies a file as it is stored, and fails unless it matches the manifest.
+// Download copies a file, decrypted and still gzipped, and fails unless it matches the manifest.
 func (f Folder) Download(ctx context.Context, file v1alpha1.StoredFile, to io.Writer) error {
-	stored, err := f.open(ctx, file)
-	if err != nil {
+	return f.readZipped(ctx, file, func(zipped io.Reader) error {
+		_, err := io.Copy(to, bufio.NewReaderSize(zipped, bufferBytes))
 		return err
-	}
-	defer stored.from.Close()
-	_, err = io.Copy(to, bufio.NewReaderSize(stored, bufferBytes))
-	return err
+	})
 }
 
 // read hands a file's contents to use, and then checks the file to its end.
 func (f Folder) read(ctx context.Context, file v1alpha1.StoredFile, use func(io.Reader) error) error {
+	return f.readZipped(ctx, file, func(zipped io.Reader) error { return expand(zipped, file, use) })
+}
+
+func (f Folder) readZipped(ctx context.Context, file v1alpha1.StoredFile, use func(io.Reader) error) error {
+	key, err := f.keyFor(file.Name)
+	if err != nil {
+		return err
+	}
 	stored, err := f.open(ctx, file)
 	if err != nil {
 		return err
 	}
 	defer stored.from.Close()
-	err = expand(stored, file, use)
-	if errors.Is(err, ErrDamaged) {
-		// A wrong size or checksum says more than what it did to gzip.
+	zipped, err := key.decrypt(file.Name, stored)
+	if err == nil {
+		err = use(zipped)
+	}
+	if errors.Is(err, ErrDamaged) || err == nil {
+		// A wrong size or checksum says more than what it did to age or gzip.
 		_, _ = io.Copy(io.Discard, stored)
 	}
-	if stored.err != nil {
-		return stored.err
-	}
-	return err
+	return cmp.Or(stored.err, err)
 }
 
 func expand(stored io.Reader, file v1alpha1.StoredFile, use func(io.Reader) error) error {

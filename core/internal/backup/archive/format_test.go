@@ -41,34 +41,38 @@ func stored(t *testing.T, version int) (Folder, *Manifest) {
 	return store.Folder(names[0]), m
 }
 
-func TestEveryFormatStaysReadable(t *testing.T) {
+func TestEveryFormatHasAStoredBackup(t *testing.T) {
 	for version := 1; version <= FormatVersion; version++ {
-		f, m := stored(t, version)
-		require.NoError(t, f.Verify(t.Context(), m))
-		owner, err := f.Owner(t.Context())
-		require.NoError(t, err)
-		assert.Equal(t, m.UID, owner)
-		assert.Equal(t, v1alpha1.PhaseCompleted, m.Phase)
-
-		contents, err := f.Unpack(t.Context(), m)
-		require.NoError(t, err)
-		rates, err := contents.Get(kube.Key{Resource: kube.ConfigMaps, Namespace: "shop", Name: "rates"})
-		contents.Close()
-		require.NoError(t, err)
-		assert.Equal(t, "25", rates.Text("data.vat"))
-		assert.Equal(t, "Till", rates.Controller("kind"))
-
-		require.Len(t, m.Volumes, 2)
-		assert.Equal(t, "folders.csi.orlop.dev", m.Volumes[0].Snapshot.Driver)
-		assert.NotEmpty(t, m.Volumes[0].Snapshot.Handle)
-		assert.Equal(t, &v1alpha1.ShareVolume{Backend: "shop-blobs", Volume: "shop-files"}, m.Volumes[1].Source)
-		assert.Equal(t, "alpha", textsIn(t, f, *m.Volumes[1].File)["a.txt"])
+		stored(t, version)
 	}
 }
 
-func TestWhatIsWrittenIsStillTheCurrentFormat(t *testing.T) {
-	f, m := stored(t, FormatVersion)
-	want, err := os.ReadFile(fmt.Sprintf("testdata/format-%d/%s", FormatVersion, f.key(ManifestFile)))
+func TestFormat1StaysReadable(t *testing.T) {
+	f, m := stored(t, 1)
+	require.NoError(t, f.Verify(t.Context(), m))
+	owner, err := f.Owner(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, m.UID, owner)
+	assert.Equal(t, v1alpha1.PhaseCompleted, m.Phase)
+
+	contents, err := f.Unpack(t.Context(), m)
+	require.NoError(t, err)
+	rates, err := contents.Get(kube.Key{Resource: kube.ConfigMaps, Namespace: "shop", Name: "rates"})
+	contents.Close()
+	require.NoError(t, err)
+	assert.Equal(t, "25", rates.Text("data.vat"))
+	assert.Equal(t, "Till", rates.Controller("kind"))
+
+	require.Len(t, m.Volumes, 2)
+	assert.Equal(t, "folders.csi.orlop.dev", m.Volumes[0].Snapshot.Driver)
+	assert.NotEmpty(t, m.Volumes[0].Snapshot.Handle)
+	assert.Equal(t, &v1alpha1.ShareVolume{Backend: "shop-blobs", Volume: "shop-files"}, m.Volumes[1].Source)
+	assert.Equal(t, "alpha", textsIn(t, f, *m.Volumes[1].File)["a.txt"])
+}
+
+func TestWithoutARepositoryWhatIsWrittenIsStillFormat1(t *testing.T) {
+	f, m := stored(t, plainFormat)
+	want, err := os.ReadFile(fmt.Sprintf("testdata/format-%d/%s", plainFormat, f.key(ManifestFile)))
 	require.NoError(t, err)
 	got, err := json.Marshal(m)
 	require.NoError(t, err)
@@ -80,7 +84,9 @@ func TestWhatIsWrittenIsStillTheCurrentFormat(t *testing.T) {
 		return nil
 	}))
 	again := newFolder()
-	assert.Equal(t, textsIn(t, f, m.Objects), textsIn(t, again, seal(t, again, objects...).Objects))
+	sealed := seal(t, again, objects...)
+	assert.Equal(t, textsIn(t, f, m.Objects), textsIn(t, again, sealed.Objects))
+	assert.Equal(t, 1, sealed.FormatVersion)
 }
 
 func TestALaterFormatAsksForANewerOrlop(t *testing.T) {

@@ -14,8 +14,12 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 )
 
-// FormatVersion rises when an older Orlop would misread a backup.
-const FormatVersion = 1
+// FormatVersion rises when an older Orlop would misread a backup. One that is not
+// encrypted is still written as plainFormat.
+const (
+	FormatVersion = 2
+	plainFormat   = 1
+)
 
 // ErrDamaged is in the chain of every error that blames what is stored, and not
 // the way to it.
@@ -37,6 +41,8 @@ type Manifest struct {
 	Phase     v1alpha1.Phase      `json:"phase"`
 	Started   metav1.Time         `json:"startTimestamp"`
 	Completed metav1.Time         `json:"completionTimestamp"`
+	// Recipient is the public half of the key that it is encrypted with, if it is.
+	Recipient string `json:"recipient,omitempty"`
 	// Objects is the tarball, and Resources counts its objects by resource.
 	Objects   v1alpha1.StoredFile `json:"objects"`
 	Resources map[string]int64    `json:"resources"`
@@ -51,6 +57,8 @@ type Manifest struct {
 type storedManifest struct {
 	Manifest
 	Folders []Volume `json:"folders,omitempty"`
+	// Private is [private], encrypted.
+	Private []byte `json:"private,omitempty"`
 }
 
 func (m *Manifest) stored() storedManifest {
@@ -84,7 +92,7 @@ func (m *Manifest) Items() (total int64) {
 
 // Status returns the status of a Backup that stands for the manifest, without conditions.
 func (m *Manifest) Status() v1alpha1.BackupStatus {
-	status := v1alpha1.BackupStatus{Cluster: m.Cluster}
+	status := v1alpha1.BackupStatus{Cluster: m.Cluster, Recipient: m.Recipient}
 	status.Phase, status.Stage = m.Phase, v1alpha1.StageFinished
 	status.StartTimestamp, status.CompletionTimestamp = m.Started.DeepCopy(), m.Completed.DeepCopy()
 	status.Progress = v1alpha1.BackupProgress{
@@ -105,8 +113,8 @@ func (m *Manifest) check(name string) error {
 		return damagedf("the folder %q holds the backup %q; give the folder that name", name, m.Name)
 	}
 	for _, volume := range m.Volumes {
-		if (volume.File == nil) == (volume.Snapshot == nil) || (volume.File == nil) != (volume.Source == nil) {
-			return damagedf("the volume %s/%s needs either a snapshot, or a file and a source", volume.Namespace, volume.Claim)
+		if fault := volume.fault(); fault != "" {
+			return damagedf("the volume %s/%s %s", volume.Namespace, volume.Claim, fault)
 		}
 		if volume.Folder != CleanPath(volume.Folder) {
 			return damagedf("the folder %q of %s/%s is not a clean path", volume.Folder, volume.Namespace, volume.Claim)
@@ -131,6 +139,17 @@ func (m *Manifest) Files() []v1alpha1.StoredFile {
 		}
 	}
 	return files
+}
+
+// Snapshots returns the restic snapshots that hold its volumes, each once.
+func (m *Manifest) Snapshots() (snapshots []v1alpha1.ResticSnapshot) {
+	seen := map[string]bool{}
+	for _, volume := range m.Volumes {
+		if volume.Restic != nil && !seen[volume.Restic.ID] {
+			seen[volume.Restic.ID], snapshots = true, append(snapshots, *volume.Restic)
+		}
+	}
+	return snapshots
 }
 
 // CheckSizes finds the damage that a listing shows: a file that is gone, or has another size.

@@ -34,6 +34,9 @@ func (f Folder) Verify(ctx context.Context, m *Manifest) error {
 // scan visits each object of the tarball. What it has visited may be trusted
 // only once it returns nil.
 func (f Folder) scan(ctx context.Context, m *Manifest, visit func(kube.Object) error) error {
+	if err := f.Opens(m); err != nil {
+		return err
+	}
 	s := scanner{resources: map[string]*kube.Resource{}, counts: map[string]int64{}, seen: sets.New[kube.Key](), visit: visit}
 	err := f.read(ctx, m.Objects, func(plain io.Reader) error { return eachEntry(m.Objects.Name, plain, s.entry) })
 	if err == nil && !maps.Equal(s.counts, m.Resources) {

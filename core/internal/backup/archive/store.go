@@ -2,8 +2,8 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +40,8 @@ type Store struct {
 	Files    provider.ArchiveStore
 	Backend  provider.Backend
 	ReadOnly bool
+	// Repository is nil unless the Backend has one.
+	Repository *Repository
 }
 
 // Writable fails with [ErrReadOnly] if the store is.
@@ -150,7 +152,7 @@ func (f Folder) Manifest(ctx context.Context) (*Manifest, error) {
 		return nil, err
 	}
 	m := stored.merged()
-	if err := m.check(f.Name); err != nil {
+	if err := cmp.Or(m.check(f.Name), f.reveal(&stored)); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -161,8 +163,15 @@ func (f Folder) Seal(ctx context.Context, m *Manifest) error {
 	if err := f.Claim(ctx, m.UID); err != nil {
 		return err
 	}
-	m.FormatVersion, m.Name = FormatVersion, f.Name
-	if err := f.writeJSON(ctx, ManifestFile, m.stored()); err != nil {
+	m.FormatVersion, m.Name, m.Recipient = plainFormat, f.Name, f.Recipient()
+	if f.Repository != nil {
+		m.FormatVersion = FormatVersion
+	}
+	stored := m.stored()
+	if err := f.conceal(&stored); err != nil {
+		return err
+	}
+	if err := f.writeJSON(ctx, ManifestFile, stored); err != nil {
 		return err
 	}
 	_, err := f.Manifest(ctx)
@@ -181,14 +190,17 @@ func (f Folder) AddResults(ctx context.Context, uid string, problems []v1alpha1.
 	if err != nil {
 		return err
 	}
-	return f.writeJSON(ctx, resultsFile(uid), results{Problems: report.Of(problems).With(earlier)})
+	return f.writeJSON(ctx, f.storedName(resultsFile(uid)), results{Problems: report.Of(problems).With(earlier)})
 }
 
 // Results reads what AddResults stored, if anything.
 func (f Folder) Results(ctx context.Context, uid string) ([]v1alpha1.Problem, error) {
-	var stored results
-	if err := f.readJSON(ctx, resultsFile(uid), &stored); !Missing(err) {
-		return stored.Problems, err
+	// The store may have got its repository since.
+	for _, file := range slices.Compact([]string{f.storedName(resultsFile(uid)), resultsFile(uid)}) {
+		var stored results
+		if err := f.readJSON(ctx, file, &stored); !Missing(err) {
+			return stored.Problems, err
+		}
 	}
 	return nil, nil
 }
@@ -246,16 +258,21 @@ func (f Folder) readJSON(ctx context.Context, file string, into any) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", f.key(file), err)
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return damagedf("%s: %v", file, err)
-	}
-	return nil
-}
-
-func (f Folder) writeJSON(ctx context.Context, file string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
+	key, err := f.keyFor(file)
 	if err != nil {
 		return err
 	}
-	return f.put(ctx, file, bytes.NewReader(append(data, '\n')))
+	return key.decode(file, data, into)
+}
+
+func (f Folder) writeJSON(ctx context.Context, file string, value any) error {
+	key, err := f.keyFor(file)
+	if err != nil {
+		return err
+	}
+	data, err := key.encode(value)
+	if err != nil {
+		return err
+	}
+	return f.put(ctx, file, bytes.NewReader(data))
 }

@@ -15,14 +15,15 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Volume is the saved data of one claim: a snapshot, or all or part of a file.
-// Several claims may have the same file.
+// Volume is the saved data of one claim: a CSI snapshot, or all or part of a file
+// or of a restic snapshot. Several claims may have the same of these.
 type Volume struct {
-	Namespace string               `json:"namespace"`
-	Claim     string               `json:"claim"`
-	Snapshot  *v1alpha1.Snapshot   `json:"snapshot,omitempty"`
-	File      *v1alpha1.StoredFile `json:"file,omitempty"`
-	// Folder is the part of File that the claim leads to. Empty is all of it.
+	Namespace string                   `json:"namespace"`
+	Claim     string                   `json:"claim"`
+	Snapshot  *v1alpha1.Snapshot       `json:"snapshot,omitempty"`
+	File      *v1alpha1.StoredFile     `json:"file,omitempty"`
+	Restic    *v1alpha1.ResticSnapshot `json:"restic,omitempty"`
+	// Folder is the part of File or Restic that the claim leads to. Empty is all of it.
 	Folder string                `json:"folder,omitempty"`
 	Source *v1alpha1.ShareVolume `json:"source,omitempty"`
 	// BackendID identifies the account that Source was on. Early backups lack it, and the two fields below.
@@ -30,6 +31,29 @@ type Volume struct {
 	// Share names the Share that granted the claim. The tarball has it and its Backend, unless they were excluded.
 	Share  string `json:"share,omitempty"`
 	Access Access `json:"access,omitempty"`
+}
+
+// InStore reports whether the store has the claim's files.
+func (v Volume) InStore() bool { return v.File != nil || v.Restic != nil }
+
+// Bytes is about how much there is to read of a volume that is [Volume.InStore].
+func (v Volume) Bytes() int64 {
+	if v.Restic != nil {
+		return v.Restic.Bytes
+	}
+	return v.File.ExpandedSize
+}
+
+func (v Volume) fault() string {
+	switch {
+	case v.Restic != nil && (v.File != nil || v.Snapshot != nil):
+		return "has its data in two places"
+	case v.Restic != nil && (!validRepository(v.Restic.Repository) || !snapshotID.MatchString(v.Restic.ID)):
+		return "names no valid repository and snapshot"
+	case v.Restic == nil && ((v.File == nil) == (v.Snapshot == nil) || (v.File == nil) != (v.Source == nil)):
+		return "needs either a snapshot, or a file and a source"
+	}
+	return ""
 }
 
 // Access is what a claim let its pods do.

@@ -67,7 +67,9 @@ func (b *Base) Store(ctx context.Context, name string) (archive.Store, error) {
 		return archive.Store{}, err
 	}
 	files, err := connection.Provider.Archives()
-	return archive.Store{Files: files, Backend: connection.Backend, ReadOnly: backend.Spec.ReadOnly}, err
+	return archive.Store{
+		Files: files, Backend: connection.Backend, ReadOnly: backend.Spec.ReadOnly, Repository: connection.Repository,
+	}, err
 }
 
 // Copier returns the means to copy a Backend's volumes.

@@ -47,7 +47,9 @@ func holdingsOf(ctx context.Context, backup Found, filter *selection.Filter) (ho
 		}
 	}
 	for _, volume := range backup.Manifest.Volumes {
-		if filter.CoversNamespace(volume.Namespace) && (volume.File == nil || volume.File.ExpandedSize > emptyTar) {
+		empty := volume.File != nil && volume.File.ExpandedSize <= emptyTar ||
+			volume.Restic != nil && volume.Restic.Files == 0
+		if filter.CoversNamespace(volume.Namespace) && !empty {
 			h := held[volume.Namespace]
 			h.volumes++
 			held[volume.Namespace] = h

@@ -208,6 +208,8 @@ func classify(err error) error {
 		reason = v1alpha1.ReasonArchiveDamaged
 	case errors.Is(err, archive.ErrNameTaken):
 		reason = v1alpha1.ReasonNameTaken
+	case errors.Is(err, archive.ErrWrongKey):
+		reason = v1alpha1.ReasonKeyMismatch
 	case errors.Is(err, archive.ErrReadOnly):
 		reason = v1alpha1.ReasonReadOnly
 	case code == provider.CodeInvalid || code == provider.CodeUnsupported:
@@ -241,6 +243,8 @@ func (j *Job) HandleError(ctx context.Context, err error, giveUp func(error) err
 	switch {
 	case err == nil || errors.Is(err, ErrInterrupted):
 		return 0, nil
+	case errors.Is(err, ErrQueued):
+		return 0, err
 	case ctx.Err() != nil || errors.As(err, new(*unsaved)) || status.Stale(err):
 		return 0, err
 	case errors.Is(err, backends.ErrUnchecked):

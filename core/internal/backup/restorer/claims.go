@@ -74,7 +74,7 @@ func (r *Restorer) planVolumes(ctx context.Context) error {
 		waiting := found && !r.rules.Copies(claim.Namespace) && (reserved == claim.Key() && live.Text("status.phase") != "Released" ||
 			reserved.Name == "" && live.Text("status.phase") == "Available")
 		switch saved, _ := r.snapshotOf(claim); {
-		case saved != nil || !waiting && !r.plan.chosen.Has(volume):
+		case saved != nil || r.moved(claim.Key()) || !waiting && !r.plan.chosen.Has(volume):
 			r.plan.anew.Insert(claim.Key())
 		case found:
 			r.plan.boundClass[claim.Key()] = rewrite.ClassOf(live)
@@ -90,6 +90,8 @@ func (r *Restorer) whyNotVolume(ctx context.Context, volume kube.Object) (string
 	if claim, err := r.contents.Get(key); err == nil {
 		if saved, _ := r.snapshotOf(claim); saved != nil {
 			return "its claim starts from a snapshot", nil
+		} else if r.moved(key) {
+			return "its claim gets the backup's files in a new volume", nil
 		}
 	}
 	if volume.Text("spec.persistentVolumeReclaimPolicy") == "Delete" {
@@ -134,6 +136,10 @@ func (r *Restorer) prepareClaim(ctx context.Context, it *item) error {
 	}
 	exists := found && !live.Terminating()
 	switch saved, class := r.snapshotOf(it.archived); {
+	case r.moved(key) && exists:
+		return r.keepMoved(live)
+	case r.moved(key):
+		return r.startFromRepository(ctx, it)
 	case saved != nil:
 		return r.startFromSnapshot(ctx, it, *saved, class, exists)
 	case unusable != nil && !exists:
@@ -162,7 +168,7 @@ func (r *Restorer) startFromSnapshot(ctx context.Context, it *item, saved v1alph
 		it.warnf("it gets the class %s, since %s cannot use a snapshot of %s", class, wanted, saved.Driver)
 	}
 	if len(r.spec.Paths) > 0 {
-		it.warnf("it gets all of its snapshot; paths counts only for the claims of Shares")
+		it.warnf("it gets all of its snapshot; paths counts only for data that is in the store")
 	}
 	it.note = "from the snapshot " + saved.Handle
 	it.made = func() {

@@ -20,11 +20,13 @@ import (
 // parallelVolumes is high because most of them wait for a claim, or for their Backend's turn.
 const parallelVolumes = 256
 
+const copyingBack = "copy its data back"
+
 // VerifyVolumes checks the copies that the restore may use.
 func (r *Restorer) VerifyVolumes(ctx context.Context) error {
 	files := sets.New[v1alpha1.StoredFile]()
 	for _, c := range r.plan.shareClaims {
-		if c.whyNoData() == "" {
+		if c.whyNoData() == "" && c.saved.File != nil {
 			files.Insert(*c.saved.File)
 		}
 	}
@@ -87,7 +89,7 @@ func (r *Restorer) failClaims(err error, claims ...*shareClaim) error {
 		return nil
 	}
 	for _, c := range claims {
-		if err := r.blame(c.String(), "copy its data back", err); err != nil {
+		if err := r.blame(c.String(), copyingBack, err); err != nil {
 			return err
 		}
 		r.mu.Lock()
@@ -99,7 +101,7 @@ func (r *Restorer) failClaims(err error, claims ...*shareClaim) error {
 
 func (v *volumeRestore) run(ctx context.Context, claims []*shareClaim) error {
 	copies := map[string][]*shareClaim{}
-	for _, c := range claims {
+	for _, c := range v.withoutReaders(claims) {
 		needsShare, err := v.route(ctx, c)
 		if err := v.failClaims(err, c); err != nil {
 			return err

@@ -82,7 +82,7 @@ func (r *Restorer) fillAll(ctx context.Context, destinations []*destination) err
 
 // fill writes into a destination, unless the policy keeps it as it is.
 func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err error) {
-	name, size, policy := d.claims[0].String(), d.saved.File.ExpandedSize, r.policyFor(d)
+	name, size, policy := d.claims[0].String(), d.saved.Bytes(), r.policyFor(d)
 	i := slices.IndexFunc(r.before.Volumes, func(v v1alpha1.RestoredVolume) bool { return v.ShareVolume == d.volume })
 	if i >= 0 && r.before.Volumes[i].Filled {
 		r.totalBytes.Add(size)
@@ -93,7 +93,7 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 	if earlier := r.site.unfinished(d.volume); earlier != "" && policy == v1alpha1.DataFillEmpty {
 		r.Problems.Warnf(name, "restore", "Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
 	} else if policy == v1alpha1.DataFillEmpty && !d.fresh && i < 0 {
-		empty, err := r.isEmpty(ctx, name, d.volume)
+		empty, err := r.isEmpty(ctx, name, d)
 		if own, ok := errors.AsType[objectError](err); ok && provider.CodeOf(own.error) == provider.CodeInvalid {
 			r.skip(name, "its volume is left as it is, since its Backend cannot read it: "+err.Error())
 			return true, nil
@@ -110,9 +110,13 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 	if err := r.Record(ctx, v1alpha1.RestoredVolume{ShareVolume: d.volume}); err != nil {
 		return false, err
 	}
-	err = r.withCopier(ctx, name, d.volume.Backend, func(ctx context.Context, c copier) error {
-		return r.copyBack(ctx, c, d, policy == v1alpha1.DataOverwrite)
-	})
+	if overwrite := policy == v1alpha1.DataOverwrite; d.saved.Restic != nil {
+		err = r.moveBack(ctx, d, overwrite)
+	} else {
+		err = r.withCopier(ctx, name, d.volume.Backend, func(ctx context.Context, c copier) error {
+			return r.copyBack(ctx, c, d, overwrite)
+		})
+	}
 	if err != nil {
 		return false, err
 	}
@@ -172,7 +176,11 @@ func (r *Restorer) withCopier(ctx context.Context, object, backend string, attem
 	})
 }
 
-func (r *Restorer) isEmpty(ctx context.Context, object string, volume v1alpha1.ShareVolume) (empty bool, err error) {
+func (r *Restorer) isEmpty(ctx context.Context, object string, d *destination) (empty bool, err error) {
+	if d.saved.Restic != nil {
+		return r.probe(ctx, d)
+	}
+	volume := d.volume
 	err = r.withCopier(ctx, object, volume.Backend, func(ctx context.Context, c copier) error {
 		data, err := c.CopyOut(ctx, provider.CopyOutRequest{Backend: c.backend, Volume: volume.Volume, Path: volume.Path})
 		if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/hook"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
 	"github.com/orlop-storage/orlop/core/internal/backup/selection"
@@ -47,6 +48,8 @@ type Options struct {
 	Manifest *archive.Manifest
 	// Copier finds the means to fill a Backend's volumes.
 	Copier func(ctx context.Context, backend string) (provider.VolumeCopier, provider.Backend, error)
+	// Mover runs the Jobs that read a repository. A dry run needs none.
+	Mover *mover.Mover
 	// Planner finds the means to ask where a Share on a Backend would lead.
 	Planner func(ctx context.Context, backend string) (provider.VolumeProvisioner, provider.Backend, error)
 	// Record puts a volume in the Restore's status, before it is written and after.

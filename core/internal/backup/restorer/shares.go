@@ -174,7 +174,7 @@ func (c *shareClaim) whyNoData() string {
 			"or name it in includeResources"
 	case fate == readsOriginal:
 		return "Share " + c.share + " gives the namespace a claim of that name, with the original's data as it is now"
-	case c.saved.File == nil:
+	case !c.saved.InStore() || c.saved.Source == nil:
 		return "it is a claim of Share " + c.share + ", and the backup has no data for it"
 	}
 	return ""

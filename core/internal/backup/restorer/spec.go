@@ -87,6 +87,7 @@ func (r *Restorer) checkDataFields(context.Context) error {
 	for _, c := range r.plan.snapshotClaims {
 		backends.Insert(r.archivedPV(c).ShareVolume().Backend)
 	}
+	hasCopies = hasCopies || slices.ContainsFunc(r.keysOf(kube.Claims), r.moved)
 	for _, name := range r.plan.returning {
 		if share, err := r.contents.Get(kube.Key{Resource: kube.Shares, Name: name}); err == nil {
 			backends.Insert(share.Text("spec.backend"))

@@ -109,7 +109,7 @@ func (p *Plan) judge(ctx context.Context, o kube.Object, discovery kube.Discover
 		if name := o.Text("spec.volumeName"); name != "" {
 			var volume kube.Object
 			volume, _, err = p.cluster.Find(ctx, kube.Volume, "", name)
-			older := volume.Meta("creationTimestamp") < o.Meta("creationTimestamp")
+			older := volume.Meta("creationTimestamp") < o.Meta("creationTimestamp") && !p.made(volume)
 			if older && volume.Text("spec.persistentVolumeReclaimPolicy") == "Delete" {
 				step.Keep, step.Note = true, "the restore did not make "+volume.String()+", which would go with it"
 			}

@@ -143,6 +143,11 @@ func (e *Entry) Archives() (provider.ArchiveStore, error) {
 	return as[provider.ArchiveStore](e, provider.ServesArchives)
 }
 
+// Repositories returns the provider as a RepositoryLocator.
+func (e *Entry) Repositories() (provider.RepositoryLocator, error) {
+	return as[provider.RepositoryLocator](e, provider.ServesRepositories)
+}
+
 // Copier returns the provider as a VolumeCopier.
 func (e *Entry) Copier() (provider.VolumeCopier, error) {
 	return as[provider.VolumeCopier](e, provider.ServesCopies)

@@ -66,7 +66,8 @@ type Description struct {
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	// Any of VolumeProvisioner, HostDefiner, DriverRenderer, ArchiveStore,
-	// VolumeCopier, VolumeLister, VolumeLocator, FolderDeleter, MountChecker and VolumeSharer.
+	// VolumeCopier, VolumeLister, VolumeLocator, FolderDeleter, MountChecker,
+	// VolumeSharer and RepositoryLocator.
 	// The host calls only what is listed, and passes over a name that it does not know.
 	Serves   []string   `protobuf:"bytes,4,rep,name=serves,proto3" json:"serves,omitempty"`
 	Settings []*Setting `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty"`

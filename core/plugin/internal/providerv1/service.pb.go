@@ -24,7 +24,7 @@ var File_orlop_provider_v1_service_proto protoreflect.FileDescriptor
 
 const file_orlop_provider_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1forlop/provider/v1/service.proto\x12\x11orlop.provider.v1\x1a\x1forlop/provider/v1/archive.proto\x1a\x1eorlop/provider/v1/common.proto\x1a orlop/provider/v1/describe.proto\x1a\x1corlop/provider/v1/host.proto\x1a!orlop/provider/v1/inventory.proto\x1a\x1eorlop/provider/v1/render.proto\x1a\x1forlop/provider/v1/sharing.proto\x1a\x1eorlop/provider/v1/volume.proto2\xb7\x10\n" +
+	"\x1forlop/provider/v1/service.proto\x12\x11orlop.provider.v1\x1a\x1forlop/provider/v1/archive.proto\x1a\x1eorlop/provider/v1/common.proto\x1a orlop/provider/v1/describe.proto\x1a\x1corlop/provider/v1/host.proto\x1a!orlop/provider/v1/inventory.proto\x1a\x1eorlop/provider/v1/render.proto\x1a\"orlop/provider/v1/repository.proto\x1a\x1forlop/provider/v1/sharing.proto\x1a\x1eorlop/provider/v1/volume.proto2\xaa\x11\n" +
 	"\bProvider\x12N\n" +
 	"\bDescribe\x12\".orlop.provider.v1.DescribeRequest\x1a\x1e.orlop.provider.v1.Description\x12V\n" +
 	"\tConfigure\x12#.orlop.provider.v1.ConfigureRequest\x1a$.orlop.provider.v1.ConfigureResponse\x12_\n" +
@@ -49,58 +49,61 @@ const file_orlop_provider_v1_service_proto_rawDesc = "" +
 	"\aGetFile\x12!.orlop.provider.v1.GetFileRequest\x1a\".orlop.provider.v1.GetFileResponse0\x01\x12V\n" +
 	"\tListFiles\x12#.orlop.provider.v1.ListFilesRequest\x1a$.orlop.provider.v1.ListFilesResponse\x12Y\n" +
 	"\n" +
-	"DeleteFile\x12$.orlop.provider.v1.DeleteFileRequest\x1a%.orlop.provider.v1.DeleteFileResponse\x12R\n" +
+	"DeleteFile\x12$.orlop.provider.v1.DeleteFileRequest\x1a%.orlop.provider.v1.DeleteFileResponse\x12q\n" +
+	"\x12LocateRepositories\x12,.orlop.provider.v1.LocateRepositoriesRequest\x1a-.orlop.provider.v1.LocateRepositoriesResponse\x12R\n" +
 	"\aCopyOut\x12!.orlop.provider.v1.CopyOutRequest\x1a\".orlop.provider.v1.CopyOutResponse0\x01\x12U\n" +
 	"\bCopyBack\x12\".orlop.provider.v1.CopyBackRequest\x1a#.orlop.provider.v1.CopyBackResponse(\x01B\xcb\x01\n" +
 	"\x15com.orlop.provider.v1B\fServiceProtoP\x01Z>github.com/orlop-storage/orlop/core/plugin/internal/providerv1\xa2\x02\x03OPX\xaa\x02\x11Orlop.Provider.V1\xca\x02\x11Orlop\\Provider\\V1\xe2\x02\x1dOrlop\\Provider\\V1\\GPBMetadata\xea\x02\x13Orlop::Provider::V1b\x06proto3"
 
 var file_orlop_provider_v1_service_proto_goTypes = []any{
-	(*DescribeRequest)(nil),       // 0: orlop.provider.v1.DescribeRequest
-	(*ConfigureRequest)(nil),      // 1: orlop.provider.v1.ConfigureRequest
-	(*CheckBackendRequest)(nil),   // 2: orlop.provider.v1.CheckBackendRequest
-	(*PlanVolumeRequest)(nil),     // 3: orlop.provider.v1.PlanVolumeRequest
-	(*EnsureVolumesRequest)(nil),  // 4: orlop.provider.v1.EnsureVolumesRequest
-	(*DeleteVolumeRequest)(nil),   // 5: orlop.provider.v1.DeleteVolumeRequest
-	(*ListVolumesRequest)(nil),    // 6: orlop.provider.v1.ListVolumesRequest
-	(*LocateVolumesRequest)(nil),  // 7: orlop.provider.v1.LocateVolumesRequest
-	(*DeleteFolderRequest)(nil),   // 8: orlop.provider.v1.DeleteFolderRequest
-	(*CheckMountsRequest)(nil),    // 9: orlop.provider.v1.CheckMountsRequest
-	(*ShareVolumeRequest)(nil),    // 10: orlop.provider.v1.ShareVolumeRequest
-	(*PlanHostRequest)(nil),       // 11: orlop.provider.v1.PlanHostRequest
-	(*InspectArrayRequest)(nil),   // 12: orlop.provider.v1.InspectArrayRequest
-	(*InspectHostRequest)(nil),    // 13: orlop.provider.v1.InspectHostRequest
-	(*DefineHostRequest)(nil),     // 14: orlop.provider.v1.DefineHostRequest
-	(*UndefineHostRequest)(nil),   // 15: orlop.provider.v1.UndefineHostRequest
-	(*RenderRequest)(nil),         // 16: orlop.provider.v1.RenderRequest
-	(*PutFileRequest)(nil),        // 17: orlop.provider.v1.PutFileRequest
-	(*GetFileRequest)(nil),        // 18: orlop.provider.v1.GetFileRequest
-	(*ListFilesRequest)(nil),      // 19: orlop.provider.v1.ListFilesRequest
-	(*DeleteFileRequest)(nil),     // 20: orlop.provider.v1.DeleteFileRequest
-	(*CopyOutRequest)(nil),        // 21: orlop.provider.v1.CopyOutRequest
-	(*CopyBackRequest)(nil),       // 22: orlop.provider.v1.CopyBackRequest
-	(*Description)(nil),           // 23: orlop.provider.v1.Description
-	(*ConfigureResponse)(nil),     // 24: orlop.provider.v1.ConfigureResponse
-	(*CheckBackendResponse)(nil),  // 25: orlop.provider.v1.CheckBackendResponse
-	(*PlanVolumeResponse)(nil),    // 26: orlop.provider.v1.PlanVolumeResponse
-	(*EnsureVolumesResponse)(nil), // 27: orlop.provider.v1.EnsureVolumesResponse
-	(*DeleteVolumeResponse)(nil),  // 28: orlop.provider.v1.DeleteVolumeResponse
-	(*ListVolumesResponse)(nil),   // 29: orlop.provider.v1.ListVolumesResponse
-	(*LocateVolumesResponse)(nil), // 30: orlop.provider.v1.LocateVolumesResponse
-	(*DeleteFolderResponse)(nil),  // 31: orlop.provider.v1.DeleteFolderResponse
-	(*CheckMountsResponse)(nil),   // 32: orlop.provider.v1.CheckMountsResponse
-	(*ShareVolumeResponse)(nil),   // 33: orlop.provider.v1.ShareVolumeResponse
-	(*PlanHostResponse)(nil),      // 34: orlop.provider.v1.PlanHostResponse
-	(*InspectArrayResponse)(nil),  // 35: orlop.provider.v1.InspectArrayResponse
-	(*InspectHostResponse)(nil),   // 36: orlop.provider.v1.InspectHostResponse
-	(*DefineHostResponse)(nil),    // 37: orlop.provider.v1.DefineHostResponse
-	(*UndefineHostResponse)(nil),  // 38: orlop.provider.v1.UndefineHostResponse
-	(*RenderResponse)(nil),        // 39: orlop.provider.v1.RenderResponse
-	(*PutFileResponse)(nil),       // 40: orlop.provider.v1.PutFileResponse
-	(*GetFileResponse)(nil),       // 41: orlop.provider.v1.GetFileResponse
-	(*ListFilesResponse)(nil),     // 42: orlop.provider.v1.ListFilesResponse
-	(*DeleteFileResponse)(nil),    // 43: orlop.provider.v1.DeleteFileResponse
-	(*CopyOutResponse)(nil),       // 44: orlop.provider.v1.CopyOutResponse
-	(*CopyBackResponse)(nil),      // 45: orlop.provider.v1.CopyBackResponse
+	(*DescribeRequest)(nil),            // 0: orlop.provider.v1.DescribeRequest
+	(*ConfigureRequest)(nil),           // 1: orlop.provider.v1.ConfigureRequest
+	(*CheckBackendRequest)(nil),        // 2: orlop.provider.v1.CheckBackendRequest
+	(*PlanVolumeRequest)(nil),          // 3: orlop.provider.v1.PlanVolumeRequest
+	(*EnsureVolumesRequest)(nil),       // 4: orlop.provider.v1.EnsureVolumesRequest
+	(*DeleteVolumeRequest)(nil),        // 5: orlop.provider.v1.DeleteVolumeRequest
+	(*ListVolumesRequest)(nil),         // 6: orlop.provider.v1.ListVolumesRequest
+	(*LocateVolumesRequest)(nil),       // 7: orlop.provider.v1.LocateVolumesRequest
+	(*DeleteFolderRequest)(nil),        // 8: orlop.provider.v1.DeleteFolderRequest
+	(*CheckMountsRequest)(nil),         // 9: orlop.provider.v1.CheckMountsRequest
+	(*ShareVolumeRequest)(nil),         // 10: orlop.provider.v1.ShareVolumeRequest
+	(*PlanHostRequest)(nil),            // 11: orlop.provider.v1.PlanHostRequest
+	(*InspectArrayRequest)(nil),        // 12: orlop.provider.v1.InspectArrayRequest
+	(*InspectHostRequest)(nil),         // 13: orlop.provider.v1.InspectHostRequest
+	(*DefineHostRequest)(nil),          // 14: orlop.provider.v1.DefineHostRequest
+	(*UndefineHostRequest)(nil),        // 15: orlop.provider.v1.UndefineHostRequest
+	(*RenderRequest)(nil),              // 16: orlop.provider.v1.RenderRequest
+	(*PutFileRequest)(nil),             // 17: orlop.provider.v1.PutFileRequest
+	(*GetFileRequest)(nil),             // 18: orlop.provider.v1.GetFileRequest
+	(*ListFilesRequest)(nil),           // 19: orlop.provider.v1.ListFilesRequest
+	(*DeleteFileRequest)(nil),          // 20: orlop.provider.v1.DeleteFileRequest
+	(*LocateRepositoriesRequest)(nil),  // 21: orlop.provider.v1.LocateRepositoriesRequest
+	(*CopyOutRequest)(nil),             // 22: orlop.provider.v1.CopyOutRequest
+	(*CopyBackRequest)(nil),            // 23: orlop.provider.v1.CopyBackRequest
+	(*Description)(nil),                // 24: orlop.provider.v1.Description
+	(*ConfigureResponse)(nil),          // 25: orlop.provider.v1.ConfigureResponse
+	(*CheckBackendResponse)(nil),       // 26: orlop.provider.v1.CheckBackendResponse
+	(*PlanVolumeResponse)(nil),         // 27: orlop.provider.v1.PlanVolumeResponse
+	(*EnsureVolumesResponse)(nil),      // 28: orlop.provider.v1.EnsureVolumesResponse
+	(*DeleteVolumeResponse)(nil),       // 29: orlop.provider.v1.DeleteVolumeResponse
+	(*ListVolumesResponse)(nil),        // 30: orlop.provider.v1.ListVolumesResponse
+	(*LocateVolumesResponse)(nil),      // 31: orlop.provider.v1.LocateVolumesResponse
+	(*DeleteFolderResponse)(nil),       // 32: orlop.provider.v1.DeleteFolderResponse
+	(*CheckMountsResponse)(nil),        // 33: orlop.provider.v1.CheckMountsResponse
+	(*ShareVolumeResponse)(nil),        // 34: orlop.provider.v1.ShareVolumeResponse
+	(*PlanHostResponse)(nil),           // 35: orlop.provider.v1.PlanHostResponse
+	(*InspectArrayResponse)(nil),       // 36: orlop.provider.v1.InspectArrayResponse
+	(*InspectHostResponse)(nil),        // 37: orlop.provider.v1.InspectHostResponse
+	(*DefineHostResponse)(nil),         // 38: orlop.provider.v1.DefineHostResponse
+	(*UndefineHostResponse)(nil),       // 39: orlop.provider.v1.UndefineHostResponse
+	(*RenderResponse)(nil),             // 40: orlop.provider.v1.RenderResponse
+	(*PutFileResponse)(nil),            // 41: orlop.provider.v1.PutFileResponse
+	(*GetFileResponse)(nil),            // 42: orlop.provider.v1.GetFileResponse
+	(*ListFilesResponse)(nil),          // 43: orlop.provider.v1.ListFilesResponse
+	(*DeleteFileResponse)(nil),         // 44: orlop.provider.v1.DeleteFileResponse
+	(*LocateRepositoriesResponse)(nil), // 45: orlop.provider.v1.LocateRepositoriesResponse
+	(*CopyOutResponse)(nil),            // 46: orlop.provider.v1.CopyOutResponse
+	(*CopyBackResponse)(nil),           // 47: orlop.provider.v1.CopyBackResponse
 }
 var file_orlop_provider_v1_service_proto_depIdxs = []int32{
 	0,  // 0: orlop.provider.v1.Provider.Describe:input_type -> orlop.provider.v1.DescribeRequest
@@ -124,33 +127,35 @@ var file_orlop_provider_v1_service_proto_depIdxs = []int32{
 	18, // 18: orlop.provider.v1.Provider.GetFile:input_type -> orlop.provider.v1.GetFileRequest
 	19, // 19: orlop.provider.v1.Provider.ListFiles:input_type -> orlop.provider.v1.ListFilesRequest
 	20, // 20: orlop.provider.v1.Provider.DeleteFile:input_type -> orlop.provider.v1.DeleteFileRequest
-	21, // 21: orlop.provider.v1.Provider.CopyOut:input_type -> orlop.provider.v1.CopyOutRequest
-	22, // 22: orlop.provider.v1.Provider.CopyBack:input_type -> orlop.provider.v1.CopyBackRequest
-	23, // 23: orlop.provider.v1.Provider.Describe:output_type -> orlop.provider.v1.Description
-	24, // 24: orlop.provider.v1.Provider.Configure:output_type -> orlop.provider.v1.ConfigureResponse
-	25, // 25: orlop.provider.v1.Provider.CheckBackend:output_type -> orlop.provider.v1.CheckBackendResponse
-	26, // 26: orlop.provider.v1.Provider.PlanVolume:output_type -> orlop.provider.v1.PlanVolumeResponse
-	27, // 27: orlop.provider.v1.Provider.EnsureVolumes:output_type -> orlop.provider.v1.EnsureVolumesResponse
-	28, // 28: orlop.provider.v1.Provider.DeleteVolume:output_type -> orlop.provider.v1.DeleteVolumeResponse
-	29, // 29: orlop.provider.v1.Provider.ListVolumes:output_type -> orlop.provider.v1.ListVolumesResponse
-	30, // 30: orlop.provider.v1.Provider.LocateVolumes:output_type -> orlop.provider.v1.LocateVolumesResponse
-	31, // 31: orlop.provider.v1.Provider.DeleteFolder:output_type -> orlop.provider.v1.DeleteFolderResponse
-	32, // 32: orlop.provider.v1.Provider.CheckMounts:output_type -> orlop.provider.v1.CheckMountsResponse
-	33, // 33: orlop.provider.v1.Provider.ShareVolume:output_type -> orlop.provider.v1.ShareVolumeResponse
-	34, // 34: orlop.provider.v1.Provider.PlanHost:output_type -> orlop.provider.v1.PlanHostResponse
-	35, // 35: orlop.provider.v1.Provider.InspectArray:output_type -> orlop.provider.v1.InspectArrayResponse
-	36, // 36: orlop.provider.v1.Provider.InspectHost:output_type -> orlop.provider.v1.InspectHostResponse
-	37, // 37: orlop.provider.v1.Provider.DefineHost:output_type -> orlop.provider.v1.DefineHostResponse
-	38, // 38: orlop.provider.v1.Provider.UndefineHost:output_type -> orlop.provider.v1.UndefineHostResponse
-	39, // 39: orlop.provider.v1.Provider.Render:output_type -> orlop.provider.v1.RenderResponse
-	40, // 40: orlop.provider.v1.Provider.PutFile:output_type -> orlop.provider.v1.PutFileResponse
-	41, // 41: orlop.provider.v1.Provider.GetFile:output_type -> orlop.provider.v1.GetFileResponse
-	42, // 42: orlop.provider.v1.Provider.ListFiles:output_type -> orlop.provider.v1.ListFilesResponse
-	43, // 43: orlop.provider.v1.Provider.DeleteFile:output_type -> orlop.provider.v1.DeleteFileResponse
-	44, // 44: orlop.provider.v1.Provider.CopyOut:output_type -> orlop.provider.v1.CopyOutResponse
-	45, // 45: orlop.provider.v1.Provider.CopyBack:output_type -> orlop.provider.v1.CopyBackResponse
-	23, // [23:46] is the sub-list for method output_type
-	0,  // [0:23] is the sub-list for method input_type
+	21, // 21: orlop.provider.v1.Provider.LocateRepositories:input_type -> orlop.provider.v1.LocateRepositoriesRequest
+	22, // 22: orlop.provider.v1.Provider.CopyOut:input_type -> orlop.provider.v1.CopyOutRequest
+	23, // 23: orlop.provider.v1.Provider.CopyBack:input_type -> orlop.provider.v1.CopyBackRequest
+	24, // 24: orlop.provider.v1.Provider.Describe:output_type -> orlop.provider.v1.Description
+	25, // 25: orlop.provider.v1.Provider.Configure:output_type -> orlop.provider.v1.ConfigureResponse
+	26, // 26: orlop.provider.v1.Provider.CheckBackend:output_type -> orlop.provider.v1.CheckBackendResponse
+	27, // 27: orlop.provider.v1.Provider.PlanVolume:output_type -> orlop.provider.v1.PlanVolumeResponse
+	28, // 28: orlop.provider.v1.Provider.EnsureVolumes:output_type -> orlop.provider.v1.EnsureVolumesResponse
+	29, // 29: orlop.provider.v1.Provider.DeleteVolume:output_type -> orlop.provider.v1.DeleteVolumeResponse
+	30, // 30: orlop.provider.v1.Provider.ListVolumes:output_type -> orlop.provider.v1.ListVolumesResponse
+	31, // 31: orlop.provider.v1.Provider.LocateVolumes:output_type -> orlop.provider.v1.LocateVolumesResponse
+	32, // 32: orlop.provider.v1.Provider.DeleteFolder:output_type -> orlop.provider.v1.DeleteFolderResponse
+	33, // 33: orlop.provider.v1.Provider.CheckMounts:output_type -> orlop.provider.v1.CheckMountsResponse
+	34, // 34: orlop.provider.v1.Provider.ShareVolume:output_type -> orlop.provider.v1.ShareVolumeResponse
+	35, // 35: orlop.provider.v1.Provider.PlanHost:output_type -> orlop.provider.v1.PlanHostResponse
+	36, // 36: orlop.provider.v1.Provider.InspectArray:output_type -> orlop.provider.v1.InspectArrayResponse
+	37, // 37: orlop.provider.v1.Provider.InspectHost:output_type -> orlop.provider.v1.InspectHostResponse
+	38, // 38: orlop.provider.v1.Provider.DefineHost:output_type -> orlop.provider.v1.DefineHostResponse
+	39, // 39: orlop.provider.v1.Provider.UndefineHost:output_type -> orlop.provider.v1.UndefineHostResponse
+	40, // 40: orlop.provider.v1.Provider.Render:output_type -> orlop.provider.v1.RenderResponse
+	41, // 41: orlop.provider.v1.Provider.PutFile:output_type -> orlop.provider.v1.PutFileResponse
+	42, // 42: orlop.provider.v1.Provider.GetFile:output_type -> orlop.provider.v1.GetFileResponse
+	43, // 43: orlop.provider.v1.Provider.ListFiles:output_type -> orlop.provider.v1.ListFilesResponse
+	44, // 44: orlop.provider.v1.Provider.DeleteFile:output_type -> orlop.provider.v1.DeleteFileResponse
+	45, // 45: orlop.provider.v1.Provider.LocateRepositories:output_type -> orlop.provider.v1.LocateRepositoriesResponse
+	46, // 46: orlop.provider.v1.Provider.CopyOut:output_type -> orlop.provider.v1.CopyOutResponse
+	47, // 47: orlop.provider.v1.Provider.CopyBack:output_type -> orlop.provider.v1.CopyBackResponse
+	24, // [24:48] is the sub-list for method output_type
+	0,  // [0:24] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -167,6 +172,7 @@ func file_orlop_provider_v1_service_proto_init() {
 	file_orlop_provider_v1_host_proto_init()
 	file_orlop_provider_v1_inventory_proto_init()
 	file_orlop_provider_v1_render_proto_init()
+	file_orlop_provider_v1_repository_proto_init()
 	file_orlop_provider_v1_sharing_proto_init()
 	file_orlop_provider_v1_volume_proto_init()
 	type x struct{}

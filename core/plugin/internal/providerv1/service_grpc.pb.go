@@ -19,29 +19,30 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Provider_Describe_FullMethodName      = "/orlop.provider.v1.Provider/Describe"
-	Provider_Configure_FullMethodName     = "/orlop.provider.v1.Provider/Configure"
-	Provider_CheckBackend_FullMethodName  = "/orlop.provider.v1.Provider/CheckBackend"
-	Provider_PlanVolume_FullMethodName    = "/orlop.provider.v1.Provider/PlanVolume"
-	Provider_EnsureVolumes_FullMethodName = "/orlop.provider.v1.Provider/EnsureVolumes"
-	Provider_DeleteVolume_FullMethodName  = "/orlop.provider.v1.Provider/DeleteVolume"
-	Provider_ListVolumes_FullMethodName   = "/orlop.provider.v1.Provider/ListVolumes"
-	Provider_LocateVolumes_FullMethodName = "/orlop.provider.v1.Provider/LocateVolumes"
-	Provider_DeleteFolder_FullMethodName  = "/orlop.provider.v1.Provider/DeleteFolder"
-	Provider_CheckMounts_FullMethodName   = "/orlop.provider.v1.Provider/CheckMounts"
-	Provider_ShareVolume_FullMethodName   = "/orlop.provider.v1.Provider/ShareVolume"
-	Provider_PlanHost_FullMethodName      = "/orlop.provider.v1.Provider/PlanHost"
-	Provider_InspectArray_FullMethodName  = "/orlop.provider.v1.Provider/InspectArray"
-	Provider_InspectHost_FullMethodName   = "/orlop.provider.v1.Provider/InspectHost"
-	Provider_DefineHost_FullMethodName    = "/orlop.provider.v1.Provider/DefineHost"
-	Provider_UndefineHost_FullMethodName  = "/orlop.provider.v1.Provider/UndefineHost"
-	Provider_Render_FullMethodName        = "/orlop.provider.v1.Provider/Render"
-	Provider_PutFile_FullMethodName       = "/orlop.provider.v1.Provider/PutFile"
-	Provider_GetFile_FullMethodName       = "/orlop.provider.v1.Provider/GetFile"
-	Provider_ListFiles_FullMethodName     = "/orlop.provider.v1.Provider/ListFiles"
-	Provider_DeleteFile_FullMethodName    = "/orlop.provider.v1.Provider/DeleteFile"
-	Provider_CopyOut_FullMethodName       = "/orlop.provider.v1.Provider/CopyOut"
-	Provider_CopyBack_FullMethodName      = "/orlop.provider.v1.Provider/CopyBack"
+	Provider_Describe_FullMethodName           = "/orlop.provider.v1.Provider/Describe"
+	Provider_Configure_FullMethodName          = "/orlop.provider.v1.Provider/Configure"
+	Provider_CheckBackend_FullMethodName       = "/orlop.provider.v1.Provider/CheckBackend"
+	Provider_PlanVolume_FullMethodName         = "/orlop.provider.v1.Provider/PlanVolume"
+	Provider_EnsureVolumes_FullMethodName      = "/orlop.provider.v1.Provider/EnsureVolumes"
+	Provider_DeleteVolume_FullMethodName       = "/orlop.provider.v1.Provider/DeleteVolume"
+	Provider_ListVolumes_FullMethodName        = "/orlop.provider.v1.Provider/ListVolumes"
+	Provider_LocateVolumes_FullMethodName      = "/orlop.provider.v1.Provider/LocateVolumes"
+	Provider_DeleteFolder_FullMethodName       = "/orlop.provider.v1.Provider/DeleteFolder"
+	Provider_CheckMounts_FullMethodName        = "/orlop.provider.v1.Provider/CheckMounts"
+	Provider_ShareVolume_FullMethodName        = "/orlop.provider.v1.Provider/ShareVolume"
+	Provider_PlanHost_FullMethodName           = "/orlop.provider.v1.Provider/PlanHost"
+	Provider_InspectArray_FullMethodName       = "/orlop.provider.v1.Provider/InspectArray"
+	Provider_InspectHost_FullMethodName        = "/orlop.provider.v1.Provider/InspectHost"
+	Provider_DefineHost_FullMethodName         = "/orlop.provider.v1.Provider/DefineHost"
+	Provider_UndefineHost_FullMethodName       = "/orlop.provider.v1.Provider/UndefineHost"
+	Provider_Render_FullMethodName             = "/orlop.provider.v1.Provider/Render"
+	Provider_PutFile_FullMethodName            = "/orlop.provider.v1.Provider/PutFile"
+	Provider_GetFile_FullMethodName            = "/orlop.provider.v1.Provider/GetFile"
+	Provider_ListFiles_FullMethodName          = "/orlop.provider.v1.Provider/ListFiles"
+	Provider_DeleteFile_FullMethodName         = "/orlop.provider.v1.Provider/DeleteFile"
+	Provider_LocateRepositories_FullMethodName = "/orlop.provider.v1.Provider/LocateRepositories"
+	Provider_CopyOut_FullMethodName            = "/orlop.provider.v1.Provider/CopyOut"
+	Provider_CopyBack_FullMethodName           = "/orlop.provider.v1.Provider/CopyBack"
 )
 
 // ProviderClient is the client API for Provider service.
@@ -98,6 +99,8 @@ type ProviderClient interface {
 	ListFiles(ctx context.Context, in *ListFilesRequest, opts ...grpc.CallOption) (*ListFilesResponse, error)
 	// DeleteFile removes a file.
 	DeleteFile(ctx context.Context, in *DeleteFileRequest, opts ...grpc.CallOption) (*DeleteFileResponse, error)
+	// LocateRepositories says how restic reaches a store. It calls no backend.
+	LocateRepositories(ctx context.Context, in *LocateRepositoriesRequest, opts ...grpc.CallOption) (*LocateRepositoriesResponse, error)
 	// CopyOut reads a volume's files as a tar stream.
 	CopyOut(ctx context.Context, in *CopyOutRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CopyOutResponse], error)
 	// CopyBack writes a tar stream into a volume, and overwrites only if asked to.
@@ -334,6 +337,16 @@ func (c *providerClient) DeleteFile(ctx context.Context, in *DeleteFileRequest, 
 	return out, nil
 }
 
+func (c *providerClient) LocateRepositories(ctx context.Context, in *LocateRepositoriesRequest, opts ...grpc.CallOption) (*LocateRepositoriesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LocateRepositoriesResponse)
+	err := c.cc.Invoke(ctx, Provider_LocateRepositories_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *providerClient) CopyOut(ctx context.Context, in *CopyOutRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CopyOutResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &Provider_ServiceDesc.Streams[2], Provider_CopyOut_FullMethodName, cOpts...)
@@ -420,6 +433,8 @@ type ProviderServer interface {
 	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
 	// DeleteFile removes a file.
 	DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error)
+	// LocateRepositories says how restic reaches a store. It calls no backend.
+	LocateRepositories(context.Context, *LocateRepositoriesRequest) (*LocateRepositoriesResponse, error)
 	// CopyOut reads a volume's files as a tar stream.
 	CopyOut(*CopyOutRequest, grpc.ServerStreamingServer[CopyOutResponse]) error
 	// CopyBack writes a tar stream into a volume, and overwrites only if asked to.
@@ -496,6 +511,9 @@ func (UnimplementedProviderServer) ListFiles(context.Context, *ListFilesRequest)
 }
 func (UnimplementedProviderServer) DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteFile not implemented")
+}
+func (UnimplementedProviderServer) LocateRepositories(context.Context, *LocateRepositoriesRequest) (*LocateRepositoriesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LocateRepositories not implemented")
 }
 func (UnimplementedProviderServer) CopyOut(*CopyOutRequest, grpc.ServerStreamingServer[CopyOutResponse]) error {
 	return status.Error(codes.Unimplemented, "method CopyOut not implemented")
@@ -884,6 +902,24 @@ func _Provider_DeleteFile_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Provider_LocateRepositories_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LocateRepositoriesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProviderServer).LocateRepositories(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Provider_LocateRepositories_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProviderServer).LocateRepositories(ctx, req.(*LocateRepositoriesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Provider_CopyOut_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(CopyOutRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -984,6 +1020,10 @@ var Provider_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteFile",
 			Handler:    _Provider_DeleteFile_Handler,
+		},
+		{
+			MethodName: "LocateRepositories",
+			Handler:    _Provider_LocateRepositories_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -30,6 +30,7 @@ type everything interface {
 	provider.HostDefiner
 	provider.DriverRenderer
 	provider.ArchiveStore
+	provider.RepositoryLocator
 	provider.VolumeCopier
 }
 

@@ -31,6 +31,7 @@ type s3Store struct {
 	bucket      *blob.Bucket
 	place       s3Place
 	credentials provider.Credentials
+	caBundle    string
 }
 
 // openS3 builds the client by hand. The SDK's and gocloud's loaders would look
@@ -60,7 +61,10 @@ func openS3(ctx context.Context, location *url.URL, cfg config, backend provider
 	if err != nil {
 		return nil, err
 	}
-	return &s3Store{bucket: blob.PrefixedBucket(bucket, place.prefix), place: place, credentials: backend.Credentials}, nil
+	return &s3Store{
+		bucket: blob.PrefixedBucket(bucket, place.prefix), place: place,
+		credentials: backend.Credentials, caBundle: cfg.CABundle,
+	}, nil
 }
 
 func httpClient(caBundle string) (aws.HTTPClient, error) {

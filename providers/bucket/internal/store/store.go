@@ -19,6 +19,8 @@ type Store interface {
 	Get(ctx context.Context, key string) (io.ReadCloser, error)
 	List(ctx context.Context, prefix string) ([]provider.File, error)
 	Delete(ctx context.Context, key string) error
+	// Restic says how restic reaches the store, or why it cannot.
+	Restic() (provider.LocateRepositoriesResponse, error)
 }
 
 type config struct {

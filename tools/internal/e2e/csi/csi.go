@@ -27,24 +27,24 @@ import (
 const (
 	DriverName    = "folders.csi.orlop.dev"
 	StorageClass  = "folders"
-	SnapshotClass = "folders"
+	SnapshotClass = StorageClass
 )
 
 const classes = `
 apiVersion: storage.k8s.io/v1
 kind: CSIDriver
-metadata: {name: ` + DriverName + `}
+metadata: {name: %[1]s}
 spec: {attachRequired: false}
 ---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
-metadata: {name: ` + StorageClass + `}
-provisioner: ` + DriverName + `
+metadata: {name: %[2]s}
+provisioner: %[1]s
 ---
 apiVersion: snapshot.storage.k8s.io/v1
 kind: VolumeSnapshotClass
-metadata: {name: ` + SnapshotClass + `}
-driver: ` + DriverName + `
+metadata: {name: %[2]s}
+driver: %[1]s
 deletionPolicy: Delete
 `
 
@@ -85,7 +85,7 @@ func (d *Driver) Attach(t testbed.T, env *e2e.Env) {
 	t.Helper()
 	programs, err := Install()
 	testbed.Must(t, err)
-	env.For(t).Apply(CRDs(t) + "---" + strings.ReplaceAll(classes, DriverName, d.name))
+	env.For(t).Apply(CRDs(t) + "---" + fmt.Sprintf(classes, d.name, d.class))
 
 	logs := testbed.TempDir(t)
 	sidecar := []string{"--csi-address=" + d.socket, "--timeout=" + testbed.Patience.String()}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -21,7 +22,7 @@ import (
 
 // Driver is a storage system: CSI's identity and controller services, on a Unix socket.
 type Driver struct {
-	name, dir, socket string
+	name, class, dir, socket string
 
 	mu        sync.Mutex
 	volumes   map[string]*spec.Volume
@@ -44,10 +45,16 @@ const NFSDriverName = "nfs.csi.k8s.io"
 // NewStandIn is [NewDriver] under the name of a vendor's driver.
 func NewStandIn(t testbed.T, name string) *Driver {
 	t.Helper()
+	return newDriver(t, name, StorageClass)
+}
+
+func newDriver(t testbed.T, name, class string) *Driver {
+	t.Helper()
 	dir := testbed.TempDir(t)
 	d := &Driver{
-		name: name, dir: dir, socket: filepath.Join(dir, "csi.sock"), parameters: map[string]map[string]string{},
-		volumes: map[string]*spec.Volume{}, snapshots: map[string]*spec.Snapshot{},
+		name: name, class: class, dir: dir, socket: filepath.Join(dir, "csi.sock"),
+		parameters: map[string]map[string]string{},
+		volumes:    map[string]*spec.Volume{}, snapshots: map[string]*spec.Snapshot{},
 	}
 	listener, err := net.Listen("unix", d.socket)
 	testbed.Must(t, err)
@@ -85,6 +92,18 @@ func (d *Driver) Snapshots() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Sorted(maps.Keys(d.snapshots))
+}
+
+// SnapshotsOf returns the handles of the snapshots of the volume in a folder.
+func (d *Driver) SnapshotsOf(dir string) (handles []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for handle, snapshot := range d.snapshots {
+		if snapshot.SourceVolumeId == filepath.Base(dir) {
+			handles = append(handles, handle)
+		}
+	}
+	return handles
 }
 
 // FailSnapshots makes taking a snapshot fail with err, until it is set to nil.
@@ -202,7 +221,7 @@ func (c controller) create(id, from string) error {
 	if from == "" {
 		return os.Mkdir(filepath.Join(c.dir, id), 0o700)
 	}
-	return os.CopyFS(filepath.Join(c.dir, id), os.DirFS(filepath.Join(c.dir, from)))
+	return testbed.Run(exec.Command("cp", "-a", filepath.Join(c.dir, from), filepath.Join(c.dir, id)))
 }
 
 func remove[V any](dir string, known map[string]*V, id string) error {

@@ -32,3 +32,6 @@ func Shared(t testing.TB) *Site {
 	site.showLogsOnFailure()
 	return site
 }
+
+// SharedFor is [Shared] within [e2e.Once], for a test that has called that already.
+func SharedFor(t testbed.T) *Site { return sharedSite(t).For(t) }

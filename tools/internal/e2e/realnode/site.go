@@ -33,6 +33,8 @@ type Options struct {
 	Providers []string
 	// Values are the chart's, as YAML. They hold through every install and upgrade.
 	Values string
+	// Repository gives [VaultBackend] one.
+	Repository bool
 	// Node has binds, and flags for the API server.
 	Node node.Options
 	// Prepare runs before Orlop is installed, and before any pod can run. It may
@@ -66,6 +68,7 @@ func Start(t testbed.T, opts Options) *Site {
 		s.Node.ImportLayout(t, image.layout, repository)
 		s.Image, s.values = repository+":"+image.tag, []string{baseValues(image.tag, opts.Providers), opts.Values}
 	})
+	s.importRestic()
 	s.Env = e2e.Attach(t, s.Node.Cluster)
 	s.CLI = s.newCLI()
 	s.showLogsOnFailure()
@@ -85,6 +88,9 @@ func Start(t testbed.T, opts Options) *Site {
 	s.WaitOrlop()
 	s.WaitReady(&v1alpha1.Backend{ObjectMeta: e2e.Named(AzureBackend)})
 	s.WaitReady(&v1alpha1.Backend{ObjectMeta: e2e.Named(VaultBackend)})
+	if opts.Repository {
+		s.AddRepository(VaultBackend, NewKey(t))
+	}
 	return s
 }
 
@@ -109,7 +115,7 @@ func withAzuriteRuntime(t testbed.T, opts node.Options) node.Options {
 // newCLI runs orlop in the node's network, since only there do Backends' addresses lead to their servers.
 func (s *Site) newCLI() *e2e.CLI {
 	dir := testbed.TempDir(s.Node.Inside(s.t))
-	writeScript(s.t, filepath.Join(dir, "orlop"), "",
+	writeScript(s.t, filepath.Join(dir, "orlop"), "PATH="+quote(resticDir(s.t))+":$PATH",
 		"nsenter", "--net="+s.Node.State.Namespace("net"), filepath.Join(imagePrograms(s.t), "orlop"))
 	environ := []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "KUBECONFIG=" + s.Cluster.Kubeconfig,
@@ -127,8 +133,12 @@ spec: {attachRequired: false, podInfoOnMount: true, fsGroupPolicy: ReadWriteOnce
 func (s *Site) addBackends() {
 	s.addBackend(AzureBackend, "azure-blob", fmt.Sprintf("{endpoint: %q}", node.ForPods(s.Azurite.Endpoint(Account))),
 		map[string]string{"azurestorageaccountname": Account, "azurestorageaccountkey": s.Azurite.Key(Account)})
-	s.addBackend(VaultBackend, "bucket", fmt.Sprintf("{url: %q}", node.ForPods(s.S3.CreateBucket(s.t, VaultBackend))),
-		s.S3.Credentials)
+	s.AddStore(VaultBackend)
+}
+
+// AddStore makes a bucket on [Site.S3], and a Backend of the same name for it.
+func (s *Site) AddStore(name string) {
+	s.addBackend(name, "bucket", fmt.Sprintf("{url: %q}", node.ForPods(s.S3.CreateBucket(s.t, name))), s.S3.Credentials)
 }
 
 func (s *Site) addBackend(name, provider, config string, secret map[string]string) {

@@ -129,11 +129,14 @@ func sharedLibraries(t testbed.T, file string) (paths []string) {
 		return nil // It is data, or a script.
 	}
 	defer program.Close()
-	needed, err := program.ImportedLibraries()
-	testbed.Must(t, err)
-	if len(needed) == 0 {
+	i := slices.IndexFunc(program.Progs, func(part *elf.Prog) bool { return part.Type == elf.PT_INTERP })
+	if i < 0 {
 		return nil
 	}
+	// A program may need the loader and no library, and ldd then names neither.
+	loader, err := io.ReadAll(program.Progs[i].Open())
+	testbed.Must(t, err)
+	paths = []string{strings.TrimRight(string(loader), "\x00")}
 	for _, match := range libraryInLdd.FindAllStringSubmatch(output(t, "ldd", file), -1) {
 		paths = append(paths, path.Clean(match[1]))
 	}

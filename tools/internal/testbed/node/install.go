@@ -24,6 +24,9 @@ func Install() error {
 	if _, err := rclone(); err != nil {
 		return err
 	}
+	if _, err := testbed.Restic(); err != nil {
+		return err
+	}
 	_, err := testbed.Program("kubelet")
 	return err
 }

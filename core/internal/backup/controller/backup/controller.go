@@ -14,6 +14,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/snapshot"
 	"github.com/orlop-storage/orlop/core/internal/effect"
 	"github.com/orlop-storage/orlop/core/internal/hub"
@@ -32,9 +33,10 @@ func Controller() hub.Controller {
 	return hub.Controller{Name: name, Optional: true, Workers: 4, Rules: rules, Setup: setup}
 }
 
-func rules(_ hub.Settings, rules *hub.Rules) {
+func rules(settings hub.Settings, rules *hub.Rules) {
 	group := v1alpha1.GroupVersion.Group
 	job.Rules(rules, "backups")
+	mover.Rules(settings, rules)
 	rules.Allow(group, "backups", "create", "delete")
 	rules.Watch(group, "volumebackups", "create", "delete")
 	rules.Allow(group, "volumebackups/status", "update")
@@ -51,6 +53,7 @@ func rules(_ hub.Settings, rules *hub.Rules) {
 type reconciler struct {
 	*job.Base
 	turns *job.Turns
+	mover *mover.Mover
 	// sound has, for each store, the listings of the backups that were found whole, by name.
 	sound sync.Map
 }
@@ -61,6 +64,9 @@ func setup(h *hub.Hub) error {
 		return err
 	}
 	r := &reconciler{Base: base, turns: job.NewTurns(h.Workers[name])}
+	if r.mover, err = mover.For(h); err != nil {
+		return err
+	}
 	workers := job.SpareWorkers * h.Workers[name]
 	backups, err := hub.NewLoop(h, name, workers, r.turns.Around(r.reconcile))
 	if err != nil {
@@ -114,7 +120,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	}
 	ctx = effect.OnBehalfOf(ctx, backup)
 	p := &backupPass{Base: r.Base, Job: r.Begin(backup, &backup.Status.RunStatus, backup.Spec.Timeout), backup: backup}
-	ctx = p.Bound(ctx)
+	ctx, p.mover = p.Bound(ctx), r.mover
 	deleted, final := backup.DeletionTimestamp != nil, backup.Status.Phase.Final()
 	switch {
 	case p.owesPostHooks():
@@ -127,8 +133,12 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	case (deleted || final) && !controllerutil.ContainsFinalizer(backup, v1alpha1.Finalizer):
 		return 0, nil
 	}
-	// All that follows uses the store.
-	if err := r.turns.Take(name, backup.Spec.Backend); err != nil {
+	// All that follows uses the store. Pruning can take hours, so deletions have a lane of their own.
+	lane := backup.Spec.Backend
+	if deleted {
+		lane += " deletions"
+	}
+	if err := r.turns.Take(name, lane); err != nil {
 		return 0, err
 	}
 	switch {

@@ -67,7 +67,7 @@ func (p *backupPass) settleSharer(ctx context.Context, volume, copier *v1alpha1.
 	switch {
 	case copier == nil:
 		return j.Stop(ctx, v1alpha1.PhaseFailed, errors.New("the VolumeBackup that was to copy it was deleted"))
-	case copier.Status.File == nil:
+	case copier.Status.File == nil && copier.Status.Restic == nil:
 		return j.Stop(ctx, v1alpha1.PhaseFailed, errors.New(copier.Status.FailureReason))
 	}
 	done := fmt.Sprintf("its data is in the copy of the claim %s/%s", copier.Spec.Namespace, copier.Spec.ClaimName)
@@ -81,12 +81,17 @@ func savedData(volume *v1alpha1.VolumeBackup, named map[string]*v1alpha1.VolumeB
 	spec, state := volume.Spec, volume.Status
 	saved := archive.Volume{
 		Namespace: spec.Namespace, Claim: spec.ClaimName, Snapshot: state.Snapshot, File: state.File,
-		Source: spec.Source, BackendID: spec.SourceID,
+		Restic: state.Restic, Source: spec.Source, BackendID: spec.SourceID,
 	}
-	if copier := named[spec.CopiedBy]; copier != nil && saved.File == nil {
-		saved.File = copier.Status.File
+	if saved.Restic != nil {
+		saved.Snapshot = nil // It is being deleted.
+	} else if saved.Snapshot != nil {
+		saved.Source = nil // It is a Share's disk that could not be moved.
+	}
+	if copier := named[spec.CopiedBy]; copier != nil && !saved.InStore() {
+		saved.File, saved.Restic = copier.Status.File, copier.Status.Restic
 		saved.Folder, _ = archive.Within(locationOf(copier.Spec).path, locationOf(spec).path)
 	}
 	ended := state.Phase == v1alpha1.PhaseCompleted || state.Phase == v1alpha1.PhasePartiallyFailed
-	return saved, ended && (saved.File != nil || saved.Snapshot != nil)
+	return saved, ended && (saved.InStore() || saved.Snapshot != nil)
 }

@@ -163,7 +163,8 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 			if err := p.Client.Delete(ctx, &volume, client.Preconditions{ResourceVersion: &volume.ResourceVersion}); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
 				return err
 			}
-		} else if saved := volume.Status.Snapshot; saved != nil && volume.Status.Phase == v1alpha1.PhaseCompleted {
+		} else if saved := volume.Status.Snapshot; saved != nil && volume.Status.Phase == v1alpha1.PhaseCompleted &&
+			volume.Status.Restic == nil {
 			snapshots[saved.Driver+" "+saved.Handle] = *saved
 		}
 	}
@@ -184,6 +185,12 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	if err := p.forget(ctx, repositoriesOf(volumes, manifest)); err != nil {
+		if p.stored() || p.backup.DeletionTimestamp == nil || ctx.Err() != nil {
+			return err
+		}
+		p.Events.Warningf(p.backup, v1alpha1.ReasonDeleting, "data of this unfinished backup may remain: %v", err)
 	}
 	for _, volume := range volumes {
 		if err := p.Client.Delete(ctx, &volume, client.Preconditions{UID: &volume.UID}); client.IgnoreNotFound(err) != nil {

@@ -41,6 +41,8 @@ type methodChooser struct {
 	*backupPass
 	classes snapshot.Classes
 	shares  map[string]shareFacts
+	// provisioners has that of each StorageClass, if the store has a repository.
+	provisioners map[string]string
 }
 
 // shareFacts is what a backup needs to know of a claim's Share.
@@ -63,7 +65,8 @@ func (p *backupPass) newMethodChooser(ctx context.Context) (methodChooser, error
 	if client.IgnoreNotFound(err) != nil {
 		return m, fmt.Errorf("list Shares: %w", err)
 	}
-	return m, nil
+	m.provisioners, err = p.listProvisioners(ctx)
+	return m, err
 }
 
 // choose fills in spec, or returns an [unsaved].
@@ -87,7 +90,9 @@ func (m methodChooser) choose(ctx context.Context, claim kube.Object, spec *v1al
 	case volume.ShareVolume().Volume != "":
 		err = m.chooseForShare(ctx, claim, volume, spec)
 	default:
-		err = m.chooseSnapshot(claim, volume, spec)
+		if err = m.chooseSnapshot(claim, volume, spec); err == nil && m.backup.Spec.MoveSnapshotData {
+			m.moveSnapshot(volume, spec)
+		}
 	}
 	if controller := servedBy[spec.Method]; err == nil && m.Workers[controller] == 0 {
 		return lostf("the controller %s is off; name it in --controllers", controller)
@@ -109,14 +114,17 @@ func (m methodChooser) chooseForShare(
 	if source.Backend, err = m.backendOf(ctx, source.Backend, spec.SourceID); err != nil {
 		return err
 	}
-	if !m.mayCopy(ctx, source.Backend, volume) {
-		return m.chooseShareSnapshot(claim, volume, spec)
+	if !m.hasRepository() && !m.mayCopy(ctx, source.Backend, volume) {
+		return m.chooseShareSnapshot(claim, volume, spec, "its provider cannot copy")
 	}
 	// A Backend that is down is the copy's to wait for.
 	if connection, err := m.Monitor.Get(ctx, source.Backend); err == nil {
 		spec.SourceID = cmp.Or(spec.SourceID, connection.ID)
 	}
 	spec.Method, spec.Source = v1alpha1.MethodCopy, &source
+	if m.hasRepository() {
+		return m.moveShare(claim, volume, spec)
+	}
 	return nil
 }
 
@@ -133,13 +141,15 @@ func (m methodChooser) mayCopy(ctx context.Context, name string, volume kube.Obj
 }
 
 // chooseShareSnapshot fails where another claim would be skipped, since a Share's data is Orlop's to save.
-func (m methodChooser) chooseShareSnapshot(claim, volume kube.Object, spec *v1alpha1.VolumeBackupSpec) error {
+func (m methodChooser) chooseShareSnapshot(
+	claim, volume kube.Object, spec *v1alpha1.VolumeBackupSpec, why string,
+) error {
 	const remedy = "mend that, or leave the claim out with excludeResources"
 	if volume.ShareVolume().Path != "" {
-		return lostf("its provider cannot copy, and a snapshot would hold more than its folder; %s", remedy)
+		return lostf("%s, and a snapshot would hold more than its folder; %s", why, remedy)
 	}
 	if err := m.chooseSnapshot(claim, volume, spec); err != nil {
-		return lostf("its provider cannot copy, and %v; %s", err, remedy)
+		return lostf("%s, and %v; %s", why, err, remedy)
 	}
 	return nil
 }

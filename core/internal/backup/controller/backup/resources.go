@@ -41,7 +41,7 @@ func (p *backupPass) saveResources(ctx context.Context) error {
 	if err := p.settleSharers(ctx, volumes); err != nil {
 		return err
 	}
-	folder, err := p.folder(ctx)
+	folder, err := p.folderToWrite(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,11 @@ func (p *backupPass) saveResources(ctx context.Context) error {
 		return err
 	}
 	state := &p.backup.Status
-	return p.Complete(ctx, summary(manifest), func() {
+	done := summary(manifest)
+	if added := state.Progress.BytesAdded; added > 0 {
+		done += fmt.Sprintf(", which added %d bytes to repositories", added)
+	}
+	return p.Complete(ctx, done, func() {
 		state.Progress.TotalItems, state.Progress.ItemsBackedUp = manifest.Items(), manifest.Items()
 		state.Progress.VolumesBackedUp = int64(len(manifest.Volumes))
 		state.CompletionTimestamp = manifest.Completed.DeepCopy()
@@ -99,6 +103,9 @@ func (c *collector) addVolumes(volumes []v1alpha1.VolumeBackup) {
 			c.manifest.Volumes = append(c.manifest.Volumes, data)
 			if volume.Spec.CopiedBy == "" {
 				c.addLostFiles(claim, state.RunStatus)
+			}
+			if data.Snapshot != nil {
+				c.noteUnmoved(claim, volume.Spec, *data.Snapshot)
 			}
 		case state.Phase == v1alpha1.PhaseSkipped:
 			c.problems.Warnf(claim, savingData, "%s", state.FailureReason)

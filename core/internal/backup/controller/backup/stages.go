@@ -11,6 +11,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/backup/hook"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/internal/backup/selection"
 	"github.com/orlop-storage/orlop/core/internal/effect"
@@ -34,6 +35,7 @@ type backupPass struct {
 	backup *v1alpha1.Backup
 	filter *selection.Filter
 	hooks  *hook.Set
+	mover  *mover.Mover
 }
 
 func (p *backupPass) owesPostHooks() bool {
@@ -43,6 +45,20 @@ func (p *backupPass) owesPostHooks() bool {
 func (p *backupPass) folder(ctx context.Context) (archive.Folder, error) {
 	store, err := p.Store(ctx, p.backup.Spec.Backend)
 	return store.Folder(p.backup.Name), err
+}
+
+// folderToWrite keeps a backup that began encrypted from going on in the clear, or with another key.
+func (p *backupPass) folderToWrite(ctx context.Context) (archive.Folder, error) {
+	folder, err := p.folder(ctx)
+	switch began := p.backup.Status.Recipient; {
+	case err != nil || folder.Recipient() == began:
+	case folder.Repository != nil && folder.Repository.Err != nil:
+		err = folder.RepositoryReady()
+	default:
+		err = fmt.Errorf("%w: the repository of Backend %s, or its key, has changed since the backup began",
+			archive.ErrWrongKey, folder.Backend.Name)
+	}
+	return folder, err
 }
 
 // advance does one stage.
@@ -105,6 +121,12 @@ func (p *backupPass) start(ctx context.Context) error {
 	if err := folder.Writable(); err != nil {
 		return err
 	}
+	if p.backup.Spec.MoveSnapshotData && folder.Repository == nil {
+		return job.Invalid([]string{"moveSnapshotData needs a repository, and Backend " + folder.Backend.Name + " has none"})
+	}
+	if err := folder.AdoptKey(ctx); err != nil {
+		return err
+	}
 	cluster, err := p.Cluster.ID(ctx)
 	if err != nil {
 		return err
@@ -112,7 +134,8 @@ func (p *backupPass) start(ctx context.Context) error {
 	if err := p.Engine.AddFinalizer(ctx, p.backup, v1alpha1.Finalizer); err != nil {
 		return err
 	}
-	if err := p.Save(ctx, func() { p.backup.Status.Cluster = cluster }); err != nil {
+	state := &p.backup.Status
+	if err := p.Save(ctx, func() { state.Cluster, state.Recipient = cluster, folder.Recipient() }); err != nil {
 		return err
 	}
 	if err := folder.Claim(ctx, string(p.backup.UID)); err != nil {
@@ -144,7 +167,7 @@ func (p *backupPass) runHooks(ctx context.Context, moment hook.Moment, next v1al
 				state.FailureReason = problems.With(nil)[0].String()
 			}
 		})
-		if folder, unready := p.folder(ctx); overflow != nil && unready == nil {
+		if folder, unready := p.folderToWrite(ctx); overflow != nil && unready == nil {
 			ctx, cancel := context.WithTimeout(ctx, overflowTime)
 			defer cancel()
 			_ = folder.AddResults(ctx, string(p.backup.UID), overflow) // No store's trouble may hold up a post hook.

@@ -160,6 +160,7 @@ func (p *backupPass) awaitVolumes(ctx context.Context, farEnough func(*v1alpha1.
 		waiting = waiting || !volume.Status.Phase.Final() && volume.Spec.CopiedBy == "" && !farEnough(&volume)
 		progress.TotalBytes += volume.Status.Progress.TotalBytes
 		progress.BytesDone += volume.Status.Progress.BytesDone
+		progress.BytesAdded += volume.Status.Progress.BytesAdded
 		if volume.Status.Phase == v1alpha1.PhaseCompleted {
 			progress.VolumesBackedUp++
 		}

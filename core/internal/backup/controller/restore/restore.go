@@ -13,6 +13,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/internal/backup/restorer"
 	"github.com/orlop-storage/orlop/core/internal/effect"
@@ -32,8 +33,9 @@ func Controller() hub.Controller {
 	return hub.Controller{Name: name, Optional: true, Workers: 16, Rules: rules, Setup: setup}
 }
 
-func rules(_ hub.Settings, rules *hub.Rules) {
+func rules(settings hub.Settings, rules *hub.Rules) {
 	job.Rules(rules, "restores")
+	mover.VolumeRules(settings, rules)
 	rules.Watch(v1alpha1.GroupVersion.Group, "backups")
 	rules.Allow("*", "*", "get", "list", "create", "patch")
 	// Where owner references are checked, setting one takes the right to delete.
@@ -43,14 +45,20 @@ func rules(_ hub.Settings, rules *hub.Rules) {
 	rules.Allow("rbac.authorization.k8s.io", "clusterroles", "bind", "escalate")
 }
 
-type reconciler struct{ *job.Base }
+type reconciler struct {
+	*job.Base
+	mover *mover.Mover
+}
 
 func setup(h *hub.Hub) error {
 	base, err := job.For(h)
 	if err != nil {
 		return err
 	}
-	r := reconciler{base}
+	r := reconciler{Base: base}
+	if r.mover, err = mover.For(h); err != nil {
+		return err
+	}
 	loop, err := hub.NewLoop(h, name, h.Workers[name], r.reconcile)
 	if err != nil {
 		return err
@@ -88,6 +96,7 @@ type restorePass struct {
 	*job.Job
 	restore  *v1alpha1.Restore
 	restorer *restorer.Restorer
+	mover    *mover.Mover
 }
 
 func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
@@ -100,7 +109,17 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	if apply.Paused(restore) {
 		return 0, p.Show(ctx, status.Paused(apply.Describe(restore)))
 	}
-	return p.HandleError(ctx, p.run(ctx), func(cause error) error { return p.Stop(ctx, v1alpha1.PhaseFailed, cause) })
+	p.mover = r.mover
+	return p.HandleError(ctx, p.run(ctx), func(cause error) error { return p.fail(ctx, cause) })
+}
+
+func (p *restorePass) fail(ctx context.Context, cause error) error {
+	if stage := p.restore.Status.Stage; stage != "" && stage != v1alpha1.StageInitial {
+		if err := p.mover.Clear(ctx, p.restore); err != nil {
+			p.Log.Warn("a restore's Jobs may stay until it is deleted", "restore", p.restore.Name, "error", err)
+		}
+	}
+	return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
 }
 
 func (p *restorePass) run(ctx context.Context) error {
@@ -123,7 +142,7 @@ func (p *restorePass) run(ctx context.Context) error {
 	}
 	p.restorer, err = restorer.New(restorer.Options{
 		Restore: p.restore, Cluster: p.Cluster, Folder: found.Folder, Manifest: found.Manifest,
-		Copier: p.Copier, Planner: p.planner, Record: p.record, Instance: p.Instance,
+		Copier: p.Copier, Planner: p.planner, Record: p.record, Instance: p.Instance, Mover: p.mover,
 	})
 	if err != nil {
 		return err

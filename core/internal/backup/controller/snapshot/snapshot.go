@@ -13,6 +13,7 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/snapshot"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -26,8 +27,9 @@ func Controller() hub.Controller {
 	return hub.Controller{Name: name, Optional: true, Workers: 8, Rules: rules, Setup: setup}
 }
 
-func rules(_ hub.Settings, rules *hub.Rules) {
+func rules(settings hub.Settings, rules *hub.Rules) {
 	job.Rules(rules, "volumebackups")
+	mover.VolumeRules(settings, rules)
 	rules.Allow(snapshot.Group, "volumesnapshotclasses", "get")
 	rules.Allow(snapshot.Group, "volumesnapshots", "get", "create", "delete")
 	rules.Allow(snapshot.Group, "volumesnapshotcontents", "get", "list", "create", "patch", "delete")
@@ -36,18 +38,28 @@ func rules(_ hub.Settings, rules *hub.Rules) {
 // defaultReadyTimeout allows for a driver that uploads a whole volume after the cut.
 const defaultReadyTimeout = 12 * time.Hour
 
-func setup(h *hub.Hub) error { return job.ServeVolumes(h, name, v1alpha1.MethodSnapshot, reconcile) }
+type reconciler struct{ mover *mover.Mover }
+
+func setup(h *hub.Hub) error {
+	m, err := mover.For(h)
+	if err != nil {
+		return err
+	}
+	return job.ServeVolumes(h, name, v1alpha1.MethodSnapshot, reconciler{m}.reconcile)
+}
 
 type snapshotPass struct {
 	job.VolumePass
 	scaffold snapshot.Scaffold
+	mover    *mover.Mover
 }
 
 // reconcile polls a snapshot while it is being made. A watch would need the
 // snapshot API to exist, and would hold every snapshot in the cluster.
-func reconcile(ctx context.Context, begun job.VolumePass) (time.Duration, error) {
+func (r reconciler) reconcile(ctx context.Context, begun job.VolumePass) (time.Duration, error) {
 	volume, state := begun.Volume, &begun.Volume.Status
-	p := snapshotPass{begun, snapshot.For(begun.Cluster, volume.Spec.BackupName, volume.Spec.Namespace, string(volume.UID))}
+	scaffold := snapshot.For(begun.Cluster, volume.Spec.BackupName, volume.Spec.Namespace, string(volume.UID))
+	p := snapshotPass{begun, scaffold, r.mover}
 	switch ended := state.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && !ended:
 		return 0, p.Show(ctx, status.Paused(apply.Describe(volume)))
@@ -72,13 +84,16 @@ func (p snapshotPass) advance(ctx context.Context) error {
 			return err
 		}
 	}
-	if state.Snapshot == nil || !state.Snapshot.ReadyToUse {
+	if state.Restic == nil && (state.Snapshot == nil || !state.Snapshot.ReadyToUse) {
 		if err := p.follow(ctx); err != nil || state.Snapshot == nil || !state.Snapshot.ReadyToUse {
 			return err
 		}
 	}
 	if err := p.scaffold.Dismantle(ctx); err != nil {
 		return err
+	}
+	if p.Volume.Spec.Repository != "" {
+		return p.move(p.Bound(ctx))
 	}
 	return p.Complete(ctx, "the snapshot "+state.Snapshot.Handle+" is ready", func() {})
 }
@@ -122,13 +137,14 @@ func failf(format string, args ...any) error {
 
 // finalize deletes a snapshot that no backup will know of.
 func (p snapshotPass) finalize(ctx context.Context) error {
-	var err error
+	err := p.mover.Release(ctx, p.VolumePass)
 	switch state := p.Volume.Status; {
-	case state.Phase == v1alpha1.PhaseCompleted:
+	case err != nil:
+	case state.Phase == v1alpha1.PhaseCompleted && p.Volume.Spec.Repository == "":
 	case state.Snapshot != nil && state.Snapshot.ReadyToUse:
 		// Its objects may be gone already.
 		if err = p.scaffold.Dismantle(ctx); err == nil {
-			err = snapshot.Expire(ctx, p.Cluster, *state.Snapshot)
+			err = p.drop(ctx)
 		}
 	default:
 		err = p.scaffold.Abandon(ctx)

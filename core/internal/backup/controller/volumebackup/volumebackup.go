@@ -8,9 +8,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backends"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -25,18 +30,34 @@ func Controller() hub.Controller {
 	return hub.Controller{Name: name, Optional: true, Workers: 4, Rules: rules, Setup: setup}
 }
 
-func rules(_ hub.Settings, rules *hub.Rules) { job.Rules(rules, "volumebackups") }
+func rules(settings hub.Settings, rules *hub.Rules) {
+	job.Rules(rules, "volumebackups")
+	mover.VolumeRules(settings, rules)
+}
 
-func setup(h *hub.Hub) error { return job.ServeVolumes(h, name, v1alpha1.MethodCopy, reconcile) }
+type reconciler struct{ mover *mover.Mover }
 
-func reconcile(ctx context.Context, p job.VolumePass) (time.Duration, error) {
+func setup(h *hub.Hub) error {
+	m, err := mover.For(h)
+	if err != nil {
+		return err
+	}
+	return job.ServeVolumes(h, name, v1alpha1.MethodCopy, reconciler{m}.reconcile)
+}
+
+func (r reconciler) reconcile(ctx context.Context, p job.VolumePass) (time.Duration, error) {
 	volume := p.Volume
 	switch ended := volume.Status.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && ended:
 		return 0, nil
 	case apply.Paused(volume):
 		return 0, p.Show(ctx, status.Paused(apply.Describe(volume)))
+	case ended && !controllerutil.ContainsFinalizer(volume, v1alpha1.Finalizer):
+		return 0, nil
 	case ended:
+		if err := r.mover.Release(ctx, p); err != nil {
+			return 0, err
+		}
 		return 0, p.Engine.RemoveFinalizer(ctx, volume, v1alpha1.Finalizer)
 	}
 	// A deleted Backup waits for it, so that no copy lands in a folder that has been cleared.
@@ -53,10 +74,30 @@ func reconcile(ctx context.Context, p job.VolumePass) (time.Duration, error) {
 	if volume.Spec.Source == nil {
 		return 0, fail(job.Invalid([]string{"the method Copy needs a source"}))
 	}
+	if volume.Spec.Repository != "" {
+		return job.RequeueNow(p.HandleError(ctx, r.move(p.Bound(ctx), p), fail))
+	}
 	if err := p.Turns.Take(volume.Name, volume.Spec.Source.Backend+" to "+volume.Spec.Backend); err != nil {
 		return 0, err
 	}
 	return job.RequeueNow(p.HandleError(ctx, (&copying{VolumePass: p}).run(p.Bound(ctx)), fail))
+}
+
+// move has a Job save the volume in its repository.
+func (r reconciler) move(ctx context.Context, p job.VolumePass) error {
+	if spec := p.Volume.Spec; p.Volume.Status.Restic == nil {
+		err := r.mover.BackUp(ctx, p, func(task *mover.Task) error {
+			if _, err := sourceOf(ctx, p); err != nil {
+				return err
+			}
+			claim := client.ObjectKey{Namespace: spec.Namespace, Name: spec.ClaimName}
+			return r.mover.MountShare(ctx, task, claim, *spec.Source, true)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return mover.Complete(ctx, p)
 }
 
 // copying is one try to copy a volume into the store.
@@ -78,13 +119,17 @@ func (c *copying) run(ctx context.Context) error {
 	if _, err := folder.Manifest(ctx); !archive.Missing(err) {
 		return cmp.Or(err, archive.ErrNameTaken)
 	}
-	copier, backend, err := c.source(ctx)
+	source, err := sourceOf(ctx, c.VolumePass)
+	if err != nil {
+		return err
+	}
+	copier, err := source.Provider.Copier()
 	if err != nil {
 		return err
 	}
 	err = c.Upload(ctx, &state.Uploads, c.showProgress, func(ctx context.Context, try int32) error {
 		data, err := copier.CopyOut(ctx, provider.CopyOutRequest{
-			Backend: backend, Volume: spec.Source.Volume, Path: spec.Source.Path, MarkUnreadable: true,
+			Backend: source.Backend, Volume: spec.Source.Volume, Path: spec.Source.Path, MarkUnreadable: true,
 		})
 		if err != nil {
 			return err
@@ -106,20 +151,16 @@ func (c *copying) run(ctx context.Context) error {
 	})
 }
 
-// source returns the means to read the volume, in the account that the claim leads to.
-func (c *copying) source(ctx context.Context) (provider.VolumeCopier, provider.Backend, error) {
-	spec := c.Volume.Spec
-	connection, err := c.Monitor.Get(ctx, spec.Source.Backend)
-	if err != nil {
-		return nil, provider.Backend{}, err
-	}
-	if spec.SourceID != "" && connection.ID != spec.SourceID {
-		return nil, provider.Backend{}, &job.Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(
+// sourceOf returns the volume's Backend, if that still is the account that the claim leads to.
+func sourceOf(ctx context.Context, p job.VolumePass) (backends.Connection, error) {
+	spec := p.Volume.Spec
+	connection, err := p.Monitor.Get(ctx, spec.Source.Backend)
+	if err == nil && spec.SourceID != "" && connection.ID != spec.SourceID {
+		err = &job.Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(
 			"its volume is in %s, and Backend %s now leads to %s; create a Backend for the former",
 			spec.SourceID, spec.Source.Backend, connection.ID)}
 	}
-	copier, err := connection.Provider.Copier()
-	return copier, connection.Backend, err
+	return connection, err
 }
 
 func (c *copying) noteLost(name, why string) {

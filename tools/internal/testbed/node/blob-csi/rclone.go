@@ -8,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/container-storage-interface/spec/lib/go/csi"
 
 	"github.com/orlop-storage/orlop/tools/internal/testbed/node/staging"
 )
@@ -24,11 +27,19 @@ func (n *nodeService) mount(ctx context.Context, v volume, dir string) error {
 	if err != nil {
 		return err
 	}
+	// With minimal, a file that is written from its start is uploaded before close returns,
+	// and any other just after. Other mounts see it at once.
+	mode, delay := "minimal", "0"
+	if v.seeks {
+		// blobfuse allows that on every mount. Without a delay, rclone loses writes to a file that is opened
+		// again during its upload.
+		mode, delay = "writes", "500ms"
+		n.caches.Store(dir, cache)
+	}
 	cmd := n.command(v, "mount", remote(path.Join(v.container, v.folder)), dir,
 		"--read-only="+strconv.FormatBool(v.readOnly), "--allow-other="+strconv.FormatBool(v.allowOther), "--umask=0",
-		// A file that is written from its start is uploaded before close returns,
-		// and any other just after. Other mounts see it at once.
-		"--vfs-cache-mode=minimal", "--vfs-write-back=0", "--cache-dir="+cache, "--dir-cache-time=0", "--attr-timeout=0")
+		"--vfs-cache-mode="+mode, "--vfs-write-back="+delay, "--cache-dir="+cache,
+		"--dir-cache-time=0", "--attr-timeout=0")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Start(); err != nil {
 		return err
@@ -52,6 +63,24 @@ func (n *nodeService) mount(ctx context.Context, v volume, dir string) error {
 			}
 		}
 	}
+}
+
+// NodeUnstageVolume waits for delayed uploads, which rclone would drop.
+func (n *nodeService) NodeUnstageVolume(
+	ctx context.Context, req *csi.NodeUnstageVolumeRequest,
+) (*csi.NodeUnstageVolumeResponse, error) {
+	if cache, delays := n.caches.Load(req.StagingTargetPath); delays {
+		records := filepath.Join(cache.(string), "vfsMeta")
+		for tick := time.Tick(100 * time.Millisecond); ; <-tick {
+			if exec.CommandContext(ctx, "grep", "-rq", `"Dirty": true`, records).Run() != nil {
+				break
+			}
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return n.Service.NodeUnstageVolume(ctx, req)
 }
 
 func remote(place string) string { return ":azureblob:" + place }

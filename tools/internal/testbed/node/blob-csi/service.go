@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"log"
+	"sync"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 
@@ -14,6 +15,8 @@ import (
 type nodeService struct {
 	staging.Service
 	rclone, azurite string
+	// caches has the cache folder of each staging path whose uploads are delayed.
+	caches sync.Map
 }
 
 func (n *nodeService) NodeStageVolume(

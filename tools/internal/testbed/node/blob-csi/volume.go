@@ -17,6 +17,8 @@ type volume struct {
 	account, key         string
 	container, folder    string
 	readOnly, allowOther bool
+	// seeks says that files are written out of order, as restic does.
+	seeks bool
 }
 
 func volumeOf(req *csi.NodeStageVolumeRequest) (volume, error) {
@@ -26,6 +28,7 @@ func volumeOf(req *csi.NodeStageVolumeRequest) (volume, error) {
 		account:   cmp.Or(secret["azurestorageaccountname"], attributes["storageaccount"]),
 		key:       secret["azurestorageaccountkey"],
 		container: attributes["containername"],
+		seeks:     strings.Contains(req.VolumeId, "orlop-mover-"),
 		readOnly: mode == csi.VolumeCapability_AccessMode_MULTI_NODE_READER_ONLY ||
 			mode == csi.VolumeCapability_AccessMode_SINGLE_NODE_READER_ONLY,
 	}

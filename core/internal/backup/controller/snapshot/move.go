@@ -1,0 +1,61 @@
+package snapshot
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/orlop-storage/orlop/core/internal/backup/mover"
+	"github.com/orlop-storage/orlop/core/internal/backup/snapshot"
+)
+
+// move has a Job save the snapshot's files in the repository, and drops the snapshot.
+func (p snapshotPass) move(ctx context.Context) error {
+	state := &p.Volume.Status
+	if state.Restic == nil {
+		mount := func(task *mover.Task) error { return p.mount(ctx, task) }
+		if err := p.mover.BackUp(ctx, p.VolumePass, mount); err != nil {
+			return err
+		}
+	}
+	// The data is safe, so a driver that is slow to delete fails nothing. The finalizer goes on trying.
+	if state.Snapshot != nil && p.drop(ctx) == nil {
+		if err := p.Save(ctx, func() { state.Snapshot = nil }); err != nil {
+			return err
+		}
+	}
+	return mover.Complete(ctx, p.VolumePass)
+}
+
+// forJob is the snapshot as the movers' namespace has it.
+func (p snapshotPass) forJob() snapshot.Scaffold {
+	return snapshot.For(p.Cluster, p.Volume.Spec.BackupName, p.Movers.Namespace, "move "+string(p.Volume.UID))
+}
+
+func (p snapshotPass) mount(ctx context.Context, task *mover.Task) error {
+	spec, cut, source := p.Volume.Spec, *p.Volume.Status.Snapshot, p.forJob()
+	size := resource.NewQuantity(max(spec.Capacity, cut.RestoreSize), resource.BinarySI)
+	task.Volume = &mover.Volume{Backend: cut.Driver, ReadOnly: true, Claim: corev1.PersistentVolumeClaimSpec{
+		StorageClassName: &spec.StorageClassName,
+		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *size}},
+		DataSource: &corev1.TypedLocalObjectReference{
+			APIGroup: new(snapshot.Group), Kind: "VolumeSnapshot", Name: source.Name,
+		},
+	}}
+	if source.Namespace == "" {
+		return nil // The mover says what is missing.
+	}
+	return source.Import(ctx, cut)
+}
+
+// drop deletes a snapshot that is ready.
+func (p snapshotPass) drop(ctx context.Context) error {
+	if source := p.forJob(); p.Volume.Spec.Repository != "" && source.Namespace != "" {
+		if err := source.Dismantle(ctx); err != nil {
+			return err
+		}
+	}
+	return snapshot.Expire(ctx, p.Cluster, *p.Volume.Status.Snapshot)
+}

@@ -1,0 +1,255 @@
+package mover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/restic"
+)
+
+const (
+	// lookInterval is how often progress is shown. A change of the pod is seen at once.
+	lookInterval = 2 * time.Second
+	// usualDelay is how long a Job may stand still before that is worth a word. Each pod waits a moment for its claim.
+	usualDelay = 15 * time.Second
+)
+
+// attempt follows one Job.
+type attempt struct {
+	*run
+	job *batchv1.Job
+	// printed is the log so far. reading is closed when its stream has ended.
+	printed atomic.Pointer[restic.Output]
+	reading chan struct{}
+	// progressed is when the Job last got further, to activity.
+	progressed time.Time
+	activity   int64
+	started    bool
+}
+
+func (r *run) attempt(ctx context.Context) (Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a := &attempt{run: r, progressed: time.Now()}
+	a.printed.Store(&restic.Output{})
+	var changes <-chan watch.Event
+	for tick := time.Tick(lookInterval); ; {
+		if changes == nil {
+			if watcher, err := r.pods.Watch(ctx, r.ownPods()); err == nil { // Otherwise the next look says what is wrong.
+				context.AfterFunc(ctx, watcher.Stop)
+				changes = watcher.ResultChan()
+			}
+		}
+		result, trouble := a.look(ctx)
+		switch {
+		case result != nil:
+			return *result, nil
+		case errors.Is(trouble, errNothingToDo):
+			return Result{}, nil
+		case ctx.Err() != nil:
+			return Result{}, ctx.Err()
+		case errors.As(trouble, new(*crash)), errors.As(trouble, new(*job.Final)):
+			return Result{}, trouble
+		}
+		if err := a.report(ctx, trouble); err != nil {
+			return Result{}, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick:
+		case _, open := <-changes:
+			if !open {
+				changes = nil
+				<-tick
+			}
+		}
+	}
+}
+
+func (r *run) ownPods() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: labelTask + "=" + r.key.Name}
+}
+
+// look returns the result of a Job that has succeeded, or else what is wrong, if anything.
+func (a *attempt) look(ctx context.Context) (*Result, error) {
+	pods, err := a.pods.List(ctx, a.ownPods())
+	if err == nil && a.job == nil {
+		var launched *batchv1.Job
+		if launched, err = a.launch(ctx); err == nil {
+			a.job = launched
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return metav1.IsControlledBy(&pod, a.job) })
+	if i < 0 {
+		return nil, a.withoutPod(ctx)
+	}
+	pod := &pods.Items[i]
+	var state corev1.ContainerState
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == pod.Spec.Containers[0].Name {
+			state = container.State
+		}
+	}
+	switch {
+	case state.Terminated != nil:
+		a.started = true
+		a.show("")
+		return a.judge(ctx, pod, state.Terminated)
+	case pod.Status.Phase == corev1.PodFailed:
+		return nil, &crash{"its pod was ended: " + cmp.Or(pod.Status.Message, pod.Status.Reason, "it was deleted")}
+	case onLostNode(pod):
+		return nil, &crash{"its node " + pod.Spec.NodeName + " does not answer"}
+	case state.Running != nil:
+		a.follow(ctx, pod)
+	case state.Waiting != nil && state.Waiting.Message != "":
+		return nil, fmt.Errorf("%s: %s", state.Waiting.Reason, state.Waiting.Message)
+	}
+	return nil, nil // It has not ended, and nothing is wrong.
+}
+
+func (a *attempt) withoutPod(ctx context.Context) error {
+	live := &batchv1.Job{}
+	switch err := a.client.Get(ctx, a.key, live); {
+	case apierrors.IsNotFound(err):
+		return &crash{"it was deleted"}
+	case err != nil:
+		return err
+	case a.started || live.Status.Failed > 0 || live.Status.Succeeded > 0:
+		return &crash{"its pod was deleted"}
+	}
+	return nil
+}
+
+// follow sees to it that the log of a running pod is being read.
+func (a *attempt) follow(ctx context.Context, pod *corev1.Pod) {
+	if !a.started {
+		a.started, a.progressed = true, time.Now()
+	}
+	if a.reading != nil {
+		select {
+		case <-a.reading:
+		default:
+			return
+		}
+	}
+	done := make(chan struct{})
+	a.reading = done
+	go func() {
+		defer close(done)
+		_, err := a.readLog(ctx, pod, true, func(o restic.Output) { a.printed.Store(&o) })
+		if err != nil {
+			so := *a.printed.Load()
+			so.Complaint = "cannot read its log: " + err.Error()
+			a.printed.Store(&so)
+		}
+	}()
+}
+
+func (a *attempt) readLog(
+	ctx context.Context, pod *corev1.Pod, follow bool, seen func(restic.Output),
+) (restic.Output, error) {
+	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, Follow: follow}
+	log, err := a.pods.GetLogs(pod.Name, options).Stream(ctx)
+	if err != nil {
+		return restic.Output{}, err
+	}
+	defer log.Close()
+	return restic.Read(log, a.task.Wanted, seen)
+}
+
+// wholeLog prefers what was followed, since the kubelet keeps only the end of a long log.
+func (a *attempt) wholeLog(ctx context.Context, pod *corev1.Pod) (restic.Output, error) {
+	if a.reading != nil {
+		select {
+		case <-a.reading:
+			if followed := *a.printed.Load(); followed.Summary != nil {
+				return followed, nil
+			}
+		case <-time.After(lookInterval):
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return a.readLog(ctx, pod, false, nil)
+}
+
+func (a *attempt) judge(ctx context.Context, pod *corev1.Pod, end *corev1.ContainerStateTerminated) (*Result, error) {
+	output, err := a.wholeLog(ctx, pod)
+	output.Complaint, output.Errors = a.redact(output.Complaint), slices.Clone(output.Errors)
+	for i, failure := range output.Errors {
+		output.Errors[i].Message = a.redact(failure.Message)
+	}
+	incomplete := end.ExitCode == restic.ExitIncomplete && a.task.Purpose == Adds
+	switch {
+	case (end.ExitCode == 0 || incomplete) && err != nil:
+		return nil, fmt.Errorf("cannot read the log of its pod: %w", err)
+	case end.ExitCode == 0 || incomplete:
+		return &Result{Output: output, Incomplete: incomplete}, nil
+	case end.ExitCode == restic.ExitWrongPassword:
+		return nil, &job.Final{Reason: v1alpha1.ReasonKeyMismatch, Message: fmt.Sprintf(
+			"the key in Secret %s does not open the repository %s", a.task.Store.Repository.Secret, a.task.Repository)}
+	case end.ExitCode == restic.ExitRefused || end.ExitCode == restic.ExitNoRepository:
+		return nil, failf("%s", output.Complaint)
+	case end.Reason == "OOMKilled":
+		return nil, &crash{"it ran out of memory; raise the movers' resources"}
+	}
+	why := fmt.Sprintf("exit status %d: %s", end.ExitCode, cmp.Or(output.Complaint, end.Message, "it was killed"))
+	if len(output.Errors) > 0 {
+		why += fmt.Sprintf("; the file %q: %s", output.Errors[0].Name, output.Errors[0].Message)
+	}
+	return nil, &crash{why}
+}
+
+func (a *attempt) redact(text string) string { return restic.Redact(a.task.Store.Repository, text) }
+
+// report shows how the Job is doing, and fails it once it has stood still for the timeout.
+func (a *attempt) report(ctx context.Context, trouble error) error {
+	printed := a.printed.Load()
+	if printed.Activity != a.activity || a.started && trouble == nil && a.task.Purpose == Prunes {
+		a.activity, a.progressed = printed.Activity, time.Now()
+	}
+	still, obstacle := time.Since(a.progressed), ""
+	switch {
+	case still < min(usualDelay, a.task.Timeout):
+	case trouble != nil:
+		obstacle = trouble.Error()
+	case a.started:
+		obstacle = a.redact(printed.Complaint)
+	default:
+		obstacle = cmp.Or(a.lastWarning(ctx), "its pod has not started")
+	}
+	if obstacle != "" {
+		obstacle = fmt.Sprintf("Job %s: %s", a.key, obstacle)
+	}
+	if a.show(obstacle); still >= max(a.task.Timeout, usualDelay) {
+		return failf("no progress for %s: %s", a.task.Timeout, cmp.Or(obstacle, "check its volume and the store"))
+	}
+	return nil
+}
+
+func (a *attempt) show(obstacle string) {
+	if a.task.Show == nil {
+		return
+	}
+	printed := a.printed.Load()
+	a.task.Show(Progress{
+		DataProgress: v1alpha1.DataProgress{TotalBytes: printed.TotalBytes, BytesDone: printed.BytesDone},
+		Started:      a.started, Obstacle: obstacle,
+	})
+}

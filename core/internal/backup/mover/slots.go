@@ -1,0 +1,158 @@
+package mover
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/internal/backup/job"
+)
+
+// reservationTime is how long a slot is kept for a task that has yet to come back for it.
+const reservationTime = time.Minute
+
+// slot is a task's right to have a Job.
+type slot struct {
+	name  string
+	owner types.UID
+	// backend is where its volume is. repository is set if it may have that only alone.
+	backend, repository string
+	wake                func()
+	taken               bool
+}
+
+// slots limits the Jobs, and serves tasks in the order that they came.
+type slots struct {
+	total, perBackend int
+
+	mu      sync.Mutex
+	held    map[string]*slot
+	waiting []*slot
+}
+
+func newSlots(total, perBackend int) *slots {
+	return &slots{total: total, perBackend: perBackend, held: map[string]*slot{}}
+}
+
+// take reports whether a task may run. If not, it is woken once a slot is reserved for it.
+func (s *slots) take(wanted *slot) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held[wanted.name] != nil || s.fits(wanted) {
+		wanted.taken, s.held[wanted.name] = true, wanted
+		return true
+	}
+	if i := slices.IndexFunc(s.waiting, func(other *slot) bool { return other.name == wanted.name }); i >= 0 {
+		s.waiting[i] = wanted
+	} else {
+		s.waiting = append(s.waiting, wanted)
+	}
+	return false
+}
+
+func (s *slots) fits(wanted *slot) bool {
+	onBackend := 0
+	for _, other := range s.held {
+		if other.repository != "" && other.repository == wanted.repository {
+			return false
+		}
+		if other.backend == wanted.backend {
+			onBackend++
+		}
+	}
+	return len(s.held) < s.total && onBackend < s.perBackend
+}
+
+// reserve needs mu.
+func (s *slots) reserve(reserved *slot) {
+	s.held[reserved.name] = reserved
+	time.AfterFunc(reservationTime, func() { s.drop(func(other *slot) bool { return other == reserved && !other.taken }) })
+}
+
+func (s *slots) release(name string) { s.drop(func(other *slot) bool { return other.name == name }) }
+
+func (s *slots) releaseAll(owner types.UID) {
+	s.drop(func(other *slot) bool { return other.owner == owner })
+}
+
+func (s *slots) drop(matches func(*slot) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, held := range s.held {
+		if matches(held) {
+			delete(s.held, name)
+		}
+	}
+	s.waiting = slices.DeleteFunc(slices.DeleteFunc(s.waiting, matches), func(next *slot) bool {
+		fits := s.fits(next)
+		if fits {
+			s.reserve(next)
+			next.wake()
+		}
+		return fits
+	})
+}
+
+func (t Task) slot() *slot {
+	s := &slot{name: t.Name(), owner: t.Owner.UID, backend: t.Store.Backend.Name, wake: t.Wake}
+	if t.Volume != nil {
+		s.backend = t.Volume.Backend
+	}
+	// Two at once could both make the repository, which would ruin it.
+	if t.Purpose != Reads {
+		s.repository = t.Store.Repository.Restic.Root + t.Repository
+	}
+	return s
+}
+
+func (m *Mover) awaitTurn(ctx context.Context, task Task) error {
+	if err := m.countRunning(ctx); err != nil {
+		return err
+	}
+	wanted, woken := task.slot(), make(chan struct{}, 1)
+	if task.Wake == nil {
+		wanted.wake = func() { woken <- struct{}{} }
+	}
+	for !m.slots.take(wanted) {
+		if task.Wake != nil {
+			return job.ErrQueued
+		}
+		select {
+		case <-woken:
+		case <-ctx.Done():
+			m.slots.release(wanted.name)
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// countRunning gives the Jobs of an earlier leader their slots, once.
+func (m *Mover) countRunning(ctx context.Context) error {
+	m.counting.Lock()
+	defer m.counting.Unlock()
+	if m.counted {
+		return nil
+	}
+	var jobs batchv1.JobList
+	own := client.MatchingLabels{labelMover: m.base.Instance.Name()}
+	if err := m.client.List(ctx, &jobs, client.InNamespace(m.settings.Namespace), own); err != nil {
+		return fmt.Errorf("list the Jobs in the namespace %s: %w", m.settings.Namespace, err)
+	}
+	m.slots.mu.Lock()
+	defer m.slots.mu.Unlock()
+	for _, running := range jobs.Items {
+		backend, repository, _ := strings.Cut(running.Annotations[annotationSlot], " ")
+		owner := types.UID(running.Labels[labelOwner])
+		m.slots.reserve(&slot{name: running.Name, owner: owner, backend: backend, repository: repository})
+	}
+	m.counted = true
+	return nil
+}

@@ -1,0 +1,122 @@
+# The functions that a Job's script is made of. They need only what busybox has.
+# The script ends with the status of the first step that fails.
+set -fu
+volume=${ORLOP_VOLUME:-/data} scratch=${TMPDIR:-/tmp} child=
+
+# The shell is the pod's first process, so it has to pass the signal on. restic then removes its lock.
+trap 'kill $child; wait; exit 143' TERM
+
+if [ -n "${ORLOP_CA_BUNDLE:-}" ]; then
+	export RESTIC_CACERT="$scratch/ca.pem"
+	printf '%s\n' "$ORLOP_CA_BUNDLE" >"$RESTIC_CACERT"
+fi
+
+run() {
+	restic ${ORLOP_OPTIONS:-} "$@" &
+	child=$!
+	wait $child
+}
+
+# refuse ends the Job with a fault that another try would not cure.
+refuse() {
+	printf '%s\n' "$*" >&2
+	exit 20
+}
+
+# `restic unlock` removes a lock of this host name only if its process id is unused. All pods of a task have one
+# name and count from 1, so the work must get an id that neither unlock nor its threads will have in the next pod.
+skip_process_ids() {
+	count=0
+	while [ $count -lt 300 ]; do
+		(:)
+		count=$((count + 1))
+	done
+}
+
+report_if_occupied() {
+	found=$(find "$volume" ! -type d -print -quit) || return
+	[ -z "$found" ] || echo '{"message_type":"occupied"}'
+}
+
+# end_unless_listed prints what a snapshot has of some paths. If that is nothing, there is nothing to restore.
+end_unless_listed() {
+	run ls --json "$@" >"$scratch/listing" || return
+	grep '"struct_type":"node"' "$scratch/listing" || exit 0
+}
+
+# restore passes if all that failed is what the volume cannot keep, such as owners on a blob container.
+restore() {
+	unsupported='"message":"(lchown|chmod|symlink|mknod|xattr\.|failed to restore timestamp).*'
+	unsupported=$unsupported'(not permitted|not supported|not implemented)"},"during"'
+	mkfifo "$scratch/pipe"
+	tee "$scratch/errors" <"$scratch/pipe" >&2 &
+	run restore --json "$@" 2>"$scratch/pipe"
+	status=$?
+	wait
+	if [ $status = 1 ] && grep -q '^{"message_type":"exit_error".*There were [0-9]* errors' "$scratch/errors" &&
+		! grep '^{"message_type":"error"' "$scratch/errors" | grep -qvE "$unsupported"; then
+		return 0
+	fi
+	return $status
+}
+
+# each_path calls a function for each line of a journal, which is a path in the escapes of printf %b.
+each_path() {
+	while IFS= read -r name; do
+		case $name in *\\*) name=$(printf '%bx' "$name") && name=${name%x} ;; esac
+		[ -d "$volume$name" ] && [ ! -L "$volume$name" ] && continue
+		if [ -e "$volume$name" ] || [ -L "$volume$name" ]; then "$1" "$name" || return; fi
+	done
+}
+
+remove_path() { rm -f "$volume$1"; }
+
+# restic would remove a file to make room for a folder.
+refuse_path() { refuse "$1 is a folder in the backup and not in the volume; move it away, or restore with Overwrite"; }
+
+# items_to_write turns the output of a dry run into the lines of a journal.
+items_to_write() {
+	sed -n -e 's/^{"message_type":"verbose_status","action":"\(restored\|updated\)","item":"//' -e 't item' -e d \
+		-e ':item' -e 's/","size":[0-9]*}$//' -e 's/\\\\/\\0134/g' -e 's/\\"/"/g' -e 's/\\u00/\\x/g' \
+		-e 's/\\u2028/\\0342\\0200\\0250/g' -e 's/\\u2029/\\0342\\0200\\0251/g' -e p
+}
+
+# begin_journal lists in the volume the files that are about to be added. After a crash any of them may be half
+# written, which restic would take for a file to keep. So the next try removes them first.
+begin_journal() {
+	journal=$volume/$1
+	shift
+	other=$(find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' ! -name "${journal##*/}") || return
+	[ -z "$other" ] || refuse "an earlier restore was cut off, and the files that it lists in ${other##*/} may be" \
+		"half written; remove them and that list, or restore with Overwrite"
+	if [ -e "$journal" ]; then
+		echo '{"message_type":"resumed"}'
+		cat "$journal" >"$scratch/missing" && each_path remove_path <"$scratch/missing" || return
+	fi
+	run restore --json -vv --dry-run "$@" >"$scratch/plan" && items_to_write <"$scratch/plan" >"$scratch/new" &&
+		each_path refuse_path <"$scratch/new" && cat "$scratch/new" >>"$scratch/missing" &&
+		sort -u "$scratch/missing" >"$journal" && sync "$journal"
+}
+
+end_journal() { rm "$journal"; }
+
+# list_differing lists the files that lack the snapshot's bytes. Folders and links are always planned, with no size.
+list_differing() {
+	run restore --json -vv --dry-run "$@" >"$scratch/plan" || return
+	grep -v '"size":0}$' "$scratch/plan" | items_to_write >"$scratch/differing"
+}
+
+differs() { echo '{"message_type":"differs"}'; }
+
+compare() { list_differing "$@" && if [ -s "$scratch/differing" ]; then differs; fi; }
+
+# check_journal removes the journal if each file that it lists has the snapshot's bytes.
+check_journal() {
+	journal=$volume/$1
+	shift
+	[ -e "$journal" ] || return 0
+	list_differing "$@" && sort "$journal" "$scratch/differing" >"$scratch/both" || return
+	if [ -n "$(uniq -d "$scratch/both" | head -n 1)" ]; then differs; else end_journal; fi
+}
+
+remove_journals() { find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' -exec rm {} \; ; }

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/e2e/csi"
+	"github.com/orlop-storage/orlop/tools/internal/e2e/realnode"
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
+	"github.com/orlop-storage/orlop/tools/internal/testbed/node"
+)
+
+const (
+	largeFiles     = 4
+	smallFileBytes = 2048
+)
+
+// volume is a CSI claim on the real node, full of data that does not compress.
+type volume struct {
+	*realnode.Site
+	t           testbed.T
+	tenant, dir string
+	largeBytes  int64
+	smallFiles  int
+}
+
+// moved is what one backup took.
+type moved struct {
+	// start ends when the Job's container runs, and work when the Backup has ended.
+	start, work time.Duration
+	hostCPU     float64
+	addedBytes  float64
+}
+
+// repository measures backups into a store with a repository. It needs the real node.
+func (b *bench) repository(t testbed.T) {
+	if err := node.Available(); err != nil {
+		fmt.Fprintln(os.Stderr, "  not measured, for want of the real node:", err)
+		return
+	}
+	site := realnode.Start(t, realnode.Options{})
+	driver := csi.StartOn(t, site.Env, site.Node, csi.DriverName, csi.StorageClass)
+	tenth := newVolume(t, site, driver, b.size(1<<30/10), b.size(2000))
+	full := newVolume(t, site, driver, b.size(1<<30), b.size(20_000))
+
+	var bare, start, work, tenthCPU, fullCPU samples
+	for range b.rounds {
+		run := tenth.backUp(tenth.newStore())
+		tenthCPU = append(tenthCPU, run.hostCPU)
+	}
+	tenthMemory := full.hostMetric("process_resident_memory_bytes") / mebibyte
+	var store string
+	var first moved
+	for range b.rounds {
+		bare.add(full.bareRestic())
+		store = full.newStore()
+		first = full.backUp(store)
+		start.add(first.start)
+		work.add(first.work)
+		fullCPU = append(fullCPU, first.hostCPU)
+	}
+	fullMemory := full.hostMetric("process_resident_memory_bytes") / mebibyte
+	unchanged := full.backUp(store)
+	full.write(100)
+	changed := full.backUp(store)
+
+	b.report.add("A volume's first backup, once its pod runs, to bare restic", work.median()/bare.median(), 1.2, "x",
+		map[string]samples{"Orlop, s": work, "restic, s": bare, "snapshot and pod's start, s": start})
+	b.report.add("Growth of the store for an unchanged volume", 100*unchanged.addedBytes/first.addedBytes, 1, "%", nil)
+	b.report.add("Growth of the store for a change of 1%", 100*changed.addedBytes/first.addedBytes, 3, "%", nil)
+	b.report.add("Host's memory after ten times the data", fullMemory/tenthMemory, 1.2, "x",
+		map[string]samples{"a tenth, MiB": {tenthMemory}, "all, MiB": {fullMemory}})
+	b.report.add("Host's CPU for ten times the data", fullCPU.median()/tenthCPU.median(), 2, "x",
+		map[string]samples{"a tenth, s": tenthCPU, "all, s": fullCPU})
+}
+
+func newVolume(t testbed.T, site *realnode.Site, driver *csi.Driver, largeBytes, smallFiles int) *volume {
+	v := &volume{Site: site, t: t, tenant: site.Tenant("data"), smallFiles: smallFiles}
+	v.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: data},
+  spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}`,
+		v.tenant, csi.StorageClass))
+	v.dir, v.largeBytes = driver.ClaimDir(site.Env, v.tenant, "data"), int64(largeBytes/largeFiles)
+	v.write(1)
+	return v
+}
+
+// write fills one part in so many: a stretch in the middle of each large file, and small files throughout.
+func (v *volume) write(parts int) {
+	fill := func(name string, offset, length int64) {
+		path := filepath.Join(v.dir, name)
+		require.NoError(v.t, os.MkdirAll(filepath.Dir(path), 0o755))
+		file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o644)
+		require.NoError(v.t, err)
+		_, err = io.CopyN(io.NewOffsetWriter(file, offset), rand.Reader, length)
+		require.NoError(v.t, err)
+		require.NoError(v.t, file.Close())
+	}
+	for i := range largeFiles {
+		length := v.largeBytes / int64(parts)
+		fill(fmt.Sprint("large-", i), (v.largeBytes-length)/2, length)
+	}
+	for i := 0; i < v.smallFiles; i += parts {
+		fill(fmt.Sprint("small/", i/200, "/", i), 0, smallFileBytes)
+	}
+}
+
+func (v *volume) newStore() string {
+	store := realnode.Unique("store")
+	v.AddStore(store)
+	v.AddRepository(store, realnode.NewKey(v.t))
+	return store
+}
+
+func (v *volume) bareRestic() time.Duration {
+	bucket := realnode.Unique("bare")
+	v.S3.CreateBucket(v.t, bucket)
+	pod := v.RunPod(v.tenant, bucket, "data", func(spec *corev1.PodSpec) {
+		c := &spec.Containers[0]
+		c.Image, c.Env = controller.DefaultMoverImage, []corev1.EnvVar{
+			{Name: "RESTIC_REPOSITORY", Value: "s3:" + node.ForPods(v.S3.Endpoint) + "/" + bucket},
+			{Name: "RESTIC_PASSWORD", Value: rand.Text()}, {Name: "RESTIC_CACHE_DIR", Value: "/tmp"},
+		}
+		for name, value := range v.S3.Credentials {
+			c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
+		}
+	})
+	began := time.Now()
+	v.MustSh(pod, "restic init; restic backup /data")
+	took := time.Since(began)
+	v.Delete(pod)
+	v.WaitGone(pod)
+	return took
+}
+
+func (v *volume) backUp(store string) (run moved) {
+	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(realnode.Unique(store)), Spec: v1alpha1.BackupSpec{
+		Backend: store, MoveSnapshotData: true, Filters: v1alpha1.Filters{IncludeNamespaces: []string{v.tenant}},
+	}}
+	stored, cpu, began := v.StoredBytes(store), v.hostMetric("process_cpu_seconds_total"), time.Now()
+	v.Create(backup)
+	v.Eventually(func(t testbed.T) {
+		var pods corev1.PodList
+		require.NoError(t, v.Client.List(context.Background(), &pods, client.InNamespace(realnode.MoverNamespace)))
+		require.True(t, slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+			return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodPending
+		}))
+	})
+	run.start = time.Since(began)
+	v.WaitFor(backup, func() bool { return backup.Status.Phase.Final() })
+	run.work = time.Since(began) - run.start
+	require.Equal(v.t, v1alpha1.PhaseCompleted, backup.Status.Phase, "%+v", backup.Status)
+	run.hostCPU, run.addedBytes = v.hostMetric("process_cpu_seconds_total")-cpu, float64(v.StoredBytes(store)-stored)
+	return run
+}
+
+func (v *volume) hostMetric(name string) float64 {
+	pod := v.Leader()
+	page := v.Kubectl("get", "--raw", "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+":8080/proxy/metrics")
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindStringSubmatch(page.Stdout)
+	require.NotNil(v.t, match, page.Stderr)
+	value, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(v.t, err)
+	return value
+}
