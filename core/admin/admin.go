@@ -83,7 +83,9 @@ func (r Ref) String() string {
 }
 
 func refOf(object client.Object) Ref {
-	return Ref{Kind: object.GetObjectKind().GroupVersionKind().Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	return Ref{
+		Kind: object.GetObjectKind().GroupVersionKind().Kind, Namespace: object.GetNamespace(), Name: object.GetName(),
+	}
 }
 
 // ownerKinds returns those of Orlop's and the providers' kinds that the cluster has.
@@ -141,7 +143,8 @@ func (c *Client) find(ctx context.Context, ref Ref) (*unstructured.Unstructured,
 	}
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kind)
-	if err := c.client.List(ctx, &list, client.InNamespace(ref.Namespace), client.MatchingFields{"metadata.name": ref.Name}); err != nil {
+	if err := c.client.List(ctx, &list, client.InNamespace(ref.Namespace),
+		client.MatchingFields{"metadata.name": ref.Name}); err != nil {
 		return nil, fmt.Errorf("read %s: %w", ref, err)
 	}
 	switch len(list.Items) {
@@ -150,7 +153,8 @@ func (c *Client) find(ctx context.Context, ref Ref) (*unstructured.Unstructured,
 	case 1:
 		return &list.Items[0], nil
 	default:
-		return nil, fmt.Errorf("%s is in namespaces %s and %s; name one", ref, list.Items[0].GetNamespace(), list.Items[1].GetNamespace())
+		return nil, fmt.Errorf("%s is in namespaces %s and %s; name one", ref, list.Items[0].GetNamespace(),
+			list.Items[1].GetNamespace())
 	}
 }
 
@@ -169,7 +173,8 @@ func (c *Client) resolve(name string) (schema.GroupVersionKind, error) {
 	}
 	kind, err := c.client.RESTMapper().KindFor(wanted.WithVersion(""))
 	if err != nil {
-		return kind, fmt.Errorf("the cluster has no kind %q; write another provider's kind with its group: %w", name, err)
+		return kind, fmt.Errorf("the cluster has no kind %q; write another provider's kind with its group: %w",
+			name, err)
 	}
 	return kind, nil
 }

@@ -48,7 +48,8 @@ func (c *Client) Release(ctx context.Context, ref Ref) ([]Ref, error) {
 	}
 	owners := []unstructured.Unstructured{*owner}
 	for _, object := range managed {
-		if kind := object.GroupVersionKind(); kind.Group == v1alpha1.GroupVersion.Group && c.engine.Owns(ownerOf(owner), &object) {
+		if kind := object.GroupVersionKind(); kind.Group == v1alpha1.GroupVersion.Group &&
+			c.engine.Owns(ownerOf(owner), &object) {
 			owners = append(owners, stub(&object))
 		}
 	}
@@ -56,7 +57,9 @@ func (c *Client) Release(ctx context.Context, ref Ref) ([]Ref, error) {
 	for i := range owners {
 		hashes.Insert(ownerOf(&owners[i]).Hash())
 	}
-	return c.release(ctx, owners, func(object metav1.Object) bool { return hashes.Has(object.GetLabels()[v1alpha1.LabelOwner]) })
+	return c.release(ctx, owners, func(object metav1.Object) bool {
+		return hashes.Has(object.GetLabels()[v1alpha1.LabelOwner])
+	})
 }
 
 // ReleaseAll is [Client.Release] for everything that the instance serves.
@@ -71,7 +74,9 @@ func (c *Client) ReleaseAll(ctx context.Context) ([]Ref, error) {
 // release frees the owners last, those that Orlop rendered among them. So after
 // a failure none can be deleted with its objects half released, and a second run
 // still finds them all.
-func (c *Client) release(ctx context.Context, owners []unstructured.Unstructured, owned func(metav1.Object) bool) ([]Ref, error) {
+func (c *Client) release(
+	ctx context.Context, owners []unstructured.Unstructured, owned func(metav1.Object) bool,
+) ([]Ref, error) {
 	for i := range owners {
 		if err := c.edit(ctx, &owners[i], pause); err != nil {
 			return nil, err
@@ -144,7 +149,9 @@ func (c *Client) unmark(object *unstructured.Unstructured) {
 }
 
 // edit changes the latest version of an object, if it still exists.
-func (c *Client) edit(ctx context.Context, object *unstructured.Unstructured, change func(*unstructured.Unstructured)) error {
+func (c *Client) edit(
+	ctx context.Context, object *unstructured.Unstructured, change func(*unstructured.Unstructured),
+) error {
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		if err := c.client.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 			return fmt.Errorf("read %s: %w", refOf(object), err)
@@ -202,5 +209,7 @@ func stub(object *metav1.PartialObjectMetadata) unstructured.Unstructured {
 }
 
 func ownerOf(object *unstructured.Unstructured) apply.Owner {
-	return apply.Owner{Kind: object.GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+	return apply.Owner{
+		Kind: object.GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName(),
+	}
 }

@@ -181,10 +181,14 @@ func volumesOf(ctx context.Context, usage *survey.Usage, listing survey.Listing)
 		}
 		for _, user := range users[listed.Name] {
 			ref := Ref{Kind: user.Kind, Namespace: user.Namespace, Name: user.Name}
-			volume.Users = append(volume.Users, VolumeUser{Ref: ref, Tenant: user.Tenant, Share: user.Share, Path: user.Path})
+			volume.Users = append(volume.Users, VolumeUser{
+				Ref: ref, Tenant: user.Tenant, Share: user.Share, Path: user.Path,
+			})
 		}
 		if deletion, part := usage.PendingDeletion(listing, listed.Name); deletion != nil {
-			volume.PendingDeletion = &PendingDeletion{Share: deletion.Share, After: deletion.After.UTC(), Path: part.Path}
+			volume.PendingDeletion = &PendingDeletion{
+				Share: deletion.Share, After: deletion.After.UTC(), Path: part.Path,
+			}
 		}
 		if doubt != nil {
 			volume.Doubt = doubt.Error()

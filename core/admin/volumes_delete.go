@@ -55,7 +55,8 @@ func (c *Client) DeleteVolume(ctx context.Context, backend, name string, confirm
 		return fmt.Errorf("delete volume %s/%s: %w", backend, name, err)
 	}
 	if err := c.requestChecks(ctx, doomed.backends); err != nil {
-		return fmt.Errorf("volume %s/%s is deleted, but the host learns it only at its next check: %w", backend, name, err)
+		return fmt.Errorf("volume %s/%s is deleted, but the host learns it only at its next check: %w",
+			backend, name, err)
 	}
 	return nil
 }
@@ -134,7 +135,8 @@ func (d deletable) delete(ctx context.Context) error {
 	_, err = volumes.DeleteVolume(effect.OnBehalfOf(ctx, d.backends...), provider.DeleteVolumeRequest{
 		Backend: d.listing.Backend,
 		Volume: provider.Volume{
-			Name: listed.Name, Share: provider.Share{Name: listed.Share}, ShareUID: listed.ShareUID, Tenant: listed.Tenant,
+			Name: listed.Name, Share: provider.Share{Name: listed.Share}, ShareUID: listed.ShareUID,
+			Tenant: listed.Tenant,
 		},
 	})
 	return err

@@ -60,7 +60,9 @@ func (c *Client) Why(ctx context.Context, namespace, claim string) ([]Explanatio
 	}
 	concerned, others := []Explanation{}, []Explanation{}
 	for _, share := range site.Shares {
-		grant := share.Grants[slices.IndexFunc(share.Grants, func(g *survey.Grant) bool { return g.Tenant == namespace })]
+		grant := share.Grants[slices.IndexFunc(share.Grants, func(g *survey.Grant) bool {
+			return g.Tenant == namespace
+		})]
 		explanation, err := c.explain(ctx, site, grant)
 		switch {
 		case err != nil:

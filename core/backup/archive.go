@@ -42,7 +42,10 @@ func (c *Client) Open(ctx context.Context, name, backend string) (*Archive, erro
 	if err != nil {
 		return nil, err
 	}
-	a := &Archive{Backend: found.Folder.Backend.Name, Resources: found.Manifest.Resources, Problems: found.Manifest.Problems, found: found}
+	a := &Archive{
+		Backend: found.Folder.Backend.Name, Resources: found.Manifest.Resources,
+		Problems: found.Manifest.Problems, found: found,
+	}
 	for _, volume := range found.Manifest.Volumes {
 		a.Volumes = append(a.Volumes, Volume{
 			Claim:    volume.Namespace + "/" + volume.Claim,

@@ -90,7 +90,8 @@ func (c *Client) ListStore(ctx context.Context, backend string) ([]v1alpha1.Back
 
 func newestFirst(backups []v1alpha1.Backup) []v1alpha1.Backup {
 	slices.SortStableFunc(backups, func(a, b v1alpha1.Backup) int {
-		return cmp.Or(b.Status.StartTimestamp, &b.CreationTimestamp).Compare(cmp.Or(a.Status.StartTimestamp, &a.CreationTimestamp).Time)
+		return cmp.Or(b.Status.StartTimestamp, &b.CreationTimestamp).
+			Compare(cmp.Or(a.Status.StartTimestamp, &a.CreationTimestamp).Time)
 	})
 	return backups
 }
@@ -118,7 +119,9 @@ func (c *Client) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	uid := backup.UID
-	err = c.follow(ctx, backup, func(err error) (bool, error) { return err != nil || backup.UID != uid, client.IgnoreNotFound(err) })
+	err = c.follow(ctx, backup, func(err error) (bool, error) {
+		return err != nil || backup.UID != uid, client.IgnoreNotFound(err)
+	})
 	if ready := status.Ready(backup.Status.CommonStatus); err != nil && ready.Reason == v1alpha1.ReasonDeleting {
 		return fmt.Errorf("the deletion goes on, and has not ended: %s", ready.Message)
 	} else if err != nil {

@@ -21,7 +21,9 @@ func ExampleClient_Create() {
 	}
 	shop := &v1alpha1.Backup{
 		ObjectMeta: metav1.ObjectMeta{Name: "shop-1"},
-		Spec:       v1alpha1.BackupSpec{Backend: "vault", Filters: v1alpha1.Filters{IncludeNamespaces: []string{"shop"}}},
+		Spec: v1alpha1.BackupSpec{
+			Backend: "vault", Filters: v1alpha1.Filters{IncludeNamespaces: []string{"shop"}},
+		},
 	}
 	if err := client.Create(ctx, shop); err != nil {
 		log.Fatal(err)

@@ -78,7 +78,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"the default instance":                                           {Instance: "orlop"},
 		`namespace "a,b"`:                                                {WatchNamespaces: []string{"a,b"}},
 		"above 1":                                                        {RemovalFraction: 50},
-		`two providers are named "memory"`:                               {Providers: []provider.Provider{memory, memory}},
+		`two providers are named "memory"`: {
+			Providers: []provider.Provider{memory, memory},
+		},
 	} {
 		_, err := controller.Rules(t.Context(), options)
 		assert.ErrorContains(t, err, cause)

@@ -48,7 +48,8 @@ func NewManager(config *rest.Config, options manager.Options) (manager.Manager, 
 		return nil, fmt.Errorf("leader election: %w", err)
 	}
 	if config.Transport != nil {
-		return nil, errors.New("leader election: a config with a Transport of its own cannot be fenced; use WrapTransport")
+		return nil, errors.New(
+			"leader election: a config with a Transport of its own cannot be fenced; use WrapTransport")
 	}
 	lease, err := newLease(config, options)
 	if err != nil {

@@ -45,7 +45,8 @@ func (s *session) compareHosts(ctx context.Context, st *hostStock, policy *hostP
 		session: s, stock: st, policy: policy, owner: rendering.RefOf(policy.object), arrays: map[string]arrayAnswer{},
 	}
 	for _, node := range policy.nodes {
-		targets, errs := policy.Targets(node, func(array provider.Array) (provider.InspectArrayResponse, error) { return c.identify(ctx, array) })
+		targets, errs := policy.Targets(node,
+			func(array provider.Array) (provider.InspectArrayResponse, error) { return c.identify(ctx, array) })
 		for _, target := range targets {
 			errs = append(errs, c.compare(ctx, node, target))
 		}
@@ -82,7 +83,9 @@ func (c *comparison) report(node *hostplan.Node, errs []error) {
 func (c *comparison) identify(ctx context.Context, array provider.Array) (provider.InspectArrayResponse, error) {
 	answer, asked := c.arrays[loginOf(array)]
 	if !asked {
-		answer.identity, answer.err = patiently(ctx, func() (provider.InspectArrayResponse, error) { return c.policy.Identify(ctx, array) })
+		answer.identity, answer.err = patiently(ctx, func() (provider.InspectArrayResponse, error) {
+			return c.policy.Identify(ctx, array)
+		})
 		c.arrays[loginOf(array)] = answer
 	}
 	return answer.identity, answer.err
@@ -118,17 +121,21 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 		return nil
 	}
 	claimant := hostplan.Claimant{Policy: c.policy.Policy.Name, Node: node.Name}
-	if err := cmp.Or(target.Err, c.policy.HeldByAnother(record, c.stock.policies.Has), c.stock.ports.Conflict(claimant)); err != nil {
+	if err := cmp.Or(target.Err, c.policy.HeldByAnother(record, c.stock.policies.Has),
+		c.stock.ports.Conflict(claimant)); err != nil {
 		return err
 	}
-	step, err := patiently(ctx, func() (hostplan.Step, error) { return c.policy.Compare(ctx, node, target.Array, record.Status) })
+	step, err := patiently(ctx, func() (hostplan.Step, error) {
+		return c.policy.Compare(ctx, node, target.Array, record.Status)
+	})
 	if code := provider.CodeOf(err); code == provider.CodeDenied || code == provider.CodeUnavailable {
 		c.arrays[loginOf(target.Array)] = arrayAnswer{err: err}
 	}
 	if err != nil {
 		return err
 	}
-	err = node.CheckHoldings(target.Identity.ID, step.Want.Name, func(holding string) ([]v1alpha1.ArrayHost, error) { return c.stock.holders[holding], nil })
+	err = node.CheckHoldings(target.Identity.ID, step.Want.Name,
+		func(holding string) ([]v1alpha1.ArrayHost, error) { return c.stock.holders[holding], nil })
 	if err == nil {
 		c.define(node, target, step, record.Status.HostName)
 	}
@@ -155,7 +162,9 @@ func (c *comparison) depart(target hostplan.Target, record *v1alpha1.ArrayHost) 
 	known, node := record.Status, record.Spec.NodeName
 	if why := c.policy.Spares(record); why == "" {
 		removal := c.change(Delete, target, known.HostName, hostLines("-", node, hostplan.Recorded(known)))
-		removal.Effects = []Effect{{Withdraws, "node " + node + " has gone; the host goes once nothing is mapped to it"}}
+		removal.Effects = []Effect{
+			{Withdraws, "node " + node + " has gone; the host goes once nothing is mapped to it"},
+		}
 		c.removals = append(c.removals, removal)
 	} else if known.HostName != "" {
 		c.add(c.change(Release, target, known.HostName, []string{"-node: " + node, " kept: " + why}))
@@ -179,5 +188,8 @@ var hostReasons = map[Action]string{
 func (c *comparison) add(change Change) { c.others.values = append(c.others.values, change) }
 
 func hostLines(sign, node string, host provider.Host) []string {
-	return []string{sign + "node: " + node, sign + "connectivity: " + string(host.Connectivity), sign + "ports: " + strings.Join(host.Ports, ", ")}
+	return []string{
+		sign + "node: " + node, sign + "connectivity: " + string(host.Connectivity),
+		sign + "ports: " + strings.Join(host.Ports, ", "),
+	}
 }

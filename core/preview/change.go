@@ -177,7 +177,8 @@ func (w *write) comparable(object *unstructured.Unstructured) map[string]any {
 func keepAllocations(object, live *unstructured.Unstructured) {
 	spec, _ := object.Object["spec"].(map[string]any)
 	for _, field := range []string{"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"} {
-		if value, has, _ := unstructured.NestedFieldCopy(live.Object, "spec", field); has && spec != nil && spec[field] == nil && object.GetKind() == "Service" {
+		if value, has, _ := unstructured.NestedFieldCopy(live.Object, "spec", field); has && spec != nil &&
+			spec[field] == nil && object.GetKind() == "Service" {
 			spec[field] = value
 		}
 	}

@@ -44,7 +44,8 @@ func (s *session) checkOwners(ctx context.Context) error {
 
 // checkEach checks the objects of a kind that are in the files, or name a Backend that is.
 func checkEach[T any](
-	ctx context.Context, s *session, kind schema.GroupVersionKind, check func(context.Context, rendering.Ref, *T) []error,
+	ctx context.Context, s *session, kind schema.GroupVersionKind,
+	check func(context.Context, rendering.Ref, *T) []error,
 ) error {
 	if !s.whole && len(s.world.files[kind.GroupKind()])+len(s.world.files[backendKind.GroupKind()]) == 0 {
 		return nil

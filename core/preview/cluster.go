@@ -51,7 +51,9 @@ func connect(config *rest.Config) (*cluster, error) {
 }
 
 // read answers query from the first version of its kind that the cluster has.
-func (c *cluster) read(ctx context.Context, query inputs.Query, olderVersions []string) ([]*unstructured.Unstructured, error) {
+func (c *cluster) read(
+	ctx context.Context, query inputs.Query, olderVersions []string,
+) ([]*unstructured.Unstructured, error) {
 	if c == nil {
 		return nil, nil
 	}
@@ -102,7 +104,9 @@ func (c *cluster) fetch(ctx context.Context, query inputs.Query) ([]*unstructure
 	if query.Name != "" {
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(query.Kind)
-		if err := c.reader.Get(ctx, client.ObjectKey{Namespace: query.Namespace, Name: query.Name}, object); err != nil {
+		if err := c.reader.Get(ctx, client.ObjectKey{
+			Namespace: query.Namespace, Name: query.Name,
+		}, object); err != nil {
 			return nil, err
 		}
 		return []*unstructured.Unstructured{object}, nil

@@ -33,7 +33,9 @@ func (s *session) learnKinds(definitions []*unstructured.Unstructured) error {
 			return fmt.Errorf("decode the CRD %s: %w", definition.GetName(), err)
 		}
 		crds[i] = crd
-		s.world.namespaced[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
+		s.world.namespaced[schema.GroupKind{
+			Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind,
+		}] = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 	}
 	var versions []schema.GroupVersionKind
 	for _, entry := range s.providers.Described() {
@@ -41,7 +43,8 @@ func (s *session) learnKinds(definitions []*unstructured.Unstructured) error {
 			s.world.namespaced[rendering.GVK(kind).GroupKind()] = !kind.ClusterScoped
 			for _, version := range rendering.Versions(entry.Description, kind)[1:] {
 				versions = append(versions, rendering.GVK(version))
-				s.world.older[rendering.GVK(kind)] = append(s.world.older[rendering.GVK(kind)], rendering.GVK(version).Version)
+				s.world.older[rendering.GVK(kind)] = append(s.world.older[rendering.GVK(kind)],
+					rendering.GVK(version).Version)
 			}
 		}
 	}
@@ -147,7 +150,8 @@ func (s *session) checkKinds(ctx context.Context, documents []manifest.Document)
 		if !used.Has(kind.GroupKind()) {
 			used.Insert(kind.GroupKind())
 			unknown = append(unknown, document.Errorf("kind",
-				"no loaded provider knows the kind %s in %s; `orlop providers` lists them", kind.Kind, kind.GroupVersion()))
+				"no loaded provider knows the kind %s in %s; `orlop providers` lists them", kind.Kind,
+				kind.GroupVersion()))
 		}
 	}
 	hasOwner := slices.ContainsFunc(documents, s.isOwner)

@@ -80,7 +80,8 @@ func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err erro
 				return nil, err
 			}
 			w := r.record(owner, Action(change.Action), before, after)
-			w.reason, w.held, w.afterPods = cmp.Or(w.reason, change.Reason), w.held || change.Held, w.afterPods || change.AfterPods
+			w.reason, w.held, w.afterPods = cmp.Or(w.reason, change.Reason), w.held || change.Held,
+				w.afterPods || change.AfterPods
 			if subject == nil || change.Kind == claimKind.Kind {
 				subject = w
 			}
@@ -105,7 +106,9 @@ func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err erro
 // explain notes on a write what a grant's steps do to access.
 func (r *grantReport) explain(grant *survey.Grant, w *write) {
 	tenant := "tenant " + grant.Tenant
-	claim := rendering.Ref{Kind: claimKind.GroupKind(), Namespace: grant.Tenant, Name: grant.Share.ClaimName(grant.Tenant)}
+	claim := rendering.Ref{
+		Kind: claimKind.GroupKind(), Namespace: grant.Tenant, Name: grant.Share.ClaimName(grant.Tenant),
+	}
 	gains := len(grant.Volumes) == 0 || grant.End.Access == plan.Write && plan.AccessOf(grant.Volumes[0]) == plan.Read
 	for _, step := range grant.Steps {
 		switch {
@@ -164,7 +167,8 @@ func (r *grantReport) recordDoubtfulVolume(grant *survey.Grant) {
 func (r *grantReport) noteHandovers() {
 	for claim, from := range r.lost {
 		if w, written := r.writes.get(claim); written && r.gained[claim] != "" && r.gained[claim] != from {
-			w.affect(Moves, fmt.Sprintf("another Share takes its name, so it goes from %s to %s", from, r.gained[claim]))
+			w.affect(Moves, fmt.Sprintf("another Share takes its name, so it goes from %s to %s", from,
+				r.gained[claim]))
 		}
 	}
 }

@@ -130,7 +130,8 @@ func (st *hostStock) take(ctx context.Context) error {
 			st.holders[holding] = append(st.holders[holding], *record)
 		}
 	}
-	attachments, err := listAs[storagev1.VolumeAttachment](ctx, st.world, storagev1.SchemeGroupVersion.WithKind("VolumeAttachment"))
+	attachments, err := listAs[storagev1.VolumeAttachment](ctx, st.world,
+		storagev1.SchemeGroupVersion.WithKind("VolumeAttachment"))
 	st.attachments = map[string][]*storagev1.VolumeAttachment{}
 	for _, attachment := range attachments {
 		st.attachments[attachment.Spec.NodeName] = append(st.attachments[attachment.Spec.NodeName], attachment)

@@ -40,12 +40,15 @@ spec: {provider: memory}
 `
 
 func share(name, spec string) string {
-	return fmt.Sprintf("---\n{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, spec: {backend: vault, capacity: 1Gi, %s}}\n", name, spec)
+	return fmt.Sprintf("---\n{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, spec: {backend: "+
+		"vault, capacity: 1Gi, %s}}\n", name, spec)
 }
 
 func render(t testing.TB, options memprovider.Options, manifests string) preview.Result {
 	t.Helper()
-	result, err := preview.Render(t.Context(), controller.Options{Providers: []provider.Provider{lossy{memprovider.New(options)}}},
+	result, err := preview.Render(t.Context(), controller.Options{
+		Providers: []provider.Provider{lossy{memprovider.New(options)}},
+	},
 		preview.Files{Paths: []string{"-"}, Stdin: strings.NewReader(backend + manifests)})
 	require.NoError(t, err)
 	return result
@@ -78,9 +81,11 @@ func site(t *testing.T, tenant string) string {
 }
 
 func TestAVolumeGoesToOneTenant(t *testing.T) {
-	view := share("view", "perTenant: true, parameters: {volume: own, existing: true}, readers: {namespaces: [a-b, a--b]}")
+	view := share("view",
+		"perTenant: true, parameters: {volume: own, existing: true}, readers: {namespaces: [a-b, a--b]}")
 	result := render(t, memprovider.Options{}, own("a-b, a--b")+view+site(t, "a-b"))
-	assert.Equal(t, []string{"a-b/own", "a-b/view"}, claims(result), "who has the volume keeps it, though it sorts last")
+	assert.Equal(t, []string{"a-b/own", "a-b/view"}, claims(result),
+		"who has the volume keeps it, though it sorts last")
 	require.Len(t, result.Problems, 2)
 	assert.ErrorContains(t, result.Problems[0], "Share own: tenant a--b: volume own/a-b is tenant a-b's")
 }
@@ -96,9 +101,11 @@ func TestTenantsWhoAlreadyShareAreNamedAndKept(t *testing.T) {
 
 func TestTwoSharesCannotHaveOnePV(t *testing.T) {
 	result := render(t, memprovider.Options{},
-		share("first", "volumeName: '{tenant}-b-data', readers: {namespaces: [a]}")+share("second", "volumeName: '{tenant}-data', readers: {namespaces: [a-b]}"))
+		share("first", "volumeName: '{tenant}-b-data', readers: {namespaces: [a]}")+
+			share("second", "volumeName: '{tenant}-data', readers: {namespaces: [a-b]}"))
 	assert.Equal(t, []string{"a/first"}, claims(result))
-	assert.ErrorContains(t, errors.Join(result.Problems...), "PersistentVolume a-b-data belongs to Share.orlop.dev/first")
+	assert.ErrorContains(t, errors.Join(result.Problems...),
+		"PersistentVolume a-b-data belongs to Share.orlop.dev/first")
 }
 
 func TestAnAssignedHandleIsShownAsUnknown(t *testing.T) {
@@ -120,7 +127,9 @@ func TestObjectsCountAsFiles(t *testing.T) {
 		Readers: &v1alpha1.Audience{Selector: &v1alpha1.Selector{MatchLabels: map[string]string{"team": "red"}}},
 	}}
 	lab := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "lab", Labels: map[string]string{"team": "red"}}}
-	files := preview.Files{Paths: []string{"-"}, Stdin: strings.NewReader(backend), Objects: []client.Object{census, lab}}
+	files := preview.Files{
+		Paths: []string{"-"}, Stdin: strings.NewReader(backend), Objects: []client.Object{census, lab},
+	}
 	untouched := lab.DeepCopy()
 	result, err := preview.Render(t.Context(), options, files)
 	require.NoError(t, err)
@@ -143,7 +152,8 @@ func oneEach(count int) string {
 	for i := range count {
 		fmt.Fprintf(&text, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: t%d, labels: {team: t%[1]d}}}\n", i)
 		text.WriteString(share(fmt.Sprint("s", i),
-			fmt.Sprintf("perTenant: %t, claimName: data, readers: {selector: {matchLabels: {team: t%d}}}", i%2 == 0, i)))
+			fmt.Sprintf("perTenant: %t, claimName: data, readers: {selector: {matchLabels: {team: t%d}}}",
+				i%2 == 0, i)))
 	}
 	return text.String()
 }

@@ -47,7 +47,9 @@ func (s *session) previewShares(ctx context.Context) error {
 			shares = append(shares, share)
 		}
 		if offer, offered := plan.OfferOf(share); offered &&
-			!s.inFiles(rendering.Ref{Kind: plan.OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name}) {
+			!s.inFiles(rendering.Ref{
+				Kind: plan.OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name,
+			}) {
 			s.teams.Insert(shareRef(share.Name))
 		}
 	}
@@ -102,9 +104,10 @@ func (s *session) survey(ctx context.Context, wanted func(share string) bool, no
 func (s *session) bearsOn(shares []*v1alpha1.Share) bool {
 	kinds := s.tenantKinds(shares).Insert(shareKind.GroupKind(), backendKind.GroupKind(),
 		plan.NamespaceKind().GroupKind(), quotaKind.GroupKind(), requestKind.GroupKind())
-	return s.whole || len(s.rendered) > 0 || slices.ContainsFunc(kinds.UnsortedList(), func(kind schema.GroupKind) bool {
-		return len(s.world.files[kind])+len(s.world.planned[kind]) > 0
-	})
+	return s.whole || len(s.rendered) > 0 ||
+		slices.ContainsFunc(kinds.UnsortedList(), func(kind schema.GroupKind) bool {
+			return len(s.world.files[kind])+len(s.world.planned[kind]) > 0
+		})
 }
 
 // covers reports whether all of a Share is shown.
@@ -122,7 +125,8 @@ func tenantRef(grant *survey.Grant) rendering.Ref {
 }
 
 func (s *session) hasTenant(grant *survey.Grant) bool {
-	return s.inFiles(tenantRef(grant)) || s.inFiles(rendering.Ref{Kind: plan.NamespaceKind().GroupKind(), Name: grant.Tenant})
+	return s.inFiles(tenantRef(grant)) ||
+		s.inFiles(rendering.Ref{Kind: plan.NamespaceKind().GroupKind(), Name: grant.Tenant})
 }
 
 // noteKeptLabels warns of a grant that a file seems to end, and does not.

@@ -46,7 +46,8 @@ func (s *session) previewSources(ctx context.Context) error {
 		}
 		for _, object := range append(sources, made...) {
 			s.previewSource(ctx, tenancy, changes.Source{
-				Object: object, Kind: kind, Provider: entry, Instance: s.instance, AllowRollouts: s.options.AllowRollouts,
+				Object: object, Kind: kind, Provider: entry, Instance: s.instance,
+				AllowRollouts: s.options.AllowRollouts,
 			})
 		}
 	}
@@ -109,7 +110,8 @@ func (s *session) previewSource(ctx context.Context, tenancy *changes.Tenancy, s
 	}
 	for step, waits := range changes.InOrder(plan.Steps) {
 		if step.Err == nil && waits {
-			s.warnf(ref, "%s stays until the source's workloads are up to date, since their pods may use it", step.Ref())
+			s.warnf(ref,
+				"%s stays until the source's workloads are up to date, since their pods may use it", step.Ref())
 			continue
 		}
 		step.Err = s.simulate(ctx, source, *step, removalHeld)
@@ -144,8 +146,12 @@ func (v sourceView) Read(ctx context.Context, need provider.Need) (provider.Inpu
 }
 
 // Certificate implements [rendering.World]. It makes no key.
-func (v sourceView) Certificate(ctx context.Context, namespace string, need provider.CertificateNeed) (*unstructured.Unstructured, error) {
-	live, err := first(v.world.existing(ctx, inputs.Query{Kind: rendering.GVK(rendering.Secrets), Namespace: namespace, Name: need.SecretName}))
+func (v sourceView) Certificate(
+	ctx context.Context, namespace string, need provider.CertificateNeed,
+) (*unstructured.Unstructured, error) {
+	live, err := first(v.world.existing(ctx, inputs.Query{
+		Kind: rendering.GVK(rendering.Secrets), Namespace: namespace, Name: need.SecretName,
+	}))
 	material := rendering.MaterialOf(live)
 	if material.RenewAt(need.DNSNames).Before(time.Now()) {
 		material = servingcert.Placeholder()
@@ -155,7 +161,9 @@ func (v sourceView) Certificate(ctx context.Context, namespace string, need prov
 
 // Live implements [changes.Cluster].
 func (v sourceView) Live(ctx context.Context, object rendering.Object) (*unstructured.Unstructured, error) {
-	query := inputs.Query{Kind: rendering.GVK(object.Kind), Namespace: object.Desired.GetNamespace(), Name: object.Desired.GetName()}
+	query := inputs.Query{
+		Kind: rendering.GVK(object.Kind), Namespace: object.Desired.GetNamespace(), Name: object.Desired.GetName(),
+	}
 	if changes.IsLink(object) {
 		return first(v.world.list(ctx, query))
 	}

@@ -109,7 +109,9 @@ func (s *session) noteShare(step changes.Step) {
 		return
 	}
 	keepsClaims := step.Apply != nil && step.Apply.Object.GetAnnotations()[v1alpha1.AnnotationKeepClaims] != ""
-	s.rendered[step.Desired.GetName()] = renderedShare{changed: step.Action != apply.None, held: step.Held || keepsClaims}
+	s.rendered[step.Desired.GetName()] = renderedShare{
+		changed: step.Action != apply.None, held: step.Held || keepsClaims,
+	}
 }
 
 const massRemoval = "a mass removal waits for `orlop approve`"

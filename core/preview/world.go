@@ -34,7 +34,8 @@ func newWorld(live *cluster) *world {
 	return &world{
 		live: live, files: layer{}, planned: layer{}, leaving: layer{},
 		namespaced: map[schema.GroupKind]bool{
-			{Kind: "Namespace"}: false, volumeKind.GroupKind(): false, claimKind.GroupKind(): true, quotaKind.GroupKind(): true,
+			{Kind: "Namespace"}: false, volumeKind.GroupKind(): false, claimKind.GroupKind(): true,
+			quotaKind.GroupKind(): true,
 		},
 		older: map[schema.GroupVersionKind][]string{},
 	}
@@ -81,7 +82,9 @@ func (w *world) list(ctx context.Context, query inputs.Query) ([]*unstructured.U
 }
 
 // get returns one object, or nil.
-func (w *world) get(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
+func (w *world) get(
+	ctx context.Context, kind schema.GroupVersionKind, namespace, name string,
+) (*unstructured.Unstructured, error) {
 	return first(w.list(ctx, inputs.Query{Kind: kind, Namespace: namespace, Name: name}))
 }
 
@@ -104,7 +107,9 @@ func (w *world) leave(object *unstructured.Unstructured) {
 	}
 }
 
-func (w *world) merge(ctx context.Context, query inputs.Query, files, leaving layer) ([]*unstructured.Unstructured, error) {
+func (w *world) merge(
+	ctx context.Context, query inputs.Query, files, leaving layer,
+) ([]*unstructured.Unstructured, error) {
 	selector, err := parseSelector(query.Selector)
 	if err != nil {
 		return nil, err

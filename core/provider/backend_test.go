@@ -27,8 +27,11 @@ func TestCredentialsDoNotPrint(t *testing.T) {
 }
 
 func TestRedact(t *testing.T) {
-	credentials := provider.Credentials{"accountName": "research", "key": "a+b/c==d\n", "inner": "a+b/c=", "flag": "true"}
-	assert.Equal(t, "research: [redacted] and ?k=[redacted] are true", credentials.Redact("research: a+b/c==d and ?k=a%2Bb%2Fc%3D%3Dd are true"))
+	credentials := provider.Credentials{
+		"accountName": "research", "key": "a+b/c==d\n", "inner": "a+b/c=", "flag": "true",
+	}
+	assert.Equal(t, "research: [redacted] and ?k=[redacted] are true",
+		credentials.Redact("research: a+b/c==d and ?k=a%2Bb%2Fc%3D%3Dd are true"))
 }
 
 func TestRedactKnowsAValueThatWasSavedAsAFile(t *testing.T) {

@@ -62,7 +62,8 @@ func run(ctx context.Context, settings ctrl.Options, orlop controller.Options) e
 	}
 	// The scheme serves the Workspace controller. Orlop brings its own.
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), orlopv1alpha1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), orlopv1alpha1.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	settings.Scheme = scheme

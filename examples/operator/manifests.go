@@ -39,7 +39,8 @@ func printManifests(ctx context.Context, out io.Writer, orlop controller.Options
 		allow(orlopv1alpha1.GroupVersion.Group, "shares", "get", "list", "watch", "create", "update", "delete"),
 		allow("", "namespaces", "get", "list", "watch", "create"),
 	)
-	rbac.Namespaced[namespace] = append(rbac.Namespaced[namespace], allow("coordination.k8s.io", "leases", "get", "create", "update"))
+	rbac.Namespaced[namespace] = append(rbac.Namespaced[namespace],
+		allow("coordination.k8s.io", "leases", "get", "create", "update"))
 
 	var objects []runtime.Object
 	for _, object := range slices.Concat(crds, policy) {
@@ -73,15 +74,24 @@ func accessObjects(rbac controller.RBAC) []runtime.Object {
 	}
 	account := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: operatorName}}
 	objects := []runtime.Object{
-		&corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: namespace}},
-		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: in(namespace)},
+		&corev1.Namespace{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+			ObjectMeta: metav1.ObjectMeta{Name: namespace},
+		},
+		&corev1.ServiceAccount{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: in(namespace),
+		},
 		&rbacv1.ClusterRole{TypeMeta: kind("ClusterRole"), ObjectMeta: in(""), Rules: rbac.Cluster},
-		&rbacv1.ClusterRoleBinding{TypeMeta: kind("ClusterRoleBinding"), ObjectMeta: in(""), RoleRef: role("ClusterRole"), Subjects: account},
+		&rbacv1.ClusterRoleBinding{
+			TypeMeta: kind("ClusterRoleBinding"), ObjectMeta: in(""), RoleRef: role("ClusterRole"), Subjects: account,
+		},
 	}
 	for _, where := range slices.Sorted(maps.Keys(rbac.Namespaced)) {
 		objects = append(objects,
 			&rbacv1.Role{TypeMeta: kind("Role"), ObjectMeta: in(where), Rules: rbac.Namespaced[where]},
-			&rbacv1.RoleBinding{TypeMeta: kind("RoleBinding"), ObjectMeta: in(where), RoleRef: role("Role"), Subjects: account},
+			&rbacv1.RoleBinding{
+				TypeMeta: kind("RoleBinding"), ObjectMeta: in(where), RoleRef: role("Role"), Subjects: account,
+			},
 		)
 	}
 	return objects

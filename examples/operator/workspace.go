@@ -52,7 +52,8 @@ func (w workspaces) Reconcile(ctx context.Context, workspace *v1alpha1.Workspace
 }
 
 func (w workspaces) provide(ctx context.Context, workspace *v1alpha1.Workspace) ([]*orlopv1alpha1.Share, error) {
-	if err := w.ensure(ctx, workspace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: workspace.Name}}, func() {}); err != nil {
+	if err := w.ensure(ctx, workspace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: workspace.Name}},
+		func() {}); err != nil {
 		return nil, fmt.Errorf("namespace %s: %w", workspace.Name, err)
 	}
 	var shares []*orlopv1alpha1.Share
@@ -75,7 +76,9 @@ func (w workspaces) provide(ctx context.Context, workspace *v1alpha1.Workspace) 
 }
 
 // ensure never takes over an object, since it would then go with the Workspace.
-func (w workspaces) ensure(ctx context.Context, workspace *v1alpha1.Workspace, object client.Object, fill func()) error {
+func (w workspaces) ensure(
+	ctx context.Context, workspace *v1alpha1.Workspace, object client.Object, fill func(),
+) error {
 	_, err := ctrl.CreateOrUpdate(ctx, w.Client, object, func() error {
 		if object.GetUID() != "" && !metav1.IsControlledBy(object, workspace) {
 			return errTaken
@@ -116,7 +119,8 @@ func readiness(shares []*orlopv1alpha1.Share, err error) metav1.Condition {
 		return notReady(orlopv1alpha1.ReasonAPIError, err.Error())
 	}
 	for _, share := range shares {
-		ready := cmp.Or(meta.FindStatusCondition(share.Status.Conditions, orlopv1alpha1.ConditionReady), &metav1.Condition{})
+		ready := cmp.Or(meta.FindStatusCondition(share.Status.Conditions, orlopv1alpha1.ConditionReady),
+			&metav1.Condition{})
 		if ready.ObservedGeneration != share.Generation {
 			return notReady(orlopv1alpha1.ReasonProgressing, "Share "+share.Name+" is not served yet")
 		}
@@ -124,5 +128,7 @@ func readiness(shares []*orlopv1alpha1.Share, err error) metav1.Condition {
 			return notReady(ready.Reason, "Share "+share.Name+": "+ready.Message)
 		}
 	}
-	return metav1.Condition{Status: metav1.ConditionTrue, Reason: orlopv1alpha1.ReasonReady, Message: "every claim is bound"}
+	return metav1.Condition{
+		Status: metav1.ConditionTrue, Reason: orlopv1alpha1.ReasonReady, Message: "every claim is bound",
+	}
 }

@@ -36,7 +36,8 @@ func openExport(backend provider.Backend) (export, error) {
 	}
 	if _, err := os.Stat(path.Join(c.MountedAt, marksDir)); err != nil {
 		return export{}, provider.Errorf(provider.CodeUnavailable,
-			"%v; mount %s:%s at %s, and make the directory %s in it once", err, c.Server, c.Export, c.MountedAt, marksDir)
+			"%v; mount %s:%s at %s, and make the directory %s in it once", err, c.Server, c.Export,
+			c.MountedAt, marksDir)
 	}
 	root, err := os.OpenRoot(c.MountedAt)
 	if err != nil {
@@ -61,7 +62,8 @@ func (e export) ensure(volume provider.Volume) (created bool, err error) {
 		case volume.Adopt:
 			wanted.ShareUID = "" // Orlop did not make it, so it will never delete it.
 		default:
-			return false, provider.Errorf(provider.CodeConflict, "directory %s exists and has no mark; set the Share's adopt to use it", volume.Name)
+			return false, provider.Errorf(provider.CodeConflict,
+				"directory %s exists and has no mark; set the Share's adopt to use it", volume.Name)
 		}
 		if owner, err = e.claim(volume.Name, wanted); err != nil {
 			return false, err
@@ -167,7 +169,8 @@ func (e export) remove(volume provider.Volume) error {
 	case info == nil:
 		return nil
 	default:
-		return provider.Errorf(provider.CodeConflict, "directory %s was not made for this Share, so it stays", volume.Name)
+		return provider.Errorf(provider.CodeConflict,
+			"directory %s was not made for this Share, so it stays", volume.Name)
 	}
 }
 

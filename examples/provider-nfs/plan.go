@@ -33,8 +33,10 @@ func (*Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest) (
 		return provider.PlanVolumeResponse{}, err
 	}
 	mount := provider.Mount{
-		Driver:     csiDriver,
-		Handle:     strings.Join([]string{c.Server, strings.TrimPrefix(c.Export, "/"), directory, req.UniqueName()}, "#"),
+		Driver: csiDriver,
+		Handle: strings.Join([]string{
+			c.Server, strings.TrimPrefix(c.Export, "/"), directory, req.UniqueName(),
+		}, "#"),
 		Attributes: map[string]string{"server": c.Server, "share": c.Export, "subDir": directory},
 	}
 	if req.ReadOnly {
@@ -48,7 +50,8 @@ func (*Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest) (
 func directoryFor(share provider.Share, tenant string, params parameters) (string, error) {
 	if params.Existing != "" {
 		if share.PerTenant || !directoryName.MatchString(params.Existing) {
-			return "", provider.Invalidf("parameters.existing", "must name a directory at the top of the export, and cannot go with perTenant")
+			return "", provider.Invalidf("parameters.existing",
+				"must name a directory at the top of the export, and cannot go with perTenant")
 		}
 		return params.Existing, nil
 	}
@@ -57,7 +60,8 @@ func directoryFor(share provider.Share, tenant string, params parameters) (strin
 		name += "_" + tenant
 	}
 	if !directoryName.MatchString(name) {
-		return "", provider.Errorf(provider.CodeInvalid, "%s is too long for a directory; give the Share a shorter name", name)
+		return "", provider.Errorf(provider.CodeInvalid,
+			"%s is too long for a directory; give the Share a shorter name", name)
 	}
 	return name, nil
 }

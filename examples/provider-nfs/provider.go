@@ -49,14 +49,17 @@ func configOf(backend provider.Backend) (config, error) {
 	case !path.IsAbs(c.Export) || strings.ContainsAny(c.Export, "#$"):
 		return c, provider.Invalidf("config.export", "must be an absolute path, without # or $")
 	case !path.IsAbs(c.MountedAt):
-		return c, provider.Invalidf("config.mountedAt", "must be the absolute path at which Orlop's pod mounts the export")
+		return c, provider.Invalidf("config.mountedAt",
+			"must be the absolute path at which Orlop's pod mounts the export")
 	}
 	c.Server, c.Export = strings.ToLower(c.Server), path.Clean(c.Export)
 	return c, nil
 }
 
 // CheckBackend implements [provider.BackendChecker].
-func (*Provider) CheckBackend(_ context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (*Provider) CheckBackend(
+	_ context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	e, err := openExport(req.Backend)
 	if err != nil {
 		return provider.CheckBackendResponse{}, err
@@ -66,7 +69,9 @@ func (*Provider) CheckBackend(_ context.Context, req provider.CheckBackendReques
 }
 
 // EnsureVolumes implements [provider.VolumeProvisioner].
-func (*Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (*Provider) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	e, err := openExport(req.Backend)
 	if err != nil {
 		return provider.EnsureVolumesResponse{}, err
@@ -85,7 +90,9 @@ func (*Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRe
 }
 
 // DeleteVolume implements [provider.VolumeProvisioner].
-func (*Provider) DeleteVolume(ctx context.Context, req provider.DeleteVolumeRequest) (provider.DeleteVolumeResponse, error) {
+func (*Provider) DeleteVolume(
+	ctx context.Context, req provider.DeleteVolumeRequest,
+) (provider.DeleteVolumeResponse, error) {
 	e, err := openExport(req.Backend)
 	if err != nil {
 		return provider.DeleteVolumeResponse{}, err

@@ -22,12 +22,16 @@ func newExport(t *testing.T) (string, provider.Backend) {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, ".orlop"), 0o700))
-	return dir, provider.Backend{Config: fmt.Appendf(nil, `{"server": "Filer.test", "export": "/exports/k8s/", "mountedAt": %q}`, dir)}
+	return dir, provider.Backend{
+		Config: fmt.Appendf(nil, `{"server": "Filer.test", "export": "/exports/k8s/", "mountedAt": %q}`, dir),
+	}
 }
 
 func ensure(t *testing.T, backend provider.Backend, volume provider.Volume) provider.VolumeResult {
 	t.Helper()
-	resp, err := nfs.New().EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volume}})
+	resp, err := nfs.New().EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: backend, Volumes: []provider.Volume{volume},
+	})
 	require.NoError(t, err)
 	return resp.Results[0]
 }
@@ -42,7 +46,9 @@ func TestConformance(t *testing.T) {
 	dir, backend := newExport(t)
 	marks := filepath.Join(dir, ".orlop")
 	hooks := providertest.Hooks{
-		MakeUnmarked: func(_ context.Context, volume string) error { return os.Mkdir(filepath.Join(dir, volume), 0o700) },
+		MakeUnmarked: func(_ context.Context, volume string) error {
+			return os.Mkdir(filepath.Join(dir, volume), 0o700)
+		},
 		Remove: func(_ context.Context, volume string) error {
 			return errors.Join(os.RemoveAll(filepath.Join(dir, volume)), os.RemoveAll(filepath.Join(marks, volume)))
 		},
@@ -59,7 +65,8 @@ func TestConformance(t *testing.T) {
 func TestPlan(t *testing.T) {
 	_, backend := newExport(t)
 	req := provider.PlanVolumeRequest{
-		Backend: backend, Share: provider.Share{Name: "home", PerTenant: true}, Tenant: "ada", ReadOnly: true, PersistentVolume: "pv-1",
+		Backend: backend, Share: provider.Share{Name: "home", PerTenant: true}, Tenant: "ada", ReadOnly: true,
+		PersistentVolume: "pv-1",
 	}
 
 	plan, err := nfs.New().PlanVolume(t.Context(), req)
@@ -75,7 +82,9 @@ func TestPlan(t *testing.T) {
 
 func TestNoVolumeLeavesTheExportOrReachesTheMarks(t *testing.T) {
 	_, backend := newExport(t)
-	for _, name := range []string{"..", ".", ".orlop", "a/b", "/etc", "${pvc.metadata.name}", "a#b", strings.Repeat("x", 256)} {
+	for _, name := range []string{
+		"..", ".", ".orlop", "a/b", "/etc", "${pvc.metadata.name}", "a#b", strings.Repeat("x", 256),
+	} {
 		share := provider.Share{Name: "home", Parameters: fmt.Appendf(nil, `{"existing": %q}`, name)}
 		_, err := nfs.New().PlanVolume(t.Context(), provider.PlanVolumeRequest{Backend: backend, Share: share})
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err), name)
@@ -87,7 +96,9 @@ func TestAnExportThatIsNotMountedIsNotEmpty(t *testing.T) {
 	dir, backend := newExport(t)
 	require.NoError(t, os.Remove(filepath.Join(dir, ".orlop")))
 
-	_, err := nfs.New().EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{{Name: "a"}}})
+	_, err := nfs.New().EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: backend, Volumes: []provider.Volume{{Name: "a"}},
+	})
 
 	assert.Equal(t, provider.CodeUnavailable, provider.CodeOf(err))
 	assert.NoDirExists(t, filepath.Join(dir, "a"))

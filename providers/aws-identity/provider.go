@@ -41,11 +41,13 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Summary:  "The AWS pod identity webhook, on OpenShift and plain Kubernetes",
 		Serves:   []provider.Capability{provider.ServesDrivers},
 		Settings: declaredSettings(),
-		Sources:  []provider.SourceKind{{Kind: webhook.SourceKind, FormerManagers: []string{"cloud-credential-operator"}}},
-		Reads:    webhook.Reads(),
-		Writes:   webhook.Writes(),
-		Grants:   webhook.Grants(),
-		CRDs:     []provider.Object{definition},
+		Sources: []provider.SourceKind{
+			{Kind: webhook.SourceKind, FormerManagers: []string{"cloud-credential-operator"}},
+		},
+		Reads:  webhook.Reads(),
+		Writes: webhook.Writes(),
+		Grants: webhook.Grants(),
+		CRDs:   []provider.Object{definition},
 	}, nil
 }
 

@@ -48,14 +48,18 @@ func kindOf(t *testing.T, o provider.Object) string {
 
 func source(t *testing.T, spec string) provider.Object {
 	t.Helper()
-	return object(t, `{apiVersion: aws.orlop.dev/v1alpha1, kind: PodIdentityWebhook, metadata: {name: w, namespace: iam}, spec: `+spec+`}`)
+	return object(t,
+		`{apiVersion: aws.orlop.dev/v1alpha1, kind: PodIdentityWebhook, metadata: {name: w, namespace: iam}, spec: `+
+			spec+`}`)
 }
 
 // tryRender answers each need with the cluster's objects of that kind.
 func tryRender(t *testing.T, defaultImage, spec string, cluster ...string) (result, error) {
 	t.Helper()
 	p := awsidentity.New()
-	_, err := p.Configure(t.Context(), provider.ConfigureRequest{Settings: map[string]string{"AWS_POD_IDENTITY_WEBHOOK_IMAGE": defaultImage}})
+	_, err := p.Configure(t.Context(), provider.ConfigureRequest{
+		Settings: map[string]string{"AWS_POD_IDENTITY_WEBHOOK_IMAGE": defaultImage},
+	})
 	require.NoError(t, err)
 	req := provider.RenderRequest{Source: source(t, spec)}
 	for range 8 {
@@ -132,7 +136,10 @@ func TestConformance(t *testing.T) {
 
 func TestPlainKubernetesWorksWithAnEmptySpec(t *testing.T) {
 	r := render(t, `{}`)
-	assert.Equal(t, []string{"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Service", "Deployment", "PodDisruptionBudget", "MutatingWebhookConfiguration"}, r.kinds(false))
+	assert.Equal(t, []string{
+		"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Service", "Deployment", "PodDisruptionBudget",
+		"MutatingWebhookConfiguration",
+	}, r.kinds(false))
 	assert.Equal(t, []string{"pod-identity-webhook.iam.svc"}, r.Certificate.DNSNames)
 	assert.Equal(t, webhookCA, string(r.entry().ClientConfig.CABundle))
 	assert.Equal(t, []string{"v1beta1"}, r.entry().AdmissionReviewVersions)
@@ -141,10 +148,13 @@ func TestPlainKubernetesWorksWithAnEmptySpec(t *testing.T) {
 	assert.Equal(t, r.Certificate.SecretName, pod.Spec.Volumes[0].Secret.SecretName)
 	assert.NotEmpty(t, pod.Spec.TopologySpreadConstraints)
 	assert.NotZero(t, *pod.Spec.SecurityContext.RunAsUser)
-	assert.Contains(t, pod.Labels, r.entry().ObjectSelector.MatchExpressions[0].Key, "the webhook must not wait for itself")
+	assert.Contains(t, pod.Labels, r.entry().ObjectSelector.MatchExpressions[0].Key,
+		"the webhook must not wait for itself")
 	assert.Equal(t, awsImage+":v0.6.17", r.container().Image)
 	assert.Equal(t, "/webhook", r.container().Command[0])
-	assert.Subset(t, r.container().Command, []string{"--in-cluster=false", "--service-account-lookup-grace-period=250ms"})
+	assert.Subset(t, r.container().Command, []string{
+		"--in-cluster=false", "--service-account-lookup-grace-period=250ms",
+	})
 	assert.Equal(t, corev1.URISchemeHTTPS, r.container().ReadinessProbe.HTTPGet.Scheme)
 }
 
@@ -153,7 +163,9 @@ func TestOpenShiftGetsItsOwnLayoutUnlessHardened(t *testing.T) {
 	assert.Len(t, r.kinds(false), 9)
 	assert.Nil(t, r.Certificate)
 	assert.Equal(t, ownImage, r.container().Image)
-	assert.Equal(t, []string{"/usr/bin/aws-pod-identity-webhook", "--aws-default-region=ap-south-1"}, r.container().Command[:2])
+	assert.Equal(t, []string{
+		"/usr/bin/aws-pod-identity-webhook", "--aws-default-region=ap-south-1",
+	}, r.container().Command[:2])
 	assert.Nil(t, r.container().ReadinessProbe)
 
 	r = render(t, `{hardened: true}`, onAWS)
@@ -178,7 +190,8 @@ func TestNothingIsInstalledWhereTheWebhookDoesNotBelong(t *testing.T) {
 
 func TestOneReplicaHasNoBudget(t *testing.T) {
 	for name, r := range map[string]result{
-		"topology": render(t, `{}`, `{kind: Infrastructure, status: {platform: AWS, infrastructureTopology: SingleReplica}}`),
+		"topology": render(t, `{}`,
+			`{kind: Infrastructure, status: {platform: AWS, infrastructureTopology: SingleReplica}}`),
 		"one node": render(t, `{}`, `{kind: Node}`),
 		"asked":    render(t, `{replicas: 1}`),
 	} {
@@ -234,9 +247,12 @@ func TestAnOldImageGetsOnlyTheFlagsThatItHas(t *testing.T) {
 }
 
 func TestUsersSettingsReachThePod(t *testing.T) {
-	r := render(t, `{tokenAudience: "$(HOME)", regionalSTS: true, tokenExpirationSeconds: 900, nodeSelector: {pool: infra},
+	r := render(t,
+		`{tokenAudience: "$(HOME)", regionalSTS: true, tokenExpirationSeconds: 900, nodeSelector: {pool: infra},
 		tolerations: [{operator: Exists}], resources: {limits: {memory: 64Mi}}, imagePullSecrets: [{name: pull}, {}, {name: pull}]}`)
-	assert.Subset(t, r.container().Command, []string{"--token-audience=$$(HOME)", "--sts-regional-endpoint=true", "--token-expiration=900"})
+	assert.Subset(t, r.container().Command, []string{
+		"--token-audience=$$(HOME)", "--sts-regional-endpoint=true", "--token-expiration=900",
+	})
 	assert.Equal(t, "64Mi", new(r.container().Resources.Limits["memory"]).String())
 	pod := r.deployment().Template.Spec
 	assert.Equal(t, map[string]string{"pool": "infra"}, pod.NodeSelector)
@@ -248,8 +264,10 @@ func TestCertManager(t *testing.T) {
 	r := render(t, `{certificate: {certManager: {}}}`)
 	assert.Nil(t, r.Certificate)
 	assert.Contains(t, string(r.find("Issuer")), `"selfSigned":{}`)
-	assert.Contains(t, string(r.find("Certificate")), `"secretName":"`+r.deployment().Template.Spec.Volumes[0].Secret.SecretName+`"`)
-	assert.Contains(t, string(r.find("MutatingWebhookConfiguration")), `"cert-manager.io/inject-ca-from":"iam/pod-identity-webhook"`)
+	assert.Contains(t, string(r.find("Certificate")),
+		`"secretName":"`+r.deployment().Template.Spec.Volumes[0].Secret.SecretName+`"`)
+	assert.Contains(t, string(r.find("MutatingWebhookConfiguration")),
+		`"cert-manager.io/inject-ca-from":"iam/pod-identity-webhook"`)
 
 	r = render(t, `{certificate: {certManager: {issuerRef: {name: corp, kind: ClusterIssuer}}}}`)
 	assert.NotContains(t, r.kinds(false), "Issuer")
@@ -267,7 +285,8 @@ func tlsSecret(t *testing.T, dnsName string) (secret string, certificate []byte)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
 	require.NoError(t, err)
 	certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	both := base64.StdEncoding.EncodeToString(slices.Concat(certificate, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	both := base64.StdEncoding.EncodeToString(slices.Concat(certificate,
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	return fmt.Sprintf(`{kind: Secret, data: {tls.crt: %q, tls.key: %q}}`, both, both), certificate
 }
 
@@ -303,8 +322,10 @@ func TestAWebhookThatRunsElsewhereIsNotTakenOver(t *testing.T) {
 		require.ErrorContains(t, err, cause)
 		assert.Equal(t, provider.CodeConflict, provider.CodeOf(err))
 
-		edited := `{metadata: {annotations: {orlop.dev/owned-by: PodIdentityWebhook.aws.orlop.dev/iam/w}}, ` + configuration + `}`
-		assert.Equal(t, "iam", render(t, `{}`, edited).entry().ClientConfig.Service.Namespace, "in our own, it is drift")
+		edited := `{metadata: {annotations: {orlop.dev/owned-by: PodIdentityWebhook.aws.orlop.dev/iam/w}}, ` +
+			configuration + `}`
+		assert.Equal(t, "iam", render(t, `{}`, edited).entry().ClientConfig.Service.Namespace,
+			"in our own, it is drift")
 	}
 }
 

@@ -37,7 +37,9 @@ func (p *Provider) ListFiles(ctx context.Context, req provider.ListFilesRequest)
 }
 
 // DeleteFile implements [provider.ArchiveStore].
-func (p *Provider) DeleteFile(ctx context.Context, req provider.DeleteFileRequest) (provider.DeleteFileResponse, error) {
+func (p *Provider) DeleteFile(
+	ctx context.Context, req provider.DeleteFileRequest,
+) (provider.DeleteFileResponse, error) {
 	store, err := p.store(req.Backend)
 	if err != nil {
 		return provider.DeleteFileResponse{}, err
@@ -80,7 +82,8 @@ func (p *Provider) store(backend provider.Backend) (blobs.Folder, error) {
 		return blobs.Folder{}, err
 	}
 	if cfg.Container == "" {
-		return blobs.Folder{}, provider.Invalidf("config.container", "is required to keep backups on Backend %s", backend.Name)
+		return blobs.Folder{}, provider.Invalidf("config.container",
+			"is required to keep backups on Backend %s", backend.Name)
 	}
 	return blobs.Open(acct, cfg.Container, cfg.Prefix)
 }

@@ -36,7 +36,8 @@ func TestManagedIdentityAsksForItsOwnToken(t *testing.T) {
 	})
 
 	response, err := p.CheckBackend(t.Context(), provider.CheckBackendRequest{Backend: provider.Backend{
-		Name: "main", Config: provider.Config(`{"account": "acct1", "cloud": "china", "auth": "managedIdentity", "clientID": "identity-1"}`),
+		Name: "main", Config: provider.Config(
+			`{"account": "acct1", "cloud": "china", "auth": "managedIdentity", "clientID": "identity-1"}`),
 	}})
 	require.NoError(t, err)
 	assert.Equal(t, "identity-1", asked)

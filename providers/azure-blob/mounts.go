@@ -40,7 +40,8 @@ func (p *Provider) CheckMounts(
 		fault := provider.MountFault{Secret: ref}
 		switch {
 		case read.Fault != "":
-			fault.Err = provider.Errorf(provider.CodeInvalid, "no pod can mount with Secret %s, which %s", ref, read.Fault)
+			fault.Err = provider.Errorf(provider.CodeInvalid, "no pod can mount with Secret %s, which %s",
+				ref, read.Fault)
 		case ref != req.Backend.Secret:
 			fault.Err = p.tryMountSecret(ctx, req.Backend.Name, login, ref, read)
 		}
@@ -75,5 +76,6 @@ func (p *Provider) tryMountSecret(
 		return nil
 	}
 	return provider.Errorf(provider.CodeDenied,
-		"no pod can mount with Secret %s, since account %s refuses it; put a current key or SAS into it", ref, own.Account)
+		"no pod can mount with Secret %s, since account %s refuses it; put a current key or SAS into it",
+		ref, own.Account)
 }

@@ -37,18 +37,25 @@ func TestSecretsThatNoPodCouldMountWith(t *testing.T) {
 		"not base64":              {secret: data{keyKey: "not base64"}, fault: "not base64"},
 		"another account":         {secret: data{nameKey: "acct2", keyKey: testKey}, fault: "another account"},
 		"a byte-order mark":       {secret: data{keyKey: "\ufeff" + testKey}, fault: "byte-order mark"},
-		"a URL":                   {auth: "sas", secret: data{sasKey: "https://a/?sig=signature"}, fault: "not a query string"},
-		"no objects":              {auth: "sas", secret: sas("ss=b&srt=sc&sp=rwdlc"), fault: "srt=o"},
-		"no containers":           {auth: "sas", secret: sas("ss=b&srt=o&sp=rwdlc"), fault: "srt=c"},
-		"files only":              {auth: "sas", secret: sas("ss=f&srt=sco&sp=rwdlc"), fault: "ss=b"},
-		"one blob":                {auth: "sas", secret: sas("sr=b&sp=rwl"), fault: "one blob"},
-		"no listing":              {auth: "sas", secret: sas("sr=c&sp=rw"), fault: "sp=rl"},
-		"expired":                 {auth: "sas", secret: sas("sr=c&sp=rwl&se=2020-01-01T10%3A00Z"), fault: "expired at 2020-01-01T10:00:00Z"},
-		"too early":               {auth: "sas", secret: sas("sr=c&sp=rwl&st=2999-01-01T00:00:00Z"), fault: "not valid until"},
-		"read-only":               {auth: "sas", secret: sas("sr=c&sp=rl"), fault: "sp=w", writersOnly: true},
+		"a URL": {
+			auth: "sas", secret: data{sasKey: "https://a/?sig=signature"}, fault: "not a query string",
+		},
+		"no objects":    {auth: "sas", secret: sas("ss=b&srt=sc&sp=rwdlc"), fault: "srt=o"},
+		"no containers": {auth: "sas", secret: sas("ss=b&srt=o&sp=rwdlc"), fault: "srt=c"},
+		"files only":    {auth: "sas", secret: sas("ss=f&srt=sco&sp=rwdlc"), fault: "ss=b"},
+		"one blob":      {auth: "sas", secret: sas("sr=b&sp=rwl"), fault: "one blob"},
+		"no listing":    {auth: "sas", secret: sas("sr=c&sp=rw"), fault: "sp=rl"},
+		"expired": {
+			auth: "sas", secret: sas("sr=c&sp=rwl&se=2020-01-01T10%3A00Z"), fault: "expired at 2020-01-01T10:00:00Z",
+		},
+		"too early": {
+			auth: "sas", secret: sas("sr=c&sp=rwl&st=2999-01-01T00:00:00Z"), fault: "not valid until",
+		},
+		"read-only": {auth: "sas", secret: sas("sr=c&sp=rl"), fault: "sp=w", writersOnly: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			config := `{"account": "acct1", "mount": {"auth": "` + tc.auth + `", "secretRef": {"namespace": "csi", "name": "mount"}}}`
+			config := `{"account": "acct1", "mount": {"auth": "` + tc.auth +
+				`", "secretRef": {"namespace": "csi", "name": "mount"}}}`
 			resp, err := New().CheckMounts(t.Context(), provider.CheckMountsRequest{
 				Backend: provider.Backend{Config: provider.Config(config)},
 				Secrets: []provider.MountSecret{{Secret: ref, Credentials: tc.secret}},

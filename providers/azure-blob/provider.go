@@ -86,7 +86,9 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest) (
 
 // CheckBackend implements [provider.BackendChecker]. A Backend without a
 // credential is checked without a call.
-func (p *Provider) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (p *Provider) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	cfg, login, err := p.resolve(req.Backend)
 	if err == nil && login.Auth != config.AuthUnset {
 		err = p.check(ctx, req.Backend, cfg, login)

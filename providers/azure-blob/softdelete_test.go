@@ -28,7 +28,8 @@ func TestAContainerThatAzureCanRestoreIsNotMadeAgain(t *testing.T) {
 	held := s.ensure(t, volume)
 	require.True(t, held.SoftDeleted)
 	assert.Equal(t, provider.CodeNotFound, held.Err.Code)
-	assert.Contains(t, held.Err.Message, "az storage container restore --account-name acct1 --name census --deleted-version 01D0")
+	assert.Contains(t, held.Err.Message,
+		"az storage container restore --account-name acct1 --name census --deleted-version 01D0")
 	assert.Nil(t, s.metadata("census"))
 	assert.True(t, s.ensure(t, volumeOf("cen", "")).Created, "a name that only starts alike is free")
 

@@ -50,7 +50,9 @@ type failure struct {
 }
 
 func newStub(t *testing.T) *stub {
-	s := &stub{Provider: New(), now: time.Now(), containers: map[string]map[string]string{}, failures: map[string]failure{}}
+	s := &stub{
+		Provider: New(), now: time.Now(), containers: map[string]map[string]string{}, failures: map[string]failure{},
+	}
 	s.newest = "2025-11-05"
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
@@ -128,7 +130,8 @@ func (s *stub) listWithDeleted(w http.ResponseWriter, prefix string) {
 	for i, gone := range s.deleted {
 		if strings.HasPrefix(gone.name, prefix) {
 			items += containerXML(gone.name, fmt.Sprintf("<Deleted>true</Deleted><Version>01D%d</Version>"+
-				"<Properties><DeletedTime>%s</DeletedTime></Properties>", i, gone.at.UTC().Format(http.TimeFormat)), gone.metadata)
+				"<Properties><DeletedTime>%s</DeletedTime></Properties>", i,
+				gone.at.UTC().Format(http.TimeFormat)), gone.metadata)
 		}
 	}
 	for name, metadata := range s.containers {
@@ -149,7 +152,8 @@ func containerXML(name, more string, metadata map[string]string) string {
 
 func writeListing(w http.ResponseWriter, items, next string) {
 	w.Header().Set("Content-Type", "application/xml")
-	_, _ = fmt.Fprintf(w, "<EnumerationResults><Containers>%s</Containers><NextMarker>%s</NextMarker></EnumerationResults>", items, next)
+	_, _ = fmt.Fprintf(w,
+		"<EnumerationResults><Containers>%s</Containers><NextMarker>%s</NextMarker></EnumerationResults>", items, next)
 }
 
 func (s *stub) remove(name string) {
@@ -219,7 +223,9 @@ func (s *stub) check(t *testing.T, backend provider.Backend) error {
 
 func (s *stub) ensure(t *testing.T, volume provider.Volume) provider.VolumeResult {
 	t.Helper()
-	response, err := s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: s.backend("main"), Volumes: []provider.Volume{volume}})
+	response, err := s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: s.backend("main"), Volumes: []provider.Volume{volume},
+	})
 	require.NoError(t, err)
 	require.Len(t, response.Results, 1)
 	return response.Results[0]
@@ -231,5 +237,7 @@ func (s *stub) delete(t *testing.T, volume provider.Volume) error {
 }
 
 func volumeOf(name, tenant string) provider.Volume {
-	return provider.Volume{Name: name, Share: provider.Share{Name: "home", PerTenant: tenant != ""}, ShareUID: "uid-1", Tenant: tenant}
+	return provider.Volume{
+		Name: name, Share: provider.Share{Name: "home", PerTenant: tenant != ""}, ShareUID: "uid-1", Tenant: tenant,
+	}
 }

@@ -23,7 +23,9 @@ func (*Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest) (
 }
 
 // EnsureVolumes implements [provider.VolumeProvisioner].
-func (p *Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (p *Provider) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	cfg, login, err := p.resolve(req.Backend)
 	if err != nil {
 		return provider.EnsureVolumesResponse{}, err
@@ -43,7 +45,8 @@ func (p *Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumes
 	workers.SetLimit(ensureWorkers)
 	for i, volume := range req.Volumes {
 		if cfg.Container != "" && volume.Name == cfg.Container {
-			results[i].Err = provider.Errorf(provider.CodeConflict, "container %s holds the backups of Backend %s; use another container", volume.Name, req.Backend.Name)
+			results[i].Err = provider.Errorf(provider.CodeConflict,
+				"container %s holds the backups of Backend %s; use another container", volume.Name, req.Backend.Name)
 			continue
 		}
 		workers.Go(func() error {
@@ -56,7 +59,9 @@ func (p *Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumes
 }
 
 // DeleteVolume implements [provider.VolumeProvisioner].
-func (p *Provider) DeleteVolume(ctx context.Context, req provider.DeleteVolumeRequest) (provider.DeleteVolumeResponse, error) {
+func (p *Provider) DeleteVolume(
+	ctx context.Context, req provider.DeleteVolumeRequest,
+) (provider.DeleteVolumeResponse, error) {
 	_, acct, err := p.open(req.Backend)
 	if err != nil {
 		return provider.DeleteVolumeResponse{}, err

@@ -38,7 +38,9 @@ func TestEnsureCreatesOnlyWhatTheListingLacks(t *testing.T) {
 		require.Nil(t, s.ensure(t, volumeOf("home-"+tenant, tenant)).Err)
 	}
 	assert.Equal(t, []string{"GET deleted", "PUT home-dan"}, s.drain())
-	assert.Equal(t, map[string]string{"orlop_share": "home", "orlop_share_uid": "uid-1", "orlop_tenant": "dan"}, s.metadata("home-dan"))
+	assert.Equal(t, map[string]string{
+		"orlop_share": "home", "orlop_share_uid": "uid-1", "orlop_tenant": "dan",
+	}, s.metadata("home-dan"))
 }
 
 func TestCheckNoticesADeletedContainer(t *testing.T) {
@@ -59,12 +61,18 @@ func TestMarksDecideWhoGetsAContainer(t *testing.T) {
 		refusal  string
 	}{
 		"its own tenant, through another Share": {metadata: ann, tenant: "ann"},
-		"another tenant":                        {metadata: ann, tenant: "bob", adopt: true, refusal: "belongs to tenant ann"},
-		"a tenant's, for everyone":              {metadata: ann, refusal: "belongs to tenant ann"},
-		"everyone's, for a tenant":              {metadata: map[string]string{"orlop_share": "census"}, tenant: "ann", adopt: true, refusal: "Share census"},
-		"unmarked, for everyone":                {metadata: map[string]string{"team": "x"}},
-		"unmarked, for a tenant":                {metadata: map[string]string{}, tenant: "ann", refusal: "set adopt"},
-		"backups, for a tenant":                 {metadata: map[string]string{"orlop_backups": "true"}, tenant: "ann", adopt: true, refusal: "holds backups"},
+		"another tenant": {
+			metadata: ann, tenant: "bob", adopt: true, refusal: "belongs to tenant ann",
+		},
+		"a tenant's, for everyone": {metadata: ann, refusal: "belongs to tenant ann"},
+		"everyone's, for a tenant": {
+			metadata: map[string]string{"orlop_share": "census"}, tenant: "ann", adopt: true, refusal: "Share census",
+		},
+		"unmarked, for everyone": {metadata: map[string]string{"team": "x"}},
+		"unmarked, for a tenant": {metadata: map[string]string{}, tenant: "ann", refusal: "set adopt"},
+		"backups, for a tenant": {
+			metadata: map[string]string{"orlop_backups": "true"}, tenant: "ann", adopt: true, refusal: "holds backups",
+		},
 	} {
 		for _, listed := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%s/listed=%t", name, listed), func(t *testing.T) {
@@ -103,10 +111,14 @@ func TestOneTenantAdoptsAndTheContainerIsNeverDeleted(t *testing.T) {
 			backend.Credentials["azurestorageaccountkey"] = fmt.Sprintf("key%d", len(tenant))
 			volume := volumeOf("a-b", tenant)
 			volume.Adopt = true
-			response, err := s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volume}})
+			response, err := s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+				Backend: backend, Volumes: []provider.Volume{volume},
+			})
 			if assert.NoError(t, err) && response.Results[0].Err == nil {
 				winners.Add(1)
-				assert.Equal(t, map[string]string{"cost_centre": "42", "orlop_share": "home", "orlop_tenant": tenant}, s.metadata("a-b"))
+				assert.Equal(t, map[string]string{
+					"cost_centre": "42", "orlop_share": "home", "orlop_tenant": tenant,
+				}, s.metadata("a-b"))
 				assert.Equal(t, provider.CodeConflict, provider.CodeOf(s.delete(t, volume)))
 			}
 		})
@@ -215,7 +227,9 @@ func TestNoMessageHoldsTheSAS(t *testing.T) {
 	} {
 		backend := denying.backend("main")
 		backend.Config = provider.Config(`{"auth":"sas","endpoint":"` + endpoint + `"}`)
-		backend.Credentials = provider.Credentials{"azurestorageaccountname": "acct1", "azurestorageaccountsastoken": "?sv=2024-11-04&sig=signature%2B"}
+		backend.Credentials = provider.Credentials{
+			"azurestorageaccountname": "acct1", "azurestorageaccountsastoken": "?sv=2024-11-04&sig=signature%2B",
+		}
 		err := denying.check(t, backend)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "signature")
@@ -229,7 +243,9 @@ func TestABackendForExistingContainersMakesNoCall(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "acct1.blob.core.windows.net", response.ID)
 
-	_, err = s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volumeOf("new", "")}})
+	_, err = s.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: backend, Volumes: []provider.Volume{volumeOf("new", "")},
+	})
 	require.ErrorContains(t, err, "parameters.existing")
 	assert.Empty(t, s.drain())
 }
@@ -249,13 +265,18 @@ func TestTwoProfilesNeverGetOneContainer(t *testing.T) {
 				Name: rapid.SampledFrom([]string{"home", "work"}).Draw(rt, "share"), PerTenant: true,
 				Parameters: provider.Config(`{"containerNaming": "kubeflow"}`),
 			}
-			planned, err := s.PlanVolume(t.Context(), provider.PlanVolumeRequest{Backend: s.backend("main"), Share: share, Tenant: tenant})
+			planned, err := s.PlanVolume(t.Context(), provider.PlanVolumeRequest{
+				Backend: s.backend("main"), Share: share, Tenant: tenant,
+			})
 			require.NoError(rt, err)
 			if holders[planned.Volume] == "" {
 				holders[planned.Volume] = tenant
 			}
-			result := s.ensure(t, provider.Volume{Name: planned.Volume, Share: share, ShareUID: share.Name, Tenant: tenant, Adopt: true})
-			require.Equal(rt, holders[planned.Volume] == tenant, result.Err == nil, "%s on %s: %v", tenant, planned.Volume, result.Err)
+			result := s.ensure(t, provider.Volume{
+				Name: planned.Volume, Share: share, ShareUID: share.Name, Tenant: tenant, Adopt: true,
+			})
+			require.Equal(rt, holders[planned.Volume] == tenant, result.Err == nil, "%s on %s: %v", tenant,
+				planned.Volume, result.Err)
 		}
 	})
 }

@@ -53,10 +53,13 @@ func TestFilesArePrivateAndLeaveNothingBehind(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new #1 folder")
 	require.NoError(t, put(t, inFolder(dir), "backups/shop/shop.tar.gz", strings.NewReader("secret")))
 	assert.Equal(t, map[string]string{
-		".": "drwx------", "backups": "drwx------", "backups/shop": "drwx------", "backups/shop/shop.tar.gz": "-rw-------",
+		".": "drwx------", "backups": "drwx------", "backups/shop": "drwx------",
+		"backups/shop/shop.tar.gz": "-rw-------",
 	}, modes(t, dir))
 
-	_, err := bucket.New().DeleteFile(t.Context(), provider.DeleteFileRequest{Backend: inFolder(dir), Key: "backups/shop/shop.tar.gz"})
+	_, err := bucket.New().DeleteFile(t.Context(), provider.DeleteFileRequest{
+		Backend: inFolder(dir), Key: "backups/shop/shop.tar.gz",
+	})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{".": "drwx------"}, modes(t, dir))
 }
@@ -123,7 +126,9 @@ func TestFolderMayBeALink(t *testing.T) {
 }
 
 func TestConformance(t *testing.T) {
-	providertest.Run(t, bucket.New(), "./cmd/orlop-provider-bucket", providertest.Fixture{ArchiveBackend: inFolder(t.TempDir())})
+	providertest.Run(t, bucket.New(), "./cmd/orlop-provider-bucket", providertest.Fixture{
+		ArchiveBackend: inFolder(t.TempDir()),
+	})
 }
 
 func TestWhatAKilledWriterLeftGoesWithItsFoldersLastFile(t *testing.T) {

@@ -56,7 +56,9 @@ func (p *Provider) Configure(_ context.Context, req provider.ConfigureRequest) (
 
 // CheckBackend implements [provider.BackendChecker]. It writes no file, so a
 // store that can only be read passes.
-func (p *Provider) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (p *Provider) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	s, err := p.open(ctx, req.Backend)
 	if err == nil {
 		err = s.Check(ctx)
@@ -89,7 +91,8 @@ func (p *Provider) GetFile(ctx context.Context, req provider.GetFileRequest) (pr
 // ListFiles implements [provider.ArchiveStore].
 func (p *Provider) ListFiles(ctx context.Context, req provider.ListFilesRequest) (provider.ListFilesResponse, error) {
 	if !fs.ValidPath(req.Prefix + "x") {
-		return provider.ListFilesResponse{}, provider.Invalidf("prefix", "%q is not the start of a clean, relative path", req.Prefix)
+		return provider.ListFilesResponse{}, provider.Invalidf("prefix",
+			"%q is not the start of a clean, relative path", req.Prefix)
 	}
 	s, err := p.open(ctx, req.Backend)
 	if err != nil {
@@ -101,7 +104,9 @@ func (p *Provider) ListFiles(ctx context.Context, req provider.ListFilesRequest)
 }
 
 // DeleteFile implements [provider.ArchiveStore].
-func (p *Provider) DeleteFile(ctx context.Context, req provider.DeleteFileRequest) (provider.DeleteFileResponse, error) {
+func (p *Provider) DeleteFile(
+	ctx context.Context, req provider.DeleteFileRequest,
+) (provider.DeleteFileResponse, error) {
 	s, err := p.openFor(ctx, req.Backend, req.Key)
 	if err != nil {
 		return provider.DeleteFileResponse{}, err
@@ -131,7 +136,8 @@ func (p *Provider) open(ctx context.Context, backend provider.Backend) (store.St
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last, known := p.opened[backend.Name]
-	if known && slices.Equal(last.backend.Config, backend.Config) && maps.Equal(last.backend.Credentials, backend.Credentials) {
+	if known && slices.Equal(last.backend.Config, backend.Config) &&
+		maps.Equal(last.backend.Credentials, backend.Credentials) {
 		return last.store, nil
 	}
 	delete(p.opened, backend.Name)

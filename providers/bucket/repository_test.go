@@ -13,10 +13,13 @@ import (
 
 func TestResticReachesWhatTheURLNames(t *testing.T) {
 	locate := func(url string) (provider.LocateRepositoriesResponse, error) {
-		return bucket.New().LocateRepositories(t.Context(), provider.LocateRepositoriesRequest{Backend: provider.Backend{
-			Config:      provider.Config(`{"url": "` + url + `"}`),
-			Credentials: provider.Credentials{"AWS_ACCESS_KEY_ID": "id\n", "AWS_SECRET_ACCESS_KEY": "key", "other": "x"},
-		}})
+		return bucket.New().LocateRepositories(t.Context(),
+			provider.LocateRepositoriesRequest{Backend: provider.Backend{
+				Config: provider.Config(`{"url": "` + url + `"}`),
+				Credentials: provider.Credentials{
+					"AWS_ACCESS_KEY_ID": "id\n", "AWS_SECRET_ACCESS_KEY": "key", "other": "x",
+				},
+			}})
 	}
 	for url, want := range map[string]string{
 		"s3://b?region=eu-west-1":                 "s3:https://s3.eu-west-1.amazonaws.com/b/ eu-west-1 auto",
@@ -25,11 +28,16 @@ func TestResticReachesWhatTheURLNames(t *testing.T) {
 	} {
 		got, err := locate(url)
 		require.NoError(t, err, url)
-		options := strings.NewReplacer("s3.region=", "", "s3.bucket-lookup=", "").Replace(strings.Join(got.Options, " "))
+		options := strings.NewReplacer("s3.region=", "", "s3.bucket-lookup=", "").
+			Replace(strings.Join(got.Options, " "))
 		assert.Equal(t, want, got.Root+" "+options)
-		assert.Equal(t, provider.Credentials{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}, got.Credentials)
+		assert.Equal(t, provider.Credentials{
+			"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key",
+		}, got.Credentials)
 	}
-	for url, why := range map[string]string{"file:///b": "no Job can reach", "s3://b?endpoint=https://s.test/s3": "path"} {
+	for url, why := range map[string]string{
+		"file:///b": "no Job can reach", "s3://b?endpoint=https://s.test/s3": "path",
+	} {
 		_, err := locate(url)
 		assert.ErrorContains(t, err, why)
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))

@@ -87,7 +87,9 @@ func TestSpellingsOfOnePlaceShareAnID(t *testing.T) {
 		fmt.Fprint(w, emptyListing)
 	})
 	ids := map[string]bool{}
-	for _, form := range []string{"s3://b/team/a?endpoint=%s", "s3://b/team/a/?endpoint=%s/&region=x", "s3://b?prefix=team/a/&endpoint=%s"} {
+	for _, form := range []string{
+		"s3://b/team/a?endpoint=%s", "s3://b/team/a/?endpoint=%s/&region=x", "s3://b?prefix=team/a/&endpoint=%s",
+	} {
 		id, err := check(t, bucket.New(), withKeys(at(fmt.Sprintf(form, endpoint))))
 		require.NoError(t, err)
 		ids[id] = true
@@ -127,7 +129,9 @@ func TestAnswersGetCodesAndSteadyText(t *testing.T) {
 
 func TestCertificateIsVerified(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, emptyListing) }))
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, emptyListing)
+	}))
 	defer server.Close()
 	p, backend := bucket.New(), withKeys(at("s3://b?endpoint="+server.URL))
 	_, err := check(t, p, backend)
@@ -166,7 +170,8 @@ func TestWebIdentityLogsInOnce(t *testing.T) {
 		assert.Equal(t, "the-role", r.FormValue("RoleArn"))
 		fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
 			<AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken>session</SessionToken><Expiration>%s</Expiration>
-			</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+			</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`,
+			time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
 	})
 	endpoint := stub(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "session", r.Header.Get("X-Amz-Security-Token"))
@@ -181,7 +186,9 @@ func TestWebIdentityLogsInOnce(t *testing.T) {
 	require.NoError(t, err)
 
 	for range 2 {
-		_, err := check(t, p, provider.Backend{Config: fmt.Appendf(nil, `{"url": %q, "webIdentity": true}`, "s3://b?endpoint="+endpoint)})
+		_, err := check(t, p, provider.Backend{
+			Config: fmt.Appendf(nil, `{"url": %q, "webIdentity": true}`, "s3://b?endpoint="+endpoint),
+		})
 		require.NoError(t, err)
 	}
 	assert.EqualValues(t, 1, logins.Load())

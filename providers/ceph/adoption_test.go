@@ -41,7 +41,11 @@ func TestLiveTemplateIsLeftAloneIfItMeansTheSame(t *testing.T) {
 		"another period":          {rotateEvery("1h"), false},
 		"an added affinity": {func(p *corev1.PodSpec) {
 			setOptions(p, reordered)
-			p.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{}}}
+			p.Affinity = &corev1.Affinity{
+				NodeAffinity: &corev1.NodeAffinity{
+					RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{},
+				},
+			}
 		}, false},
 		"one container less": {func(p *corev1.PodSpec) { p.Containers = p.Containers[:2] }, false},
 		"a real change beside it": {func(p *corev1.PodSpec) {
@@ -66,8 +70,10 @@ func TestLiveTemplateIsLeftAloneIfItMeansTheSame(t *testing.T) {
 }
 
 func TestRestoringAFlagIsAChange(t *testing.T) {
-	live := renderDriver(t, rbd, "nodePlugin: {containerExtraArgs: {driver-registrar: [--v=5]}}").daemonSet(rbd + "-nodeplugin")
-	r := newWorld(t, toJSON(t, live)).render(driver(rbd, "nodePlugin: {containerExtraArgs: {driver-registrar: [--v=5, --v=0]}}"))
+	live := renderDriver(t, rbd, "nodePlugin: {containerExtraArgs: {driver-registrar: [--v=5]}}").
+		daemonSet(rbd + "-nodeplugin")
+	r := newWorld(t, toJSON(t, live)).render(driver(rbd,
+		"nodePlugin: {containerExtraArgs: {driver-registrar: [--v=5, --v=0]}}"))
 	assert.Equal(t, []string{"--v=5", "--v=0"}, last(r.node(rbd).container("driver-registrar").Args, 2))
 }
 

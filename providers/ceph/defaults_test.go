@@ -12,7 +12,8 @@ import (
 )
 
 func TestDefaultsFillAPartialPluginBlock(t *testing.T) {
-	r := newWorld(t, defaults(`nodePlugin: {topology: {domainLabels: [rack]}, resources: {plugin: {limits: {cpu: 1}}, registrar: {limits: {cpu: 2}}}},
+	r := newWorld(t,
+		defaults(`nodePlugin: {topology: {domainLabels: [rack]}, resources: {plugin: {limits: {cpu: 1}}, registrar: {limits: {cpu: 2}}}},
 		controllerPlugin: {hostNetwork: true, deploymentStrategy: {type: RollingUpdate}}`)).
 		render(driver(rbd, "nodePlugin: {resources: {plugin: {}}}, controllerPlugin: {replicas: 3}"))
 	assert.Contains(t, r.node(rbd).plugin().Args, "--domainlabels=rack")
@@ -25,9 +26,11 @@ func TestDefaultsFillAPartialPluginBlock(t *testing.T) {
 }
 
 func TestEmptyValuesBeatDefaults(t *testing.T) {
-	w := newWorld(t, defaults(`clusterName: north, enableFencing: true, grpcTimeout: 33, cephFsClientType: kernel, fuseMountOptions: {a: b},
+	w := newWorld(t, defaults(
+		`clusterName: north, enableFencing: true, grpcTimeout: 33, cephFsClientType: kernel, fuseMountOptions: {a: b},
 		log: {verbosity: 4, rotation: {periodicity: daily}}, nodePlugin: {tolerations: [{operator: Exists}], serviceAccountName: other}`))
-	r := w.render(driver(cephfs, `clusterName: "", enableFencing: false, grpcTimeout: 0, cephFsClientType: autodetect, fuseMountOptions: {},
+	r := w.render(driver(cephfs,
+		`clusterName: "", enableFencing: false, grpcTimeout: 0, cephFsClientType: autodetect, fuseMountOptions: {},
 		log: {}, nodePlugin: {tolerations: [], serviceAccountName: ""}`))
 	plain := renderDriver(t, cephfs, "grpcTimeout: 33")
 	assert.Equal(t, plain.Objects, r.Objects)
@@ -35,22 +38,27 @@ func TestEmptyValuesBeatDefaults(t *testing.T) {
 }
 
 func TestLeaderElectionFallsBackByField(t *testing.T) {
-	r := newWorld(t, defaults("leaderElection: {leaseDuration: 100, renewDeadline: 70}")).render(driver(rbd, "leaderElection: {leaseDuration: 300}"))
+	r := newWorld(t, defaults("leaderElection: {leaseDuration: 100, renewDeadline: 70}")).
+		render(driver(rbd, "leaderElection: {leaseDuration: 300}"))
 	assert.Subset(t, r.controller(rbd).container("csi-attacher").Args, []string{
-		"--leader-election-lease-duration=300s", "--leader-election-renew-deadline=70s", "--leader-election-retry-period=26s",
+		"--leader-election-lease-duration=300s", "--leader-election-renew-deadline=70s",
+		"--leader-election-retry-period=26s",
 	})
 }
 
 func TestPullSecrets(t *testing.T) {
-	r := newWorld(t, defaults("nodePlugin: {imagePullSecrets: [{name: site}]}, controllerPlugin: {imagePullSecrets: [{name: site}]}")).
-		render(driver(rbd, "deployCsiAddons: true, controllerPlugin: {imagePullSecrets: [{name: own}, {name: own}, {}]}"))
+	r := newWorld(t, defaults(
+		"nodePlugin: {imagePullSecrets: [{name: site}]}, controllerPlugin: {imagePullSecrets: [{name: site}]}")).
+		render(driver(rbd,
+			"deployCsiAddons: true, controllerPlugin: {imagePullSecrets: [{name: own}, {name: own}, {}]}"))
 	assert.Equal(t, []corev1.LocalObjectReference{{Name: "own"}}, r.controller(rbd).ImagePullSecrets)
 	assert.Equal(t, []corev1.LocalObjectReference{{Name: "site"}}, r.node(rbd).ImagePullSecrets)
 	assert.Equal(t, r.node(rbd).ImagePullSecrets, r.nodeAddons(rbd).ImagePullSecrets)
 }
 
 func TestFirstSpellingOfTheSELinuxField(t *testing.T) {
-	assert.Contains(t, renderDriver(t, rbd, "nodePlugin: {EnableSeLinuxHostMount: true}").node(rbd).volumeNames(), "etc-selinux")
+	assert.Contains(t,
+		renderDriver(t, rbd, "nodePlugin: {EnableSeLinuxHostMount: true}").node(rbd).volumeNames(), "etc-selinux")
 }
 
 func TestImagesAreLayered(t *testing.T) {

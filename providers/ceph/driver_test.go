@@ -40,13 +40,15 @@ func TestMinimalDriver(t *testing.T) {
 	assert.Equal(t, map[string]string{"app": rbd + "-ctrlplugin"}, deployment.Spec.Selector.MatchLabels)
 	assert.Equal(t, appsv1.RecreateDeploymentStrategyType, deployment.Spec.Strategy.Type)
 	assert.Equal(t, "rbd-ctrlplugin-sa", r.controller(rbd).ServiceAccountName)
-	assert.Equal(t, 1, strings.Count(toJSON(t, r.controller(rbd).container("csi-provisioner").Args), "--default-fstype"))
+	assert.Equal(t, 1, strings.Count(toJSON(t, r.controller(rbd).container("csi-provisioner").Args),
+		"--default-fstype"))
 }
 
 func TestContainersByType(t *testing.T) {
 	const sidecars = " csi-provisioner csi-resizer csi-attacher csi-snapshotter "
 	for name, want := range map[string]string{
-		rbd:    "csi-rbdplugin" + sidecars + "csi-addons csi-omap-generator liveness-prometheus log-rotator csi-snapshot-metadata",
+		rbd: "csi-rbdplugin" + sidecars +
+			"csi-addons csi-omap-generator liveness-prometheus log-rotator csi-snapshot-metadata",
 		cephfs: "csi-cephfsplugin" + sidecars + "csi-addons csi-omap-generator liveness-prometheus log-rotator",
 		nfs:    "csi-nfsplugin" + sidecars + "liveness-prometheus log-rotator",
 		nvmeof: "csi-nvmeofplugin" + sidecars + "csi-addons liveness-prometheus log-rotator",
@@ -55,10 +57,13 @@ func TestContainersByType(t *testing.T) {
 			r := renderDriver(t, name, everything)
 			assert.Empty(t, r.Problems)
 			assert.Equal(t, strings.Fields(want), r.controller(name).containerNames())
-			assert.Equal(t, []string{"driver-registrar", "liveness-prometheus", "log-rotator"}, r.node(name).containerNames()[1:])
+			assert.Equal(t, []string{
+				"driver-registrar", "liveness-prometheus", "log-rotator",
+			}, r.node(name).containerNames()[1:])
 			assert.Equal(t, name == rbd || name == nvmeof, r.node(name).HostPID)
 			assert.Equal(t, name == nfs, len(r.absent()) > 0, "only nfs has no addons DaemonSet")
-			assert.Contains(t, r.controller(name).container("csi-snapshotter").Args, "--feature-gates=CSIVolumeGroupSnapshot=true")
+			assert.Contains(t, r.controller(name).container("csi-snapshotter").Args,
+				"--feature-gates=CSIVolumeGroupSnapshot=true")
 			assert.Equal(t, name == rbd, strings.Contains(toJSON(t, r.controller(name).Containers), "Topology=true"))
 		})
 	}
@@ -72,19 +77,27 @@ func TestOrderWithEveryFeature(t *testing.T) {
 		kms    = "/etc/ceph-csi-encryption-kms-config/"
 	)
 	r := renderDriver(t, cephfs, everything)
-	assert.Equal(t, strings.Fields("--clustername=north --forcecephkernelclient=true"+addons+toFile+"csi-cephfsplugin.log"),
+	assert.Equal(t,
+		strings.Fields("--clustername=north --forcecephkernelclient=true"+addons+toFile+"csi-cephfsplugin.log"),
 		r.controller(cephfs).plugin().Args[8:])
-	assert.Equal(t, strings.Fields("--forcecephkernelclient=true"+addons+"--kernelmountoptions=a,b=1 --fusemountoptions=c=2"+toFile+"csi-cephfsplugin.log"),
+	assert.Equal(t, strings.Fields("--forcecephkernelclient=true"+addons+
+		"--kernelmountoptions=a,b=1 --fusemountoptions=c=2"+toFile+"csi-cephfsplugin.log"),
 		r.node(cephfs).plugin().Args[8:])
-	assert.Equal(t, []string{"/etc/selinux", kms, "/csi/mountinfo", "/csi-logs"}, last(mountPaths(r.node(cephfs).plugin()), 4))
-	assert.Equal(t, strings.Fields("ceph-csi-mountinfo etc-selinux ceph-csi-kms-config logs-dir log-rotate-dir"), last(r.node(cephfs).volumeNames(), 5))
+	assert.Equal(t, []string{
+		"/etc/selinux", kms, "/csi/mountinfo", "/csi-logs",
+	}, last(mountPaths(r.node(cephfs).plugin()), 4))
+	assert.Equal(t, strings.Fields("ceph-csi-mountinfo etc-selinux ceph-csi-kms-config logs-dir log-rotate-dir"),
+		last(r.node(cephfs).volumeNames(), 5))
 
 	r = renderDriver(t, rbd, everything)
-	assert.Equal(t, strings.Fields(addons+"--stagingpath=/var/lib/kubelet/plugins/kubernetes.io/csi/ --domainlabels=rack,row"+toFile+"csi-rbdplugin.log"),
+	assert.Equal(t, strings.Fields(addons+
+		"--stagingpath=/var/lib/kubelet/plugins/kubernetes.io/csi/ --domainlabels=rack,row"+toFile+"csi-rbdplugin.log"),
 		r.node(rbd).plugin().Args[8:])
 	assert.Equal(t, []string{kms, "/run/secrets/tokens", "/csi-logs"}, last(mountPaths(r.controller(rbd).plugin()), 3))
-	assert.Equal(t, strings.Fields("ceph-csi-kms-config logs-dir log-rotate-dir tls-key"), last(r.controller(rbd).volumeNames(), 4))
-	assert.Equal(t, []string{"/tmp/certificates", "/csi"}, mountPaths(r.controller(rbd).container("csi-snapshot-metadata")))
+	assert.Equal(t, strings.Fields("ceph-csi-kms-config logs-dir log-rotate-dir tls-key"),
+		last(r.controller(rbd).volumeNames(), 4))
+	assert.Equal(t, []string{"/tmp/certificates", "/csi"},
+		mountPaths(r.controller(rbd).container("csi-snapshot-metadata")))
 }
 
 func TestSnapshotters(t *testing.T) {
@@ -92,8 +105,10 @@ func TestSnapshotters(t *testing.T) {
 	extra := w.render(driver(cephfs, "imageSet: {name: images}")).controller(cephfs).container("ex-csi-snapshotter")
 	assert.Equal(t, "mirror.test/extra:2", extra.Image)
 	assert.Contains(t, extra.Args, "--feature-gates=CSIVolumeGroupSnapshot=true")
-	assert.NotContains(t, w.render(driver(rbd, "imageSet: {name: images}")).controller(rbd).containerNames(), "ex-csi-snapshotter")
-	assert.Len(t, w.render(driver(cephfs, "imageSet: {name: images}, snapshotPolicy: none")).controller(cephfs).Containers, 4)
+	assert.NotContains(t, w.render(driver(rbd, "imageSet: {name: images}")).controller(rbd).containerNames(),
+		"ex-csi-snapshotter")
+	assert.Len(t,
+		w.render(driver(cephfs, "imageSet: {name: images}, snapshotPolicy: none")).controller(cephfs).Containers, 4)
 }
 
 func TestLivenessIsReachableWithoutAddons(t *testing.T) {
@@ -120,7 +135,9 @@ func TestAddonsDaemonSet(t *testing.T) {
 	assert.Equal(t, "high", addons.PriorityClassName)
 	assert.NotNil(t, addons.Affinity)
 	assert.NotNil(t, r.node(rbd).Affinity)
-	assert.Equal(t, map[string]string{"app": rbd + "-nodeplugin-csi-addons", "tier": "a"}, r.daemonSet(rbd+"-nodeplugin-csi-addons").Spec.Template.Labels)
+	assert.Equal(t, map[string]string{
+		"app": rbd + "-nodeplugin-csi-addons", "tier": "a",
+	}, r.daemonSet(rbd+"-nodeplugin-csi-addons").Spec.Template.Labels)
 	assert.Equal(t, []string{"plugin-dir", "plugin-mount-dir", "pods-mount-dir"}, addons.volumeNames())
 	assert.Equal(t, []string{"/csi", "/k/plugins", "/k/pods"}, mountPaths(addons.Containers[0]))
 	assert.Equal(t, []string{"--enable-volume-condition=true", "--last"}, last(addons.Containers[0].Args, 2))
@@ -141,7 +158,9 @@ func TestUserVolumes(t *testing.T) {
 		{mount: {name: certs, mountPath: /b, readOnly: true}}]}`).node(rbd)
 	assert.Equal(t, "/other", node.Volumes[1].HostPath.Path)
 	assert.Equal(t, []string{"oidc-token", "certs"}, last(node.volumeNames(), 2))
-	assert.Equal(t, corev1.VolumeMount{Name: "host-dev", MountPath: "/dev", ReadOnly: true}, node.plugin().VolumeMounts[0])
+	assert.Equal(t, corev1.VolumeMount{
+		Name: "host-dev", MountPath: "/dev", ReadOnly: true,
+	}, node.plugin().VolumeMounts[0])
 	assert.Equal(t, []string{"/run/secrets/tokens", "/host/dev", "/a", "/b"}, last(mountPaths(node.plugin()), 4))
 	assert.Len(t, node.container("driver-registrar").VolumeMounts, 2)
 }
@@ -207,14 +226,16 @@ func TestNamesThatCannotWork(t *testing.T) {
 
 func TestCSIDriverOwnership(t *testing.T) {
 	withAnnotations := func(annotations string) *world {
-		return newWorld(t, "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: "+rbd+", annotations: {"+annotations+"}}}")
+		return newWorld(t, "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: "+rbd+
+			", annotations: {"+annotations+"}}}")
 	}
 	const handOver = `csi.ceph.io/ownerref='{"Namespace":"storage","Name":"` + rbd + `"}'`
 	for annotations, holder := range map[string]string{
 		"":                                "another installation",
 		"csi.ceph.io/ownerref: nonsense":  "another installation",
 		"meta.helm.sh/release-name: ceph": "Helm release ceph",
-		`csi.ceph.io/ownerref: '{"Namespace":"other","Name":"` + rbd + `"}', orlop.dev/owned-by: Driver.csi.ceph.io/storage/` + rbd: "Driver other/" + rbd,
+		`csi.ceph.io/ownerref: '{"Namespace":"other","Name":"` + rbd +
+			`"}', orlop.dev/owned-by: Driver.csi.ceph.io/storage/` + rbd: "Driver other/" + rbd,
 	} {
 		w := withAnnotations(annotations)
 		_, err := w.try(driver(rbd, ""), false)
@@ -230,7 +251,8 @@ func TestCSIDriverOwnership(t *testing.T) {
 		w := withAnnotations(annotations)
 		r := w.render(driver(rbd, "attachRequired: false, fsGroupPolicy: None"))
 		assert.True(t, r.find("CSIDriver", rbd).Adopt)
-		assert.JSONEq(t, `{"attachRequired": false, "fsGroupPolicy": "None", "podInfoOnMount": true, "seLinuxMount": true}`,
+		assert.JSONEq(t,
+			`{"attachRequired": false, "fsGroupPolicy": "None", "podInfoOnMount": true, "seLinuxMount": true}`,
 			toJSON(t, decoded[storagev1.CSIDriver](r, "CSIDriver", rbd).Spec))
 		assert.Empty(t, w.renderDeletion(driver(rbd, "imageSet: {name: gone}")).kept())
 	}

@@ -121,17 +121,20 @@ func renderDriver(t testing.TB, name, spec string) result {
 
 // source writes an object of csi.ceph.io. spec holds flow-style YAML fields.
 func source(kind, name, spec string) string {
-	return fmt.Sprintf("{apiVersion: csi.ceph.io/v1, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%s}}", kind, storage, name, spec)
+	return fmt.Sprintf("{apiVersion: csi.ceph.io/v1, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%s}}",
+		kind, storage, name, spec)
 }
 
 func driver(name, spec string) string { return source("Driver", name, spec) }
 
 func defaults(spec string) string {
-	return strings.Replace(source("OperatorConfig", "ceph-csi-operator-config", "driverSpecDefaults: {"+spec+"}"), storage, admin, 1)
+	return strings.Replace(source("OperatorConfig", "ceph-csi-operator-config", "driverSpecDefaults: {"+spec+"}"),
+		storage, admin, 1)
 }
 
 func configMap(namespace, name, data string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {%s}}", namespace, name, data)
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {%s}}",
+		namespace, name, data)
 }
 
 // withMeta adds fields to the metadata of a document that a helper here wrote.

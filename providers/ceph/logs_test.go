@@ -26,8 +26,10 @@ func logrotateDirectives(t *testing.T, rotation string) []string {
 
 func TestEitherRotationFieldIsEnough(t *testing.T) {
 	fixed := []string{"missingok", "notifempty", "compress", "copytruncate"}
-	assert.ElementsMatch(t, append(fixed, "rotate 7", "hourly"), logrotateDirectives(t, "periodicity: hourly, maxLogSize: '0'"))
-	assert.ElementsMatch(t, append(fixed, "rotate 2", "maxsize 20k"), logrotateDirectives(t, "maxLogSize: 20k, maxFiles: 2"))
+	assert.ElementsMatch(t, append(fixed, "rotate 7", "hourly"),
+		logrotateDirectives(t, "periodicity: hourly, maxLogSize: '0'"))
+	assert.ElementsMatch(t, append(fixed, "rotate 2", "maxsize 20k"),
+		logrotateDirectives(t, "maxLogSize: 20k, maxFiles: 2"))
 }
 
 func TestSizesThatLogrotateReads(t *testing.T) {
@@ -47,7 +49,9 @@ func TestUsersTextStaysOutOfTheRotator(t *testing.T) {
 	assert.Equal(t, plain.node(rbd).Containers, r.node(rbd).Containers)
 	assert.Equal(t, plain.find("ConfigMap", rbd+"-logrotate-config"), r.find("ConfigMap", rbd+"-logrotate-config"))
 
-	for _, rotation := range []string{`periodicity: "daily\npostrotate"`, "periodicity: daily, maxFiles: -2", "maxLogSize: -1M", "maxLogSize: 100E"} {
+	for _, rotation := range []string{
+		`periodicity: "daily\npostrotate"`, "periodicity: daily, maxFiles: -2", "maxLogSize: -1M", "maxLogSize: 100E",
+	} {
 		_, err := newWorld(t).try(driver(rbd, "log: {rotation: {"+rotation+"}}"), false)
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 		assert.ErrorContains(t, err, "spec.log.rotation.")
@@ -56,7 +60,8 @@ func TestUsersTextStaysOutOfTheRotator(t *testing.T) {
 
 func TestPrivilegedAppliesOnlyToLogWriters(t *testing.T) {
 	secured := func(spec string) (names []string) {
-		for _, c := range renderDriver(t, rbd, "deployCsiAddons: true, liveness: {metricsPort: 9500}, "+spec).controller(rbd).Containers {
+		for _, c := range renderDriver(t, rbd, "deployCsiAddons: true, liveness: {metricsPort: 9500}, "+spec).
+			controller(rbd).Containers {
 			if c.SecurityContext != nil {
 				assert.False(t, *c.SecurityContext.Privileged)
 				names = append(names, c.Name)
@@ -73,7 +78,8 @@ func TestPrivilegedAppliesOnlyToLogWriters(t *testing.T) {
 func TestRotatorLoopsUntilItIsStopped(t *testing.T) {
 	bin := t.TempDir()
 	for _, name := range []string{"logrotate", "sleep"} {
-		require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho "+name+` "$@"; exit 1`), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(bin, name),
+			[]byte("#!/bin/sh\necho "+name+` "$@"; exit 1`), 0o700))
 	}
 	command := renderDriver(t, rbd, "log: {rotation: {periodicity: daily}}").node(rbd).container("log-rotator").Command
 	shell := exec.CommandContext(t.Context(), command[0], command[1:]...)

@@ -31,7 +31,8 @@ func liveConfig(t *testing.T, records string) string {
 }
 
 func replication(name, created string) string {
-	spec := "localClientProfile: a, remoteClientProfile: " + name + ", rbd: {poolMapping: [{name: fast, remoteID: '9'}]}"
+	spec := "localClientProfile: a, remoteClientProfile: " + name +
+		", rbd: {poolMapping: [{name: fast, remoteID: '9'}]}"
 	return withMeta(source("ClientProfileReplication", name, spec), "creationTimestamp: '"+created+"-01-01T00:00:00Z'")
 }
 
@@ -52,7 +53,8 @@ func (w *world) write(r result) { w.put(string(r.find("ConfigMap", configName).O
 
 func TestRecordHoldsEveryField(t *testing.T) {
 	w := newWorld(t, replication("far", "2030"),
-		source("CephConnection", "lab", "monitors: [m2, m1], rbdMirrorDaemonCount: 3, readAffinity: {crushLocationLabels: [rack]}"))
+		source("CephConnection", "lab",
+			"monitors: [m2, m1], rbdMirrorDaemonCount: 3, readAffinity: {crushLocationLabels: [rack]}"))
 	r := w.render(source("ClientProfile", "a", `cephConnectionRef: {name: lab},
 		cephFs: {subVolumeGroup: g, radosNamespace: f, kernelMountOptions: {z: "1", k: ""}, fuseMountOptions: {u: v}, cephCsiSecrets: {controllerPublishSecret: {name: s1}}},
 		rbd: {radosNamespace: r, cephCsiSecrets: {controllerPublishSecret: {name: s2, namespace: keys}, nodePublishSecret: {name: s3}}},
@@ -72,7 +74,8 @@ func TestRecordHoldsEveryField(t *testing.T) {
 }
 
 func TestProfilesAgreeOnTheRecords(t *testing.T) {
-	w := newWorld(t, connection, profile("a"), profile("b"), withMeta(profile("leaving"), deleted), source("ClientProfile", "broken", ""))
+	w := newWorld(t, connection, profile("a"), profile("b"), withMeta(profile("leaving"), deleted),
+		source("ClientProfile", "broken", ""))
 	a := w.render(profile("a"))
 	assert.Equal(t, "["+plainRecord("a")+","+plainRecord("b")+"]", a.config("config.json"))
 	assert.Equal(t, a.find("ConfigMap", configName), w.render(profile("b")).find("ConfigMap", configName))
@@ -85,11 +88,14 @@ func TestHandWrittenRecordsAreKeptWhole(t *testing.T) {
 	assert.Equal(t, "["+theirs+","+plainRecord("a")+"]", r.config("config.json"))
 	w.write(r)
 	assert.JSONEq(t, "["+theirs+"]", w.renderDeletion(profile("a")).config("config.json"))
-	assert.Equal(t, "["+theirs+","+plainRecord("b")+"]", w.render(profile("b")).config("config.json"), "a has gone without cleanup")
+	assert.Equal(t, "["+theirs+","+plainRecord("b")+"]", w.render(profile("b")).config("config.json"),
+		"a has gone without cleanup")
 }
 
 func TestHandWrittenRecordsSaveTheConfigMap(t *testing.T) {
-	for records, saved := range map[string]bool{"": false, `[{"clusterID": "a"}]`: false, `[{"clusterID": "manual"}]`: true, "[oops": true} {
+	for records, saved := range map[string]bool{
+		"": false, `[{"clusterID": "a"}]`: false, `[{"clusterID": "manual"}]`: true, "[oops": true,
+	} {
 		w := newWorld(t, withMeta(liveConfig(t, records), "annotations: {orlop.dev/ceph-profiles: a}"))
 		assert.Equal(t, saved, w.renderDeletion(driver(rbd, "")).find("ConfigMap", configName).Release, records)
 	}
@@ -111,7 +117,8 @@ func TestUnreadableRecordsAreNotEmpty(t *testing.T) {
 }
 
 func TestProfileWithoutItsConnection(t *testing.T) {
-	adopted := withMeta(liveConfig(t, "["+plainRecord("a")+"]"), "ownerReferences: [{apiVersion: csi.ceph.io/v1, kind: ClientProfile, name: a}]")
+	adopted := withMeta(liveConfig(t, "["+plainRecord("a")+"]"),
+		"ownerReferences: [{apiVersion: csi.ceph.io/v1, kind: ClientProfile, name: a}]")
 	w := newWorld(t, adopted)
 	r := w.render(profile("a"))
 	assert.Equal(t, "Failed", r.phase())
@@ -131,7 +138,9 @@ func TestOldestReplicationIsInForce(t *testing.T) {
 	assert.Equal(t, "Rejected", w.render(old).phase(), "its profile is missing")
 
 	w.put(profile("a"))
-	assert.Equal(t, []string{"Rejected", "Ready", "Rejected"}, each([]string{young, old, twin}, func(s string) string { return w.render(s).phase() }))
+	assert.Equal(t, []string{
+		"Rejected", "Ready", "Rejected",
+	}, each([]string{young, old, twin}, func(s string) string { return w.render(s).phase() }))
 	w.write(w.render(profile("a")))
 	held := w.renderDeletion(profile("a"))
 	assert.Contains(t, held.HoldDeletion, "c-old")
@@ -140,7 +149,8 @@ func TestOldestReplicationIsInForce(t *testing.T) {
 
 func TestMappingsAreCombined(t *testing.T) {
 	mapping := func(name, remote, pools string) string {
-		return source("ClientProfileMapping", name, "mappings: [{localClientProfile: a, remoteClientProfile: "+remote+", blockPoolIdMapping: ["+pools+"]}]")
+		return source("ClientProfileMapping", name,
+			"mappings: [{localClientProfile: a, remoteClientProfile: "+remote+", blockPoolIdMapping: ["+pools+"]}]")
 	}
 	first := mapping("m1", "east", "['5', '6']")
 	w := newWorld(t, mapping("m2", "west", ""), mapping("m3", "east", "['7', '8'], ['5', '6']"))

@@ -52,7 +52,8 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		Reads:    []provider.Kind{api.ConfigKind, api.ConnectionKind, object.Node, object.PersistentVolume},
 		ReadOnly: []provider.Kind{api.ConfigKind},
 		Writes: []provider.Kind{
-			object.CSIDriver, object.ConfigMap, object.Deployment, object.DaemonSet, object.NetworkPolicy, object.Service,
+			object.CSIDriver, object.ConfigMap, object.Deployment, object.DaemonSet, object.NetworkPolicy,
+			object.Service,
 		},
 		CRDs: crds,
 	}, nil

@@ -20,7 +20,9 @@ func configure(t *testing.T, settings map[string]string) (provider.ConfigureResp
 }
 
 func TestConformance(t *testing.T) {
-	fixture := providertest.Fixture{Namespace: admin, Settings: map[string]string{"WATCH_NAMESPACE": storage, "CSI_RENDER_RBAC": "true"}}
+	fixture := providertest.Fixture{
+		Namespace: admin, Settings: map[string]string{"WATCH_NAMESPACE": storage, "CSI_RENDER_RBAC": "true"},
+	}
 	for _, document := range []string{
 		defaults("imageSet: {name: images}"), configMap(admin, "images", "plugin: site/plugin"),
 		driver(rbd, everything), driver(nfs, ""), connection, profile("a"), replication("far", "2030"),
@@ -48,7 +50,9 @@ func TestNamespaceSettings(t *testing.T) {
 
 	response, err = configure(t, map[string]string{"OPERATOR_NAMESPACE": "ceph", "WATCH_NAMESPACE": " a, b,,a\n"})
 	require.NoError(t, err)
-	assert.Equal(t, provider.ConfigureResponse{OperatorNamespace: "ceph", WatchNamespaces: []string{"a", "b"}}, response)
+	assert.Equal(t, provider.ConfigureResponse{
+		OperatorNamespace: "ceph", WatchNamespaces: []string{"a", "b"},
+	}, response)
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
@@ -63,8 +67,11 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestConfigNameAndAccountPrefix(t *testing.T) {
-	w := newWorld(t, defaults("grpcTimeout: 1"), source("OperatorConfig", "site", "driverSpecDefaults: {grpcTimeout: 2}")).
-		configure(map[string]string{"OPERATOR_NAMESPACE": storage, "OPERATOR_CONFIG_NAME": "site", "CSI_SERVICE_ACCOUNT_PREFIX": "site-"})
+	w := newWorld(t, defaults("grpcTimeout: 1"),
+		source("OperatorConfig", "site", "driverSpecDefaults: {grpcTimeout: 2}")).
+		configure(map[string]string{
+			"OPERATOR_NAMESPACE": storage, "OPERATOR_CONFIG_NAME": "site", "CSI_SERVICE_ACCOUNT_PREFIX": "site-",
+		})
 	r := w.render(driver(nfs, ""))
 	assert.Contains(t, r.controller(nfs).container("csi-resizer").Args, "--timeout=2s")
 	assert.Equal(t, "site-nfs-nodeplugin-sa", r.node(nfs).ServiceAccountName)
@@ -76,7 +83,8 @@ func TestRenderedRBAC(t *testing.T) {
 	require.NoError(t, err)
 	granted := func(group, resource, verb string) bool {
 		return slices.ContainsFunc(response.Grants, func(g provider.Rule) bool {
-			return slices.Contains(g.Groups, group) && slices.Contains(g.Resources, resource) && slices.Contains(g.Verbs, verb)
+			return slices.Contains(g.Groups, group) && slices.Contains(g.Resources, resource) &&
+				slices.Contains(g.Verbs, verb)
 		})
 	}
 	for name, objects := range map[string]int{rbd: 10, cephfs: 10, nvmeof: 10, nfs: 6} {
@@ -84,7 +92,9 @@ func TestRenderedRBAC(t *testing.T) {
 		require.Len(t, r.present(), 5+objects)
 		for _, added := range r.present()[5:] {
 			kind, objectName, _ := strings.Cut(added, " ")
-			assert.True(t, slices.ContainsFunc(response.Writes, func(k provider.Kind) bool { return k.Kind == kind }), added)
+			assert.True(t, slices.ContainsFunc(response.Writes, func(k provider.Kind) bool {
+				return k.Kind == kind
+			}), added)
 			for _, rule := range decoded[rbacv1.Role](r, kind, objectName).Rules {
 				for _, resource := range rule.Resources {
 					for _, verb := range rule.Verbs {
@@ -95,7 +105,8 @@ func TestRenderedRBAC(t *testing.T) {
 		}
 		binding := decoded[rbacv1.ClusterRoleBinding](r, "ClusterRoleBinding", name+"-nodeplugin-crb")
 		assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: storage, Name: "mine"}}, binding.Subjects)
-		assert.Equal(t, name != nfs, strings.Contains(string(r.find("ClusterRole", binding.RoleRef.Name).Object), "secrets"))
+		assert.Equal(t, name != nfs,
+			strings.Contains(string(r.find("ClusterRole", binding.RoleRef.Name).Object), "secrets"))
 	}
 }
 
@@ -103,7 +114,8 @@ func TestPodsKeepTheirRightsUntilTheirWorkloadHasTheNewAccount(t *testing.T) {
 	const controller, node = "rbd-ctrlplugin-sa", "rbd-nodeplugin-sa"
 	const edited = "controllerPlugin: {serviceAccountName: new}, nodePlugin: {serviceAccountName: new}, "
 	bound := func(r result, kind, name string) []string {
-		return each(decoded[rbacv1.RoleBinding](r, kind, rbd+name).Subjects, func(s rbacv1.Subject) string { return s.Name })
+		return each(decoded[rbacv1.RoleBinding](r, kind, rbd+name).Subjects,
+			func(s rbacv1.Subject) string { return s.Name })
 	}
 	w := newWorld(t).configure(map[string]string{"CSI_RENDER_RBAC": "true"})
 	rollOut := func(spec string) {
@@ -125,7 +137,9 @@ func TestPodsKeepTheirRightsUntilTheirWorkloadHasTheNewAccount(t *testing.T) {
 func TestBothPluginsMayHaveOneAccount(t *testing.T) {
 	r := newWorld(t).configure(map[string]string{"CSI_RENDER_RBAC": "true"}).
 		render(driver(rbd, "nodePlugin: {serviceAccountName: one}, controllerPlugin: {serviceAccountName: one}"))
-	accounts := slices.DeleteFunc(r.present(), func(name string) bool { return !strings.HasPrefix(name, "ServiceAccount ") })
+	accounts := slices.DeleteFunc(r.present(), func(name string) bool {
+		return !strings.HasPrefix(name, "ServiceAccount ")
+	})
 	assert.Equal(t, []string{"ServiceAccount one"}, accounts)
 }
 

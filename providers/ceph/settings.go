@@ -26,7 +26,10 @@ const (
 
 func declaredSettings() []provider.Setting {
 	return []provider.Setting{
-		{Name: envOperatorNamespace, Summary: "Holds the OperatorConfig, and is watched. Default: Orlop's own namespace"},
+		{
+			Name:    envOperatorNamespace,
+			Summary: "Holds the OperatorConfig, and is watched. Default: Orlop's own namespace",
+		},
 		{Name: envWatchNamespace, Summary: "More namespaces to watch, separated by commas"},
 		{Name: envConfigName, Summary: "The OperatorConfig that counts. Default: " + defaultConfigName},
 		{Name: envAccountPrefix, Summary: "Put before the drivers' default service account names"},
@@ -64,11 +67,13 @@ func parseSettings(req provider.ConfigureRequest) (driver.Settings, error) {
 	}
 	if name, set := req.Settings[envConfigName]; set {
 		if settings.ConfigName = strings.TrimSpace(name); len(validation.IsDNS1123Subdomain(settings.ConfigName)) > 0 {
-			return settings, provider.Invalidf(envConfigName, "%q is not the name of an object; unset it to use %s", name, defaultConfigName)
+			return settings, provider.Invalidf(envConfigName, "%q is not the name of an object; unset it to use %s",
+				name, defaultConfigName)
 		}
 	}
 	if len(validation.IsDNS1123Subdomain(settings.AccountPrefix+"sa")) > 0 {
-		return settings, provider.Invalidf(envAccountPrefix, "%q cannot begin the name of a service account", settings.AccountPrefix)
+		return settings, provider.Invalidf(envAccountPrefix, "%q cannot begin the name of a service account",
+			settings.AccountPrefix)
 	}
 	if text := strings.TrimSpace(req.Settings[envRenderRBAC]); text != "" {
 		var err error

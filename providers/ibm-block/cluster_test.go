@@ -30,7 +30,8 @@ func answer(t *testing.T, needs []provider.Need, documents []string) []provider.
 			var meta metav1.PartialObjectMetadata
 			require.NoError(t, object(t, document).Decode(&meta))
 			if meta.Kind == need.Kind.Kind && selector.Matches(labels.Set(meta.Labels)) &&
-				(need.Name == "" || need.Name == meta.Name) && (need.Namespace == "" || need.Namespace == meta.Namespace) {
+				(need.Name == "" || need.Name == meta.Name) &&
+				(need.Namespace == "" || need.Namespace == meta.Namespace) {
 				input.Objects = append(input.Objects, object(t, document))
 			}
 		}

@@ -31,10 +31,14 @@ type situation struct {
 }
 
 func (s situation) try(t *testing.T) (provider.PlanHostResponse, error) {
-	node := fmt.Sprintf("metadata: {name: w1, labels: {%s}, annotations: {block.csi.ibm.com/node-initiators: %q}}", s.labels, s.annotation)
-	csiNode := fmt.Sprintf("{kind: CSINode, metadata: {name: w1}, spec: {drivers: [{name: other, nodeID: 'x;;;iqn.x'}, {name: block.csi.ibm.com, nodeID: %q}]}}", s.nodeID)
+	node := fmt.Sprintf("metadata: {name: w1, labels: {%s}, annotations: {block.csi.ibm.com/node-initiators: %q}}",
+		s.labels, s.annotation)
+	csiNode := fmt.Sprintf("{kind: CSINode, metadata: {name: w1}, spec: {drivers: [{name: other, nodeID: "+
+		"'x;;;iqn.x'}, {name: block.csi.ibm.com, nodeID: %q}]}}", s.nodeID)
 	s.policy.Config = provider.Config(s.config)
-	req := provider.PlanHostRequest{Policy: s.policy, Node: object(t, node), Agent: s.agent, Current: s.current, Secrets: s.secrets}
+	req := provider.PlanHostRequest{
+		Policy: s.policy, Node: object(t, node), Agent: s.agent, Current: s.current, Secrets: s.secrets,
+	}
 	first, err := ibmblock.New().PlanHost(t.Context(), req)
 	if err != nil {
 		return first, err
@@ -57,26 +61,49 @@ func TestPlanChoosesPorts(t *testing.T) {
 		situation
 		want string
 	}{
-		"WWPN first":               {situation{nodeID: allPorts}, "fc " + wwpn},
-		"a host for NVMe stays":    {situation{nodeID: allPorts, current: "nvmeofc"}, "nvmeofc " + nqn},
-		"an NQN needs a fabric":    {situation{nodeID: "w1;" + nqn + ";;" + iqn}, "iscsi " + iqn},
-		"current over choice":      {situation{nodeID: allPorts, current: "fc"}, "fc " + wwpn},
-		"policy over current":      {situation{nodeID: allPorts, current: "fc", policy: iscsi}, "iscsi " + iqn},
-		"label over policy":        {situation{nodeID: allPorts, policy: iscsi, labels: "block.csi.ibm.com/connectivity-type: fc"}, "fc " + wwpn},
-		"unknown label value":      {situation{nodeID: allPorts, policy: iscsi, labels: "block.csi.ibm.com/connectivity-type: sas"}, "iscsi " + iqn},
-		"bad port not in use":      {situation{nodeID: "w1;;123;" + iqn, policy: iscsi}, "iscsi " + iqn},
-		"annotation over id":       {situation{nodeID: allPorts, annotation: `{"iscsi":["IQN.New"]}`}, "iscsi iqn.new"},
-		"annotation's nvme":        {situation{nodeID: "w1", annotation: `{"nvme":["nqn.a"]}`}, "nvmeofc nqn.a"},
-		"annotation's nvmeofc":     {situation{nodeID: "w1", annotation: `{"fc":[],"nvmeofc":["nqn.a"]}`}, "nvmeofc nqn.a"},
-		"agent over all":           {situation{nodeID: allPorts, annotation: `{"iscsi":["iqn.a"]}`, agent: &provider.Initiators{IQNs: []string{"iqn.b"}}}, "iscsi iqn.b"},
-		"agent lacks what's asked": {situation{nodeID: allPorts, policy: iscsi, agent: &provider.Initiators{WWPNs: []string{wwpn}}}, "iscsi " + iqn},
-		"NodeInfo alone":           {situation{objects: []string{nodeInfo}}, "iscsi iqn.old"},
-		"id over NodeInfo":         {situation{nodeID: "w1;;;" + iqn, objects: []string{nodeInfo}}, "iscsi " + iqn},
+		"WWPN first":            {situation{nodeID: allPorts}, "fc " + wwpn},
+		"a host for NVMe stays": {situation{nodeID: allPorts, current: "nvmeofc"}, "nvmeofc " + nqn},
+		"an NQN needs a fabric": {situation{nodeID: "w1;" + nqn + ";;" + iqn}, "iscsi " + iqn},
+		"current over choice":   {situation{nodeID: allPorts, current: "fc"}, "fc " + wwpn},
+		"policy over current":   {situation{nodeID: allPorts, current: "fc", policy: iscsi}, "iscsi " + iqn},
+		"label over policy": {
+			situation{nodeID: allPorts, policy: iscsi, labels: "block.csi.ibm.com/connectivity-type: fc"}, "fc " + wwpn,
+		},
+		"unknown label value": {
+			situation{
+				nodeID: allPorts, policy: iscsi, labels: "block.csi.ibm.com/connectivity-type: sas",
+			}, "iscsi " + iqn,
+		},
+		"bad port not in use": {situation{nodeID: "w1;;123;" + iqn, policy: iscsi}, "iscsi " + iqn},
+		"annotation over id":  {situation{nodeID: allPorts, annotation: `{"iscsi":["IQN.New"]}`}, "iscsi iqn.new"},
+		"annotation's nvme":   {situation{nodeID: "w1", annotation: `{"nvme":["nqn.a"]}`}, "nvmeofc nqn.a"},
+		"annotation's nvmeofc": {
+			situation{nodeID: "w1", annotation: `{"fc":[],"nvmeofc":["nqn.a"]}`}, "nvmeofc nqn.a",
+		},
+		"agent over all": {
+			situation{
+				nodeID: allPorts, annotation: `{"iscsi":["iqn.a"]}`,
+				agent: &provider.Initiators{IQNs: []string{"iqn.b"}},
+			}, "iscsi iqn.b",
+		},
+		"agent lacks what's asked": {
+			situation{
+				nodeID: allPorts, policy: iscsi, agent: &provider.Initiators{WWPNs: []string{wwpn}},
+			}, "iscsi " + iqn,
+		},
+		"NodeInfo alone":   {situation{objects: []string{nodeInfo}}, "iscsi iqn.old"},
+		"id over NodeInfo": {situation{nodeID: "w1;;;" + iqn, objects: []string{nodeInfo}}, "iscsi " + iqn},
 
 		"no ports":            {situation{nodeID: "w1"}, "PortsUnknown no port of node w1"},
 		"current one is gone": {situation{nodeID: "w1;;" + wwpn, current: "iscsi"}, "PortsUnknown no IQN of node w1"},
-		"bad port in use":     {situation{nodeID: "w1;;" + wwpn + ":123"}, `PortsInvalid the node id in CSINode w1: "123" is not a valid WWPN`},
-		"bad annotation":      {situation{nodeID: allPorts, annotation: "{"}, "PortsInvalid annotation block.csi.ibm.com/node-initiators"},
+		"bad port in use": {
+			situation{
+				nodeID: "w1;;" + wwpn + ":123",
+			}, `PortsInvalid the node id in CSINode w1: "123" is not a valid WWPN`,
+		},
+		"bad annotation": {
+			situation{nodeID: allPorts, annotation: "{"}, "PortsInvalid annotation block.csi.ibm.com/node-initiators",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan := test.plan(t)
@@ -127,11 +154,17 @@ func TestPlanHonoursLabels(t *testing.T) {
 	} {
 		assert.Equal(t, test.managed, !test.plan(t).Unmanaged, "%+v", test.situation)
 	}
-	for labels, want := range map[string]bool{"do-not-delete-definition: 'true'": true, "avoid-deletion: 'true'": true, "avoid-deletion: 'false'": false, "manage-node: 'false'": true} {
+	for labels, want := range map[string]bool{
+		"do-not-delete-definition: 'true'": true, "avoid-deletion: 'true'": true, "avoid-deletion: 'false'": false,
+		"manage-node: 'false'": true,
+	} {
 		assert.Equal(t, want, situation{labels: label + labels}.plan(t).KeepDefinition, labels)
 	}
 	assert.False(t, situation{config: `{"nodes":"withDriver"}`}.plan(t).KeepDefinition)
-	plan := situation{nodeID: allPorts, labels: label + "io-group-2: 'true', " + label + "io-group-1: 'false', " + label + "io-group-4: 'true'"}.plan(t)
+	plan := situation{
+		nodeID: allPorts,
+		labels: label + "io-group-2: 'true', " + label + "io-group-1: 'false', " + label + "io-group-4: 'true'",
+	}.plan(t)
 	assert.Contains(t, string(plan.Host.Options), `"ioGroups":[2]`)
 	require.Len(t, plan.Warnings, 1)
 	assert.Contains(t, plan.Warnings[0].Message, "io-group-4 is ignored")
@@ -139,7 +172,8 @@ func TestPlanHonoursLabels(t *testing.T) {
 
 func TestPlanWaitsForIBMsDefiner(t *testing.T) {
 	deployment := func(wanted, running int) string {
-		return fmt.Sprintf("{kind: Deployment, metadata: {namespace: ibm, name: d, labels: {app.kubernetes.io/component: hostdefiner}},"+
+		return fmt.Sprintf("{kind: Deployment, metadata: {namespace: ibm, name: d, labels: "+
+			"{app.kubernetes.io/component: hostdefiner}},"+
 			" spec: {replicas: %d}, status: {replicas: %d}}", wanted, running)
 	}
 	const ready = "{kind: HostDefiner, metadata: {namespace: ibm, name: h}, status: {hostDefinerReady: true}}"
@@ -163,11 +197,14 @@ func TestPlanWaitsForIBMsDefiner(t *testing.T) {
 
 func TestPlanInheritsOnlyWhenAskedAndOnlyIBMsOwn(t *testing.T) {
 	record := func(node, host string) string {
-		return fmt.Sprintf("{kind: HostDefinition, spec: {hostDefinition: {nodeName: %s, nodeId: 'w1;;;iqn.a', nodeNameOnStorage: %s}}}", node, host)
+		return fmt.Sprintf("{kind: HostDefinition, spec: {hostDefinition: {nodeName: %s, nodeId: 'w1;;;iqn.a', "+
+			"nodeNameOnStorage: %s}}}", node, host)
 	}
 	s := situation{
 		nodeID: allPorts, policy: provider.HostPolicy{Prefix: "prod"},
-		objects: []string{record("w1", "prod_w1"), record("w1", "prod_w1"), record("w1", "by-hand"), record("w2", "w1")},
+		objects: []string{
+			record("w1", "prod_w1"), record("w1", "prod_w1"), record("w1", "by-hand"), record("w2", "w1"),
+		},
 	}
 	assert.Empty(t, s.plan(t).Inherited)
 	s.config = `{"takeOver":true}`
@@ -192,12 +229,18 @@ func TestPlanFindsEachSecretsArray(t *testing.T) {
 		{several, "z2", "SVC:sys-a:25;6005", "a/sys-a"},
 		{several, "z2", "SVC:25;6005", "b/sys-b"},
 		{several, "z3", "", "/"},
-		{several, "z3", "SVC:25;6005", "the attached volume names no system, and no supported_topologies in key config match the labels of node w1"},
+		{
+			several, "z3", "SVC:25;6005", "the attached volume names no system, " +
+				"and no supported_topologies in key config match the labels of node w1",
+		},
 		{several, "z1", "SVC:sys-c:25;6005", `key config lacks system "sys-c", which holds the attached volume`},
 		{provider.Credentials{"username": "u", "management_address": "a"}, "z1", "", "password is missing"},
 	} {
 		secret := provider.ArraySecret{Credentials: test.data, VolumeHandle: test.handle}
-		arrays := situation{nodeID: allPorts, labels: "zone: " + test.zone, secrets: []provider.ArraySecret{secret, {Credentials: flat}}}.plan(t).Arrays
+		arrays := situation{
+			nodeID: allPorts, labels: "zone: " + test.zone,
+			secrets: []provider.ArraySecret{secret, {Credentials: flat}},
+		}.plan(t).Arrays
 		got := arrays[0].Address + "/" + arrays[0].Entry
 		if arrays[0].Err != nil {
 			got = arrays[0].Err.Message

@@ -42,7 +42,8 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 		CSIDrivers: []string{driver.Name},
 		Sources:    []provider.SourceKind{{Kind: driver.HostDefinerKind}, {Kind: driver.ConfigKind}},
 		Reads: []provider.Kind{
-			driver.CSINodeKind, driver.NodeInfoKind, driver.HostDefinitionKind, driver.DeploymentKind, driver.ConfigMapKind,
+			driver.CSINodeKind, driver.NodeInfoKind, driver.HostDefinitionKind, driver.DeploymentKind,
+			driver.ConfigMapKind,
 			// A source is read only in watched namespaces, but IBM's definer may run in any.
 			driver.HostDefinerKind,
 		},
@@ -63,7 +64,9 @@ func (*Provider) PlanHost(_ context.Context, req provider.PlanHostRequest) (prov
 }
 
 // InspectArray implements [provider.HostDefiner].
-func (p *Provider) InspectArray(ctx context.Context, req provider.InspectArrayRequest) (provider.InspectArrayResponse, error) {
+func (p *Provider) InspectArray(
+	ctx context.Context, req provider.InspectArrayRequest,
+) (provider.InspectArrayResponse, error) {
 	a, err := p.arrays.Open(ctx, req.Array)
 	if err != nil {
 		return provider.InspectArrayResponse{}, err
@@ -74,7 +77,9 @@ func (p *Provider) InspectArray(ctx context.Context, req provider.InspectArrayRe
 // InspectHost implements [provider.HostDefiner]. The first time that it has to
 // know which ports are taken, it may fail with [provider.CodeThrottled] while
 // the array's hosts are read in the background.
-func (p *Provider) InspectHost(ctx context.Context, req provider.InspectHostRequest) (provider.InspectHostResponse, error) {
+func (p *Provider) InspectHost(
+	ctx context.Context, req provider.InspectHostRequest,
+) (provider.InspectHostResponse, error) {
 	a, want, err := p.open(ctx, req.Array, req.Host)
 	if err != nil {
 		return provider.InspectHostResponse{}, err
@@ -83,7 +88,9 @@ func (p *Provider) InspectHost(ctx context.Context, req provider.InspectHostRequ
 }
 
 // DefineHost implements [provider.HostDefiner].
-func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostRequest) (provider.DefineHostResponse, error) {
+func (p *Provider) DefineHost(
+	ctx context.Context, req provider.DefineHostRequest,
+) (provider.DefineHostResponse, error) {
 	a, want, err := p.open(ctx, req.Array, req.Host)
 	if err != nil {
 		return provider.DefineHostResponse{}, err
@@ -92,7 +99,9 @@ func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostReques
 }
 
 // UndefineHost implements [provider.HostDefiner].
-func (p *Provider) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+func (p *Provider) UndefineHost(
+	ctx context.Context, req provider.UndefineHostRequest,
+) (provider.UndefineHostResponse, error) {
 	ports, err := spec.Recorded(req.Host)
 	if err != nil {
 		return provider.UndefineHostResponse{}, err
@@ -104,7 +113,9 @@ func (p *Provider) UndefineHost(ctx context.Context, req provider.UndefineHostRe
 	return a.Undefine(ctx, req.Host.Name, ports)
 }
 
-func (p *Provider) open(ctx context.Context, where provider.Array, host provider.Host) (*array.Array, spec.Host, error) {
+func (p *Provider) open(
+	ctx context.Context, where provider.Array, host provider.Host,
+) (*array.Array, spec.Host, error) {
 	want, err := spec.Decode(host)
 	if err != nil {
 		return nil, want, err

@@ -22,7 +22,8 @@ func render(t *testing.T, source string, others ...string) (provider.RenderRespo
 func assertPolicy(t *testing.T, resp provider.RenderResponse, name, spec string) {
 	t.Helper()
 	require.Len(t, resp.Objects, 1)
-	want := fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: %s}, spec: {provider: ibm-block, %s}}", name, spec)
+	want := fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: %s}, spec: {provider: "+
+		"ibm-block, %s}}", name, spec)
 	assert.JSONEq(t, string(object(t, want)), string(resp.Objects[0].Object))
 }
 
@@ -30,18 +31,28 @@ type definer struct{ fields, configMap, annotation string }
 
 func (d definer) render(t *testing.T) (provider.RenderResponse, error) {
 	return render(t,
-		fmt.Sprintf("{kind: HostDefiner, metadata: {namespace: ibm, name: h, annotations: {ibm-block.orlop.dev/config: %q}}, spec: {hostDefiner: {%s}}}", d.annotation, d.fields),
-		fmt.Sprintf("{kind: ConfigMap, metadata: {namespace: ibm, name: ibm-csi-hostdefiner-config}, data: {%s}}", d.configMap))
+		fmt.Sprintf("{kind: HostDefiner, metadata: {namespace: ibm, name: h, annotations: "+
+			"{ibm-block.orlop.dev/config: %q}}, spec: {hostDefiner: {%s}}}", d.annotation, d.fields),
+		fmt.Sprintf("{kind: ConfigMap, metadata: {namespace: ibm, name: ibm-csi-hostdefiner-config}, data: {%s}}",
+			d.configMap))
 }
 
 func TestRenderHostDefiner(t *testing.T) {
 	const full = "prefix: prod, connectivityType: nvme, allowDelete: false, dynamicNodeLabeling: true, portSet: ps"
 	for source, want := range map[definer]string{
-		{}:             "departedNodes: Undefine, config: {nodes: labelled}",
-		{fields: full}: "prefix: prod, connectivity: nvmeofc, departedNodes: Keep, config: {nodes: withDriver, portSet: ps}",
-		{fields: full, configMap: `prefix: "", connectivityType: "FC\r\n", allowDelete: "True", dynamicNodeLabeling: "false"`}: "prefix: prod, connectivity: fc, departedNodes: Undefine, config: {nodes: labelled, portSet: ps}",
-		{annotation: "takeOver: true\r\nport: 8443\r\n"}:                                                                       "departedNodes: Undefine, config: {nodes: labelled, takeOver: true, port: 8443}",
-		{annotation: `{"nodes": "all"}`}:                                                                                       "departedNodes: Undefine, config: {nodes: all}",
+		{}: "departedNodes: Undefine, config: {nodes: labelled}",
+		{fields: full}: "prefix: prod, connectivity: nvmeofc, departedNodes: Keep, config: {nodes: " +
+			"withDriver, portSet: ps}",
+		{
+			fields:    full,
+			configMap: `prefix: "", connectivityType: "FC\r\n", allowDelete: "True", dynamicNodeLabeling: "false"`,
+		}: "prefix: prod, connectivity: fc, departedNodes: Undefine, config: {nodes: labelled, portSet: ps}",
+		{
+			annotation: "takeOver: true\r\nport: 8443\r\n",
+		}: "departedNodes: Undefine, config: {nodes: labelled, takeOver: true, port: 8443}",
+		{
+			annotation: `{"nodes": "all"}`,
+		}: "departedNodes: Undefine, config: {nodes: all}",
 	} {
 		resp, err := source.render(t)
 		require.NoError(t, err)
@@ -51,11 +62,13 @@ func TestRenderHostDefiner(t *testing.T) {
 
 func TestRenderNamesWhereABadSettingIs(t *testing.T) {
 	for source, want := range map[definer]string{
-		{fields: "connectivityType: sas"}:   `spec.hostDefiner.connectivityType: "sas" is not`,
-		{fields: "prefix: 1st"}:             `spec.hostDefiner.prefix: "1st" must`,
-		{configMap: "allowDelete: perhaps"}: `key allowDelete of ConfigMap ibm-csi-hostdefiner-config: "perhaps" is neither`,
-		{annotation: "takeover: true"}:      `metadata.annotations[ibm-block.orlop.dev/config]: config: unknown field "takeover"`,
-		{annotation: "fingerprint: AB"}:     "config.fingerprint",
+		{fields: "connectivityType: sas"}: `spec.hostDefiner.connectivityType: "sas" is not`,
+		{fields: "prefix: 1st"}:           `spec.hostDefiner.prefix: "1st" must`,
+		{
+			configMap: "allowDelete: perhaps",
+		}: `key allowDelete of ConfigMap ibm-csi-hostdefiner-config: "perhaps" is neither`,
+		{annotation: "takeover: true"}:  `metadata.annotations[ibm-block.orlop.dev/config]: config: unknown field "takeover"`,
+		{annotation: "fingerprint: AB"}: "config.fingerprint",
 	} {
 		resp, err := source.render(t)
 		assert.ErrorContains(t, err, want)
@@ -66,7 +79,8 @@ func TestRenderNamesWhereABadSettingIs(t *testing.T) {
 
 func TestRenderConfig(t *testing.T) {
 	config := func(name string, defineHost bool) string {
-		return fmt.Sprintf("{kind: Config, metadata: {namespace: ibm, name: %s}, spec: {defineHost: %t}}", name, defineHost)
+		return fmt.Sprintf("{kind: Config, metadata: {namespace: ibm, name: %s}, spec: {defineHost: %t}}",
+			name, defineHost)
 	}
 	resp, err := render(t, config("a", true), config("b", false))
 	require.NoError(t, err)

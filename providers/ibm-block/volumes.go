@@ -94,7 +94,8 @@ func (p *Provider) openBackend(ctx context.Context, backend provider.Backend) (*
 		return nil, system, provider.Invalidf("config.system", "is required, since Secret %s lists several arrays",
 			backend.Secret)
 	case !found || system.ID == "":
-		return nil, system, provider.Invalidf("config.system", "Secret %s lists no system %q", backend.Secret, cfg.System)
+		return nil, system, provider.Invalidf("config.system", "Secret %s lists no system %q",
+			backend.Secret, cfg.System)
 	}
 	a, err := p.arrays.Open(ctx, provider.Array{
 		Address: system.ManagementAddress, Entry: system.ID, Config: cfg.Connection(), Credentials: backend.Credentials,

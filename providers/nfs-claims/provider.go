@@ -54,7 +54,8 @@ func (*Provider) ShareVolume(_ context.Context, req provider.ShareVolumeRequest)
 		}
 	}
 	if read["server"] == "" || read["share"] == "" && read["path"] == "" {
-		return provider.ShareVolumeResponse{}, provider.Errorf(provider.CodeUnsupported, "it names no server and export")
+		return provider.ShareVolumeResponse{}, provider.Errorf(provider.CodeUnsupported,
+			"it names no server and export")
 	}
 	return provider.ShareVolumeResponse{Mount: second, Common: isCommon(req, read["subdir"])}, nil
 }

@@ -37,14 +37,16 @@ func TestAReaderGetsTheSameFolderAndNothingThatChangesIt(t *testing.T) {
 	second := share(t, provider.Mount{Options: []string{"nfsvers=4.1", "rw"}, Attributes: map[string]string{
 		"Server": "nas", "share": "/export", "subDir": "${pvc.metadata.name}",
 		"csi.storage.k8s.io/pvc/name": "models",
-		"mountOptions":                "rw,hard", "mountPermissions": "0777", "uid": "1", "GID": "2", "onDelete": "delete",
+		"mountOptions":                "rw,hard", "mountPermissions": "0777", "uid": "1", "GID": "2",
+		"onDelete": "delete",
 	}}).Mount
 
 	assert.Equal(t, provider.Mount{
 		Driver: "nfs.csi.k8s.io", Handle: "second", Options: []string{"nfsvers=4.1", "ro"},
 		Attributes: map[string]string{
-			"Server": "nas", "share": "/export", "subDir": "${pvc.metadata.name}", "csi.storage.k8s.io/pvc/name": "models",
-			"mountOptions": "hard",
+			"Server": "nas", "share": "/export", "subDir": "${pvc.metadata.name}",
+			"csi.storage.k8s.io/pvc/name": "models",
+			"mountOptions":                "hard",
 		},
 	}, second)
 }

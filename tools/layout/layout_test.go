@@ -29,7 +29,8 @@ type goPackage struct {
 
 func listPackages(t *testing.T) []goPackage {
 	var out strings.Builder
-	cmd := testbed.Go(testbed.Path(t), "list", "-json=ImportPath,Name,Module,Deps,Imports,TestImports,XTestImports", "work")
+	cmd := testbed.Go(testbed.Path(t), "list",
+		"-json=ImportPath,Name,Module,Deps,Imports,TestImports,XTestImports", "work")
 	cmd.Stdout = &out
 	require.NoError(t, testbed.Run(cmd))
 	var packages []goPackage
@@ -130,9 +131,11 @@ func TestModulesCanBePublished(t *testing.T) {
 		assert.Empty(t, mod.Replace, "go install refuses %s if it has a replace", name)
 		assert.Empty(t, mod.Exclude, "go install refuses %s if it has an exclude", name)
 		for _, required := range mod.Require {
-			assert.True(t, mayUse(mod.Module.Mod.Path, required.Mod.Path), "%s must not require %s", name, required.Mod.Path)
+			assert.True(t, mayUse(mod.Module.Mod.Path, required.Mod.Path), "%s must not require %s", name,
+				required.Mod.Path)
 			if strings.HasPrefix(required.Mod.Path, repository) {
-				assert.Contains(t, mapped, required.Mod.String(), "%s requires a version that go.work does not map to a folder", name)
+				assert.Contains(t, mapped, required.Mod.String(),
+					"%s requires a version that go.work does not map to a folder", name)
 			}
 		}
 	}

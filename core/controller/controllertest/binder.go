@@ -84,7 +84,8 @@ func (c claims) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) e
 	switch ref := volume.Spec.ClaimRef; {
 	case ref == nil, ref.UID == "" && ref.Namespace == claim.Namespace && ref.Name == claim.Name:
 		volume.Spec.ClaimRef = &corev1.ObjectReference{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name,
+			UID: claim.UID,
 		}
 		if err := c.Update(ctx, volume); err != nil {
 			return err

@@ -234,7 +234,8 @@ func readSecret(ctx context.Context, pass *inputs.Pass, ref provider.SecretRef) 
 func (m *Monitor) recordSlow(backend *v1alpha1.Backend) {
 	m.record(backend.Name, func() {
 		if last := m.outcomes[backend.Name]; !last.isOf(backend) {
-			err := provider.Errorf(provider.CodeUnavailable, "provider %s has not answered CheckBackend after %s, and is still awaited",
+			err := provider.Errorf(provider.CodeUnavailable,
+				"provider %s has not answered CheckBackend after %s, and is still awaited",
 				backend.Spec.Provider, effect.SlowAfter)
 			m.outcomes[backend.Name] = outcome{uid: backend.UID, generation: backend.Generation, err: err}
 		}

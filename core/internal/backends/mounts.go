@@ -47,7 +47,8 @@ func checkMounts(
 			request.Secrets = append(request.Secrets, provider.MountSecret{Secret: need, Credentials: credentials})
 		case status.Explain(err).Reason == v1alpha1.ReasonSecretMissing:
 			missing = append(missing, provider.MountFault{Secret: need, Err: provider.Errorf(
-				v1alpha1.ReasonSecretMissing, "Secret %s does not exist, so no pod can mount with it; create it", need)})
+				v1alpha1.ReasonSecretMissing,
+				"Secret %s does not exist, so no pod can mount with it; create it", need)})
 		default:
 			return nil, err
 		}

@@ -27,7 +27,8 @@ const core = "github.com/orlop-storage/orlop/core/"
 var (
 	// ungatedImports lead to a connection or a provider that is not the hub's.
 	ungatedImports = []string{
-		"k8s.io/client-go/tools/clientcmd", "sigs.k8s.io/controller-runtime", "sigs.k8s.io/controller-runtime/pkg/manager",
+		"k8s.io/client-go/tools/clientcmd", "sigs.k8s.io/controller-runtime",
+		"sigs.k8s.io/controller-runtime/pkg/manager",
 		"sigs.k8s.io/controller-runtime/pkg/cluster", "sigs.k8s.io/controller-runtime/pkg/client/config",
 		core + "plugin/supervisor", core + "provider/memprovider", core + "controller",
 	}
@@ -59,7 +60,8 @@ func bypasses(t *testing.T, path string, source any) (found []string) {
 				found = append(found, imported)
 			}
 		case *ast.SelectorExpr:
-			if name, full := qualified(node); slices.Contains(ungatedNames, name) || slices.Contains(ungatedNames, full) {
+			if name, full := qualified(node); slices.Contains(ungatedNames, name) ||
+				slices.Contains(ungatedNames, full) {
 				found = append(found, name)
 			}
 		case *ast.CompositeLit:
@@ -109,7 +111,9 @@ func TestTheHubHandsOutNothingUngated(t *testing.T) {
 		assert.False(t, given.Implements(reflect.TypeFor[provider.Provider]()), "%s may be a bare provider", given)
 	}
 
-	providers, err := catalog.New(t.Context(), []provider.Provider{memprovider.New(memprovider.Options{})}, catalog.Environment{})
+	providers, err := catalog.New(t.Context(), []provider.Provider{
+		memprovider.New(memprovider.Options{}),
+	}, catalog.Environment{})
 	require.NoError(t, err)
 	for method, accessor := range reflect.ValueOf(providers.Described()[0]).Methods() {
 		if accessor.Type().NumIn() == 0 && accessor.Type().Out(0).Kind() == reflect.Interface {

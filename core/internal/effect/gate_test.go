@@ -57,7 +57,9 @@ func TestAdmit(t *testing.T) {
 	assert.Equal(t, status.Paused("Share resting"), gate.Admit(forPaused))
 	assert.Equal(t, status.Paused("Share resting"), gate.Admit(effect.OnBehalfOf(forPaused, active)))
 	assert.NoError(t, gate.Admit(effect.DespitePause(forPaused)))
-	for _, nobody := range []context.Context{t.Context(), effect.OnBehalfOf(t.Context()), effect.DespitePause(t.Context())} {
+	for _, nobody := range []context.Context{
+		t.Context(), effect.OnBehalfOf(t.Context()), effect.DespitePause(t.Context()),
+	} {
 		assert.ErrorContains(t, gate.Admit(nobody), "on behalf of no object")
 	}
 	assert.ErrorIs(t, newGate(t, true).Admit(effect.DespitePause(forActive)), effect.ErrObserving)

@@ -15,7 +15,8 @@ import (
 func (p *Provider) ListVolumes(
 	ctx context.Context, req provider.ListVolumesRequest,
 ) (provider.ListVolumesResponse, error) {
-	return invoke(ctx, p, toBackend("ListVolumes", req.Backend), provider.VolumeLister.ListVolumes, req, checkVolumeList)
+	return invoke(ctx, p, toBackend("ListVolumes", req.Backend), provider.VolumeLister.ListVolumes, req,
+		checkVolumeList)
 }
 
 func checkVolumeList(c *call, _ provider.ListVolumesRequest, resp *provider.ListVolumesResponse) error {
@@ -81,7 +82,8 @@ func checkMountFaults(c *call, req provider.CheckMountsRequest, resp *provider.C
 	// A provider must not get at a Secret that the Backend's author did not name.
 	for _, need := range resp.Needs {
 		if !hasValue(req.Backend.Config, need.Namespace) || !hasValue(req.Backend.Config, need.Name) {
-			return c.faultf("asked for Secret %s, although the config of Backend %s does not name it", need, req.Backend.Name)
+			return c.faultf("asked for Secret %s, although the config of Backend %s does not name it",
+				need, req.Backend.Name)
 		}
 	}
 	for _, fault := range resp.Faults {

@@ -20,7 +20,9 @@ type sloppy struct {
 	mounts  provider.CheckMountsResponse
 }
 
-func (s sloppy) DeleteFolder(_ context.Context, req provider.DeleteFolderRequest) (provider.DeleteFolderResponse, error) {
+func (s sloppy) DeleteFolder(
+	_ context.Context, req provider.DeleteFolderRequest,
+) (provider.DeleteFolderResponse, error) {
 	*s.deleted = append(*s.deleted, req.Path)
 	return provider.DeleteFolderResponse{}, nil
 }
@@ -80,7 +82,9 @@ func TestAProviderGetsOnlyTheSecretsThatTheConfigNames(t *testing.T) {
 	check := func(answer provider.CheckMountsResponse) (provider.CheckMountsResponse, error) {
 		return effect.Wrap("sloppy", sloppy{mounts: answer}, effect.CallOptions{}).CheckMounts(t.Context(),
 			provider.CheckMountsRequest{
-				Backend: provider.Backend{Config: provider.Config(`{"mounts": [{"namespace": "csi", "name": "reader"}]}`)},
+				Backend: provider.Backend{
+					Config: provider.Config(`{"mounts": [{"namespace": "csi", "name": "reader"}]}`),
+				},
 				Secrets: []provider.MountSecret{{Secret: named, Credentials: vault.Credentials}},
 			})
 	}

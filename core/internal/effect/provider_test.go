@@ -47,11 +47,15 @@ func (s scripted) PlanVolume(ctx context.Context, req provider.PlanVolumeRequest
 	return s.Provider.PlanVolume(ctx, req)
 }
 
-func (s scripted) CheckBackend(_ context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (s scripted) CheckBackend(
+	_ context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	return provider.CheckBackendResponse{ID: req.Backend.Name}, s.act(req.Backend.Name)
 }
 
-func (s scripted) EnsureVolumes(context.Context, provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (s scripted) EnsureVolumes(
+	context.Context, provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	return provider.EnsureVolumesResponse{Results: s.results}, nil
 }
 
@@ -72,12 +76,15 @@ type rig struct {
 }
 
 func wrap(t *testing.T, s scripted) rig {
-	r := rig{t: t, ctx: effect.OnBehalfOf(t.Context(), active), log: &strings.Builder{}, registry: prometheus.NewRegistry()}
+	r := rig{
+		t: t, ctx: effect.OnBehalfOf(t.Context(), active), log: &strings.Builder{}, registry: prometheus.NewRegistry(),
+	}
 	calls, err := metric.NewCalls(r.registry)
 	require.NoError(t, err)
 	s.Provider = memprovider.New(memprovider.Options{})
 	r.Provider = effect.Wrap("memory", s, effect.CallOptions{
-		Gate: newGate(t, false), Log: slog.New(slog.NewTextHandler(r.log, nil)), Metrics: calls, Timeout: 5 * time.Minute,
+		Gate: newGate(t, false), Log: slog.New(slog.NewTextHandler(r.log, nil)), Metrics: calls,
+		Timeout: 5 * time.Minute,
 	})
 	return r
 }
@@ -119,16 +126,21 @@ func TestEveryFailureGetsACodeAndLosesItsCredentials(t *testing.T) {
 		act  func() error
 		code provider.Code
 	}{
-		"bad [redacted]":            {fails(errors.New("bad " + password)), provider.CodeInternal},
-		"log in: no [redacted]":     {fails(fmt.Errorf("log in: %w", provider.Errorf(provider.CodeDenied, "no %s", password))), provider.CodeDenied},
+		"bad [redacted]": {fails(errors.New("bad " + password)), provider.CodeInternal},
+		"log in: no [redacted]": {
+			fails(fmt.Errorf("log in: %w", provider.Errorf(provider.CodeDenied, "no %s", password))),
+			provider.CodeDenied,
+		},
 		"config.url: is [redacted]": {fails(provider.Invalidf("config.url", "is %s", password)), provider.CodeInvalid},
 		"without saying why":        {fails(&provider.Error{}), provider.CodeInternal},
 		`unknown code "Pool Full"`:  {fails(provider.Errorf("Pool Full", "no room")), provider.CodeInternal},
-		"only the host's":           {fails(provider.Errorf(provider.CodeProviderDown, "only the host's")), provider.CodeUnavailable},
-		"a nil *provider.Error":     {fails((*provider.Error)(nil)), provider.CodeInternal},
-		"not ? text":                {fails(errors.New("not \xff text")), provider.CodeInternal},
-		"bug in it: at [redacted]":  {func() error { panic("at " + password) }, provider.CodeInternal},
-		"the provider panicked":     {func() error { runtime.Goexit(); return nil }, provider.CodeInternal},
+		"only the host's": {
+			fails(provider.Errorf(provider.CodeProviderDown, "only the host's")), provider.CodeUnavailable,
+		},
+		"a nil *provider.Error":    {fails((*provider.Error)(nil)), provider.CodeInternal},
+		"not ? text":               {fails(errors.New("not \xff text")), provider.CodeInternal},
+		"bug in it: at [redacted]": {func() error { panic("at " + password) }, provider.CodeInternal},
+		"the provider panicked":    {func() error { runtime.Goexit(); return nil }, provider.CodeInternal},
 	} {
 		r := wrap(t, scripted{act: func(string) error { return test.act() }})
 		err := r.check(vault)
@@ -143,12 +155,16 @@ func TestAnswersAreChecked(t *testing.T) {
 	given := []provider.VolumeResult{{Err: &provider.Error{Message: password}}, {ID: "a"}}
 	r := wrap(t, scripted{results: given, act: func(string) error { return nil }})
 	ensure := func(volumes int) (provider.EnsureVolumesResponse, error) {
-		return r.EnsureVolumes(r.ctx, provider.EnsureVolumesRequest{Backend: vault, Volumes: make([]provider.Volume, volumes)})
+		return r.EnsureVolumes(r.ctx, provider.EnsureVolumesRequest{
+			Backend: vault, Volumes: make([]provider.Volume, volumes),
+		})
 	}
 
 	resp, err := ensure(2)
 	require.NoError(t, err)
-	assert.Equal(t, []provider.VolumeResult{{Err: provider.Errorf(provider.CodeInternal, "[redacted]")}, {ID: "a"}}, resp.Results)
+	assert.Equal(t, []provider.VolumeResult{
+		{Err: provider.Errorf(provider.CodeInternal, "[redacted]")}, {ID: "a"},
+	}, resp.Results)
 	assert.Equal(t, password, given[0].Err.Message, "the provider's own value is left alone")
 
 	_, err = ensure(3)
@@ -191,7 +207,8 @@ func TestAHungCallShowsAndIsAbandonedAtTheDeadline(t *testing.T) {
 		})
 
 		assert.Equal(t, 5*time.Minute+time.Second, took)
-		assert.Contains(t, r.log.String(), `msg="provider is slow to answer" provider=memory method=CheckBackend for="Backend vault"`)
+		assert.Contains(t, r.log.String(),
+			`msg="provider is slow to answer" provider=memory method=CheckBackend for="Backend vault"`)
 		assert.Zero(t, r.sum("orlop_plugin_slow_calls", ""))
 	})
 }
@@ -286,11 +303,14 @@ func TestUploads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		block, broken := hang(t), errors.New("the source broke")
 		drain := func(body io.Reader) error { _, _ = io.Copy(io.Discard, body); return nil }
-		upload := func(put func(io.Reader) error, body io.Reader) error { return wrap(t, scripted{put: put}).upload(body) }
+		upload := func(put func(io.Reader) error, body io.Reader) error {
+			return wrap(t, scripted{put: put}).upload(body)
+		}
 
 		assert.NoError(t, upload(drain, trickle("abc", time.Hour)), "the caller's time does not count")
 		assert.ErrorIs(t, upload(drain, iotest.ErrReader(broken)), broken)
-		assert.ErrorContains(t, upload(func(io.Reader) error { return nil }, trickle("a", 0)), "without reading it to its end")
+		assert.ErrorContains(t, upload(func(io.Reader) error { return nil }, trickle("a", 0)),
+			"without reading it to its end")
 		assert.ErrorContains(t, upload(func(io.Reader) error { panic(password) }, nil), "bug in it: [redacted]")
 		assert.ErrorContains(t, upload(func(io.Reader) error { block(); return nil }, nil), "did not answer PutFile")
 	})

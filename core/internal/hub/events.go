@@ -41,12 +41,13 @@ func newEvents(h *Hub) (*Events, error) {
 		return nil, fmt.Errorf("make event client: %w", err)
 	}
 	logged := logr.NewContext(context.Background(), logr.FromSlogHandler(h.Log.Handler()))
-	broadcaster := record.NewBroadcaster(record.WithContext(logged), record.WithCorrelatorOptions(record.CorrelatorOptions{
-		// By reason, so that many routine Events do not crowd out a rare one.
-		SpamKeyFunc: func(event *corev1.Event) string {
-			return event.Namespace + "/" + string(event.InvolvedObject.UID) + event.Reason
-		},
-	}))
+	broadcaster := record.NewBroadcaster(record.WithContext(logged),
+		record.WithCorrelatorOptions(record.CorrelatorOptions{
+			// By reason, so that many routine Events do not crowd out a rare one.
+			SpamKeyFunc: func(event *corev1.Event) string {
+				return event.Namespace + "/" + string(event.InvolvedObject.UID) + event.Reason
+			},
+		}))
 	var told *utilcache.Expiring
 	if h.Gate.Observing() {
 		told = utilcache.NewExpiring()
@@ -152,7 +153,10 @@ type ReportFunc func(
 // Report sets the Ready condition in common, which is part of object's status,
 // after calling change, if given, for the other fields. It writes status only if
 // that changes it, and reports a transition. An observing instance only logs a problem.
-func (h *Hub) Report(ctx context.Context, object client.Object, common *v1alpha1.CommonStatus, problem *status.Problem, readyMessage string, change func()) error {
+func (h *Hub) Report(
+	ctx context.Context, object client.Object, common *v1alpha1.CommonStatus, problem *status.Problem,
+	readyMessage string, change func(),
+) error {
 	if h.Gate.Observing() {
 		var unwritten v1alpha1.CommonStatus
 		status.SetReady(&unwritten, object.GetGeneration(), problem, readyMessage)

@@ -46,19 +46,21 @@ func NewLoop[K comparable](h *Hub, name string, workers int, work Work[K]) (*Loo
 		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstBackoff, status.SlowRetry),
 	}
 	var err error
-	loop.controller, err = controller.NewTyped(h.Instance.FieldManager()+"-"+name, h.manager, controller.TypedOptions[K]{
-		Reconciler:              reconcile.TypedFunc[K](loop.reconcile),
-		MaxConcurrentReconciles: workers,
-		SkipNameValidation:      new(true), // names are otherwise taken for the life of the process
-		Logger:                  logr.FromSlogHandler(h.Log.Handler()).V(1),
-	})
+	loop.controller, err = controller.NewTyped(h.Instance.FieldManager()+"-"+name, h.manager,
+		controller.TypedOptions[K]{
+			Reconciler:              reconcile.TypedFunc[K](loop.reconcile),
+			MaxConcurrentReconciles: workers,
+			SkipNameValidation:      new(true), // names are otherwise taken for the life of the process
+			Logger:                  logr.FromSlogHandler(h.Log.Handler()).V(1),
+		})
 	if err != nil {
 		return nil, fmt.Errorf("make controller %s: %w", name, err)
 	}
-	return loop, loop.controller.Watch(source.TypedFunc[K](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[K]) error {
-		loop.queue.Store(&queue)
-		return nil
-	}))
+	return loop, loop.controller.Watch(
+		source.TypedFunc[K](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[K]) error {
+			loop.queue.Store(&queue)
+			return nil
+		}))
 }
 
 // Add queues an item. Before the loop runs it does nothing, since the watches
@@ -75,22 +77,26 @@ func (l *Loop[K]) AddAfter(key K, wait time.Duration) {
 // Watch queues what keys returns for each object of a kind that is added or
 // deleted, and for both versions of one that changes. Workers wait for the cache
 // to fill, unless they run already.
-func (l *Loop[K]) Watch(from cache.Cache, kind client.Object, keys func(client.Object) []K, filters ...predicate.Predicate) error {
+func (l *Loop[K]) Watch(
+	from cache.Cache, kind client.Object, keys func(client.Object) []K, filters ...predicate.Predicate,
+) error {
 	if l.hub.Gate.Observing() {
 		filters = nil // They pass over Orlop's own writes, which to an observer are another's.
 	}
-	toKeys := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []K { return keys(object) })
+	toKeys := handler.TypedEnqueueRequestsFromMapFunc(
+		func(_ context.Context, object client.Object) []K { return keys(object) })
 	return l.controller.Watch(source.TypedKind(from, kind, toKeys, filters...))
 }
 
 // AtStart has start called once items can be queued, for a loop whose items do
 // not come from a cache.
 func (l *Loop[K]) AtStart(start func()) error {
-	return l.controller.Watch(source.TypedFunc[K](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[K]) error {
-		l.queue.Store(&queue)
-		start()
-		return nil
-	}))
+	return l.controller.Watch(source.TypedFunc[K](
+		func(_ context.Context, queue workqueue.TypedRateLimitingInterface[K]) error {
+			l.queue.Store(&queue)
+			start()
+			return nil
+		}))
 }
 
 // ByName is the keys function of a loop over cluster-scoped objects.

@@ -22,7 +22,8 @@ func newMetrics(registry prometheus.Registerer) (*metrics, error) {
 		Name: "orlop_reconciles_total", Help: "Work items done, by controller and result: success, waiting or error.",
 	}, []string{"controller", "result"}))
 	m.writes, errs[1] = metric.Register(registry, prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "orlop_api_writes_total", Help: "Write requests sent to the API server, by HTTP method. Leases are not counted.",
+		Name: "orlop_api_writes_total",
+		Help: "Write requests sent to the API server, by HTTP method. Leases are not counted.",
 	}, []string{"method"}))
 	m.held, errs[2] = metric.Register(registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "orlop_held_removals", Help: "Claims or hosts whose removal waits for approval, by owner.",

@@ -25,7 +25,8 @@ func (p *grantPass) audit(step plan.Step, outcome plan.Outcome) {
 	case step.Action == plan.Repair:
 		p.events.Normalf(share.Share, "Repaired", "a change to %s is undone", apply.Describe(object))
 	case step.Action == plan.Evict:
-		p.events.Normalf(share.Share, "PodDeleted", "pod %s/%s is deleted, since %s", tenant, object.GetName(), step.Reason)
+		p.events.Normalf(share.Share, "PodDeleted", "pod %s/%s is deleted, since %s", tenant,
+			object.GetName(), step.Reason)
 		p.events.LoggedWarning(object, "PodDeleted", "Share "+p.key.Share+" deletes the pod, since "+step.Reason)
 	case object.GetNamespace() == "":
 		p.auditVolume(step)

@@ -72,7 +72,9 @@ func (v *orders) madeOf(o *order, result provider.VolumeResult) plan.Made {
 // take removes a batch from a lane, adds its Shares to ctx, and says how soon the rest
 // is due. It drops an order that was placed while the Backend led elsewhere: whether
 // its volume is made here is for the planner and the brake to say.
-func (v *orders) take(ctx context.Context, l lane, backendID string) (_ context.Context, batch []*order, next time.Duration) {
+func (v *orders) take(
+	ctx context.Context, l lane, backendID string,
+) (_ context.Context, batch []*order, next time.Duration) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now := time.Now()

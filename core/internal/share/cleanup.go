@@ -70,7 +70,9 @@ func (r *reconciler) hasLeftovers(ctx context.Context, s *snapshot) (bool, error
 	if r.gate.Observing() {
 		return false, nil
 	}
-	marks := client.MatchingLabels{v1alpha1.LabelManagedBy: r.instance.Name(), v1alpha1.LabelOwner: s.share.Owner().Hash()}
+	marks := client.MatchingLabels{
+		v1alpha1.LabelManagedBy: r.instance.Name(), v1alpha1.LabelOwner: s.share.Owner().Hash(),
+	}
 	var volumes corev1.PersistentVolumeList
 	var claims corev1.PersistentVolumeClaimList
 	if err := cmp.Or(r.client.List(ctx, &volumes, marks), r.client.List(ctx, &claims, marks)); err != nil {

@@ -105,7 +105,8 @@ func (r *reconciler) readMetadata(
 
 // lastChange is when the Share or one of its tenants last changed.
 func (p *grantPass) lastChange() time.Time {
-	if watch := p.tenants.watchOf(p.snapshot.share.TenantKind()); watch != nil && watch.Changed().After(p.snapshot.taken) {
+	if watch := p.tenants.watchOf(p.snapshot.share.TenantKind()); watch != nil &&
+		watch.Changed().After(p.snapshot.taken) {
 		return watch.Changed()
 	}
 	return p.snapshot.taken

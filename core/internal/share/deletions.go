@@ -45,7 +45,8 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 		case status.Stale(err), errors.Is(err, errOutdated):
 			return 0, err
 		case err != nil && !errors.Is(err, plan.ErrNotKnown):
-			r.events.Warningf(backend, "DeletionWaits", "the data of Share %s is not deleted yet: %v", deletion.Share, err)
+			r.events.Warningf(backend, "DeletionWaits", "the data of Share %s is not deleted yet: %v",
+				deletion.Share, err)
 			again = min(again, deletionRetry)
 		}
 	}
@@ -107,7 +108,9 @@ func (r *reconciler) rescueFor(ctx context.Context, s *snapshot) error {
 		if backend.Status.ID != s.share.BackendID || r.gate.Observing() {
 			continue
 		}
-		if err := r.rescue(ctx, &backend, func(share *v1alpha1.Share) bool { return share.Name == s.name }); err != nil {
+		if err := r.rescue(ctx, &backend, func(share *v1alpha1.Share) bool {
+			return share.Name == s.name
+		}); err != nil {
 			return err
 		}
 	}
@@ -124,7 +127,9 @@ func (r *reconciler) recordDeletion(
 		return err
 	}
 	left, all := *deletion, slices.Clone(backend.Status.PendingDeletions)
-	at := slices.IndexFunc(all, func(other v1alpha1.PendingDeletion) bool { return other.ShareUID == deletion.ShareUID })
+	at := slices.IndexFunc(all, func(other v1alpha1.PendingDeletion) bool {
+		return other.ShareUID == deletion.ShareUID
+	})
 	switch left.Volumes = plan.Deferred(steps); {
 	case at >= 0 && len(left.Volumes) > 0:
 		all[at] = left

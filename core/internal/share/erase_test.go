@@ -49,7 +49,8 @@ func TestABusyVolumeKeepsNoOther(t *testing.T) {
 	r := &reconciler{ledger: newLedger(), log: log}
 	at := scene{connection: backends.Connection{Provider: providers.Described()[0]}}
 
-	err = r.erase(effect.OnBehalfOf(t.Context(), &v1alpha1.Share{}), at, &v1alpha1.PendingDeletion{ShareUID: "uid"}, steps)
+	err = r.erase(effect.OnBehalfOf(t.Context(), &v1alpha1.Share{}), at,
+		&v1alpha1.PendingDeletion{ShareUID: "uid"}, steps)
 
 	require.EqualError(t, err, "volume a-busy: it is mapped (and 1 more)")
 	assert.Equal(t, provider.CodeInUse, provider.CodeOf(err))

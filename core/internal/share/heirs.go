@@ -25,7 +25,9 @@ func volumeKeyOf(share client.Object) []string {
 func (r *reconciler) sharesWithKeyOf(ctx context.Context, share client.Object) []v1alpha1.Share {
 	var list v1alpha1.ShareList
 	// The cache has the index, and fails only when the host stops.
-	_ = r.served.List(ctx, &list, client.MatchingFields{byVolumeKey: volumeKeyOf(share)[0]}, client.UnsafeDisableDeepCopy)
+	_ = r.served.List(ctx, &list, client.MatchingFields{
+		byVolumeKey: volumeKeyOf(share)[0],
+	}, client.UnsafeDisableDeepCopy)
 	slices.SortFunc(list.Items, func(a, b v1alpha1.Share) int { return strings.Compare(a.Name, b.Name) })
 	return list.Items
 }

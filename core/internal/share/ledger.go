@@ -271,7 +271,8 @@ func (l *ledger) siblings(key plan.Key, preferred string) (grants []plan.Sibling
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	for _, name := range sets.List(l.byTenant[key.Tenant]) {
-		if share := l.accounts[name].snapshot.share; name != key.Share && share.Share.Spec.PerTenant && !share.Deleting() {
+		if share := l.accounts[name].snapshot.share; name != key.Share && share.Share.Spec.PerTenant &&
+			!share.Deleting() {
 			grants = append(grants, plan.Sibling{
 				Standing: l.accounts[name].grants[key.Tenant].Standing,
 				Share:    name, BackendID: share.BackendID, Unchecked: share.Unchecked,

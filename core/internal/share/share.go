@@ -97,7 +97,8 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 			concerned[tenant] = plan.None // No bound claim has that, so it is looked at.
 		}
 	}
-	return next, append(r.ledger.restage(share.Name, concerned, last == nil || last.shape != next.shape), probeTenant), nil
+	return next, append(r.ledger.restage(share.Name, concerned, last == nil || last.shape != next.shape),
+		probeTenant), nil
 }
 
 func (r *reconciler) markRead(name string) {
@@ -163,7 +164,8 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 		// What is held for its kind delays no withdrawal that has passed.
 		for _, volume := range volumes {
 			tenant := plan.TenantOf(volume)
-			if standing := waiting[tenant]; standing.State == plan.Held && !standing.Widens && r.brake.Admitted(volume.UID) {
+			if standing := waiting[tenant]; standing.State == plan.Held && !standing.Widens &&
+				r.brake.Admitted(volume.UID) {
 				r.grants.Add(plan.Key{Share: share.Name, Tenant: tenant})
 			}
 		}
@@ -188,7 +190,9 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 
 // writeStatus waits for every grant to be looked at, so that a restart changes no
 // status. Only what ails the whole Share is said sooner.
-func (r *reconciler) writeStatus(ctx context.Context, share *v1alpha1.Share, s *snapshot, counted plan.Tally, held error) error {
+func (r *reconciler) writeStatus(
+	ctx context.Context, share *v1alpha1.Share, s *snapshot, counted plan.Tally, held error,
+) error {
 	overall := cmp.Or(held, s.share.Err(), r.store.stranded(ctx, s.name))
 	_, probe := r.ledger.snapshot(s.name)
 	switch {
@@ -225,7 +229,8 @@ func (r *reconciler) writeStatus(ctx context.Context, share *v1alpha1.Share, s *
 		return tenant
 	})...)...)
 	return r.report(ctx, share, &share.Status.CommonStatus, problem, counted.ReadyMessage(), func() {
-		status.SetReady(&share.Status.CommonStatus, share.Generation, problem, counted.ReadyMessage()) // Ready comes first.
+		// Ready comes first.
+		status.SetReady(&share.Status.CommonStatus, share.Generation, problem, counted.ReadyMessage())
 		enforced.ObservedGeneration = share.Generation
 		meta.SetStatusCondition(&share.Status.Conditions, enforced)
 		share.Status.Accepted = s.accepted()

@@ -51,7 +51,9 @@ func (s *snapshot) accepted() *v1alpha1.AcceptedReach {
 // takeSnapshot keeps what last, which may be nil, knows of the same Share. It may update object.
 func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, last *snapshot) (*snapshot, error) {
 	share := &plan.Share{Terms: plan.Compile(r.instance, object.DeepCopy())}
-	s := &snapshot{share: share, name: object.Name, taken: time.Now(), generation: &generationCheck{firstSeen: time.Now()}}
+	s := &snapshot{
+		share: share, name: object.Name, taken: time.Now(), generation: &generationCheck{firstSeen: time.Now()},
+	}
 	share.TenantsErr = r.tenants.open(ctx, object.Name, share.TenantKind())
 	if object.Spec.OnRequest {
 		share.SetRequests(r.requestsBy(ctx, byListing, plan.Listing(object).String()))

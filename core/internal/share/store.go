@@ -60,14 +60,17 @@ func newStore(h *hub.Hub) (*store, error) {
 		err = errors.Join(err,
 			index(kind, byShare, func(key plan.Key, _ client.Object) string { return key.Share }),
 			index(kind, byGrant, func(key plan.Key, _ client.Object) string { return key.String() }),
-			index(kind, byPartner, func(_ plan.Key, half client.Object) string { return plan.PartnerOf(half).String() }))
+			index(kind, byPartner, func(_ plan.Key, half client.Object) string {
+				return plan.PartnerOf(half).String()
+			}))
 	}
 	s := &store{cache: cached, engine: h.Engine}
 	return s, errors.Join(err,
 		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byStranded, s.strandedFrom),
-		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byMention, func(object client.Object) []string {
-			return plan.Mentions(object.(*corev1.PersistentVolume)) //nolint:forcetypeassert // The index is of PVs.
-		}),
+		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byMention,
+			func(object client.Object) []string {
+				return plan.Mentions(object.(*corev1.PersistentVolume)) //nolint:forcetypeassert // The index is of PVs.
+			}),
 	)
 }
 
@@ -170,7 +173,8 @@ func (s *store) marked(ctx context.Context, terms *plan.Terms, facts *plan.Facts
 	}
 	for name := range facts.Claims {
 		at := client.ObjectKey{Namespace: key.Tenant, Name: name}
-		if facts.Claims[name], err = read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache, at); err != nil {
+		if facts.Claims[name], err = read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache,
+			at); err != nil {
 			return err
 		}
 		if facts.Claims[name] == nil {

@@ -42,7 +42,9 @@ type tenantKind struct {
 	err       error
 }
 
-func newTenants(pool *inputs.Pool, c client.Client, changed func(string, []string, bool), unreadable func(string)) *tenants {
+func newTenants(
+	pool *inputs.Pool, c client.Client, changed func(string, []string, bool), unreadable func(string),
+) *tenants {
 	return &tenants{
 		pool: pool, mapper: c.RESTMapper(), changed: changed, unreadable: unreadable,
 		kinds: map[schema.GroupVersionKind]*tenantKind{}, byShare: map[string]schema.GroupVersionKind{},

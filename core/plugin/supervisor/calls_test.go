@@ -45,7 +45,8 @@ func TestEveryCallHasADeadline(t *testing.T) {
 
 	_, err := ask(t.Context(), p, "hang")
 
-	assert.Equal(t, provider.Errorf(provider.CodeUnavailable, "provider good did not answer CheckBackend within 100ms"), err)
+	assert.Equal(t, provider.Errorf(provider.CodeUnavailable,
+		"provider good did not answer CheckBackend within 100ms"), err)
 }
 
 // pause is a body that has no data, and takes its time to say so.
@@ -75,7 +76,9 @@ func TestAStreamTimesOutOnlyWhenThePluginStalls(t *testing.T) {
 
 func TestAPluginThatDiesInMidStreamIsNoEndOfFile(t *testing.T) {
 	_, p := startOne(t, supervisor.Options{})
-	_, err := p.PutFile(t.Context(), provider.PutFileRequest{Key: "a", Body: strings.NewReader(strings.Repeat("x", 48<<20))})
+	_, err := p.PutFile(t.Context(), provider.PutFileRequest{
+		Key: "a", Body: strings.NewReader(strings.Repeat("x", 48<<20)),
+	})
 	require.NoError(t, err)
 	file, err := p.GetFile(t.Context(), provider.GetFileRequest{Key: "a"})
 	require.NoError(t, err)
@@ -118,7 +121,8 @@ func samples(t require.TestingT, registry *prometheus.Registry) map[string]float
 			for _, label := range metric.GetLabel() {
 				key = append(key, label.GetValue())
 			}
-			values[strings.Join(key, " ")] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue() + float64(metric.GetHistogram().GetSampleCount())
+			values[strings.Join(key, " ")] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue() +
+				float64(metric.GetHistogram().GetSampleCount())
 		}
 	}
 	return values
@@ -157,7 +161,9 @@ func TestMetrics(t *testing.T) {
 func BenchmarkPlanVolume(b *testing.B) {
 	_, p := startOne(b, supervisor.Options{})
 	req := provider.PlanVolumeRequest{Share: provider.Share{Name: "census"}, Tenant: "analysts", PersistentVolume: "pv"}
-	for name, volumes := range map[string]provider.VolumeProvisioner{"linked": memprovider.New(memprovider.Options{}), "plugin": p} {
+	for name, volumes := range map[string]provider.VolumeProvisioner{
+		"linked": memprovider.New(memprovider.Options{}), "plugin": p,
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				_, err := volumes.PlanVolume(b.Context(), req)

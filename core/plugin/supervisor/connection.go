@@ -31,7 +31,9 @@ func (g connection) Invoke(ctx context.Context, method string, in, out any, opti
 }
 
 // NewStream implements [grpc.ClientConnInterface]. The call lasts as long as ctx.
-func (g connection) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+func (g connection) NewStream(
+	ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
 	c, err := g.begin(ctx, method)
 	if err != nil {
 		return nil, err
@@ -71,7 +73,8 @@ type call struct {
 func (c *call) await(step func() error) error {
 	if timeout := c.plugin.CallTimeout(); timeout > 0 {
 		defer time.AfterFunc(timeout, func() {
-			c.cancel(provider.Errorf(provider.CodeUnavailable, "provider %s did not answer %s within %s", c.plugin.name, c.method, timeout))
+			c.cancel(provider.Errorf(provider.CodeUnavailable, "provider %s did not answer %s within %s",
+				c.plugin.name, c.method, timeout))
 		}).Stop()
 	}
 	err := step()

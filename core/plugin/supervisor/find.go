@@ -42,7 +42,8 @@ func find(options Options) ([]source, error) {
 		case dnsLabel.MatchString(name):
 			found[name] = source{name: name, path: path}
 		default:
-			options.Logger.Warn("ignoring a file: a provider's name has only lower-case letters, digits and hyphens", "path", path)
+			options.Logger.Warn("ignoring a file: a provider's name has only lower-case letters, digits and hyphens",
+				"path", path)
 		}
 	}
 	for name, socket := range options.Attach {
@@ -54,7 +55,8 @@ func find(options Options) ([]source, error) {
 	known := slices.Sorted(maps.Keys(found))
 	for _, name := range options.Names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("unknown provider %q: %s has %s", name, dir, cmp.Or(strings.Join(known, ", "), "no plugins"))
+			return nil, fmt.Errorf("unknown provider %q: %s has %s", name, dir,
+				cmp.Or(strings.Join(known, ", "), "no plugins"))
 		}
 	}
 	var sources []source
@@ -68,7 +70,8 @@ func find(options Options) ([]source, error) {
 
 func attachedSource(name, socket string) (source, error) {
 	if !dnsLabel.MatchString(name) || socket == "" {
-		return source{}, fmt.Errorf("attach to %q at %q: give a provider's name and the path of its socket", name, socket)
+		return source{}, fmt.Errorf("attach to %q at %q: give a provider's name and the path of its socket",
+			name, socket)
 	}
 	path, err := filepath.Abs(socket)
 	return source{name: name, path: path, attached: true}, err

@@ -77,11 +77,14 @@ func launchError(proc *process, err error) error {
 	case greeting == "" && proc.stderr.complaint() != "":
 		return fmt.Errorf("%w at its start, saying %q", proc.exitError(), proc.stderr.complaint())
 	case greeting == "":
-		return fmt.Errorf("%w at its start, without a handshake; it is broken, or is not an Orlop plugin", proc.exitError())
+		return fmt.Errorf("%w at its start, without a handshake; it is broken, or is not an Orlop plugin",
+			proc.exitError())
 	case len(fields) < 4:
-		return fmt.Errorf("it printed %q in place of a handshake; it is not an Orlop plugin, or prints before it serves", greeting)
+		return fmt.Errorf(
+			"it printed %q in place of a handshake; it is not an Orlop plugin, or prints before it serves", greeting)
 	case fields[1] != strconv.Itoa(wire.Version):
-		return fmt.Errorf("it speaks protocol version %s and this host speaks version %d; install releases that match", fields[1], wire.Version)
+		return fmt.Errorf("it speaks protocol version %s and this host speaks version %d; install releases that match",
+			fields[1], wire.Version)
 	default:
 		return fmt.Errorf("its handshake failed: %w", err)
 	}

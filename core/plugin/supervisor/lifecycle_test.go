@@ -190,7 +190,8 @@ func TestEvenAFrozenPluginDiesWithAKilledHost(t *testing.T) {
 func TestAPluginBehindAWrapperDiesWithAKilledHost(t *testing.T) {
 	dir := t.TempDir()
 	wrapped, pidFile := filepath.Join(pluginDir(t, "good"), supervisor.FilePrefix+"good"), filepath.Join(dir, "pid")
-	writePlugin(t, dir, "good", fmt.Sprintf("#!/bin/sh\n/bin/sh -c 'echo $$ > \"$0\"; exec \"$1\"' %q %q\nexit\n", pidFile, wrapped), 0o700)
+	writePlugin(t, dir, "good", fmt.Sprintf("#!/bin/sh\n/bin/sh -c 'echo $$ > \"$0\"; exec \"$1\"' %q %q\nexit\n",
+		pidFile, wrapped), 0o700)
 
 	killHost(t, dir, func(int) {})
 

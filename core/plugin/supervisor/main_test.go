@@ -37,7 +37,9 @@ func TestMain(m *testing.M) {
 		panic(serveForeign())
 	}
 	if name, ok := strings.CutPrefix(program, supervisor.FilePrefix); ok {
-		plugin.Serve(&puppet{Provider: memprovider.New(memprovider.Options{Name: strings.TrimPrefix(name, "renamed-")})})
+		plugin.Serve(&puppet{
+			Provider: memprovider.New(memprovider.Options{Name: strings.TrimPrefix(name, "renamed-")}),
+		})
 		return
 	}
 	if program == "host" {
@@ -48,7 +50,9 @@ func TestMain(m *testing.M) {
 
 // runHost prints the id of its one plugin, and waits to be killed.
 func runHost() {
-	s, err := supervisor.Start(context.Background(), supervisor.Options{Dir: filepath.Dir(os.Args[0]), StartTimeout: patience})
+	s, err := supervisor.Start(context.Background(), supervisor.Options{
+		Dir: filepath.Dir(os.Args[0]), StartTimeout: patience,
+	})
 	if err != nil {
 		panic(err)
 	}
@@ -72,7 +76,9 @@ func (p *puppet) Configure(_ context.Context, req provider.ConfigureRequest) (pr
 	return provider.ConfigureResponse{OperatorNamespace: req.Namespace}, nil
 }
 
-func (p *puppet) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (resp provider.CheckBackendResponse, err error) {
+func (p *puppet) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (resp provider.CheckBackendResponse, err error) {
 	switch req.Backend.Name {
 	case "namespace":
 		resp.ID = fmt.Sprint(p.namespace.Load())

@@ -51,7 +51,8 @@ func parsePins(data []byte) (pins, error) {
 		}
 		name, sum, ok := parsePin(line)
 		if !ok {
-			return nil, fmt.Errorf("line %d is not a SHA-256 sum of 64 digits and a file name, as sha256sum prints them", i+1)
+			return nil, fmt.Errorf(
+				"line %d is not a SHA-256 sum of 64 digits and a file name, as sha256sum prints them", i+1)
 		}
 		found[name] = append(found[name], sum)
 	}
@@ -79,14 +80,16 @@ func verifyPin(pinFile, path string) error {
 	}
 	allowed := all[filepath.Base(path)]
 	if len(allowed) == 0 {
-		return fmt.Errorf("it has no checksum in %s; if you trust it, add the line that sha256sum prints for it", pinFile)
+		return fmt.Errorf("it has no checksum in %s; if you trust it, add the line that sha256sum prints for it",
+			pinFile)
 	}
 	sum, err := fileSum(path)
 	if err != nil {
 		return fmt.Errorf("verify its checksum: %w", err)
 	}
 	if !slices.Contains(allowed, sum) {
-		return fmt.Errorf("its checksum is %s, but %s pins %s; restore the file, or update the pin", sum, pinFile, strings.Join(allowed, " or "))
+		return fmt.Errorf("its checksum is %s, but %s pins %s; restore the file, or update the pin", sum,
+			pinFile, strings.Join(allowed, " or "))
 	}
 	return nil
 }

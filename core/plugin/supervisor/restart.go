@@ -80,7 +80,8 @@ func (p *Plugin) start(ctx context.Context) (*session, error) {
 		}
 	}
 	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
-		return nil, fmt.Errorf("it did not start within %s; it is frozen, or is not an Orlop plugin", p.options.StartTimeout)
+		return nil, fmt.Errorf("it did not start within %s; it is frozen, or is not an Orlop plugin",
+			p.options.StartTimeout)
 	}
 	return s, err
 }
@@ -93,7 +94,8 @@ func (p *Plugin) introduce(ctx context.Context, s *session) error {
 		return fmt.Errorf("it could not describe itself: %w", s.explain(err))
 	}
 	if description.Name != p.name {
-		return fmt.Errorf("it calls itself %q, so its name must be %s%s", description.Name, FilePrefix, description.Name)
+		return fmt.Errorf("it calls itself %q, so its name must be %s%s", description.Name, FilePrefix,
+			description.Name)
 	}
 	for {
 		settings := p.currentSettings()

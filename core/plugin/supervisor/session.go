@@ -51,7 +51,8 @@ func dialOptions() []grpc.DialOption {
 }
 
 func (p *Plugin) attach(context.Context) (*session, error) {
-	conn, err := grpc.NewClient("unix:"+p.path, append(dialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+	conn, err := grpc.NewClient("unix:"+p.path,
+		append(dialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,8 @@ func (s *session) checkHealth(ctx context.Context) error {
 func (s *session) answers(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	answer, err := grpc_health_v1.NewHealthClient(s.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
+	answer, err := grpc_health_v1.NewHealthClient(s.conn).Check(ctx,
+		&grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
 	return answer.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING || status.Code(err) == codes.Unimplemented
 }
 

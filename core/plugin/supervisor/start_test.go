@@ -30,7 +30,8 @@ func TestABadFileAffectsOnlyItself(t *testing.T) {
 	writePlugin(t, dir, "chatty", "#!/bin/sh\necho 'Usage: chatty'\nexec /bin/sleep 120\n", 0o700)
 	writePlugin(t, dir, "future", "#!/bin/sh\necho '1|2|unix|/nowhere|grpc|'\nexec /bin/sleep 120\n", 0o700)
 	writePlugin(t, dir, "netrpc", "#!/bin/sh\necho '1|1|unix|/nowhere|netrpc|'\nexec /bin/sleep 120\n", 0o700)
-	writePlugin(t, dir, "deaf", "#!/bin/sh\necho \"1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/none|grpc|\"\nexec /bin/sleep 120\n", 0o700)
+	writePlugin(t, dir, "deaf",
+		"#!/bin/sh\necho \"1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/none|grpc|\"\nexec /bin/sleep 120\n", 0o700)
 	writePlugin(t, dir, "text", "not a program", 0o700)
 	writePlugin(t, dir, "unexecutable", "#!/bin/sh\n", 0o600)
 	require.NoError(t, os.Symlink("nowhere", filepath.Join(dir, supervisor.FilePrefix+"dangling")))
@@ -131,9 +132,12 @@ func TestPinsAreCheckedAtEveryStart(t *testing.T) {
 
 	ran := filepath.Join(dir, "ran")
 	require.NoError(t, os.Remove(path))
-	writePlugin(t, dir, "good", fmt.Sprintf("#!/bin/sh\n: > %q\nexec %q\n", ran, filepath.Join(pluginDir(t, "good"), filepath.Base(path))), 0o700)
+	writePlugin(t, dir, "good", fmt.Sprintf("#!/bin/sh\n: > %q\nexec %q\n", ran,
+		filepath.Join(pluginDir(t, "good"), filepath.Base(path))), 0o700)
 	require.NoError(t, syscall.Kill(good.Status().PID, syscall.SIGKILL))
-	require.Eventually(t, func() bool { return strings.Contains(fmt.Sprint(good.Status().Err), "its checksum is") }, patience, tick)
+	require.Eventually(t, func() bool {
+		return strings.Contains(fmt.Sprint(good.Status().Err), "its checksum is")
+	}, patience, tick)
 	assert.NoFileExists(t, ran)
 
 	pin()

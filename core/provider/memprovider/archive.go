@@ -41,7 +41,9 @@ func (p *Provider) PutFile(ctx context.Context, req provider.PutFileRequest) (pr
 }
 
 // GetFile implements [provider.ArchiveStore].
-func (p *Provider) GetFile(ctx context.Context, req provider.GetFileRequest) (resp provider.GetFileResponse, err error) {
+func (p *Provider) GetFile(
+	ctx context.Context, req provider.GetFileRequest,
+) (resp provider.GetFileResponse, err error) {
 	err = p.useFile(ctx, req.Backend, req.Key, func(a *account) error {
 		data, exists := a.files[req.Key]
 		if !exists {
@@ -54,7 +56,9 @@ func (p *Provider) GetFile(ctx context.Context, req provider.GetFileRequest) (re
 }
 
 // ListFiles implements [provider.ArchiveStore].
-func (p *Provider) ListFiles(ctx context.Context, req provider.ListFilesRequest) (resp provider.ListFilesResponse, err error) {
+func (p *Provider) ListFiles(
+	ctx context.Context, req provider.ListFilesRequest,
+) (resp provider.ListFilesResponse, err error) {
 	err = p.use(ctx, req.Backend, func(a *account) error {
 		for _, key := range slices.Sorted(maps.Keys(a.files)) {
 			if strings.HasPrefix(key, req.Prefix) {
@@ -67,7 +71,9 @@ func (p *Provider) ListFiles(ctx context.Context, req provider.ListFilesRequest)
 }
 
 // DeleteFile implements [provider.ArchiveStore].
-func (p *Provider) DeleteFile(ctx context.Context, req provider.DeleteFileRequest) (provider.DeleteFileResponse, error) {
+func (p *Provider) DeleteFile(
+	ctx context.Context, req provider.DeleteFileRequest,
+) (provider.DeleteFileResponse, error) {
 	return provider.DeleteFileResponse{}, p.useFile(ctx, req.Backend, req.Key, func(a *account) error {
 		delete(a.files, req.Key)
 		return nil

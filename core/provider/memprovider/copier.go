@@ -15,7 +15,9 @@ import (
 )
 
 // useVolume is use, for a call about a volume that must exist.
-func (p *Provider) useVolume(ctx context.Context, backend provider.Backend, name string, work func(*volume) error) error {
+func (p *Provider) useVolume(
+	ctx context.Context, backend provider.Backend, name string, work func(*volume) error,
+) error {
 	return p.use(ctx, backend, func(a *account) error {
 		v, exists := a.volumes[name]
 		if !exists {
@@ -26,7 +28,9 @@ func (p *Provider) useVolume(ctx context.Context, backend provider.Backend, name
 }
 
 // CopyOut implements [provider.VolumeCopier].
-func (p *Provider) CopyOut(ctx context.Context, req provider.CopyOutRequest) (resp provider.CopyOutResponse, err error) {
+func (p *Provider) CopyOut(
+	ctx context.Context, req provider.CopyOutRequest,
+) (resp provider.CopyOutResponse, err error) {
 	err = p.useVolume(ctx, req.Backend, req.Volume, func(v *volume) error {
 		var stream bytes.Buffer
 		archive := tar.NewWriter(&stream)
@@ -54,7 +58,9 @@ func writeFile(archive *tar.Writer, name string, data []byte) error {
 }
 
 // CopyBack implements [provider.VolumeCopier].
-func (p *Provider) CopyBack(ctx context.Context, req provider.CopyBackRequest) (resp provider.CopyBackResponse, err error) {
+func (p *Provider) CopyBack(
+	ctx context.Context, req provider.CopyBackRequest,
+) (resp provider.CopyBackResponse, err error) {
 	files, err := readFiles(tar.NewReader(req.Body))
 	if err != nil {
 		return resp, fmt.Errorf("read the files for volume %s: %w", req.Volume, err)

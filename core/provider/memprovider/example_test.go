@@ -12,7 +12,9 @@ import (
 // then looks at what it holds.
 func Example() {
 	ctx, memory := context.Background(), memprovider.New(memprovider.Options{})
-	req := provider.EnsureVolumesRequest{Volumes: []provider.Volume{{Name: "home/ada", Tenant: "ada"}, {Name: "census"}}}
+	req := provider.EnsureVolumesRequest{
+		Volumes: []provider.Volume{{Name: "home/ada", Tenant: "ada"}, {Name: "census"}},
+	}
 
 	_, err := memory.EnsureVolumes(ctx, req)
 	fmt.Println(memory.Volumes(), err)

@@ -40,7 +40,9 @@ func (p *Provider) LocateVolumes(
 		if mount.Driver != Driver || cmp.Or(mount.Attributes["account"], account) != account {
 			continue
 		}
-		locations[i] = provider.Location{Volume: mount.Attributes["volume"], Path: cleanFolder(mount.Attributes["folder"])}
+		locations[i] = provider.Location{
+			Volume: mount.Attributes["volume"], Path: cleanFolder(mount.Attributes["folder"]),
+		}
 		if id, _, _ := strings.Cut(mount.Handle, "#"); p.options.AssignHandles {
 			locations[i].VolumeID = id
 		}

@@ -64,7 +64,9 @@ func (p *Provider) Describe(context.Context, provider.DescribeRequest) (provider
 }
 
 // CheckBackend implements [provider.BackendChecker].
-func (p *Provider) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (resp provider.CheckBackendResponse, err error) {
+func (p *Provider) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (resp provider.CheckBackendResponse, err error) {
 	err = p.use(ctx, req.Backend, func(a *account) error {
 		resp.ID = p.options.Name + "/" + a.name
 		return nil
@@ -96,7 +98,8 @@ func (p *Provider) use(ctx context.Context, backend provider.Backend, work func(
 		return err
 	}
 	if p.options.Password != "" && backend.Credentials["password"] != p.options.Password {
-		return provider.Errorf(provider.CodeDenied, "account %s refused the password in Secret %s", name, backend.Secret)
+		return provider.Errorf(provider.CodeDenied, "account %s refused the password in Secret %s", name,
+			backend.Secret)
 	}
 	if p.accounts[name] == nil {
 		p.accounts[name] = &account{

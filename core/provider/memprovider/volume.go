@@ -57,7 +57,9 @@ func (p *Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest)
 }
 
 // EnsureVolumes implements [provider.VolumeProvisioner].
-func (p *Provider) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (resp provider.EnsureVolumesResponse, err error) {
+func (p *Provider) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (resp provider.EnsureVolumesResponse, err error) {
 	err = p.use(ctx, req.Backend, func(a *account) error {
 		for _, wanted := range req.Volumes {
 			resp.Results = append(resp.Results, p.ensure(a, wanted))
@@ -75,14 +77,18 @@ func (p *Provider) ensure(a *account, wanted provider.Volume) provider.VolumeRes
 	}
 	if !exists {
 		delete(a.deleted, wanted.Name)
-		v = &volume{share: wanted.Share.Name, shareUID: wanted.ShareUID, tenant: wanted.Tenant, files: map[string][]byte{}}
+		v = &volume{
+			share: wanted.Share.Name, shareUID: wanted.ShareUID, tenant: wanted.Tenant, files: map[string][]byte{},
+		}
 		if p.options.AssignHandles {
 			v.id = "vol-" + strings.ToLower(rand.Text()[:12])
 		}
 		a.volumes[wanted.Name] = v
 	}
 	if v.tenant != wanted.Tenant {
-		return provider.VolumeResult{Err: provider.Errorf(provider.CodeConflict, "volume %s is marked for another tenant", wanted.Name)}
+		return provider.VolumeResult{
+			Err: provider.Errorf(provider.CodeConflict, "volume %s is marked for another tenant", wanted.Name),
+		}
 	}
 	return provider.VolumeResult{ID: v.id, Created: !exists}
 }

@@ -53,8 +53,10 @@ func newArray(bug string) (*array, Fixture) {
 			MakeUnmarked: func(_ context.Context, name string) error {
 				return locked(func() { a.disks = append(a.disks, &disk{name: name, id: rand.Text(), bytes: gib}) })
 			},
-			Remove:     func(_ context.Context, name string) error { return locked(func() { a.remove(a.find(name)) }) },
-			SetBusy:    func(_ context.Context, name string, on bool) error { return locked(func() { a.find(name).busy = on }) },
+			Remove: func(_ context.Context, name string) error { return locked(func() { a.remove(a.find(name)) }) },
+			SetBusy: func(_ context.Context, name string, on bool) error {
+				return locked(func() { a.find(name).busy = on })
+			},
 			SetDown:    func(_ context.Context, on bool) error { return locked(func() { a.down = on }) },
 			SetFull:    func(_ context.Context, on bool) error { return locked(func() { a.full = on }) },
 			LoseAnswer: func(context.Context) error { return locked(func() { a.lose = true }) },
@@ -139,7 +141,8 @@ func (a *array) logIn(ctx context.Context, backend provider.Backend) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case a.down:
-		return provider.Errorf(pick(a, "an outage is Invalid", provider.CodeUnavailable, provider.CodeInvalid), "no route")
+		return provider.Errorf(pick(a, "an outage is Invalid", provider.CodeUnavailable,
+			provider.CodeInvalid), "no route")
 	case password != arrayPassword:
 		header := base64.StdEncoding.EncodeToString([]byte("admin:" + password))
 		return provider.Errorf(provider.CodeDenied, "refused %s", pick(a, "base64 in an error", "it", "Basic "+header))
@@ -167,8 +170,9 @@ func (a *array) PlanVolume(_ context.Context, req provider.PlanVolumeRequest) (p
 	name += pick(a, "the size in a name", "", fmt.Sprint(req.Share.CapacityBytes))
 	name += pick(a, "the PV in a name", "", req.PersistentVolume)
 	plan := provider.PlanVolumeResponse{
-		Volume: name, NoReaders: !a.has("readers can write"), OneTenant: !a.has("two tenants on ext4"), DriverGrows: true,
-		Requires: pick(a, "does not require the context", []provider.Feature{provider.FeatureContext}, nil),
+		Volume: name, NoReaders: !a.has("readers can write"), OneTenant: !a.has("two tenants on ext4"),
+		DriverGrows: true,
+		Requires:    pick(a, "does not require the context", []provider.Feature{provider.FeatureContext}, nil),
 		Mount: provider.Mount{
 			Driver: "array.test", FSType: "ext4", StorageClass: "fast", Block: a.has("a raw device with ext4"),
 			Handle:     pick(a, "one handle for all", req.VolumeID, req.VolumeID[:min(1, len(req.VolumeID))]),
@@ -263,7 +267,8 @@ func (a *array) ensure(want provider.Volume) provider.VolumeResult {
 	}
 	result := provider.VolumeResult{ID: d.id, Context: pick(a, "a password in the context", "east", arrayPassword)}
 	if (d.marked || a.has("grows what has no mark")) && (!want.KeepSize || a.has("ignores KeepSize")) {
-		result.ResizeErr = a.resize(d, pick(a, "compares before rounding", size, want.Share.CapacityBytes), want.ShareUID)
+		result.ResizeErr = a.resize(d,
+			pick(a, "compares before rounding", size, want.Share.CapacityBytes), want.ShareUID)
 	}
 	if result.ResizeErr != nil && a.has("a refused resize is an Err") {
 		result.Err = result.ResizeErr
@@ -313,7 +318,8 @@ func (a *array) DeleteVolume(
 	case owner.ID != "" && owner.ID != d.id && !a.has("ignores the id"):
 		return resp, provider.Errorf(provider.CodeConflict, "it has another id")
 	case d.busy && !a.has("deletes what is busy"):
-		return resp, provider.Errorf(pick(a, "busy is a Conflict", provider.CodeInUse, provider.CodeConflict), "it is mapped")
+		return resp, provider.Errorf(pick(a, "busy is a Conflict", provider.CodeInUse, provider.CodeConflict),
+			"it is mapped")
 	case !d.deleting && !d.busy && d.marked && a.bug == "":
 		d.deleting = true
 		return resp, provider.Errorf(provider.CodeInUse, "it is being deleted")

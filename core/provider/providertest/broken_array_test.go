@@ -20,7 +20,9 @@ var plantedBugs = map[string][]string{
 	"EnsureVolumes may be repeated":       {"not Created while pending"},
 	"only its own Share deletes a volume": {"adopts another Share's mark"},
 	"wrong credentials are Denied":        {"keeps its login"},
-	secrecy:                               {"a password in attributes", "a password in the context", "base64 in an error"},
+	secrecy: {
+		"a password in attributes", "a password in the context", "base64 in an error",
+	},
 
 	"a plan depends on neither the time nor earlier calls": {"the time in a plan"},
 	"a volume's name depends on nothing that may change":   {"the size in a name", "the PV in a name"},

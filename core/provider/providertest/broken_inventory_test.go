@@ -30,8 +30,10 @@ func listerFaults() map[string]fault {
 		"a volume can be deleted by its listed mark, and is then not listed": each(func(v *provider.ListedVolume) {
 			v.ShareUID = v.ShareUID[:8]
 		}),
-		"a volume keeps the mark that it was made with": each(func(v *provider.ListedVolume) { v.ShareUID = rand.Text() }),
-		"an ended context stops ListVolumes":            deaf(sound.ListVolumes),
+		"a volume keeps the mark that it was made with": each(func(v *provider.ListedVolume) {
+			v.ShareUID = rand.Text()
+		}),
+		"an ended context stops ListVolumes": deaf(sound.ListVolumes),
 	}
 }
 
@@ -71,7 +73,9 @@ func mountFaults() map[string]fault {
 	return map[string]fault{
 		"the fixture's Backend can be mounted": after(sound.CheckMounts,
 			func(q provider.CheckMountsRequest, r *provider.CheckMountsResponse) {
-				r.Faults = provider.MountFaults{{Secret: q.Backend.Secret, Err: provider.Errorf(provider.CodeDenied, "no")}}
+				r.Faults = provider.MountFaults{
+					{Secret: q.Backend.Secret, Err: provider.Errorf(provider.CodeDenied, "no")},
+				}
 			}),
 		"a Secret that lacks every key is a fault": before(sound.CheckMounts, func(q *provider.CheckMountsRequest) {
 			q.Secrets = nil
@@ -79,18 +83,26 @@ func mountFaults() map[string]fault {
 	}
 }
 
-func (b broken) ListVolumes(ctx context.Context, req provider.ListVolumesRequest) (provider.ListVolumesResponse, error) {
+func (b broken) ListVolumes(
+	ctx context.Context, req provider.ListVolumesRequest,
+) (provider.ListVolumesResponse, error) {
 	return dispatch(ctx, b, sound.ListVolumes, req)
 }
 
-func (b broken) LocateVolumes(ctx context.Context, req provider.LocateVolumesRequest) (provider.LocateVolumesResponse, error) {
+func (b broken) LocateVolumes(
+	ctx context.Context, req provider.LocateVolumesRequest,
+) (provider.LocateVolumesResponse, error) {
 	return dispatch(ctx, b, sound.LocateVolumes, req)
 }
 
-func (b broken) DeleteFolder(ctx context.Context, req provider.DeleteFolderRequest) (provider.DeleteFolderResponse, error) {
+func (b broken) DeleteFolder(
+	ctx context.Context, req provider.DeleteFolderRequest,
+) (provider.DeleteFolderResponse, error) {
 	return dispatch(ctx, b, sound.DeleteFolder, req)
 }
 
-func (b broken) CheckMounts(ctx context.Context, req provider.CheckMountsRequest) (provider.CheckMountsResponse, error) {
+func (b broken) CheckMounts(
+	ctx context.Context, req provider.CheckMountsRequest,
+) (provider.CheckMountsResponse, error) {
 	return dispatch(ctx, b, sound.CheckMounts, req)
 }

@@ -26,12 +26,15 @@ type sound = *sample.Provider
 func providerFaults() map[string]fault {
 	var describes atomic.Int32
 	return map[string]fault{
-		"its description is complete": after(sound.Describe, func(_ provider.DescribeRequest, d *provider.Description) { d.Name = "Sample" }),
-		"it declares its kinds in full": after(sound.Describe, func(_ provider.DescribeRequest, d *provider.Description) {
-			d.CRDs = []provider.Object{[]byte(`{"kind": "CustomResourceDefinition",
+		"its description is complete": after(sound.Describe,
+			func(_ provider.DescribeRequest, d *provider.Description) { d.Name = "Sample" }),
+		"it declares its kinds in full": after(sound.Describe,
+			func(_ provider.DescribeRequest, d *provider.Description) {
+				d.CRDs = []provider.Object{[]byte(`{"kind": "CustomResourceDefinition",
 				"spec": {"group": "sample.test", "scope": "Cluster", "names": {"kind": "Lamp", "plural": "lamps"}}}`)}
-		}),
-		"Configure may be repeated": after(sound.Configure, func(_ provider.ConfigureRequest, r *provider.ConfigureResponse) { r.OperatorNamespace = rand.Text() }),
+			}),
+		"Configure may be repeated": after(sound.Configure,
+			func(_ provider.ConfigureRequest, r *provider.ConfigureResponse) { r.OperatorNamespace = rand.Text() }),
 		"Describe is deterministic": after(sound.Describe, func(_ provider.DescribeRequest, d *provider.Description) {
 			if describes.Add(1) > 3 {
 				slices.Reverse(d.Serves)
@@ -49,9 +52,11 @@ func providerFaults() map[string]fault {
 
 func backendFaults() map[string]fault {
 	return map[string]fault{
-		"the backend has a stable ID":      after(sound.CheckBackend, func(q provider.CheckBackendRequest, r *provider.CheckBackendResponse) { r.ID = q.Backend.Name }),
-		"an unknown config key is Invalid": before(sound.CheckBackend, func(q *provider.CheckBackendRequest) { q.Backend.Config = nil }),
-		"wrong credentials are Denied":     miscoding(sound.CheckBackend, provider.CodeDenied),
+		"the backend has a stable ID": after(sound.CheckBackend,
+			func(q provider.CheckBackendRequest, r *provider.CheckBackendResponse) { r.ID = q.Backend.Name }),
+		"an unknown config key is Invalid": before(sound.CheckBackend,
+			func(q *provider.CheckBackendRequest) { q.Backend.Config = nil }),
+		"wrong credentials are Denied": miscoding(sound.CheckBackend, provider.CodeDenied),
 	}
 }
 
@@ -60,20 +65,29 @@ func volumeFaults() map[string]fault {
 		return after(sound.PlanVolume, change)
 	}
 	faults := map[string]fault{
-		"an unknown parameter is Invalid": before(sound.PlanVolume, func(q *provider.PlanVolumeRequest) { q.Share.Parameters = nil }),
-		"PlanVolume is deterministic":     plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) { r.Mount.FSType = rand.Text() }),
+		"an unknown parameter is Invalid": before(sound.PlanVolume,
+			func(q *provider.PlanVolumeRequest) { q.Share.Parameters = nil }),
+		"PlanVolume is deterministic": plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) {
+			r.Mount.FSType = rand.Text()
+		}),
 		"no two tenants get one volume": plan(func(q provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) {
 			r.Volume = q.Share.Name + "-" + q.Tenant
 		}),
-		"each PV has its own handle":    plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) { r.Mount.Handle = r.Volume }),
-		"a reader's mount is read-only": plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) { r.Mount.Options = nil }),
-		"EnsureVolumes may be repeated": after(sound.EnsureVolumes, func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
-			r.Results[0].Created = true
+		"each PV has its own handle": plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) {
+			r.Mount.Handle = r.Volume
 		}),
+		"a reader's mount is read-only": plan(func(_ provider.PlanVolumeRequest, r *provider.PlanVolumeResponse) {
+			r.Mount.Options = nil
+		}),
+		"EnsureVolumes may be repeated": after(sound.EnsureVolumes,
+			func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
+				r.Results[0].Created = true
+			}),
 		"EnsureVolumes may be called concurrently": lonely(sound.EnsureVolumes),
-		"another tenant's volume is a Conflict": after(sound.EnsureVolumes, func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
-			r.Results[0].Err = nil
-		}),
+		"another tenant's volume is a Conflict": after(sound.EnsureVolumes,
+			func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
+				r.Results[0].Err = nil
+			}),
 		"only its own Share deletes a volume": func(p sound, _ context.Context, req provider.DeleteVolumeRequest) (resp provider.DeleteVolumeResponse, _ error) {
 			p.RemoveVolume(req.Volume.Name)
 			return resp, nil
@@ -99,15 +113,20 @@ func untilItFails(body io.Reader) io.Reader {
 
 func archiveFaults() map[string]fault {
 	faults := map[string]fault{
-		"a file comes back as it was last put":               before(sound.PutFile, func(q *provider.PutFileRequest) { q.Body = io.LimitReader(q.Body, 4<<20) }),
-		"a failed PutFile changes nothing":                   before(sound.PutFile, func(q *provider.PutFileRequest) { q.Body = untilItFails(q.Body) }),
-		"concurrent writers leave one whole file":            lonely(sound.PutFile),
-		"ListFiles is sorted, and goes by prefix":            after(sound.ListFiles, func(_ provider.ListFilesRequest, r *provider.ListFilesResponse) { slices.Reverse(r.Files) }),
-		"a missing file is NotFound":                         miscoding(sound.GetFile, provider.CodeNotFound),
-		"an unclean key is Invalid":                          before(sound.PutFile, func(q *provider.PutFileRequest) { q.Key = path.Clean(q.Key) }),
-		"an ended context stops PutFile":                     deaf(sound.PutFile),
-		"an ended context stops DeleteFile":                  deaf(sound.DeleteFile),
-		"DeleteFile removes, and succeeds on what is absent": before(sound.DeleteFile, func(q *provider.DeleteFileRequest) { q.Key += ".old" }),
+		"a file comes back as it was last put": before(sound.PutFile,
+			func(q *provider.PutFileRequest) { q.Body = io.LimitReader(q.Body, 4<<20) }),
+		"a failed PutFile changes nothing": before(sound.PutFile,
+			func(q *provider.PutFileRequest) { q.Body = untilItFails(q.Body) }),
+		"concurrent writers leave one whole file": lonely(sound.PutFile),
+		"ListFiles is sorted, and goes by prefix": after(sound.ListFiles,
+			func(_ provider.ListFilesRequest, r *provider.ListFilesResponse) { slices.Reverse(r.Files) }),
+		"a missing file is NotFound": miscoding(sound.GetFile, provider.CodeNotFound),
+		"an unclean key is Invalid": before(sound.PutFile,
+			func(q *provider.PutFileRequest) { q.Key = path.Clean(q.Key) }),
+		"an ended context stops PutFile":    deaf(sound.PutFile),
+		"an ended context stops DeleteFile": deaf(sound.DeleteFile),
+		"DeleteFile removes, and succeeds on what is absent": before(sound.DeleteFile,
+			func(q *provider.DeleteFileRequest) { q.Key += ".old" }),
 	}
 	maps.Copy(faults, backendFaults())
 	return faults
@@ -115,12 +134,14 @@ func archiveFaults() map[string]fault {
 
 func copierFaults() map[string]fault {
 	return map[string]fault{
-		"files come out as they went in": after(sound.CopyOut, func(_ provider.CopyOutRequest, r *provider.CopyOutResponse) {
-			r.Body = io.NopCloser(io.LimitReader(r.Body, 1<<20))
-		}),
-		"CopyBack overwrites nothing": after(sound.CopyBack, func(_ provider.CopyBackRequest, r *provider.CopyBackResponse) {
-			r.Written, r.Skipped = r.Written+r.Skipped, 0
-		}),
+		"files come out as they went in": after(sound.CopyOut,
+			func(_ provider.CopyOutRequest, r *provider.CopyOutResponse) {
+				r.Body = io.NopCloser(io.LimitReader(r.Body, 1<<20))
+			}),
+		"CopyBack overwrites nothing": after(sound.CopyBack,
+			func(_ provider.CopyBackRequest, r *provider.CopyBackResponse) {
+				r.Written, r.Skipped = r.Written+r.Skipped, 0
+			}),
 		"Overwrite replaces files, or says that it has not": func(
 			p sound, ctx context.Context, req provider.CopyBackRequest,
 		) (provider.CopyBackResponse, error) {
@@ -146,12 +167,16 @@ func copierFaults() map[string]fault {
 
 func hostFaults() map[string]fault {
 	return map[string]fault{
-		"PlanHost reads only declared kinds, and plans a new host": after(sound.PlanHost, func(_ provider.PlanHostRequest, r *provider.PlanHostResponse) {
-			r.Needs[0].Kind.Kind = "Secret"
-		}),
-		"PlanHost is deterministic":        after(sound.PlanHost, func(_ provider.PlanHostRequest, r *provider.PlanHostResponse) { r.Host.Name = rand.Text() }),
-		"an unknown config key is Invalid": before(sound.PlanHost, func(q *provider.PlanHostRequest) { q.Policy.Config = nil }),
-		"the array has a stable ID":        after(sound.InspectArray, func(_ provider.InspectArrayRequest, r *provider.InspectArrayResponse) { r.ID = rand.Text() }),
+		"PlanHost reads only declared kinds, and plans a new host": after(sound.PlanHost,
+			func(_ provider.PlanHostRequest, r *provider.PlanHostResponse) {
+				r.Needs[0].Kind.Kind = "Secret"
+			}),
+		"PlanHost is deterministic": after(sound.PlanHost,
+			func(_ provider.PlanHostRequest, r *provider.PlanHostResponse) { r.Host.Name = rand.Text() }),
+		"an unknown config key is Invalid": before(sound.PlanHost,
+			func(q *provider.PlanHostRequest) { q.Policy.Config = nil }),
+		"the array has a stable ID": after(sound.InspectArray,
+			func(_ provider.InspectArrayRequest, r *provider.InspectArrayResponse) { r.ID = rand.Text() }),
 		"PlanHost accepts a Node that has only a name": func(p sound, ctx context.Context, req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
 			if req.Agent == nil {
 				return provider.PlanHostResponse{}, provider.Errorf(provider.CodeNotFound, "the node has no ports")
@@ -164,7 +189,8 @@ func hostFaults() map[string]fault {
 			}
 			return p.DefineHost(ctx, req)
 		},
-		"InspectHost goes by ports, concurrently too": before(sound.InspectHost, func(q *provider.InspectHostRequest) { q.Host.Ports = nil }),
+		"InspectHost goes by ports, concurrently too": before(sound.InspectHost,
+			func(q *provider.InspectHostRequest) { q.Host.Ports = nil }),
 		"DefineHost takes no port from another host": func(p sound, ctx context.Context, req provider.DefineHostRequest) (provider.DefineHostResponse, error) {
 			_, _ = p.UndefineHost(ctx, provider.UndefineHostRequest(req))
 			return p.DefineHost(ctx, req)
@@ -189,10 +215,14 @@ func hostFaults() map[string]fault {
 
 func renderFaults() map[string]fault {
 	return map[string]fault{
-		"sources render within the declared kinds": after(sound.Render, func(_ provider.RenderRequest, r *provider.RenderResponse) {
-			r.Objects = append(r.Objects, provider.Rendered{Object: []byte(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}`)})
-		}),
-		"Render is deterministic": after(sound.Render, func(_ provider.RenderRequest, r *provider.RenderResponse) { r.HoldDeletion = rand.Text() }),
+		"sources render within the declared kinds": after(sound.Render,
+			func(_ provider.RenderRequest, r *provider.RenderResponse) {
+				r.Objects = append(r.Objects, provider.Rendered{
+					Object: []byte(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}`),
+				})
+			}),
+		"Render is deterministic": after(sound.Render,
+			func(_ provider.RenderRequest, r *provider.RenderResponse) { r.HoldDeletion = rand.Text() }),
 		"a source can be deleted": after(sound.Render, func(q provider.RenderRequest, _ *provider.RenderResponse) {
 			if q.Deleting {
 				panic("nobody thought of this")

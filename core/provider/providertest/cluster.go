@@ -54,11 +54,16 @@ func isOfKind(object *unstructured.Unstructured, kind provider.Kind) bool {
 
 // Read implements [rendering.World].
 func (c cluster) Read(_ context.Context, need provider.Need) (provider.Input, error) {
-	return rendering.Answer(need, slices.DeleteFunc(slices.Clone(c), func(object *unstructured.Unstructured) bool { return !isOfKind(object, need.Kind) }))
+	return rendering.Answer(need, slices.DeleteFunc(slices.Clone(c),
+		func(object *unstructured.Unstructured) bool { return !isOfKind(object, need.Kind) }))
 }
 
 // Certificate implements [rendering.World].
-func (cluster) Certificate(_ context.Context, namespace string, need provider.CertificateNeed) (*unstructured.Unstructured, error) {
+func (cluster) Certificate(
+	_ context.Context, namespace string, need provider.CertificateNeed,
+) (*unstructured.Unstructured, error) {
 	placeholder := []byte("placeholder")
-	return rendering.CertificateSecret(namespace, need.SecretName, servingcert.Material{Certificate: placeholder, Key: placeholder, Bundle: placeholder}), nil
+	return rendering.CertificateSecret(namespace, need.SecretName, servingcert.Material{
+		Certificate: placeholder, Key: placeholder, Bundle: placeholder,
+	}), nil
 }

@@ -86,7 +86,9 @@ func (b broken) Configure(ctx context.Context, req provider.ConfigureRequest) (p
 	return dispatch(ctx, b, (*sample.Provider).Configure, req)
 }
 
-func (b broken) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (b broken) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).CheckBackend, req)
 }
 
@@ -94,11 +96,15 @@ func (b broken) PlanVolume(ctx context.Context, req provider.PlanVolumeRequest) 
 	return dispatch(ctx, b, (*sample.Provider).PlanVolume, req)
 }
 
-func (b broken) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (b broken) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).EnsureVolumes, req)
 }
 
-func (b broken) DeleteVolume(ctx context.Context, req provider.DeleteVolumeRequest) (provider.DeleteVolumeResponse, error) {
+func (b broken) DeleteVolume(
+	ctx context.Context, req provider.DeleteVolumeRequest,
+) (provider.DeleteVolumeResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).DeleteVolume, req)
 }
 
@@ -130,11 +136,15 @@ func (b broken) PlanHost(ctx context.Context, req provider.PlanHostRequest) (pro
 	return dispatch(ctx, b, (*sample.Provider).PlanHost, req)
 }
 
-func (b broken) InspectArray(ctx context.Context, req provider.InspectArrayRequest) (provider.InspectArrayResponse, error) {
+func (b broken) InspectArray(
+	ctx context.Context, req provider.InspectArrayRequest,
+) (provider.InspectArrayResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).InspectArray, req)
 }
 
-func (b broken) InspectHost(ctx context.Context, req provider.InspectHostRequest) (provider.InspectHostResponse, error) {
+func (b broken) InspectHost(
+	ctx context.Context, req provider.InspectHostRequest,
+) (provider.InspectHostResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).InspectHost, req)
 }
 
@@ -142,7 +152,9 @@ func (b broken) DefineHost(ctx context.Context, req provider.DefineHostRequest) 
 	return dispatch(ctx, b, (*sample.Provider).DefineHost, req)
 }
 
-func (b broken) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+func (b broken) UndefineHost(
+	ctx context.Context, req provider.UndefineHostRequest,
+) (provider.UndefineHostResponse, error) {
 	return dispatch(ctx, b, (*sample.Provider).UndefineHost, req)
 }
 

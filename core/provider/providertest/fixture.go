@@ -188,7 +188,8 @@ func (k *kinds) fillBackends(fixture *Fixture) error {
 			backend.Secret = provider.SecretRef{Namespace: ref.Namespace, Name: ref.Name}
 			secret, ok := k.takeSecret(func(s provider.SecretRef) bool { return s == backend.Secret })
 			if !ok {
-				return fmt.Errorf("the Secret %s of Backend %s is not among the documents", backend.Secret, backend.Name)
+				return fmt.Errorf("the Secret %s of Backend %s is not among the documents",
+					backend.Secret, backend.Name)
 			}
 			backend.Credentials = secret.Credentials
 		}
@@ -219,7 +220,9 @@ func (k *kinds) fillHost(host *provider.PlanHostRequest) {
 		Name: policy.Name, Prefix: policy.Spec.Prefix,
 		Connectivity: provider.Connectivity(policy.Spec.Connectivity), Config: configOf(policy.Spec.Config),
 	}
-	host.Secrets = slices.DeleteFunc(k.secrets, func(s provider.ArraySecret) bool { return slices.Contains(k.taken, s.Secret) })
+	host.Secrets = slices.DeleteFunc(k.secrets, func(s provider.ArraySecret) bool {
+		return slices.Contains(k.taken, s.Secret)
+	})
 	if len(k.initiators) > 0 {
 		ports := k.initiators[0].Spec
 		host.Agent = &provider.Initiators{IQNs: ports.IQNs, WWPNs: ports.WWPNs, NQNs: ports.NQNs}

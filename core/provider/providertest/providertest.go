@@ -66,7 +66,8 @@ func report(t *testing.T, results []Result) {
 	var skipped []string
 	defer func() {
 		if len(skipped) > 0 {
-			fmt.Printf("%s: %d of %d checks were skipped:\n%s", t.Name(), len(skipped), len(results), strings.Join(skipped, ""))
+			fmt.Printf("%s: %d of %d checks were skipped:\n%s", t.Name(), len(skipped), len(results),
+				strings.Join(skipped, ""))
 		}
 	}()
 	for _, result := range results {

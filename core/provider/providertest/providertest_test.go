@@ -36,7 +36,9 @@ type careless struct {
 	name string
 }
 
-func (c careless) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (c careless) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	if c.name == "crashing" {
 		os.Exit(1)
 	}

@@ -26,7 +26,9 @@ type check struct {
 
 func suites() []suite {
 	return append(
-		[]suite{volumeSuite(), archiveSuite(), repositorySuite(), copierSuite(), hostSuite(), renderSuite(), sharingSuite()},
+		[]suite{
+			volumeSuite(), archiveSuite(), repositorySuite(), copierSuite(), hostSuite(), renderSuite(), sharingSuite(),
+		},
 		inventorySuites()...)
 }
 

@@ -41,11 +41,15 @@ func (t *trial) newKey(key string) string {
 }
 
 func (t *trial) deleteFile(key string) {
-	must(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
+	must(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{
+		Backend: t.fixture.ArchiveBackend, Key: key,
+	})
 }
 
 func (t *trial) tryPut(ctx context.Context, key string, body io.Reader) error {
-	_, err := call(ctx, t, as[provider.ArchiveStore](t).PutFile, provider.PutFileRequest{Backend: t.fixture.ArchiveBackend, Key: key, Body: body})
+	_, err := call(ctx, t, as[provider.ArchiveStore](t).PutFile, provider.PutFileRequest{
+		Backend: t.fixture.ArchiveBackend, Key: key, Body: body,
+	})
 	return err
 }
 
@@ -56,7 +60,9 @@ func (t *trial) put(key string, data []byte) {
 }
 
 func (t *trial) tryGet(key string) ([]byte, error) {
-	resp, err := try(t, as[provider.ArchiveStore](t).GetFile, provider.GetFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
+	resp, err := try(t, as[provider.ArchiveStore](t).GetFile, provider.GetFileRequest{
+		Backend: t.fixture.ArchiveBackend, Key: key,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +84,9 @@ func (t *trial) get(key string) []byte {
 }
 
 func (t *trial) list(prefix string) []provider.File {
-	return must(t, as[provider.ArchiveStore](t).ListFiles, provider.ListFilesRequest{Backend: t.fixture.ArchiveBackend, Prefix: prefix}).Files
+	return must(t, as[provider.ArchiveStore](t).ListFiles, provider.ListFilesRequest{
+		Backend: t.fixture.ArchiveBackend, Prefix: prefix,
+	}).Files
 }
 
 func randomBytes(size int) []byte {
@@ -116,7 +124,8 @@ func checkPutTogether(t *trial) {
 	key := t.newKey(randomName())
 	t.together(func(i int) { t.put(key, bytes.Repeat([]byte{"01234567"[i]}, size)) })
 	data := t.get(key)
-	t.require(len(data) == size && bytes.Count(data, data[:1]) == size, "the file is a mixture of what several writers put")
+	t.require(len(data) == size && bytes.Count(data, data[:1]) == size,
+		"the file is a mixture of what several writers put")
 }
 
 func checkList(t *trial) {
@@ -159,7 +168,9 @@ func checkBadKeys(t *trial) {
 	// Only a key that leads back into the store is safe to write, if it is taken.
 	key := name + "-folder/../" + name
 	t.requireCode(`PutFile of "`+key+`"`, t.tryPut(t.ctx, key, strings.NewReader("data")), provider.CodeInvalid)
-	_, err := try(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
+	_, err := try(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{
+		Backend: t.fixture.ArchiveBackend, Key: key,
+	})
 	t.requireCode(`DeleteFile of "`+key+`"`, err, provider.CodeInvalid)
 }
 
@@ -186,7 +197,8 @@ func checkPutCancelled(t *trial) {
 func checkDeleteFileCancelled(t *trial) {
 	key := t.newKey(randomName())
 	t.put(key, []byte("data"))
-	_, err := call(t.ended(), t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
+	_, err := call(t.ended(), t, as[provider.ArchiveStore](t).DeleteFile,
+		provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
 	t.requireCode("DeleteFile with an ended context", err, provider.CodeUnavailable)
 	t.get(key)
 }

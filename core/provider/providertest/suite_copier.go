@@ -59,8 +59,12 @@ func (t *trial) missingVolume() provider.Volume {
 	return t.newVolume()
 }
 
-func (t *trial) tryCopyBack(ctx context.Context, volume, path string, body io.Reader) (provider.CopyBackResponse, error) {
-	return call(ctx, t, as[provider.VolumeCopier](t).CopyBack, provider.CopyBackRequest{Backend: t.fixture.Backend, Volume: volume, Path: path, Body: body})
+func (t *trial) tryCopyBack(
+	ctx context.Context, volume, path string, body io.Reader,
+) (provider.CopyBackResponse, error) {
+	return call(ctx, t, as[provider.VolumeCopier](t).CopyBack, provider.CopyBackRequest{
+		Backend: t.fixture.Backend, Volume: volume, Path: path, Body: body,
+	})
 }
 
 func (t *trial) copyBack(volume, path string, content files) provider.CopyBackResponse {
@@ -71,7 +75,9 @@ func (t *trial) copyBack(volume, path string, content files) provider.CopyBackRe
 
 // requireFiles fails unless CopyOut gives exactly want.
 func (t *trial) requireFiles(volume, path string, want files) {
-	resp := must(t, as[provider.VolumeCopier](t).CopyOut, provider.CopyOutRequest{Backend: t.fixture.Backend, Volume: volume, Path: path})
+	resp := must(t, as[provider.VolumeCopier](t).CopyOut, provider.CopyOutRequest{
+		Backend: t.fixture.Backend, Volume: volume, Path: path,
+	})
 	archive := tar.NewReader(bytes.NewReader(t.readBody(resp.Body)))
 	got, size := files{}, int64(0)
 	for {
@@ -86,7 +92,8 @@ func (t *trial) requireFiles(volume, path string, want files) {
 			got[header.Name], size = string(data), size+header.Size
 		}
 	}
-	t.require(slices.Equal(got.names(), want.names()), "CopyOut of the path %q must give %q, but gave %q", path, want.names(), got.names())
+	t.require(slices.Equal(got.names(), want.names()), "CopyOut of the path %q must give %q, but gave %q",
+		path, want.names(), got.names())
 	for name := range want {
 		t.require(got[name] == want[name], "the file %s has other contents than it should", name)
 	}
@@ -178,7 +185,9 @@ func checkCopyMissing(t *trial) {
 	volume := t.missingVolume().Name
 	_, err := t.tryCopyBack(t.ctx, volume, "", t.tarOf(files{"a": "data"}))
 	t.requireCode("CopyBack into a missing volume", err, provider.CodeNotFound)
-	_, err = try(t, as[provider.VolumeCopier](t).CopyOut, provider.CopyOutRequest{Backend: t.fixture.Backend, Volume: volume})
+	_, err = try(t, as[provider.VolumeCopier](t).CopyOut, provider.CopyOutRequest{
+		Backend: t.fixture.Backend, Volume: volume,
+	})
 	t.requireCode("CopyOut of a missing volume", err, provider.CodeNotFound)
 }
 

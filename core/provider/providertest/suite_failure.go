@@ -114,5 +114,6 @@ func checkFailureAfterCreation(t *trial) {
 	t.refresh()
 	later := t.ensure(volume)
 	t.require(first.Created || later.Created,
-		"no call said that it made %s; set Created beside Err in its result (the first call's error: %v)", volume.Name, err)
+		"no call said that it made %s; set Created beside Err in its result (the first call's error: %v)",
+		volume.Name, err)
 }

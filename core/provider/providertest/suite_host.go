@@ -31,7 +31,8 @@ func hostSuite() suite {
 
 // tryPlanHost calls PlanHost until it has all the inputs that it asks for.
 func (t *trial) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
-	t.require(len(t.fixture.Host.Node) > 0 && len(t.fixture.Host.Secrets) > 0, "the fixture needs a HostPolicy, a Node and an array's Secret")
+	t.require(len(t.fixture.Host.Node) > 0 && len(t.fixture.Host.Secrets) > 0,
+		"the fixture needs a HostPolicy, a Node and an array's Secret")
 	req.Inputs = nil
 	cluster := t.cluster()
 	for calls := 1; ; calls++ {
@@ -58,9 +59,11 @@ func (t *trial) planHost() provider.PlanHostResponse {
 	t.require(err == nil, "PlanHost failed with code %s: %v", provider.CodeOf(err), err)
 	t.hear(plan.Wait, plan.Warnings, plan.Arrays, string(plan.Host.Options))
 	t.require(plan.Wait == nil && !plan.Unmanaged, "PlanHost will not define the fixture's node: %v", plan.Wait)
-	t.require(plan.Host.Name != "" && plan.Host.Connectivity != "" && len(plan.Host.Ports) > 0, "the planned host lacks a name, a connectivity or ports")
+	t.require(plan.Host.Name != "" && plan.Host.Connectivity != "" && len(plan.Host.Ports) > 0,
+		"the planned host lacks a name, a connectivity or ports")
 	t.require(slices.IsSorted(plan.Host.Ports), "the ports %q are not sorted", plan.Host.Ports)
-	t.require(len(plan.Arrays) == len(t.fixture.Host.Secrets), "PlanHost gave %d arrays for %d Secrets", len(plan.Arrays), len(t.fixture.Host.Secrets))
+	t.require(len(plan.Arrays) == len(t.fixture.Host.Secrets), "PlanHost gave %d arrays for %d Secrets",
+		len(plan.Arrays), len(t.fixture.Host.Secrets))
 	return plan
 }
 
@@ -83,7 +86,8 @@ func (t *trial) newHost() definition {
 	plan := t.planHost()
 	d := definition{Array: t.plannedArray(plan), Host: plan.Host}
 	found := t.inspect(d, true).Found
-	t.require(found == nil, "the array has this host already, and the suite would remove it; give a node that is not defined: %+v", found)
+	t.require(found == nil,
+		"the array has this host already, and the suite would remove it; give a node that is not defined: %+v", found)
 	t.cleanups.add(func(t *trial) { t.undefine(d) })
 	return d
 }
@@ -95,7 +99,9 @@ func (t *trial) definedHost() definition {
 }
 
 func (t *trial) inspect(d definition, fresh bool) provider.InspectHostResponse {
-	resp := must(t, as[provider.HostDefiner](t).InspectHost, provider.InspectHostRequest{Array: d.Array, Host: d.Host, Fresh: fresh})
+	resp := must(t, as[provider.HostDefiner](t).InspectHost, provider.InspectHostRequest{
+		Array: d.Array, Host: d.Host, Fresh: fresh,
+	})
 	t.hear(resp.Changes)
 	return resp
 }
@@ -109,7 +115,8 @@ func (t *trial) requireDefined(seek, d definition, fresh bool) {
 	resp := t.inspect(seek, fresh)
 	t.require(resp.Found != nil, "InspectHost does not find the host %s", d.Host.Name)
 	same := resp.Found.Name == d.Host.Name && slices.Equal(resp.Found.Ports, d.Host.Ports)
-	t.require(same, "the host must be %s with the ports %q, but is %s with %q", d.Host.Name, d.Host.Ports, resp.Found.Name, resp.Found.Ports)
+	t.require(same, "the host must be %s with the ports %q, but is %s with %q", d.Host.Name, d.Host.Ports,
+		resp.Found.Name, resp.Found.Ports)
 	t.require(len(resp.Changes) == 0, "InspectHost wants changes to a host that is as planned: %q", resp.Changes)
 }
 
@@ -132,7 +139,9 @@ func checkUnknownPolicyKey(t *trial) {
 }
 
 func checkArrayID(t *trial) {
-	inspect, req := as[provider.HostDefiner](t).InspectArray, provider.InspectArrayRequest{Array: t.plannedArray(t.planHost())}
+	inspect, req := as[provider.HostDefiner](t).InspectArray, provider.InspectArrayRequest{
+		Array: t.plannedArray(t.planHost()),
+	}
 	first, second := must(t, inspect, req), must(t, inspect, req)
 	t.hear(first)
 	t.require(first.ID != "" && first.ID == second.ID, "InspectArray gave the IDs %q and %q", first.ID, second.ID)
@@ -176,7 +185,9 @@ func checkUndefineConflict(t *trial) {
 			namesake.Ports = []string{port[:max(0, len(port)-len(ending))] + ending}
 		}
 	}
-	_, err := try(t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest{Array: d.Array, Host: namesake})
+	_, err := try(t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest{
+		Array: d.Array, Host: namesake,
+	})
 	t.requireCode("UndefineHost with none of the host's ports", err, provider.CodeConflict)
 	t.requireDefined(d, d, true)
 }
@@ -185,7 +196,8 @@ func checkUndefine(t *trial) {
 	d := t.definedHost()
 	t.undefine(d)
 	t.undefine(d)
-	t.require(t.inspect(d, false).Found == nil && t.inspect(d, true).Found == nil, "after UndefineHost, InspectHost still finds the host")
+	t.require(t.inspect(d, false).Found == nil && t.inspect(d, true).Found == nil,
+		"after UndefineHost, InspectHost still finds the host")
 }
 
 func checkDefineCancelled(t *trial) {

@@ -233,6 +233,7 @@ func checkEmptyMountSecrets(t *trial) {
 	}
 	for _, need := range needs {
 		faults := t.checkMounts(provider.MountSecret{Secret: need}).Faults
-		t.require(faults.For(provider.Mount{NodeStageSecret: need}, false) != nil, "the empty Secret %s is no fault", need)
+		t.require(faults.For(provider.Mount{NodeStageSecret: need}, false) != nil,
+			"the empty Secret %s is no fault", need)
 	}
 }

@@ -28,7 +28,8 @@ func checkResultsInOrder(t *trial) {
 	results := t.tryEnsure(old, t.newVolume(), t.newVolume())
 	var ids []string
 	for i, result := range results {
-		t.require(result.Err == nil && result.Created == (i > 0), "for one old volume and two new, it gave %+v", results)
+		t.require(result.Err == nil && result.Created == (i > 0),
+			"for one old volume and two new, it gave %+v", results)
 		t.require(result.ID == "" || !slices.Contains(ids, result.ID), "two volumes have the ID %s", result.ID)
 		ids = append(ids, result.ID)
 	}
@@ -160,7 +161,8 @@ func checkUnmarkedNotDeleted(t *trial) {
 		volume.ID = t.tryEnsure(volume)[0].ID
 		t.requireKept("a volume that was adopted", volume, provider.CodeConflict)
 		if t.description.Can(provider.ServesListing) {
-			t.require(t.listedOnce(volume.Name).ShareUID == "", "a volume that Orlop did not make is listed with a ShareUID")
+			t.require(t.listedOnce(volume.Name).ShareUID == "",
+				"a volume that Orlop did not make is listed with a ShareUID")
 		}
 	}
 }

@@ -53,13 +53,16 @@ func checkDescription(t *trial) {
 	for _, capability := range t.fixture.Only {
 		t.require(d.Can(capability), "the %s suite was asked for, but Serves is %v", capability, d.Serves)
 	}
-	t.require(d.Can(provider.ServesDrivers) == (len(d.Sources) > 0), "a provider has Sources if it is a DriverRenderer, and only then")
-	t.require(d.Can(provider.ServesHosts) == (len(d.CSIDrivers) > 0), "a provider has CSIDrivers if it is a HostDefiner, and only then")
+	t.require(d.Can(provider.ServesDrivers) == (len(d.Sources) > 0),
+		"a provider has Sources if it is a DriverRenderer, and only then")
+	t.require(d.Can(provider.ServesHosts) == (len(d.CSIDrivers) > 0),
+		"a provider has CSIDrivers if it is a HostDefiner, and only then")
 }
 
 func checkKinds(t *trial) {
 	for _, kind := range slices.Concat(rendering.Readable(t.description), t.description.Tenants) {
-		complete := kind.APIVersion != "" && kind.Kind != "" && kind.Resource != "" && kind.Resource == strings.ToLower(kind.Resource)
+		complete := kind.APIVersion != "" && kind.Kind != "" && kind.Resource != "" &&
+			kind.Resource == strings.ToLower(kind.Resource)
 		t.require(complete, "the kind %+v needs an APIVersion, a Kind and a lower-case Resource", kind)
 	}
 	for i, object := range t.description.CRDs {
@@ -74,7 +77,8 @@ func checkKinds(t *trial) {
 				} `json:"names"`
 			} `json:"spec"`
 		}
-		t.require(object.Decode(&crd) == nil && crd.Kind == "CustomResourceDefinition", "CRDs[%d] is not a CustomResourceDefinition as JSON", i)
+		t.require(object.Decode(&crd) == nil && crd.Kind == "CustomResourceDefinition",
+			"CRDs[%d] is not a CustomResourceDefinition as JSON", i)
 		for _, kind := range rendering.Readable(t.description) {
 			if kind.Group() == crd.Spec.Group && kind.Kind == crd.Spec.Names.Kind {
 				agrees := kind.Resource == crd.Spec.Names.Plural && kind.ClusterScoped == (crd.Spec.Scope == "Cluster")
@@ -97,7 +101,8 @@ func checkConfigure(t *trial) {
 	}
 	configure := as[provider.Configurer](t).Configure
 	first, second := must(t, configure, req), must(t, configure, req)
-	t.require(reflect.DeepEqual(first, second), "Configure gave different answers to the same request: %s", difference(first, second))
+	t.require(reflect.DeepEqual(first, second), "Configure gave different answers to the same request: %s",
+		difference(first, second))
 	t.operatorNamespace = cmp.Or(first.OperatorNamespace, t.fixture.Namespace)
 	t.configuredWrites = first.Writes
 }
@@ -106,7 +111,8 @@ func checkDescribeIsPure(t *trial) {
 	describe := func() any { return must(t, t.provider.Describe, provider.DescribeRequest{}) }
 	t.requireSame("Describe", describe)
 	now := describe()
-	t.require(reflect.DeepEqual(t.description, now), "Configure changed the description: %s", difference(t.description, now))
+	t.require(reflect.DeepEqual(t.description, now), "Configure changed the description: %s",
+		difference(t.description, now))
 }
 
 func (t *trial) requireNoSecret(text string) {
@@ -118,7 +124,9 @@ func (t *trial) requireNoSecret(text string) {
 
 // redact takes every credential of the fixture out of text, plain or quoted.
 func (s *subject) redact(text string) string {
-	all := []provider.Credentials{s.fixture.Backend.Credentials, s.fixture.ArchiveBackend.Credentials, s.fixture.WrongCredentials}
+	all := []provider.Credentials{
+		s.fixture.Backend.Credentials, s.fixture.ArchiveBackend.Credentials, s.fixture.WrongCredentials,
+	}
 	for _, secret := range s.fixture.Host.Secrets {
 		all = append(all, secret.Credentials)
 	}

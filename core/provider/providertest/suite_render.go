@@ -25,7 +25,9 @@ func renderSuite() suite {
 // sources returns the objects of the provider's source kinds.
 func (t *trial) sources() []*unstructured.Unstructured {
 	sources := slices.DeleteFunc(t.cluster(), func(object *unstructured.Unstructured) bool {
-		return !slices.ContainsFunc(t.description.Sources, func(source provider.SourceKind) bool { return isOfKind(object, source.Kind) })
+		return !slices.ContainsFunc(t.description.Sources, func(source provider.SourceKind) bool {
+			return isOfKind(object, source.Kind)
+		})
 	})
 	t.require(len(sources) > 0, "the fixture has no object of a source kind")
 	return sources
@@ -44,7 +46,9 @@ func (g guardedRenderer) Render(ctx context.Context, req provider.RenderRequest)
 func (t *trial) tryRender(source *unstructured.Unstructured, world cluster) (rendering.Result, error) {
 	description := t.description
 	description.Writes = slices.Concat(description.Writes, t.configuredWrites)
-	engine := rendering.Renderer{Provider: guardedRenderer{t}, Description: description, OperatorNamespace: t.operatorNamespace}
+	engine := rendering.Renderer{
+		Provider: guardedRenderer{t}, Description: description, OperatorNamespace: t.operatorNamespace,
+	}
 	return engine.Render(t.ctx, source, world)
 }
 
@@ -80,11 +84,14 @@ func checkRenderAlone(t *trial) {
 	for _, source := range t.sources() {
 		_, err := t.tryRender(source, cluster{source})
 		t.require(provider.CodeOf(err) != provider.CodeInternal,
-			"without its inputs, %s must render or fail with a code such as NotFound, but gave Internal: %v", rendering.RefOf(source), err)
+			"without its inputs, %s must render or fail with a code such as NotFound, but gave Internal: %v",
+			rendering.RefOf(source), err)
 	}
 }
 
 func checkRenderGarbage(t *trial) {
-	_, err := guardedRenderer{t}.Render(t.ctx, provider.RenderRequest{Source: provider.Object(`{"apiVersion": 1, "kind": [], "metadata": "none"}`)})
+	_, err := guardedRenderer{t}.Render(t.ctx, provider.RenderRequest{
+		Source: provider.Object(`{"apiVersion": 1, "kind": [], "metadata": "none"}`),
+	})
 	t.requireCode("Render of a source whose fields have the wrong types", err, provider.CodeInvalid)
 }

@@ -49,7 +49,8 @@ func (t *trial) requireTrueSize(volume provider.Volume, result provider.VolumeRe
 	}
 	t.require(size == 0 || size == result.CapacityBytes,
 		"the volume has %d bytes, but CapacityBytes is %d", size, result.CapacityBytes)
-	t.require(volume.ID == "" || result.ID == volume.ID && !result.Created, "the volume was made anew, without its data")
+	t.require(volume.ID == "" || result.ID == volume.ID && !result.Created,
+		"the volume was made anew, without its data")
 }
 
 // requireUnchanged fails unless the backend, read afresh, has the volume at a size.
@@ -123,7 +124,8 @@ func checkRefusedGrowth(t *trial) {
 	result, err := t.ensureOnce(t.ctx, t.fixture.Backend, volume)
 	t.require(err == nil, "a volume that only cannot grow has the error %v; that is a ResizeErr", err)
 	t.require(result.ResizeErr != nil, "the backend is full, and there is no ResizeErr")
-	t.require(result.CapacityBytes == size, "the volume has %d bytes, but CapacityBytes is %d", size, result.CapacityBytes)
+	t.require(result.CapacityBytes == size, "the volume has %d bytes, but CapacityBytes is %d", size,
+		result.CapacityBytes)
 	end(t)
 	t.grownOnce(volume)
 }

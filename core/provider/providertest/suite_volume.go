@@ -69,7 +69,8 @@ func checkHandles(t *trial) {
 		second.Tenant = "another"
 		second = t.completed(second)
 	}
-	t.require(handle != t.plan(second).Mount.Handle, "two PVs have the handle %q, so a node would take them for one mount", handle)
+	t.require(handle != t.plan(second).Mount.Handle,
+		"two PVs have the handle %q, so a node would take them for one mount", handle)
 
 	// A provider may ignore the suffix, but Orlop must be able to tell.
 	second = first
@@ -92,7 +93,8 @@ func checkReadOnly(t *trial) {
 	if reads.NoReaders {
 		return
 	}
-	t.require(writes.Volume == reads.Volume && writes.Path == reads.Path, "a writer who becomes a reader gets other data")
+	t.require(writes.Volume == reads.Volume && writes.Path == reads.Path,
+		"a writer who becomes a reader gets other data")
 	t.require(!slices.Contains(reads.Mount.Options, "rw"), "a reader has the mount option rw")
 	// A raw device has no mount options, and its driver goes by the PV's readOnly.
 	t.require(reads.Mount.Block || !slices.Equal(writes.Mount.Options, reads.Mount.Options),
@@ -118,7 +120,8 @@ func checkEnsureTogether(t *trial) {
 	ids := make([]string, crowd)
 	t.together(func(i int) {
 		results := t.tryEnsure(common, t.newVolume())
-		t.require(results[0].Err == nil && results[1].Err == nil && results[1].Created, "a call for a common volume and a new one gave %+v", results)
+		t.require(results[0].Err == nil && results[1].Err == nil && results[1].Created,
+			"a call for a common volume and a new one gave %+v", results)
 		ids[i] = results[0].ID
 	})
 	t.require(len(slices.Compact(ids)) == 1, "one volume has several IDs: %q", ids)
@@ -131,7 +134,8 @@ func checkTenantMark(t *trial) {
 		taken := volume
 		taken.Tenant, taken.Adopt, taken.Share.PerTenant = tenant, true, tenant != ""
 		results := t.tryEnsure(taken, t.newVolume())
-		t.requireCode("EnsureVolumes for a volume that is marked with another tenant", errorOf(results[0].Err), provider.CodeConflict)
+		t.requireCode("EnsureVolumes for a volume that is marked with another tenant", errorOf(results[0].Err),
+			provider.CodeConflict)
 		t.require(results[1].Err == nil, "one volume's conflict failed the next: %v", errorOf(results[1].Err))
 		t.refresh()
 	}
@@ -161,7 +165,8 @@ func checkDelete(t *trial) {
 	t.require(t.delete(volume) != provider.OutcomeDeleted, "DeleteVolume says Deleted of a volume that never was")
 	t.ensure(volume)
 	first, err := try(t, as[provider.VolumeProvisioner](t).DeleteVolume, t.deletion(volume))
-	t.require(err != nil || first.Outcome != provider.OutcomeAbsent, "DeleteVolume says Absent of a volume that was there")
+	t.require(err != nil || first.Outcome != provider.OutcomeAbsent,
+		"DeleteVolume says Absent of a volume that was there")
 	t.delete(volume)
 	t.require(t.delete(volume) != provider.OutcomeDeleted, "DeleteVolume says Deleted twice")
 	// Some backends hold a deleted volume's name for a while, and refuse it.

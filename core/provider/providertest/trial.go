@@ -67,7 +67,8 @@ func (t *trial) require(condition bool, format string, args ...any) {
 // requireCode fails unless err, which came of what, has one of the codes.
 func (t *trial) requireCode(what string, err error, codes ...provider.Code) {
 	t.require(err != nil, "%s succeeded, but must fail with code %s", what, codes[0])
-	t.require(slices.Contains(codes, provider.CodeOf(err)), "%s must fail with code %s, but gave %s: %v", what, codes[0], provider.CodeOf(err), err)
+	t.require(slices.Contains(codes, provider.CodeOf(err)), "%s must fail with code %s, but gave %s: %v",
+		what, codes[0], provider.CodeOf(err), err)
 }
 
 // together runs work in many goroutines at once.
@@ -88,7 +89,8 @@ func (t *trial) requireSame(what string, answer func() any) {
 	first := answer()
 	compare := func(int) {
 		next := answer()
-		t.require(reflect.DeepEqual(first, next), "%s gave different answers to the same request: %s", what, difference(first, next))
+		t.require(reflect.DeepEqual(first, next), "%s gave different answers to the same request: %s",
+			what, difference(first, next))
 	}
 	for i := range repeats {
 		compare(i)
@@ -109,7 +111,9 @@ func difference(a, b any) string {
 }
 
 // call calls a method once, and gives up on it when the check's time is over.
-func call[Req, Resp any](ctx context.Context, t *trial, method func(context.Context, Req) (Resp, error), req Req) (Resp, error) {
+func call[Req, Resp any](
+	ctx context.Context, t *trial, method func(context.Context, Req) (Resp, error), req Req,
+) (Resp, error) {
 	var resp Resp
 	var err error
 	returned := make(chan error, 1)

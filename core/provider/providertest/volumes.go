@@ -18,8 +18,10 @@ func (t *trial) grant(share, tenant string) provider.PlanVolumeRequest {
 	backend := t.fixture.Backend
 	backend.Credentials = nil
 	return provider.PlanVolumeRequest{
-		Backend:          backend,
-		Share:            provider.Share{Name: share, Parameters: t.fixture.Parameters, PerTenant: true, CapacityBytes: gib},
+		Backend: backend,
+		Share: provider.Share{
+			Name: share, Parameters: t.fixture.Parameters, PerTenant: true, CapacityBytes: gib,
+		},
 		Tenant:           tenant,
 		PersistentVolume: randomName(),
 		Supports:         provider.Features(),
@@ -126,7 +128,8 @@ func (t *trial) tryEnsure(volumes ...provider.Volume) []provider.VolumeResult {
 	for {
 		request := t.ensureRequest(t.fixture.Backend, volumes...)
 		results := slices.Clone(must(t, as[provider.VolumeProvisioner](t).EnsureVolumes, request).Results)
-		t.require(len(results) == len(volumes), "EnsureVolumes gave %d results for %d volumes", len(results), len(volumes))
+		t.require(len(results) == len(volumes), "EnsureVolumes gave %d results for %d volumes",
+			len(results), len(volumes))
 		t.hearResults(results)
 		for i := range results {
 			t.require(!created[i] || !results[i].Created, "two calls say that they made %s", volumes[i].Name)

@@ -120,7 +120,9 @@ func (a *agent) watch(ctx context.Context) (<-chan struct{}, error) {
 		default:
 		}
 	}
-	handler := toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, now any) { notify(now) }}
+	handler := toolscache.ResourceEventHandlerFuncs{
+		AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, now any) { notify(now) },
+	}
 	for _, kind := range []client.Object{&v1alpha1.NodeInitiators{}, &v1alpha1.ArrayHost{}} {
 		informer, err := a.cache.GetInformer(ctx, kind)
 		if err != nil {
@@ -136,7 +138,8 @@ func (a *agent) watch(ctx context.Context) (<-chan struct{}, error) {
 func (a *agent) loop(ctx context.Context, changed <-chan struct{}) {
 	for ctx.Err() == nil {
 		// A write that lost a race is repeated when the winner's event arrives.
-		if err := a.sync(ctx); err != nil && ctx.Err() == nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		if err := a.sync(ctx); err != nil && ctx.Err() == nil && !apierrors.IsConflict(err) &&
+			!apierrors.IsAlreadyExists(err) {
 			a.Log.ErrorContext(ctx, "Cannot publish the node's ports", "error", err)
 		}
 		select {
@@ -153,7 +156,8 @@ func (a *agent) sync(ctx context.Context) error {
 		return err
 	}
 	if value, paused := record.Annotations[v1alpha1.AnnotationPaused]; paused && value != "false" {
-		return a.report(ctx, record, record.Status.Sessions, v1alpha1.ReasonPaused, "remove the annotation "+v1alpha1.AnnotationPaused+" to resume")
+		return a.report(ctx, record, record.Status.Sessions, v1alpha1.ReasonPaused,
+			"remove the annotation "+v1alpha1.AnnotationPaused+" to resume")
 	}
 	ports, readErr := a.root.ports(record.Spec)
 	if err := a.publish(ctx, record, ports); err != nil {
@@ -170,7 +174,8 @@ func (a *agent) sync(ctx context.Context) error {
 	case loginErr != nil:
 		return a.report(ctx, record, sessions, "LoginFailed", loginErr.Error())
 	case len(ports.IQNs)+len(ports.WWPNs)+len(ports.NQNs) == 0:
-		return a.report(ctx, record, sessions, "NoPorts", fmt.Sprintf("the node has no name in %s or %s, and no adapter in %s", iqnFile, nqnFile, fcHosts))
+		return a.report(ctx, record, sessions, "NoPorts",
+			fmt.Sprintf("the node has no name in %s or %s, and no adapter in %s", iqnFile, nqnFile, fcHosts))
 	}
 	return a.report(ctx, record, sessions, v1alpha1.ReasonReady, "the node's ports are published")
 }
@@ -206,7 +211,9 @@ func (a *agent) targets(ctx context.Context) ([]v1alpha1.ISCSITarget, error) {
 	return slices.Compact(targets), nil
 }
 
-func (a *agent) report(ctx context.Context, record *v1alpha1.NodeInitiators, sessions []v1alpha1.ISCSITarget, reason, message string) error {
+func (a *agent) report(
+	ctx context.Context, record *v1alpha1.NodeInitiators, sessions []v1alpha1.ISCSITarget, reason, message string,
+) error {
 	before := record.Status.DeepCopy()
 	ready := metav1.Condition{
 		Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: record.Generation,

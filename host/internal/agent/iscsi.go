@@ -80,7 +80,8 @@ func (root hostRoot) loginTo(ctx context.Context, target v1alpha1.ISCSITarget) e
 	if _, err := root.iscsiadm(ctx, 0, discover...); err != nil {
 		return fmt.Errorf("discover %s: %w", target.Portal, err)
 	}
-	if _, err := root.iscsiadm(ctx, exitAlreadyLoggedIn, "-m", "node", "-T", target.IQN, "-p", target.Portal, "--login"); err != nil {
+	if _, err := root.iscsiadm(ctx, exitAlreadyLoggedIn, "-m", "node", "-T", target.IQN, "-p", target.Portal,
+		"--login"); err != nil {
 		return fmt.Errorf("log in to %s at %s: %w", target.IQN, target.Portal, err)
 	}
 	return nil

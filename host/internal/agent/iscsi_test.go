@@ -29,7 +29,9 @@ func fakeISCSIAdm(t *testing.T, script string) (calls func() []string) {
 
 func TestLoginOpensOnlyTheMissingSessions(t *testing.T) {
 	calls := fakeISCSIAdm(t, `*session) echo 'tcp: [1] [2001:db8::1]:3260,1 iqn.a (non-flash)';;`)
-	targets := []v1alpha1.ISCSITarget{{IQN: "iqn.a", Portal: "[2001:0db8:0::1]:3260"}, {IQN: "iqn.b", Portal: "192.0.2.2:3260"}}
+	targets := []v1alpha1.ISCSITarget{
+		{IQN: "iqn.a", Portal: "[2001:0db8:0::1]:3260"}, {IQN: "iqn.b", Portal: "192.0.2.2:3260"},
+	}
 	sessions, err := newRoot(t, nil).login(t.Context(), targets)
 	require.NoError(t, err)
 	assert.Equal(t, targets, sessions)

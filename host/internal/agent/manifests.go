@@ -41,7 +41,9 @@ func (inst Installation) Manifests() []any {
 				PolicyName: objectName, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 			},
 		},
-		&corev1.ServiceAccount{TypeMeta: typeMeta(corev1.SchemeGroupVersion, "ServiceAccount"), ObjectMeta: objectMeta(inst.Namespace)},
+		&corev1.ServiceAccount{
+			TypeMeta: typeMeta(corev1.SchemeGroupVersion, "ServiceAccount"), ObjectMeta: objectMeta(inst.Namespace),
+		},
 		&rbacv1.ClusterRole{
 			TypeMeta:   typeMeta(rbacv1.SchemeGroupVersion, "ClusterRole"),
 			ObjectMeta: objectMeta(""),
@@ -55,7 +57,9 @@ func (inst Installation) Manifests() []any {
 			TypeMeta:   typeMeta(rbacv1.SchemeGroupVersion, "ClusterRoleBinding"),
 			ObjectMeta: objectMeta(""),
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: objectName},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: inst.Namespace, Name: objectName}},
+			Subjects: []rbacv1.Subject{
+				{Kind: rbacv1.ServiceAccountKind, Namespace: inst.Namespace, Name: objectName},
+			},
 		},
 		inst.daemonSet(),
 	}
@@ -79,11 +83,14 @@ func (inst Installation) admissionPolicy() *admissionv1.ValidatingAdmissionPolic
 					},
 				},
 			}}},
-			MatchConditions: []admissionv1.MatchCondition{{Name: "is-agent", Expression: fmt.Sprintf("request.userInfo.username == %q", account)}},
+			MatchConditions: []admissionv1.MatchCondition{
+				{Name: "is-agent", Expression: fmt.Sprintf("request.userInfo.username == %q", account)},
+			},
 			Validations: []admissionv1.Validation{{
-				Expression: fmt.Sprintf("object.metadata.name in request.userInfo.?extra[?%q].orValue([])", nodeNameClaim),
-				Message:    "an agent may write only the NodeInitiators of the node that its token is bound to",
-				Reason:     new(metav1.StatusReasonForbidden),
+				Expression: fmt.Sprintf("object.metadata.name in request.userInfo.?extra[?%q].orValue([])",
+					nodeNameClaim),
+				Message: "an agent may write only the NodeInitiators of the node that its token is bound to",
+				Reason:  new(metav1.StatusReasonForbidden),
 			}},
 		},
 	}
@@ -104,7 +111,9 @@ func (inst Installation) daemonSet() *appsv1.DaemonSet {
 		// iscsiadm reaches iscsid through a socket in the node's network
 		// namespace, and keeps its records on the node's disk.
 		pod.HostNetwork = true
-		pod.Containers[0].SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(0)), Privileged: new(true), ReadOnlyRootFilesystem: new(true)}
+		pod.Containers[0].SecurityContext = &corev1.SecurityContext{
+			RunAsUser: new(int64(0)), Privileged: new(true), ReadOnlyRootFilesystem: new(true),
+		}
 		mount(&pod, "root", "/", corev1.HostPathDirectory, false)
 	} else {
 		mount(&pod, "iscsi", "/etc/iscsi", corev1.HostPathDirectoryOrCreate, true)
@@ -127,7 +136,8 @@ func (inst Installation) container() corev1.Container {
 		Image: inst.Image,
 		Args:  []string{"agent", "--host-root=" + mountPoint},
 		Env: []corev1.EnvVar{{
-			Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
+			Name:      "NODE_NAME",
+			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
 		}},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("5m"), corev1.ResourceMemory: resource.MustParse("48Mi"),
@@ -155,7 +165,9 @@ func mount(pod *corev1.PodSpec, name, path string, kind corev1.HostPathType, rea
 }
 
 func rule(resource string, verbs ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{resource}, Verbs: verbs}
+	return rbacv1.PolicyRule{
+		APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{resource}, Verbs: verbs,
+	}
 }
 
 func labels() map[string]string { return map[string]string{"app.kubernetes.io/name": objectName} }

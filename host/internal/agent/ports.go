@@ -127,7 +127,8 @@ func (root hostRoot) wwpns() ([]string, error) {
 			return nil, err
 		}
 		for _, line := range lines {
-			port := strings.NewReplacer(":", "", "-", "", " ", "").Replace(strings.TrimPrefix(strings.ToLower(line), "0x"))
+			port := strings.NewReplacer(":", "", "-", "", " ", "").
+				Replace(strings.TrimPrefix(strings.ToLower(line), "0x"))
 			if strings.Trim(port, "0") == "" || port == "ffffffffffffffff" {
 				continue // the adapter has no name yet
 			}
@@ -165,7 +166,8 @@ func (root hostRoot) lines(file string) ([]string, error) {
 	}
 	var lines []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") &&
+			!strings.HasPrefix(line, "//") {
 			lines = append(lines, line)
 		}
 	}

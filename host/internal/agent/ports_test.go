@@ -62,7 +62,8 @@ func TestEveryTransportIsRead(t *testing.T) {
 	ports, err := root.ports(v1alpha1.NodeInitiatorsSpec{})
 	require.NoError(t, err)
 	assert.Equal(t, v1alpha1.NodeInitiatorsSpec{
-		IQNs: []string{"eui.02004567A425678D"}, WWPNs: []string{"10000090fa1b2c3d", "10000090fa1b2c3e"}, NQNs: []string{someNQN},
+		IQNs: []string{"eui.02004567A425678D"}, WWPNs: []string{"10000090fa1b2c3d", "10000090fa1b2c3e"},
+		NQNs: []string{someNQN},
 	}, ports)
 }
 
@@ -89,12 +90,17 @@ func TestABrokenFileKeepsTheLastPortsAndStopsNoOther(t *testing.T) {
 
 // Whatever a file holds, it gives well-formed ports, or an error that keeps the last.
 func FuzzPortFiles(f *testing.F) {
-	for _, seed := range []string{"InitiatorName=" + someIQN + " # a\r\nInitiatorAlias=a", someNQN, "0x10000090fa1b2c3d\n", "\xff\xfe=\x00", "InitiatorName=''"} {
+	for _, seed := range []string{
+		"InitiatorName=" + someIQN + " # a\r\nInitiatorAlias=a", someNQN, "0x10000090fa1b2c3d\n",
+		"\xff\xfe=\x00", "InitiatorName=''",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		last := v1alpha1.NodeInitiatorsSpec{IQNs: []string{someIQN}, NQNs: []string{someNQN}}
-		ports, _ := newRoot(t, map[string]string{iqnFile: text, nqnFile: text, fcHosts + "/host1/port_name": text}).ports(last)
+		ports, _ := newRoot(t, map[string]string{
+			iqnFile: text, nqnFile: text, fcHosts + "/host1/port_name": text,
+		}).ports(last)
 		require.Len(t, ports.IQNs, 1)
 		require.Len(t, ports.NQNs, 1)
 		assert.Regexp(t, iscsiName, ports.IQNs[0])

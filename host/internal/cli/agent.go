@@ -28,9 +28,11 @@ The agent is optional. It opens no port and holds no array credentials.
 	cluster, logs := addClusterFlags(cmd), addLogFlags(cmd)
 	var options agent.Options
 	flags := cmd.Flags()
-	flags.StringVar(&options.NodeName, "node-name", os.Getenv("NODE_NAME"), "the Node's `name`; the default is $NODE_NAME")
+	flags.StringVar(&options.NodeName, "node-name", os.Getenv("NODE_NAME"),
+		"the Node's `name`; the default is $NODE_NAME")
 	flags.StringVar(&options.HostRoot, "host-root", "/", "`folder` at which the node's file system is mounted")
-	flags.DurationVar(&options.Interval, "interval", 30*time.Second, "how often to read the ports and repeat failed logins")
+	flags.DurationVar(&options.Interval, "interval", 30*time.Second,
+		"how often to read the ports and repeat failed logins")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case options.NodeName == "":
@@ -56,17 +58,22 @@ type agentInstallFlags struct {
 
 func addAgentInstallFlags(cmd *cobra.Command) *agentInstallFlags {
 	f, flags := &agentInstallFlags{}, cmd.Flags()
-	flags.BoolVar(&f.wanted, "agent", false, "add the node agent: its DaemonSet, its rights and the admission policy that confines it")
-	flags.StringVar(&f.installation.Image, "agent-image", "", "the agent's `image`, whose entry point is orlop (default: --image)")
-	flags.StringVar(&f.installation.Namespace, "agent-namespace", "", "an existing `namespace` for the agent's privileged pods (default: the host's)")
-	flags.BoolVar(&f.installation.Login, "agent-login", true, "make the agent privileged, as iSCSI login needs; false lets it only read")
+	flags.BoolVar(&f.wanted, "agent", false,
+		"add the node agent: its DaemonSet, its rights and the admission policy that confines it")
+	flags.StringVar(&f.installation.Image, "agent-image", "",
+		"the agent's `image`, whose entry point is orlop (default: --image)")
+	flags.StringVar(&f.installation.Namespace, "agent-namespace", "",
+		"an existing `namespace` for the agent's privileged pods (default: the host's)")
+	flags.BoolVar(&f.installation.Login, "agent-login", true,
+		"make the agent privileged, as iSCSI login needs; false lets it only read")
 	return f
 }
 
 // check refuses an agent without an image, and flags that would have no effect.
 func (f *agentInstallFlags) check(cmd *cobra.Command, host install.Host) error {
 	if f.wanted && cmp.Or(f.installation.Image, host.Image) == "" {
-		return errors.New("--agent needs an image in --agent-image or --image; `make image PUSH=REPOSITORY:TAG` builds and pushes one")
+		return errors.New("--agent needs an image in --agent-image or --image; " +
+			"`make image PUSH=REPOSITORY:TAG` builds and pushes one")
 	}
 	for _, name := range []string{"agent-image", "agent-namespace", "agent-login"} {
 		if !f.wanted && cmd.Flags().Changed(name) {

@@ -17,8 +17,9 @@ func newApproveCommand() *cobra.Command {
 		Long: `Approve the removal or rollout that an object holds, and nothing else: if the set
 changes first, it is held anew. Without an object, list what is held, and exit with 1
 if anything is; --list lists the same, and exits with 0.`,
-		Example: "  orlop approve --list\n  orlop approve share/census\n  orlop approve driver/rbd.csi.ceph.com -n ceph-csi",
-		Args:    cobra.MaximumNArgs(2),
+		Example: "  orlop approve --list\n  orlop approve share/census\n" +
+			"  orlop approve driver/rbd.csi.ceph.com -n ceph-csi",
+		Args: cobra.MaximumNArgs(2),
 	}
 	flags := addAdminFlags(cmd, addPluginFlags(cmd), "the object's namespace, if its name alone is ambiguous")
 	id := cmd.Flags().String("id", "", "approve only if the hold still has this `id`")
@@ -62,7 +63,9 @@ func listHolds(cmd *cobra.Command, client *admin.Client) (held bool, err error) 
 	table := [][]string{{"OBJECT", "NAMESPACE", "ID", "HELD"}}
 	for _, s := range states {
 		if s.Hold != nil {
-			table = append(table, []string{strings.ToLower(s.Kind) + "/" + s.Name, s.Namespace, s.Hold.ID, s.Hold.Summary})
+			table = append(table, []string{
+				strings.ToLower(s.Kind) + "/" + s.Name, s.Namespace, s.Hold.ID, s.Hold.Summary,
+			})
 		}
 	}
 	if len(table) == 1 {

@@ -43,19 +43,24 @@ func newBackupCreateCommand() *cobra.Command {
 			return err
 		}
 		b := &v1alpha1.Backup{ObjectMeta: metav1.ObjectMeta{Name: args[0]}, Spec: v1alpha1.BackupSpec{
-			Backend: *backend, Filters: order.filters(), Label: selector, IncludeClusterResource: order.includeCluster(cmd),
-			EnableVolumeBackup: volumes, Timeout: order.limit(), NamespaceSelector: namespaces, MoveSnapshotData: *move,
+			Backend: *backend, Filters: order.filters(), Label: selector,
+			IncludeClusterResource: order.includeCluster(cmd),
+			EnableVolumeBackup:     volumes, Timeout: order.limit(), NamespaceSelector: namespaces,
+			MoveSnapshotData: *move,
 		}}
 		return flags.with(cmd, false, func(ctx context.Context, client *backup.Client) error {
 			if err := client.Create(ctx, b); err != nil {
 				return err
 			}
 			if !order.wait {
-				fmt.Fprintf(cmd.OutOrStdout(), "Backup %s created. Follow it with: orlop backup describe %[1]s\n", b.Name)
+				fmt.Fprintf(cmd.OutOrStdout(),
+					"Backup %s created. Follow it with: orlop backup describe %[1]s\n", b.Name)
 				return nil
 			}
 			shown, counts := newProgress(cmd, "backup"), &b.Status.Progress
-			err := client.Follow(ctx, b, func() { shown.show(b.Status.RunStatus, counts.ItemsBackedUp, counts.TotalItems, counts.DataProgress) })
+			err := client.Follow(ctx, b, func() {
+				shown.show(b.Status.RunStatus, counts.ItemsBackedUp, counts.TotalItems, counts.DataProgress)
+			})
 			return shown.end("Backup", b.Name, b.Status.RunStatus, err)
 		})
 	}
@@ -65,7 +70,8 @@ func newBackupCreateCommand() *cobra.Command {
 func newBackupListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List backups, newest first", Args: cobra.NoArgs}
 	flags, output := addBackupFlags(cmd, true), addOutputFlag(cmd)
-	backend := cmd.Flags().String("backend", "", "read the store of this `name`, in place of the cluster's Backup objects")
+	backend := cmd.Flags().String("backend", "",
+		"read the store of this `name`, in place of the cluster's Backup objects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return flags.with(cmd, *backend != "", func(ctx context.Context, client *backup.Client) error {
 			list := client.List
@@ -117,8 +123,9 @@ func newBackupDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete NAME...",
 		Short: "Delete backups for good: their objects, files and snapshots",
-		Long:  "Delete backups for good: their objects, files and snapshots.\nDeleting a Backup with kubectl keeps its files and snapshots.",
-		Args:  cobra.MinimumNArgs(1),
+		Long: "Delete backups for good: their objects, files and snapshots.\nDeleting a Backup with kubectl keeps " +
+			"its files and snapshots.",
+		Args: cobra.MinimumNArgs(1),
 	}
 	flags := addBackupFlags(cmd, true)
 	timeout := cmd.Flags().Duration("timeout", 2*time.Minute, "how long to wait for each deletion")

@@ -15,7 +15,9 @@ import (
 )
 
 // onArchive makes cmd run use on the stored backup that its argument names.
-func onArchive(cmd *cobra.Command, use func(ctx context.Context, name string, archive *backup.Archive) error) *cobra.Command {
+func onArchive(
+	cmd *cobra.Command, use func(ctx context.Context, name string, archive *backup.Archive) error,
+) *cobra.Command {
 	flags := addBackupFlags(cmd, true)
 	backend := cmd.Flags().String("backend", "", "`name` of the store (default: the one that has the backup)")
 	cmd.Args = cobra.ExactArgs(1)
@@ -42,7 +44,8 @@ func newBackupVerifyCommand() *cobra.Command {
 		if err := archive.Verify(ctx); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Backup %s in %s is intact: its files match their checksums, and every entry is sound.\n", name, archive.Backend)
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Backup %s in %s is intact: its files match their checksums, "+
+			"and every entry is sound.\n", name, archive.Backend)
 		return err
 	})
 }
@@ -68,7 +71,9 @@ func newBackupDownloadCommand() *cobra.Command {
 		} else if err == nil && !*force {
 			return fmt.Errorf("%s exists; pass --force to replace it", path)
 		}
-		if err := writePrivately(path, func(to io.Writer) error { return archive.Download(ctx, *volume, to) }); err != nil {
+		if err := writePrivately(path, func(to io.Writer) error {
+			return archive.Download(ctx, *volume, to)
+		}); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s.\n", path)

@@ -20,7 +20,9 @@ type backupDescription struct {
 }
 
 func newBackupDescribeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "describe NAME", Short: "Show a backup's progress, volumes and problems", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "describe NAME", Short: "Show a backup's progress, volumes and problems", Args: cobra.ExactArgs(1),
+	}
 	flags, output := addBackupFlags(cmd, true), addOutputFlag(cmd)
 	details := cmd.Flags().Bool("details", false, "read the store, for what the backup holds and all its problems")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -65,7 +67,9 @@ func (d backupDescription) sections() [][][]string {
 		if copied := v.Status.Progress; !v.Status.Phase.Final() && copied.TotalBytes > 0 {
 			detail = fmt.Sprintf("%d of %d bytes", copied.BytesDone, copied.TotalBytes)
 		}
-		volumes = append(volumes, []string{v.Spec.Namespace + "/" + v.Spec.ClaimName, string(v.Spec.Method), string(v.Status.Phase), detail})
+		volumes = append(volumes, []string{
+			v.Spec.Namespace + "/" + v.Spec.ClaimName, string(v.Spec.Method), string(v.Status.Phase), detail,
+		})
 	}
 	if d.Archive == nil {
 		return [][][]string{volumes, problemTable(run, run.Problems)}

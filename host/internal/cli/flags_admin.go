@@ -54,7 +54,9 @@ func (f *adminFlags) clientWithProviders(cmd *cobra.Command) (client *admin.Clie
 	if err != nil {
 		return nil, nil, err
 	}
-	if client, err = admin.New(config, admin.Options{Instance: f.instance, Providers: running.Providers()}); err != nil {
+	if client, err = admin.New(config, admin.Options{
+		Instance: f.instance, Providers: running.Providers(),
+	}); err != nil {
 		running.Stop()
 	}
 	return client, running.Stop, err

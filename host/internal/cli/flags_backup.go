@@ -67,10 +67,13 @@ func addOrderFlags(cmd *cobra.Command) *orderFlags {
 	f, flags := &orderFlags{}, cmd.Flags()
 	flags.Var(&f.namespaces, "include-namespaces", "namespaces to take (default: all)")
 	flags.Var(&f.notNamespaces, "exclude-namespaces", "namespaces to leave out")
-	flags.StringArrayVar(&f.include, "include-resources", nil, "what to take, as a list of `KIND` or KIND/NAME, or as one KIND/~REGEX (default: all)")
-	flags.StringArrayVar(&f.exclude, "exclude-resources", nil, "what to leave out, as a list of `KIND` or KIND/NAME, or as one KIND/~REGEX")
+	flags.StringArrayVar(&f.include, "include-resources", nil,
+		"what to take, as a list of `KIND` or KIND/NAME, or as one KIND/~REGEX (default: all)")
+	flags.StringArrayVar(&f.exclude, "exclude-resources", nil,
+		"what to leave out, as a list of `KIND` or KIND/NAME, or as one KIND/~REGEX")
 	flags.StringVarP(&f.selector, "selector", "l", "", "take only objects with these labels, and what they use")
-	flags.BoolVar(&f.cluster, "include-cluster-resources", false, "take all cluster-scoped objects, or with =false none (default: all, unless namespaces are filtered)")
+	flags.BoolVar(&f.cluster, "include-cluster-resources", false,
+		"take all cluster-scoped objects, or with =false none (default: all, unless namespaces are filtered)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "limit of each time without progress (default 10m)")
 	flags.BoolVarP(&f.wait, "wait", "w", false, "show progress until the end, and fail unless the phase is Completed")
 	return f
@@ -95,7 +98,8 @@ func resourceFilters(values []string) []v1alpha1.ResourceFilter {
 		if isRegex && len(splitList(list)) > 0 {
 			filters[len(filters)-1].Name, filters[len(filters)-1].IsRegex = regex, true
 		} else if isRegex {
-			filters = append(filters, v1alpha1.ResourceFilter{Name: regex, IsRegex: true}) // The schema asks for its kind.
+			// The schema asks for its kind.
+			filters = append(filters, v1alpha1.ResourceFilter{Name: regex, IsRegex: true})
 		}
 	}
 	return filters
@@ -116,7 +120,8 @@ func (f *orderFlags) limit() v1alpha1.Duration {
 }
 
 var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
-	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn,
+	selection.In:        metav1.LabelSelectorOpIn,
 	selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
 	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }
@@ -139,7 +144,9 @@ func parseSelector(flag, text string) (*v1alpha1.Selector, error) {
 		if !ok {
 			return nil, fmt.Errorf("%s: labels cannot be compared by size, as in %s", flag, r.String())
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.Requirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+		selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.Requirement{
+			Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted(),
+		})
 	}
 	return selector, nil
 }

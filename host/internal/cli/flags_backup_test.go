@@ -11,7 +11,9 @@ import (
 
 func TestResourceFilters(t *testing.T) {
 	assert.Equal(t, []v1alpha1.ResourceFilter{
-		{Kind: "Secret"}, {Kind: "deployments.apps", Name: "web"}, {Kind: "Pod"}, {Kind: "ConfigMap", Name: "^a{1,2} b$", IsRegex: true},
+		{Kind: "Secret"}, {Kind: "deployments.apps", Name: "web"}, {Kind: "Pod"}, {
+			Kind: "ConfigMap", Name: "^a{1,2} b$", IsRegex: true,
+		},
 	}, resourceFilters([]string{"Secret, deployments.apps/web,", "Pod,ConfigMap/~^a{1,2} b$"}))
 }
 

@@ -26,7 +26,8 @@ func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	config.AddFlags(flags)
 	// Twenty flags that every kubectl user knows would bury the command's own.
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })
-	flags.Lookup("kubeconfig").Usage = "path of the kubeconfig file; kubectl's other connection flags, such as --server and --as, work too"
+	flags.Lookup("kubeconfig").Usage = "path of the kubeconfig file; kubectl's other connection flags, " +
+		"such as --server and --as, work too"
 	flags.Lookup("context").Usage = "kubeconfig context to use"
 	cmd.Flags().AddFlagSet(flags)
 	return &clusterFlags{config: config}
@@ -39,7 +40,8 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("load the kubeconfig: %w", err)
 	}
 	if f.isGuess(config) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig or --context, set KUBECONFIG, or run in a pod")
+		return nil, errors.New(
+			"no cluster is configured: pass --kubeconfig or --context, set KUBECONFIG, or run in a pod")
 	}
 	// The API server's own fairness limits requests better than a client can.
 	config.QPS = -1

@@ -24,11 +24,14 @@ func addControllerFlags(cmd *cobra.Command) *controllerFlags {
 	f := &controllerFlags{}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.options.Namespace, "namespace", "n", controller.DefaultNamespace, "the host's own namespace")
-	flags.Var((*nameList)(&f.options.WatchNamespaces), "watch-namespaces", "more namespaces in which to serve namespaced sources")
+	flags.Var((*nameList)(&f.options.WatchNamespaces), "watch-namespaces",
+		"more namespaces in which to serve namespaced sources")
 	flags.Var((*nameList)(&f.options.Controllers), "controllers",
 		"'*' is the default set, NAME adds and -NAME removes; the names are "+strings.Join(controller.Names(), ", "))
-	flags.StringVar(&f.options.Instance, "instance", "", "serve only objects whose label orlop.dev/instance has this `name` (default: those without the label)")
-	_ = cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp))
+	flags.StringVar(&f.options.Instance, "instance", "",
+		"serve only objects whose label orlop.dev/instance has this `name` (default: those without the label)")
+	_ = cmd.RegisterFlagCompletionFunc("controllers",
+		cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 
@@ -39,17 +42,21 @@ func (f *controllerFlags) addDecisionFlags(cmd *cobra.Command) {
 		"hold a removal of more than this many claims or hosts in five minutes, if it is also above --removal-fraction")
 	flags.Float64Var(&f.options.RemovalFraction, "removal-fraction", controller.DefaultRemovalFraction,
 		"the share of claims or hosts, from 0 to 1, above which a removal can be held; 1 holds nothing")
-	flags.BoolVar(&f.options.AllowRollouts, "allow-rollouts", false, "let pods restart without approval when no user's edit is the cause, as after an upgrade")
+	flags.BoolVar(&f.options.AllowRollouts, "allow-rollouts", false,
+		"let pods restart without approval when no user's edit is the cause, as after an upgrade")
 	flags.StringVar(&f.options.Movers.Image, "mover-image", controller.DefaultMoverImage,
 		"`image` of the Jobs that move volumes, with restic and busybox")
-	flags.Var((*mirrorMap)(&f.options.ImageMirrors), "image-mirror", "replace a prefix of rendered image names; may be repeated")
+	flags.Var((*mirrorMap)(&f.options.ImageMirrors), "image-mirror",
+		"replace a prefix of rendered image names; may be repeated")
 }
 
 // addPaceFlags adds the flags that matter only to a running host.
 func (f *controllerFlags) addPaceFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var((*workerCounts)(&f.options), "workers", "workers per controller, as 8 or 8,share=16 (default: each controller's own count)")
-	flags.DurationVar(&f.options.CheckInterval, "check-interval", controller.DefaultCheckInterval, "how often to check backends and arrays for changes")
+	flags.Var((*workerCounts)(&f.options), "workers",
+		"workers per controller, as 8 or 8,share=16 (default: each controller's own count)")
+	flags.DurationVar(&f.options.CheckInterval, "check-interval", controller.DefaultCheckInterval,
+		"how often to check backends and arrays for changes")
 }
 
 // build returns the options for these providers.

@@ -27,8 +27,9 @@ func TestFlagsReachTheOptions(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, controller.Options{
-		Namespace: "home", WatchNamespaces: []string{"a", "b", "c"}, Controllers: []string{"*", "-share"}, Instance: "blue",
-		Workers: 8, WorkersFor: map[string]int{"share": 16}, CheckInterval: time.Minute, AllowRollouts: true,
+		Namespace: "home", WatchNamespaces: []string{"a", "b", "c"}, Controllers: []string{"*", "-share"},
+		Instance: "blue",
+		Workers:  8, WorkersFor: map[string]int{"share": 16}, CheckInterval: time.Minute, AllowRollouts: true,
 		RemovalLimit: -1, RemovalFraction: -1, // Zero would mean the default.
 		ImageMirrors: map[string]string{"a.test": "m.test/a", "b.test": "m.test/b"},
 		Movers: controller.Movers{

@@ -26,11 +26,16 @@ func addDeploymentFlags(cmd *cobra.Command) *deploymentFlags {
 	f, flags := &deploymentFlags{}, cmd.Flags()
 	flags.StringVar(&f.host.Image, "image", "", "add a Deployment that runs the host from this `image`")
 	flags.Int32Var(&f.host.Replicas, "replicas", 2, "the Deployment's replicas")
-	flags.Var((*nameList)(&f.host.PullSecrets), "image-pull-secrets", "Secrets for pulling the host's, the plugins' and the agent's images")
-	flags.StringVar(&f.host.CABundle, "ca-bundle", "", "`name` of a ConfigMap of PEM files, to trust as well as the public CAs")
-	flags.Var(&f.pluginImages, "plugin-image", "`name=image` of a loaded plugin that the pod takes from the root of its own image; may be repeated")
-	flags.Var(&f.pluginSums, "plugin-sha256", "`name=sum` that the file in that image must have; repeat it for more architectures")
-	flags.BoolVar(&f.host.AssignedUser, "assigned-user", false, "name no user for a pod with --plugin-image, since the cluster assigns one, as OpenShift does")
+	flags.Var((*nameList)(&f.host.PullSecrets), "image-pull-secrets",
+		"Secrets for pulling the host's, the plugins' and the agent's images")
+	flags.StringVar(&f.host.CABundle, "ca-bundle", "",
+		"`name` of a ConfigMap of PEM files, to trust as well as the public CAs")
+	flags.Var(&f.pluginImages, "plugin-image",
+		"`name=image` of a loaded plugin that the pod takes from the root of its own image; may be repeated")
+	flags.Var(&f.pluginSums, "plugin-sha256",
+		"`name=sum` that the file in that image must have; repeat it for more architectures")
+	flags.BoolVar(&f.host.AssignedUser, "assigned-user", false,
+		"name no user for a pod with --plugin-image, since the cluster assigns one, as OpenShift does")
 	return f
 }
 
@@ -40,7 +45,9 @@ func (f *deploymentFlags) check(cmd *cobra.Command, runArgs []string) error {
 		return fmt.Errorf("unexpected argument %q; flags for 'orlop run' go after --", runArgs[0])
 	}
 	if f.host.Image == "" {
-		for _, name := range []string{"image", "replicas", "ca-bundle", "plugin-image", "plugin-sha256", "assigned-user"} {
+		for _, name := range []string{
+			"image", "replicas", "ca-bundle", "plugin-image", "plugin-sha256", "assigned-user",
+		} {
 			if cmd.Flags().Changed(name) {
 				return fmt.Errorf("--%s is for the Deployment, which needs an image in --image", name)
 			}
@@ -68,7 +75,8 @@ func checkRunArgs(args []string) error {
 			"namespace", "watch-namespaces", "providers", "controllers", "instance", "plugin-dir", "plugin-pins",
 			"leader-elect", "observe", "mover-namespace",
 		}, flag.Name) {
-			err = fmt.Errorf("--%s cannot come after --: the Deployment's follows from the flags before it, as the host's rights do", flag.Name)
+			err = fmt.Errorf("--%s cannot come after --: the Deployment's follows from the flags before it, "+
+				"as the host's rights do", flag.Name)
 		}
 	})
 	return err
@@ -80,7 +88,8 @@ func (f *deploymentFlags) manifests(cmd *cobra.Command, options controller.Optio
 		return nil, nil
 	}
 	if len(options.Providers) == 0 {
-		return nil, errors.New("no plugins were found, so the host would have no rights for them; put them beside orlop, or name their folder with --plugin-dir")
+		return nil, errors.New("no plugins were found, so the host would have no rights for them; " +
+			"put them beside orlop, or name their folder with --plugin-dir")
 	}
 	host.Namespace, host.Instance, host.Observe = options.Namespace, options.Instance, options.Observe
 	host.Controllers, host.WatchNamespaces = options.Controllers, options.WatchNamespaces
@@ -94,7 +103,8 @@ func (f *deploymentFlags) manifests(cmd *cobra.Command, options controller.Optio
 		host.Providers = append(host.Providers, description.Name)
 		for _, setting := range description.Settings {
 			if value, set := os.LookupEnv(setting.Name); set {
-				cmd.PrintErrf("The Deployment gets %s's setting %s from this environment.\n", description.Name, setting.Name)
+				cmd.PrintErrf("The Deployment gets %s's setting %s from this environment.\n",
+					description.Name, setting.Name)
 				host.Settings[setting.Name] = value
 			}
 		}
@@ -113,7 +123,8 @@ func (f *deploymentFlags) plugins(loaded []string) (map[string]install.Plugin, e
 	for _, item := range f.pluginImages {
 		name, image, _ := strings.Cut(item, "=")
 		if image == "" || !slices.Contains(loaded, name) {
-			return nil, fmt.Errorf("--plugin-image %s is not NAME=IMAGE for a loaded plugin (%s); its rights come from a copy in --plugin-dir", item, strings.Join(loaded, ", "))
+			return nil, fmt.Errorf("--plugin-image %s is not NAME=IMAGE for a loaded plugin (%s); "+
+				"its rights come from a copy in --plugin-dir", item, strings.Join(loaded, ", "))
 		}
 		plugins[name] = install.Plugin{Image: image}
 	}
@@ -121,7 +132,8 @@ func (f *deploymentFlags) plugins(loaded []string) (map[string]install.Plugin, e
 		name, sum, _ := strings.Cut(item, "=")
 		plugin, ok := plugins[name]
 		if !ok || !sha256Sum.MatchString(sum) {
-			return nil, fmt.Errorf("--plugin-sha256 %s is not the name of a --plugin-image, = and 64 hexadecimal digits", item)
+			return nil, fmt.Errorf(
+				"--plugin-sha256 %s is not the name of a --plugin-image, = and 64 hexadecimal digits", item)
 		}
 		plugin.Sums = append(plugin.Sums, sum)
 		plugins[name] = plugin

@@ -16,10 +16,13 @@ type pluginFlags struct {
 func addPluginFlags(cmd *cobra.Command) *pluginFlags {
 	f := &pluginFlags{}
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Dir, "plugin-dir", "", "`folder` of the orlop-provider-* programs (default: the one that orlop is in)")
+	flags.StringVar(&f.options.Dir, "plugin-dir", "",
+		"`folder` of the orlop-provider-* programs (default: the one that orlop is in)")
 	flags.Var((*nameList)(&f.options.Names), "providers", "providers to load (default: all)")
-	flags.StringVar(&f.options.PinFile, "plugin-pins", "", "`file` of SHA-256 sums, as sha256sum prints them; only plugins that match it start")
-	flags.StringToStringVar(&f.options.Attach, "plugin-attach", nil, "`name=socket` of a plugin that runs under a debugger, to use in place of its file")
+	flags.StringVar(&f.options.PinFile, "plugin-pins", "",
+		"`file` of SHA-256 sums, as sha256sum prints them; only plugins that match it start")
+	flags.StringToStringVar(&f.options.Attach, "plugin-attach", nil,
+		"`name=socket` of a plugin that runs under a debugger, to use in place of its file")
 	flags.Lookup("plugin-attach").DefValue = ""
 	flags.DurationVar(&f.options.CallTimeout, "plugin-timeout", 0,
 		"longest wait for any answer of a plugin, or for a stream to move (default 2m)")

@@ -26,7 +26,8 @@ func addPreviewFlags(cmd *cobra.Command) *previewFlags {
 	f := &previewFlags{plugins: addPluginFlags(cmd), controllers: addControllerFlags(cmd)}
 	f.controllers.addDecisionFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.files.Paths, "filename", "f", nil, "a `file` or folder of objects, or - for standard input; may be repeated")
+	flags.StringArrayVarP(&f.files.Paths, "filename", "f", nil,
+		"a `file` or folder of objects, or - for standard input; may be repeated")
 	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read folders within folders too")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	hideFlags(cmd, "controllers")

@@ -125,7 +125,8 @@ func crdObjects(ctx context.Context, options controller.Options, skipped []strin
 		}
 	}
 	if len(unmatched) > 0 {
-		return nil, fmt.Errorf("--skip-crds: %s is not the name or the group of a CRD that would be printed", sets.List(unmatched)[0])
+		return nil, fmt.Errorf("--skip-crds: %s is not the name or the group of a CRD that would be printed",
+			sets.List(unmatched)[0])
 	}
 	return objects, nil
 }
@@ -142,7 +143,8 @@ func accessObjects(options controller.Options, rbac controller.RBAC) []any {
 	role := func(namespace, name string, rules []rbacv1.PolicyRule) []any {
 		return []any{
 			rbacv1ac.Role(name, namespace).WithLabels(labels).WithRules(policyRules(rules)...),
-			rbacv1ac.RoleBinding(name, namespace).WithLabels(labels).WithRoleRef(roleRef("Role", name)).WithSubjects(host),
+			rbacv1ac.RoleBinding(name, namespace).WithLabels(labels).WithRoleRef(roleRef("Role", name)).
+				WithSubjects(host),
 		}
 	}
 
@@ -150,7 +152,8 @@ func accessObjects(options controller.Options, rbac controller.RBAC) []any {
 		corev1ac.Namespace(home),
 		corev1ac.ServiceAccount(account, home).WithLabels(labels),
 		rbacv1ac.ClusterRole(name).WithLabels(labels).WithRules(policyRules(rbac.Cluster)...),
-		rbacv1ac.ClusterRoleBinding(name).WithLabels(labels).WithRoleRef(roleRef("ClusterRole", name)).WithSubjects(host),
+		rbacv1ac.ClusterRoleBinding(name).WithLabels(labels).WithRoleRef(roleRef("ClusterRole", name)).
+			WithSubjects(host),
 	}
 	if movers := install.MoverNamespace(home); rbac.Namespaced[movers] != nil {
 		level := map[string]string{"pod-security.kubernetes.io/enforce": "baseline"}
@@ -179,7 +182,8 @@ func policyRules(rules []rbacv1.PolicyRule) []*rbacv1ac.PolicyRuleApplyConfigura
 	converted := make([]*rbacv1ac.PolicyRuleApplyConfiguration, len(rules))
 	for i, rule := range rules {
 		converted[i] = rbacv1ac.PolicyRule().WithAPIGroups(rule.APIGroups...).WithResources(rule.Resources...).
-			WithResourceNames(rule.ResourceNames...).WithNonResourceURLs(rule.NonResourceURLs...).WithVerbs(rule.Verbs...)
+			WithResourceNames(rule.ResourceNames...).WithNonResourceURLs(rule.NonResourceURLs...).
+			WithVerbs(rule.Verbs...)
 	}
 	return converted
 }

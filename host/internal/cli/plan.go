@@ -28,7 +28,8 @@ The exit status is 0 for no change, 1 for changes and 2 for an error.
 		Annotations: map[string]string{failureCodeAnnotation: "2"},
 	}
 	flags, cluster := addPreviewFlags(cmd), addClusterFlags(cmd)
-	color := addChoiceFlag(cmd, "color", "", "when to use colour; auto is on a terminal, unless NO_COLOR is set", "auto", "always", "never")
+	color := addChoiceFlag(cmd, "color", "", "when to use colour; auto is on a terminal, unless NO_COLOR is set",
+		"auto", "always", "never")
 	brief := cmd.Flags().Bool("brief", false, "name the objects that change, without their diffs")
 	output := addChoiceFlag(cmd, "output", "o", "output format", "text", "json")
 	cmd.Flags().BoolVar(&flags.files.Prune, "prune", false,
@@ -40,7 +41,9 @@ The exit status is 0 for no change, 1 for changes and 2 for an error.
 			return err
 		}
 		out := cmd.OutOrStdout()
-		printer := planPrinter{colored: color.value == "always" || color.value == "auto" && showsColor(out), brief: *brief}
+		printer := planPrinter{
+			colored: color.value == "always" || color.value == "auto" && showsColor(out), brief: *brief,
+		}
 		if output.value == "json" {
 			err = printJSON(out, planAsJSON(result, *brief))
 		} else {

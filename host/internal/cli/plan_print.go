@@ -21,7 +21,9 @@ const (
 
 var (
 	diffStyles  = map[byte]string{'+': green, '-': red, '@': cyan}
-	actionOrder = []preview.Action{preview.Create, preview.Update, preview.Adopt, preview.Replace, preview.Delete, preview.Release}
+	actionOrder = []preview.Action{
+		preview.Create, preview.Update, preview.Adopt, preview.Replace, preview.Delete, preview.Release,
+	}
 	effectOrder = []preview.EffectKind{
 		preview.Grants, preview.Overlaps, preview.Withdraws, preview.Restarts, preview.Moves, preview.DeletesData,
 		preview.Held,

@@ -10,8 +10,14 @@ import (
 
 func TestPlanEndsWithWhatNeedsALook(t *testing.T) {
 	result := preview.Result{Changes: []preview.Change{
-		{Action: preview.Delete, Object: "ConfigMap a/old", Owner: "Lamp a/desk", Diff: "@@ -1 +0,0 @@\n-note: \x1b[2J\n"},
-		{Action: preview.Adopt, Object: "PersistentVolumeClaim b/own", Owner: "Share own", Effects: []preview.Effect{{Kind: preview.Overlaps, Detail: "with c"}}},
+		{
+			Action: preview.Delete, Object: "ConfigMap a/old", Owner: "Lamp a/desk",
+			Diff: "@@ -1 +0,0 @@\n-note: \x1b[2J\n",
+		},
+		{
+			Action: preview.Adopt, Object: "PersistentVolumeClaim b/own", Owner: "Share own",
+			Effects: []preview.Effect{{Kind: preview.Overlaps, Detail: "with c"}},
+		},
 	}}
 	assert.Equal(t, `delete ConfigMap a/old (for Lamp a/desk)
 @@ -1 +0,0 @@
@@ -26,5 +32,6 @@ Plan: 1 to adopt, 1 to delete.
 `, new(planPrinter).format(result))
 
 	assert.NotContains(t, (&planPrinter{brief: true}).format(result), "@@")
-	assert.Equal(t, "Plan: incomplete because of errors.\n", new(planPrinter).format(preview.Result{Problems: []error{assert.AnError}}))
+	assert.Equal(t, "Plan: incomplete because of errors.\n",
+		new(planPrinter).format(preview.Result{Problems: []error{assert.AnError}}))
 }

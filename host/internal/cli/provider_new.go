@@ -29,16 +29,21 @@ A driver provider renders a CSI driver's Kubernetes objects.`,
 	kind := addChoiceFlag(cmd, "kind", "", "what the provider does", scaffold.Kinds()...)
 	cmd.Flags().Lookup("kind").DefValue = ""
 	_ = cmd.MarkFlagRequired("kind")
-	dir := cmd.Flags().String("dir", "", "`folder` to write, which must be empty or absent (default: orlop-provider-NAME)")
+	dir := cmd.Flags().String("dir", "",
+		"`folder` to write, which must be empty or absent (default: orlop-provider-NAME)")
 	module := cmd.Flags().String("module", "", "the Go module's `path` (default: example.com/orlop-provider-NAME)")
-	source := cmd.Flags().String("orlop-source", "", "`folder` of a clone of Orlop to build on (default: what this orlop was built from)")
+	source := cmd.Flags().String("orlop-source", "",
+		"`folder` of a clone of Orlop to build on (default: what this orlop was built from)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name := strings.TrimPrefix(args[0], supervisor.FilePrefix)
 		core, err := scaffold.FindCore(*source)
 		if err != nil {
 			return err
 		}
-		project := scaffold.Project{Name: name, Kind: kind.value, Module: cmp.Or(*module, "example.com/"+supervisor.FilePrefix+name), Core: core}
+		project := scaffold.Project{
+			Name: name, Kind: kind.value,
+			Module: cmp.Or(*module, "example.com/"+supervisor.FilePrefix+name), Core: core,
+		}
 		target := cmp.Or(*dir, supervisor.FilePrefix+name)
 		if err := project.Write(target); err != nil {
 			return err
@@ -62,6 +67,7 @@ func finishModule(cmd *cobra.Command, dir string) error {
 	if workspace, _ := run("env", "GOWORK"); len(bytes.TrimSpace(workspace)) > 0 && os.Getenv("GOWORK") != "off" {
 		next = "GOWORK=off make test, as the folder lies in a Go workspace"
 	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. The provider is in main.go.\nNext, in that folder: %s\n", dir, next)
+	_, err := fmt.Fprintf(cmd.OutOrStdout(),
+		"Wrote %s. The provider is in main.go.\nNext, in that folder: %s\n", dir, next)
 	return err
 }

@@ -31,7 +31,8 @@ type restoreFlags struct {
 func addRestoreFlags(cmd *cobra.Command) *restoreFlags {
 	f, flags := &restoreFlags{orderFlags: addOrderFlags(cmd)}, cmd.Flags()
 	flags.StringVar(&f.spec.BackupName, "from-backup", "", "`name` of the backup")
-	flags.StringVar(&f.spec.ScheduleName, "from-schedule", "", "`name` of the Schedule whose newest Completed backup to take")
+	flags.StringVar(&f.spec.ScheduleName, "from-schedule", "",
+		"`name` of the Schedule whose newest Completed backup to take")
 	flags.StringVar(&f.spec.Backend, "backend", "", "`name` of the store (default: the one that has the backup)")
 	flags.Var(&f.namespaceMappings, "namespace-mappings", "namespaces to restore under other names, as OLD:NEW")
 	flags.Var(&f.classMappings, "storage-class-mappings", "storage classes to use in place of the backup's, as OLD:NEW")
@@ -43,9 +44,11 @@ func addRestoreFlags(cmd *cobra.Command) *restoreFlags {
 	f.data = addChoiceFlag(cmd, "data-policy", "", "what to write into a Share's volume that exists",
 		string(v1alpha1.DataFillEmpty), string(v1alpha1.DataFillMissing), string(v1alpha1.DataOverwrite))
 	flags.StringVar(&f.spec.ResourcePrefix, "resource-prefix", "", "text to put before each name")
-	flags.BoolVar(&f.spec.PreserveNodePort, "preserve-node-ports", false, "keep the node ports that the old cluster chose")
+	flags.BoolVar(&f.spec.PreserveNodePort, "preserve-node-ports", false,
+		"keep the node ports that the old cluster chose")
 	flags.BoolVar(&f.spec.PreserveClusterIPAddr, "preserve-cluster-ips", false, "keep Services' addresses")
-	f.existing = addChoiceFlag(cmd, "existing-resource-policy", "", "whether to change objects that exist", "none", "update")
+	f.existing = addChoiceFlag(cmd, "existing-resource-policy", "", "whether to change objects that exist",
+		"none", "update")
 	cmd.MarkFlagsOneRequired("from-backup", "from-schedule")
 	cmd.MarkFlagsMutuallyExclusive("from-backup", "from-schedule")
 	return f
@@ -85,14 +88,16 @@ func newRestoreCreateCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags, order, output := addBackupFlags(cmd, true), addRestoreFlags(cmd), addOutputFlag(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "show what would happen to each object, and write nothing; this machine must reach the store")
+	dryRun := cmd.Flags().Bool("dry-run", false,
+		"show what would happen to each object, and write nothing; this machine must reach the store")
 	cmd.Flags().Lookup("output").Usage = "format of --dry-run"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, err := order.build(cmd)
 		if err != nil {
 			return err
 		}
-		name := cmp.Or(strings.Join(args, ""), spec.BackupName+spec.ScheduleName+time.Now().UTC().Format("-20060102150405"))
+		name := cmp.Or(strings.Join(args, ""),
+			spec.BackupName+spec.ScheduleName+time.Now().UTC().Format("-20060102150405"))
 		return flags.with(cmd, *dryRun, func(ctx context.Context, client *backup.Client) error {
 			if *dryRun {
 				return previewRestore(ctx, cmd, client, spec, output)
@@ -102,18 +107,23 @@ func newRestoreCreateCommand() *cobra.Command {
 				return err
 			}
 			if !order.wait {
-				fmt.Fprintf(cmd.OutOrStdout(), "Restore %s created. Follow it with: orlop restore describe %[1]s\n", name)
+				fmt.Fprintf(cmd.OutOrStdout(),
+					"Restore %s created. Follow it with: orlop restore describe %[1]s\n", name)
 				return nil
 			}
 			shown, counts := newProgress(cmd, "restore"), &r.Status.Progress
-			err := client.FollowRestore(ctx, r, func() { shown.show(r.Status.RunStatus, counts.ItemsRestored, counts.TotalItems, counts.DataProgress) })
+			err := client.FollowRestore(ctx, r, func() {
+				shown.show(r.Status.RunStatus, counts.ItemsRestored, counts.TotalItems, counts.DataProgress)
+			})
 			return shown.end("Restore", name, r.Status.RunStatus, err)
 		})
 	}
 	return cmd
 }
 
-func previewRestore(ctx context.Context, cmd *cobra.Command, client *backup.Client, spec v1alpha1.RestoreSpec, output outputFlag) error {
+func previewRestore(
+	ctx context.Context, cmd *cobra.Command, client *backup.Client, spec v1alpha1.RestoreSpec, output outputFlag,
+) error {
 	preview, err := client.PreviewRestore(ctx, spec)
 	if err != nil {
 		return err
@@ -128,7 +138,9 @@ func previewRestore(ctx context.Context, cmd *cobra.Command, client *backup.Clie
 	if err := output.print(cmd, preview, stepTable(preview.Steps)); err != nil || !output.isTable() {
 		return err
 	}
-	problems := slices.DeleteFunc(preview.Problems, func(p v1alpha1.Problem) bool { return noted[[2]string{p.Object, p.Message}] })
+	problems := slices.DeleteFunc(preview.Problems, func(p v1alpha1.Problem) bool {
+		return noted[[2]string{p.Object, p.Message}]
+	})
 	return printSections(cmd, problemTable(v1alpha1.RunStatus{}, problems))
 }
 
@@ -141,7 +153,9 @@ func stepTable(steps []backup.Step) [][]string {
 }
 
 func newRestoreDescribeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "describe NAME", Short: "Show a restore's progress and problems", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "describe NAME", Short: "Show a restore's progress and problems", Args: cobra.ExactArgs(1),
+	}
 	flags, output := addBackupFlags(cmd, true), addOutputFlag(cmd)
 	details := cmd.Flags().Bool("details", false, "read the store, for all its problems")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -154,8 +168,12 @@ func newRestoreDescribeCommand() *cobra.Command {
 				return err
 			}
 			state := r.Status
-			summary := slices.Concat([][]string{{"Name:", r.Name}, {"Backup:", state.BackupName}, {"Backend:", state.Backend}}, runRows(state.RunStatus),
-				[][]string{{"Objects:", fmt.Sprintf("%d of %d", state.Progress.ItemsRestored, state.Progress.TotalItems)}})
+			summary := slices.Concat([][]string{
+				{"Name:", r.Name}, {"Backup:", state.BackupName}, {"Backend:", state.Backend},
+			}, runRows(state.RunStatus),
+				[][]string{
+					{"Objects:", fmt.Sprintf("%d of %d", state.Progress.ItemsRestored, state.Progress.TotalItems)},
+				})
 			if err := output.print(cmd, r, summary); err != nil || !output.isTable() {
 				return err
 			}

@@ -43,7 +43,8 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 		Args: cobra.NoArgs,
 	}
 	r := &runCommand{
-		cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd), controllers: addControllerFlags(cmd), logs: addLogFlags(cmd),
+		cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd), controllers: addControllerFlags(cmd),
+		logs: addLogFlags(cmd),
 	}
 	addLeaderFlags(cmd, &r.manager)
 	r.controllers.addDecisionFlags(cmd)
@@ -54,8 +55,10 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 		"watch and plan, and only log and count what would change; write nothing but a Lease of its own")
 	flags.Lookup("namespace").Usage = "the host's own namespace; in a pod, the default is the pod's"
 	flags.StringVar(&r.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 is off")
-	flags.StringVar(&r.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 is off")
-	flags.StringVar(&r.manager.PprofBindAddress, "pprof-bind-address", "0", "`address` of /debug/pprof, whose profiles can hold secrets; 0 is off")
+	flags.StringVar(&r.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081",
+		"`address` of /healthz and /readyz; 0 is off")
+	flags.StringVar(&r.manager.PprofBindAddress, "pprof-bind-address", "0",
+		"`address` of /debug/pprof, whose profiles can hold secrets; 0 is off")
 	cmd.RunE = r.run
 	return cmd
 }

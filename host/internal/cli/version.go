@@ -25,7 +25,9 @@ func newVersionCommand() *cobra.Command {
 	}
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		info := versionInfo{provider.BuildVersion(), plugin.ProtocolVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		info := versionInfo{
+			provider.BuildVersion(), plugin.ProtocolVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH,
+		}
 		return output.print(cmd, info, [][]string{
 			{"VERSION", "PLUGIN PROTOCOL", "GO", "PLATFORM"},
 			{info.Version, strconv.Itoa(info.PluginProtocol), info.Go, info.Platform},

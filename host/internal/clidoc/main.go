@@ -31,11 +31,13 @@ func main() {
 
 func reference(root *cobra.Command) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, "<!-- Generated from the commands' help by `make generate`. Do not edit. -->\n\n# CLI reference\n\n%s\n\n", prose(root.Long))
+	fmt.Fprintf(&page, "<!-- Generated from the commands' help by `make generate`. Do not edit. -->\n\n"+
+		"# CLI reference\n\n%s\n\n", prose(root.Long))
 	page.WriteString("| Command | Does |\n|---|---|\n")
 	commands := visible(root)
 	for _, cmd := range commands {
-		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", cmd.CommandPath(), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), cell(prose(cmd.Short)))
+		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", cmd.CommandPath(), strings.ReplaceAll(cmd.CommandPath(), " ", "-"),
+			cell(prose(cmd.Short)))
 	}
 	for _, cmd := range commands {
 		describe(&page, cmd)

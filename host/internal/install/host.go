@@ -81,14 +81,18 @@ func (h Host) Manifests() []any {
 	labels["app.kubernetes.io/instance"] = name
 	selector := metav1ac.LabelSelector().WithMatchLabels(labels)
 	pod := h.pod().WithTopologySpreadConstraints(corev1ac.TopologySpreadConstraint().
-		WithMaxSkew(1).WithTopologyKey(corev1.LabelHostname).WithWhenUnsatisfiable(corev1.ScheduleAnyway).WithLabelSelector(selector))
+		WithMaxSkew(1).WithTopologyKey(corev1.LabelHostname).WithWhenUnsatisfiable(corev1.ScheduleAnyway).
+		WithLabelSelector(selector))
 	objects := []any{appsv1ac.Deployment(name, h.Namespace).WithLabels(Labels()).WithSpec(appsv1ac.DeploymentSpec().
-		WithReplicas(h.Replicas).WithSelector(selector).WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).WithSpec(pod)))}
+		WithReplicas(h.Replicas).WithSelector(selector).WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).
+		WithSpec(pod)))}
 	if h.Replicas < 2 {
 		return objects
 	}
-	return append(objects, policyv1ac.PodDisruptionBudget(name, h.Namespace).WithLabels(Labels()).WithSpec(policyv1ac.PodDisruptionBudgetSpec().
-		WithMaxUnavailable(intstr.FromInt32(1)).WithUnhealthyPodEvictionPolicy(policyv1.AlwaysAllow).WithSelector(selector)))
+	return append(objects, policyv1ac.PodDisruptionBudget(name, h.Namespace).WithLabels(Labels()).
+		WithSpec(policyv1ac.PodDisruptionBudgetSpec().
+			WithMaxUnavailable(intstr.FromInt32(1)).WithUnhealthyPodEvictionPolicy(policyv1.AlwaysAllow).
+			WithSelector(selector)))
 }
 
 func (h Host) pod() *corev1ac.PodSpecApplyConfiguration {
@@ -113,8 +117,10 @@ func (h Host) pod() *corev1ac.PodSpecApplyConfiguration {
 		}
 	}
 	if h.CABundle != "" {
-		pod.WithVolumes(corev1ac.Volume().WithName("ca").WithConfigMap(corev1ac.ConfigMapVolumeSource().WithName(h.CABundle)))
-		host.WithVolumeMounts(mount("ca", caDir).WithReadOnly(true)).WithEnv(corev1ac.EnvVar().WithName("SSL_CERT_DIR").WithValue(caDir))
+		pod.WithVolumes(corev1ac.Volume().WithName("ca").WithConfigMap(corev1ac.ConfigMapVolumeSource().
+			WithName(h.CABundle)))
+		host.WithVolumeMounts(mount("ca", caDir).WithReadOnly(true)).
+			WithEnv(corev1ac.EnvVar().WithName("SSL_CERT_DIR").WithValue(caDir))
 	}
 	return pod.WithContainers(host)
 }
@@ -167,8 +173,10 @@ func (h Host) stagingContainers() []*corev1ac.ContainerApplyConfiguration {
 	containers := []*corev1ac.ContainerApplyConfiguration{first}
 	for _, name := range h.Providers {
 		if plugin, ownImage := h.Plugins[name]; ownImage {
-			containers = append(containers, container("plugin-"+name, plugin.Image).WithCommand(path.Join(pluginDir, "orlop")).
-				WithArgs("stage", "plugin", pluginDir, name, "/"+supervisor.FilePrefix+name).WithArgs(plugin.Sums...))
+			containers = append(containers,
+				container("plugin-"+name, plugin.Image).WithCommand(path.Join(pluginDir, "orlop")).
+					WithArgs("stage", "plugin", pluginDir, name, "/"+supervisor.FilePrefix+name).
+					WithArgs(plugin.Sums...))
 		} else {
 			first.WithArgs(name)
 		}
@@ -184,7 +192,8 @@ func container(name, image string) *corev1ac.ContainerApplyConfiguration {
 		WithResources(corev1ac.ResourceRequirements().WithRequests(corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi"),
 		})).
-		WithSecurityContext(corev1ac.SecurityContext().WithAllowPrivilegeEscalation(false).WithReadOnlyRootFilesystem(true).
+		WithSecurityContext(corev1ac.SecurityContext().WithAllowPrivilegeEscalation(false).
+			WithReadOnlyRootFilesystem(true).
 			WithCapabilities(corev1ac.Capabilities().WithDrop("ALL"))).
 		WithTerminationMessagePolicy(corev1.TerminationMessageFallbackToLogsOnError)
 }

@@ -47,7 +47,8 @@ func FindCore(clone string) (Core, error) {
 	if core, ok := coreAbove("."); ok {
 		return core, nil
 	}
-	return Core{}, errors.New("this orlop is not a release, so the provider must build on a clone of Orlop; name one with --orlop-source")
+	return Core{}, errors.New(
+		"this orlop is not a release, so the provider must build on a clone of Orlop; name one with --orlop-source")
 }
 
 func releasedVersion() string {
@@ -58,7 +59,8 @@ func releasedVersion() string {
 			}
 		}
 	}
-	if version := provider.BuildVersion(); semver.IsValid(version) && semver.Build(version) == "" && !module.IsPseudoVersion(version) {
+	if version := provider.BuildVersion(); semver.IsValid(version) && semver.Build(version) == "" &&
+		!module.IsPseudoVersion(version) {
 		return version
 	}
 	return ""

@@ -39,7 +39,8 @@ const maxName = 47
 
 func (p Project) validate() error {
 	if len(validation.IsDNS1123Label(p.Name)) > 0 || len(p.Name) > maxName {
-		return fmt.Errorf("%q cannot name a provider: use up to %d lower-case letters, digits and inner hyphens", p.Name, maxName)
+		return fmt.Errorf("%q cannot name a provider: use up to %d lower-case letters, digits and inner hyphens",
+			p.Name, maxName)
 	}
 	if !slices.Contains(Kinds(), p.Kind) {
 		return fmt.Errorf("unknown kind %q: choose one of %s", p.Kind, strings.Join(Kinds(), ", "))
@@ -64,7 +65,8 @@ func (p Project) Write(dir string) error {
 		return err
 	}
 	// A kind's own file replaces a common one.
-	if err := errors.Join(p.render("templates/common", files), p.render(path.Join("templates", p.Kind), files)); err != nil {
+	if err := errors.Join(p.render("templates/common", files),
+		p.render(path.Join("templates", p.Kind), files)); err != nil {
 		return err
 	}
 	for name, content := range files {

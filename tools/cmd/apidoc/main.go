@@ -44,7 +44,8 @@ func readCRDs(checkout fs.FS) ([]apiextensionsv1.CustomResourceDefinition, error
 		if err := cmp.Or(err, yaml.UnmarshalStrict(content, &crd)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Storage })
+		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions,
+			func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Storage })
 		if len(crd.Spec.Versions) != 1 || crd.Spec.Versions[0].Schema == nil {
 			return fmt.Errorf("%s: no stored version with a schema", name)
 		}

@@ -17,7 +17,8 @@ const introduction = "<!-- Generated from the CRDs by `make generate`. Do not ed
 
 # API reference
 
-A field marked required must be set wherever its parent is. ` + "`[]` stands for each item of a list, and `*` for each value of a map." + `
+A field marked required must be set wherever its parent is. ` +
+	"`[]` stands for each item of a list, and `*` for each value of a map." + `
 The fields of Kubernetes's own types are left out: ` + "`kubectl explain`" + ` shows them.
 
 | Kind | API version | Scope |
@@ -43,7 +44,8 @@ func reference(crds []apiextensionsv1.CustomResourceDefinition) string {
 	var p page
 	p.WriteString(introduction)
 	for _, crd := range crds {
-		fmt.Fprintf(&p, "| %s | `%s/%s` | %s |\n", link(crd.Spec.Names.Kind), crd.Spec.Group, crd.Spec.Versions[0].Name, crd.Spec.Scope)
+		fmt.Fprintf(&p, "| %s | `%s/%s` | %s |\n", link(crd.Spec.Names.Kind), crd.Spec.Group,
+			crd.Spec.Versions[0].Name, crd.Spec.Scope)
 	}
 	for _, crd := range crds {
 		root := *crd.Spec.Versions[0].Schema.OpenAPIV3Schema
@@ -70,9 +72,11 @@ func (p *page) fields(prefix string, object schema) {
 		}
 		expand := kubernetesType(element) == ""
 		if earlier, found := p.find(element); found {
-			expand, text = false, fmt.Sprintf("%s Its fields are those of `%s` in %s.", text, earlier.path, link(earlier.kind))
+			expand, text = false, fmt.Sprintf("%s Its fields are those of `%s` in %s.", text, earlier.path,
+				link(earlier.kind))
 		}
-		fmt.Fprintf(p, "| `%s` | %s | %s |\n", prefix+name, kind, strings.ReplaceAll(strings.TrimSpace(text), "|", `\|`))
+		fmt.Fprintf(p, "| `%s` | %s | %s |\n", prefix+name, kind,
+			strings.ReplaceAll(strings.TrimSpace(text), "|", `\|`))
 		if expand {
 			p.spelt = append(p.spelt, place{p.kind, path, element.Properties})
 			p.fields(path+".", element)

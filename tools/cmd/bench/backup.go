@@ -92,7 +92,8 @@ func (s *vault) fill(namespace string, count int) time.Duration {
 	}
 	start := time.Now()
 	each(s.t, count, func(ctx context.Context, i int) error {
-		_, err := s.send(ctx, http.MethodPost, namespace, "", fmt.Sprintf(`{"metadata":{"name":"item-%06d"},"data":{"text":"%s"}}`, i, texts[i%len(texts)]))
+		_, err := s.send(ctx, http.MethodPost, namespace, "",
+			fmt.Sprintf(`{"metadata":{"name":"item-%06d"},"data":{"text":"%s"}}`, i, texts[i%len(texts)]))
 		return err
 	})
 	return time.Since(start)
@@ -100,7 +101,8 @@ func (s *vault) fill(namespace string, count int) time.Duration {
 
 // list pages through the objects with client-go's client for any kind.
 func (s *vault) list(namespace string, count int) time.Duration {
-	configMaps := dynamic.NewForConfigOrDie(s.config).Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(namespace)
+	configMaps := dynamic.NewForConfigOrDie(s.config).Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).
+		Namespace(namespace)
 	start, seen := time.Now(), 0
 	for token, more := "", true; more; more = token != "" {
 		page, err := configMaps.List(context.Background(), metav1.ListOptions{Limit: pageSize, Continue: token})
@@ -115,7 +117,8 @@ func (s *vault) list(namespace string, count int) time.Duration {
 func (s *vault) drain(namespace string) time.Duration {
 	start := time.Now()
 	for token, more := "", true; more; {
-		head, err := s.send(context.Background(), http.MethodGet, namespace, fmt.Sprintf("limit=%d&continue=%s", pageSize, token), "")
+		head, err := s.send(context.Background(), http.MethodGet, namespace,
+			fmt.Sprintf("limit=%d&continue=%s", pageSize, token), "")
 		require.NoError(s.t, err)
 		_, token, more = strings.Cut(head, `"continue":"`)
 		token, _, _ = strings.Cut(token, `"`)
@@ -172,7 +175,9 @@ func (s *vault) backUp(namespace string, count int, into *runs) {
 
 func (s *vault) restore(namespace string, count int, into *runs) {
 	restore := &v1alpha1.Restore{ObjectMeta: e2e.Named(namespace)}
-	restore.Spec.BackupName, restore.Spec.NamespaceMapping = namespace, map[string]string{namespace: namespace + "-copy"}
+	restore.Spec.BackupName, restore.Spec.NamespaceMapping = namespace, map[string]string{
+		namespace: namespace + "-copy",
+	}
 	s.run(&v1alpha1.RestoreList{}, restore, &restore.Status.RunStatus, into)
 	require.EqualValues(s.t, count+1, restore.Status.Progress.ItemsRestored)
 }
@@ -197,13 +202,21 @@ func (b *bench) backup(t testbed.T) {
 		})
 	}
 	memory := func(job string, small, large runs) {
-		b.report.add("Peak memory of a "+job+" of ten times the objects", large.peakMiB.median()/small.peakMiB.median(), 1.25, "x",
+		b.report.add("Peak memory of a "+job+" of ten times the objects",
+			large.peakMiB.median()/small.peakMiB.median(), 1.25, "x",
 			map[string]samples{fmt.Sprint(few, ", MiB"): small.peakMiB, fmt.Sprint(many, ", MiB"): large.peakMiB})
 	}
 	memory("backup", small, large)
 	memory("restore", smallRestore, largeRestore)
-	b.report.add(fmt.Sprintf("Backup of %d objects of 20 KB, against listing them", many), large.seconds.median()/listed.median(), 1.5, "x",
-		map[string]samples{"backup, s": large.seconds, "backup, CPU s": large.cpuSeconds, "list, s": listed, "list without decoding, s": drained})
-	b.report.add("Restore of those objects, against creating them", largeRestore.seconds.median()/created.median(), 1.3, "x",
-		map[string]samples{"restore, s": largeRestore.seconds, "restore, CPU s": largeRestore.cpuSeconds, "create, s": created})
+	b.report.add(fmt.Sprintf("Backup of %d objects of 20 KB, against listing them", many),
+		large.seconds.median()/listed.median(), 1.5, "x",
+		map[string]samples{
+			"backup, s": large.seconds, "backup, CPU s": large.cpuSeconds, "list, s": listed,
+			"list without decoding, s": drained,
+		})
+	b.report.add("Restore of those objects, against creating them",
+		largeRestore.seconds.median()/created.median(), 1.3, "x",
+		map[string]samples{
+			"restore, s": largeRestore.seconds, "restore, CPU s": largeRestore.cpuSeconds, "create, s": created,
+		})
 }

@@ -20,7 +20,8 @@ func (r *report) writeChart(path string) error {
 		colour := map[bool]string{true: "#2a7f62", false: "#c8553d"}[m.Met]
 		fmt.Fprintf(&bars, `<text x="%d" y="%d" text-anchor="end">%s</text>`, left-8, y, html.EscapeString(m.Name))
 		fmt.Fprintf(&bars, `<rect x="%d" y="%d" width="%.0f" height="16" fill="%s"/>`, left, y-12, width, colour)
-		fmt.Fprintf(&bars, `<text x="%.0f" y="%d">%.3g %s</text>`+"\n", left+max(width, targetWidth)+8, y, m.Value, m.Unit)
+		fmt.Fprintf(&bars, `<text x="%.0f" y="%d">%.3g %s</text>`+"\n", left+max(width, targetWidth)+8, y,
+			m.Value, m.Unit)
 		y += row
 	}
 	const page = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 880 %[1]d" font-family="sans-serif" font-size="13" fill="#222">

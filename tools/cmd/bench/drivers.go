@@ -37,7 +37,8 @@ func newFleet(t testbed.T, count int) *fleet {
 	s := &fleet{site: newSite(t, "ceph", false), count: count}
 	s.watcher = s.watch(
 		appsv1.SchemeGroupVersion.WithResource("daemonsets"), appsv1.SchemeGroupVersion.WithResource("deployments"),
-		storagev1.SchemeGroupVersion.WithResource("csidrivers"), networkingv1.SchemeGroupVersion.WithResource("networkpolicies"))
+		storagev1.SchemeGroupVersion.WithResource("csidrivers"),
+		networkingv1.SchemeGroupVersion.WithResource("networkpolicies"))
 	return s
 }
 
@@ -98,7 +99,8 @@ func (b *bench) drivers(t testbed.T) {
 			plugin.add(s.serve(false))
 			s.host.WaitIdle()
 			wasted = append(wasted, float64(max(0, len(s.host.Writes(mark))-count*writesPerDriver)))
-			objects = s.record(&storagev1.CSIDriverList{}, &appsv1.DeploymentList{}, &appsv1.DaemonSetList{}, &networkingv1.NetworkPolicyList{})
+			objects = s.record(&storagev1.CSIDriverList{}, &appsv1.DeploymentList{}, &appsv1.DaemonSetList{},
+				&networkingv1.NetworkPolicyList{})
 			writes = append(writes, s.restartWrites())
 			for i := range min(count, 7) {
 				s.damage(i, &repaired)
@@ -115,8 +117,10 @@ func (b *bench) drivers(t testbed.T) {
 	b.report.ratio("Those Drivers, plugin against linked in", 1.05, "plugin", plugin, "linked", linked)
 	b.report.add("Wasted writes for those Drivers", wasted.percentile(1), 0, "writes", nil)
 	b.report.add("Writes at a restart with those Drivers", writes.percentile(1), 0, "writes", nil)
-	b.report.ratio("Repair of a deleted DaemonSet, against one bare write", 3, "repair", repaired.deleted, "create", repaired.create)
-	b.report.ratio("Repair of an edited DaemonSet, against one bare write", 3, "repair", repaired.edited, "update", repaired.update)
+	b.report.ratio("Repair of a deleted DaemonSet, against one bare write", 3, "repair", repaired.deleted,
+		"create", repaired.create)
+	b.report.ratio("Repair of an edited DaemonSet, against one bare write", 3, "repair", repaired.edited,
+		"update", repaired.update)
 	b.report.ratio("Ten times the Drivers", 11, fmt.Sprint(count), plugin, fmt.Sprint(b.size(10)), tenth)
 }
 
@@ -127,8 +131,13 @@ func (b *bench) clutter(t testbed.T) {
 	fleets := [2]*fleet{newFleet(t, 1), newFleet(t, 1)}
 	data := strings.Repeat("x", 10_000)
 	each(t, count, func(ctx context.Context, i int) error {
-		unrelated := &corev1.ConfigMap{ObjectMeta: e2e.In(e2e.DefaultNamespace, fmt.Sprint("unrelated-", i)), Data: map[string]string{"data": data}}
-		unrelated.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"data":{"data":%q}}`, data)}
+		unrelated := &corev1.ConfigMap{
+			ObjectMeta: e2e.In(e2e.DefaultNamespace, fmt.Sprint("unrelated-", i)),
+			Data:       map[string]string{"data": data},
+		}
+		unrelated.Annotations = map[string]string{
+			corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"data":{"data":%q}}`, data),
+		}
 		return fleets[1].Client.Create(ctx, unrelated)
 	})
 	for _, s := range fleets {
@@ -141,7 +150,9 @@ func (b *bench) clutter(t testbed.T) {
 			resident[i], anonymous[i] = append(resident[i], all), append(anonymous[i], own)
 		}
 	}
-	b.report.add(fmt.Sprintf("More RSS with %d unrelated ConfigMaps", count), resident[1].median()-resident[0].median(), 10, "MiB", map[string]samples{
-		"RSS without, MiB": resident[0], "RSS with, MiB": resident[1], "anonymous without, MiB": anonymous[0], "anonymous with, MiB": anonymous[1],
-	})
+	b.report.add(fmt.Sprintf("More RSS with %d unrelated ConfigMaps", count), resident[1].median()-resident[0].median(),
+		10, "MiB", map[string]samples{
+			"RSS without, MiB": resident[0], "RSS with, MiB": resident[1], "anonymous without, MiB": anonymous[0],
+			"anonymous with, MiB": anonymous[1],
+		})
 }

@@ -44,7 +44,9 @@ func (s *site) record(lists ...client.ObjectList) []client.Object {
 
 // replay times the creation of the sources and, as the floor, of all that they
 // lead to. also, if not nil, is called before each object's creation.
-func (s *site) replay(w *watcher, sources []*unstructured.Unstructured, objects []client.Object, also func(context.Context, int) error) time.Duration {
+func (s *site) replay(
+	w *watcher, sources []*unstructured.Unstructured, objects []client.Object, also func(context.Context, int) error,
+) time.Duration {
 	const (
 		finalizer = `{"metadata":{"finalizers":["orlop.dev/cleanup"]}}`
 		ready     = `{"conditions":[{"type":"Ready","status":"True","reason":"Ready","message":"","lastTransitionTime":"2030-01-01T00:00:00Z"}]}`
@@ -55,7 +57,8 @@ func (s *site) replay(w *watcher, sources []*unstructured.Unstructured, objects 
 	return w.time(len(objects), func() {
 		s.createSources(sources)
 		each(s.t, len(sources), func(ctx context.Context, i int) error {
-			if err := host.Patch(ctx, sources[i], client.RawPatch(types.MergePatchType, []byte(finalizer))); err != nil {
+			if err := host.Patch(ctx, sources[i],
+				client.RawPatch(types.MergePatchType, []byte(finalizer))); err != nil {
 				return err
 			}
 			sources[i].Object["status"] = status
@@ -74,7 +77,9 @@ func (s *site) replay(w *watcher, sources []*unstructured.Unstructured, objects 
 
 // spreadContainers returns replay's also for making containers, given by account. They
 // are spread among the objects, so that both servers are kept busy.
-func spreadContainers(t testbed.T, storage *azurite.Server, containers map[string][]string, objects int) func(context.Context, int) error {
+func spreadContainers(
+	t testbed.T, storage *azurite.Server, containers map[string][]string, objects int,
+) func(context.Context, int) error {
 	var creates []func(context.Context) error
 	for account, names := range containers {
 		blobs := storage.Client(t, account)

@@ -51,7 +51,9 @@ func newKubeflowSite(t testbed.T, tenants int) *kubeflowSite {
 	for i := range tenants {
 		if i%bucketTenants == 0 {
 			container := fmt.Sprint("bucket", len(buckets))
-			buckets = append(buckets, bucket{BucketName: container, PVName: container, Writers: []string{name(i)}, SPN: "geo"})
+			buckets = append(buckets, bucket{
+				BucketName: container, PVName: container, Writers: []string{name(i)}, SPN: "geo",
+			})
 		}
 		last := &buckets[len(buckets)-1]
 		last.Readers = append(last.Readers, name(i))
@@ -59,8 +61,9 @@ func newKubeflowSite(t testbed.T, tenants int) *kubeflowSite {
 	shared, err := json.Marshal(buckets)
 	require.NoError(t, err)
 	entry := func(name, secret string, readOnly bool) string {
-		return fmt.Sprintf(`{"name": %q, "classification": "unclassified", "secretRef": "%s/orlop-system", "capacity": 10, `+
-			`"readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
+		return fmt.Sprintf(
+			`{"name": %q, "classification": "unclassified", "secretRef": "%s/orlop-system", "capacity": 10, `+
+				`"readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
 	}
 	for _, a := range []string{account, protectedAccount} {
 		s.Create(&corev1.Secret{ObjectMeta: e2e.In(e2e.DefaultNamespace, a), StringData: map[string]string{
@@ -70,7 +73,8 @@ func newKubeflowSite(t testbed.T, tenants int) *kubeflowSite {
 	files := s.Namespace("daaas-system", nil).Name
 	s.Create(
 		&corev1.ConfigMap{ObjectMeta: e2e.In(files, "instances"), Data: map[string]string{
-			"instances.json": entry("standard", account, false) + entry("view", account, true) + entry("protected", protectedAccount, false),
+			"instances.json": entry("standard", account, false) + entry("view", account, true) +
+				entry("protected", protectedAccount, false),
 		}},
 		&corev1.ConfigMap{ObjectMeta: e2e.In(files, "fdi-aaw-configuration"), Data: map[string]string{
 			"fdi-unclassified-internal.json": string(shared),
@@ -102,7 +106,8 @@ func (s *kubeflowSite) awaitOwnerKind(tenant string) {
 }
 
 func (s *kubeflowSite) sources() []*unstructured.Unstructured {
-	return e2e.Decode(s.t, fmt.Sprintf(`{apiVersion: azureblob.orlop.dev/v1alpha1, kind: KubeflowStorage, metadata: {name: aaw}, spec: {
+	return e2e.Decode(s.t,
+		fmt.Sprintf(`{apiVersion: azureblob.orlop.dev/v1alpha1, kind: KubeflowStorage, metadata: {name: aaw}, spec: {
   envFrom: [{kind: ConfigMap, namespace: daaas-system, name: env}], instancesFrom: {namespace: daaas-system, name: instances},
   endpoint: "%s/{account}"}}`, s.storage.URL))
 }
@@ -131,11 +136,15 @@ func (b *bench) kubeflow(t testbed.T) {
 		})
 		fresh(t, func(t testbed.T) {
 			s := newKubeflowSite(t, tenants)
-			floor.add(s.replay(s.watcher, s.sources(), objects, spreadContainers(t, s.storage, containers, len(objects))))
+			floor.add(s.replay(s.watcher, s.sources(), objects,
+				spreadContainers(t, s.storage, containers, len(objects))))
 		})
 	}
-	b.report.ratio(fmt.Sprintf("A new Kubeflow site of %d, against the floor", tenants), 1.2, "Orlop", orlop, "floor", floor)
-	b.report.add("Passes for each of its claims", passes.median(), 5, "passes", map[string]samples{"CPU of host and plugin, s": cpu})
+	b.report.ratio(fmt.Sprintf("A new Kubeflow site of %d, against the floor", tenants), 1.2, "Orlop",
+		orlop, "floor", floor)
+	b.report.add("Passes for each of its claims", passes.median(), 5, "passes", map[string]samples{
+		"CPU of host and plugin, s": cpu,
+	})
 	b.report.add("Plugin calls for each of its claims", calls.median(), 5, "calls", nil)
 	b.report.add("API requests for each of its claims", requests.median(), 5, "requests", nil)
 }

@@ -53,10 +53,11 @@ func main() {
 	for _, g := range groups {
 		names = append(names, g.name)
 	}
-	flag.Func("only", "run only the groups that match this `regexp`: "+strings.Join(names, ", "), func(pattern string) (err error) {
-		only, err = regexp.Compile(pattern)
-		return err
-	})
+	flag.Func("only", "run only the groups that match this `regexp`: "+strings.Join(names, ", "),
+		func(pattern string) (err error) {
+			only, err = regexp.Compile(pattern)
+			return err
+		})
 	flag.Parse()
 	err := b.run(only, *output)
 	if err == nil && *chart != "" {

@@ -23,7 +23,8 @@ const deletedShare = 20
 func teams(count int) (namespaces, shares string) {
 	var n, s strings.Builder
 	for i := range count {
-		fmt.Fprintf(&n, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: team-%d, labels: {team: t%[1]d}}}\n", i)
+		fmt.Fprintf(&n,
+			"---\n{apiVersion: v1, kind: Namespace, metadata: {name: team-%d, labels: {team: t%[1]d}}}\n", i)
 		fmt.Fprintf(&s, `---
 {apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data-%d},
   spec: {backend: bench, capacity: 1Ti, deletionPolicy: Delete, writers: {selector: {matchLabels: {team: t%[1]d}}}}}
@@ -63,10 +64,13 @@ func (b *bench) many(t testbed.T) {
 		}
 	}
 	small, large := fmt.Sprint(sizes[0]), fmt.Sprint(sizes[1])
-	b.report.ratio("CPU for ten times the Shares: render", 12, fmt.Sprint(2*sizes[1]), at[1].render, fmt.Sprint(2*sizes[0]), at[0].render)
+	b.report.ratio("CPU for ten times the Shares: render", 12, fmt.Sprint(2*sizes[1]), at[1].render,
+		fmt.Sprint(2*sizes[0]), at[0].render)
 	b.report.ratio("CPU for ten times the Shares: a restart", 12, large, at[1].restart, small, at[0].restart)
-	b.report.ratio("CPU for ten times the Shares: a label on every namespace", 12, large, at[1].relabel, small, at[0].relabel)
-	b.report.ratio("CPU for ten times the Shares: deleting a twentieth", 12, large, at[1].deletion, small, at[0].deletion)
+	b.report.ratio("CPU for ten times the Shares: a label on every namespace", 12, large, at[1].relabel,
+		small, at[0].relabel)
+	b.report.ratio("CPU for ten times the Shares: deleting a twentieth", 12, large, at[1].deletion, small,
+		at[0].deletion)
 	b.report.add("Passes for that label", passes.percentile(1), 0, "passes", nil)
 }
 
@@ -75,7 +79,8 @@ func (s *tenancy) renderCPU(count int) time.Duration {
 	namespaces, shares := teams(count)
 	backend := fmt.Sprintf("{apiVersion: %s, kind: Backend, metadata: {name: bench}, "+
 		"spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: bench}}}\n", v1alpha1.GroupVersion)
-	cmd := s.Command("render", "-f", testbed.WriteFile(s.t, testbed.TempDir(s.t), "site.yaml", []byte("---\n"+backend+namespaces+shares)))
+	cmd := s.Command("render", "-f",
+		testbed.WriteFile(s.t, testbed.TempDir(s.t), "site.yaml", []byte("---\n"+backend+namespaces+shares)))
 	result := e2e.Exec(s.t, cmd)
 	require.Zero(s.t, result.Code, result.Stderr)
 	require.Equal(s.t, count, strings.Count(result.Stdout, "kind: PersistentVolumeClaim\n"))
@@ -84,7 +89,9 @@ func (s *tenancy) renderCPU(count int) time.Duration {
 
 func (s *tenancy) relabel(namespaces []*unstructured.Unstructured) {
 	label := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"cost-centre":"7"}}}`))
-	each(s.t, len(namespaces), func(ctx context.Context, i int) error { return s.Client.Patch(ctx, namespaces[i], label) })
+	each(s.t, len(namespaces), func(ctx context.Context, i int) error {
+		return s.Client.Patch(ctx, namespaces[i], label)
+	})
 }
 
 func (s *tenancy) deleteAll(shares []*unstructured.Unstructured) {

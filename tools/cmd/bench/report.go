@@ -53,7 +53,9 @@ func newReport(rounds int, scale float64) report {
 }
 
 func (r *report) add(name string, value, most float64, unit string, readings map[string]samples) {
-	r.Measures = append(r.Measures, measure{Name: name, Value: value, Unit: unit, Most: most, Met: value <= most, Samples: readings})
+	r.Measures = append(r.Measures, measure{
+		Name: name, Value: value, Unit: unit, Most: most, Met: value <= most, Samples: readings,
+	})
 	fmt.Fprintf(os.Stderr, "  %s: %.3g %s\n", name, value, unit)
 }
 
@@ -72,7 +74,8 @@ func (r *report) write(path string) error {
 
 func (r *report) table() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s; median of %d\n\n| Measure | Result | Target | Met | Medians |\n|---|---|---|---|---|\n", r.Hardware, r.Rounds)
+	fmt.Fprintf(&out, "%s; median of %d\n\n| Measure | Result | Target | Met | Medians |\n|---|---|---|---|---|\n",
+		r.Hardware, r.Rounds)
 	for _, m := range r.Measures {
 		var medians []string
 		for what, readings := range m.Samples {
@@ -80,7 +83,8 @@ func (r *report) table() string {
 		}
 		slices.Sort(medians)
 		met := map[bool]string{true: "yes", false: "no"}[m.Met]
-		fmt.Fprintf(&out, "| %s | %.3g %s | at most %g | %s | %s |\n", m.Name, m.Value, m.Unit, m.Most, met, strings.Join(medians, "; "))
+		fmt.Fprintf(&out, "| %s | %.3g %s | at most %g | %s | %s |\n", m.Name, m.Value, m.Unit, m.Most,
+			met, strings.Join(medians, "; "))
 	}
 	return out.String()
 }

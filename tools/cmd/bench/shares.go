@@ -33,8 +33,12 @@ type tenancy struct {
 }
 
 func newTenancy(t testbed.T, tenants int, binder bool) *tenancy {
-	s := &tenancy{site: newSite(t, "azure-blob", binder), tenants: tenants, storage: azurite.Start(t, azurite.Options{})}
-	each(t, tenants, func(ctx context.Context, i int) error { return s.Client.Create(ctx, tenant(fmt.Sprint("tenant-", i))) })
+	s := &tenancy{
+		site: newSite(t, "azure-blob", binder), tenants: tenants, storage: azurite.Start(t, azurite.Options{}),
+	}
+	each(t, tenants, func(ctx context.Context, i int) error {
+		return s.Client.Create(ctx, tenant(fmt.Sprint("tenant-", i)))
+	})
 	s.Apply(fmt.Sprintf(`
 {apiVersion: v1, kind: Secret, metadata: {namespace: orlop-system, name: bench}, stringData: {azurestorageaccountname: %s, azurestorageaccountkey: %q}}
 ---
@@ -85,7 +89,8 @@ func (b *bench) shares(t testbed.T) {
 		fresh(t, func(t testbed.T) {
 			s := newTenancy(t, tenants, false)
 			plugin.add(s.serve(false))
-			objects, containers = s.record(&corev1.PersistentVolumeList{}, &corev1.PersistentVolumeClaimList{}), s.storage.Containers(t, account)
+			objects, containers = s.record(&corev1.PersistentVolumeList{}, &corev1.PersistentVolumeClaimList{}),
+				s.storage.Containers(t, account)
 			before := len(s.storage.Requests(t))
 			writes = append(writes, s.restartWrites())
 			calls = append(calls, float64(len(s.storage.Requests(t))-before))
@@ -97,7 +102,8 @@ func (b *bench) shares(t testbed.T) {
 		})
 		fresh(t, func(t testbed.T) { linked.add(newTenancy(t, tenants, false).serve(true)) })
 	}
-	b.report.ratio(fmt.Sprintf("%d tenants x 4 volumes, against the floor", tenants), 1.3, "Orlop", plugin, "floor", floor)
+	b.report.ratio(fmt.Sprintf("%d tenants x 4 volumes, against the floor", tenants), 1.3, "Orlop", plugin,
+		"floor", floor)
 	b.report.ratio("Those tenants, plugin against linked in", 1.05, "plugin", plugin, "linked", linked)
 	b.report.add("Writes at a restart with those tenants", writes.percentile(1), 0, "writes", nil)
 	b.report.add("Azure calls at that restart", calls.percentile(1), 1, "calls", nil)
@@ -120,17 +126,24 @@ func (b *bench) growth(t testbed.T) {
 				resident, anonymous := s.memory()
 				at[i].resident, at[i].anonymous = append(at[i].resident, resident), append(at[i].anonymous, anonymous)
 				for n := range newcomers {
-					at[i].newcomer.add(s.watcher.time(objectsPerTenant, func() { s.Create(tenant(fmt.Sprint("newcomer-", n))) }))
+					at[i].newcomer.add(s.watcher.time(objectsPerTenant, func() {
+						s.Create(tenant(fmt.Sprint("newcomer-", n)))
+					}))
 				}
 			})
 		}
 	}
 	small, large := fmt.Sprint(sizes[0]), fmt.Sprint(sizes[1])
 	b.report.ratio("Ten times the tenants", 11, large, at[1].all, small, at[0].all)
-	b.report.ratio(fmt.Sprintf("A new tenant among %s, against %s", large, small), 1.2, large, at[1].newcomer, small, at[0].newcomer)
+	b.report.ratio(fmt.Sprintf("A new tenant among %s, against %s", large, small), 1.2, large, at[1].newcomer,
+		small, at[0].newcomer)
 	for i, most := range []float64{60, 300} {
-		b.report.add(fmt.Sprintf("Anonymous memory at rest, %d tenants x 4", sizes[i]), at[i].anonymous.median(), most, "MiB",
-			map[string]samples{"RSS, MiB": at[i].resident, "anonymous, MiB": at[i].anonymous, "anonymous as the work ends, MiB": at[i].burst})
+		b.report.add(fmt.Sprintf("Anonymous memory at rest, %d tenants x 4", sizes[i]),
+			at[i].anonymous.median(), most, "MiB",
+			map[string]samples{
+				"RSS, MiB": at[i].resident, "anonymous, MiB": at[i].anonymous,
+				"anonymous as the work ends, MiB": at[i].burst,
+			})
 	}
 }
 
@@ -148,5 +161,6 @@ func (b *bench) binding(t testbed.T) {
 		}
 		took.add(time.Since(start))
 	}
-	b.report.add("A new tenant until its claims are Bound, p95", took.percentile(0.95), 3, "s", map[string]samples{"s": took})
+	b.report.add("A new tenant until its claims are Bound, p95", took.percentile(0.95), 3, "s",
+		map[string]samples{"s": took})
 }

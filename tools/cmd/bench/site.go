@@ -25,7 +25,10 @@ type site struct {
 }
 
 func newSite(t testbed.T, provider string, binder bool) *site {
-	return &site{Env: e2e.Start(t, e2e.Options{Providers: []string{provider}, NoControllerManager: !binder}), t: t, provider: provider}
+	return &site{
+		Env: e2e.Start(t, e2e.Options{Providers: []string{provider}, NoControllerManager: !binder}), t: t,
+		provider: provider,
+	}
 }
 
 // startHost starts `orlop run`, or the same with its provider linked in.

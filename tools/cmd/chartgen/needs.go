@@ -104,11 +104,15 @@ func (n *needs) addProvider(ctx context.Context, p provider.Provider, descriptio
 	var found settings
 	for _, setting := range description.Settings {
 		found.Settings = append(found.Settings, setting.Name)
-		asNamespace, asSwitch := host{provider: p, setting: setting.Name, value: "tried"}, host{provider: p, setting: setting.Name, value: "true"}
+		asNamespace, asSwitch := host{provider: p, setting: setting.Name, value: "tried"}, host{
+			provider: p, setting: setting.Name, value: "true",
+		}
 		if rbac, err := asNamespace.rules(ctx); err == nil && rbac.Namespaced[asNamespace.value] != nil {
 			found.NamespaceSettings = append(found.NamespaceSettings, setting.Name)
 		} else if _, err := asSwitch.rules(ctx); err == nil {
-			if err := n.addDifference(ctx, rights{Provider: description.Name, Switch: setting.Name}, asSwitch, host{provider: p}); err != nil {
+			if err := n.addDifference(ctx, rights{
+				Provider: description.Name, Switch: setting.Name,
+			}, asSwitch, host{provider: p}); err != nil {
 				return err
 			}
 		}
@@ -148,7 +152,8 @@ func (n *needs) add(when rights, more, less controller.RBAC) {
 			when.OtherNamespaceRules[namespace] = rules
 		}
 	}
-	inNamespaces := len(when.NamespaceRules) + len(when.OtherNamespaceRules) + len(when.HomeRules) + len(when.MoverRules)
+	inNamespaces := len(when.NamespaceRules) + len(when.OtherNamespaceRules) + len(when.HomeRules) +
+		len(when.MoverRules)
 	if len(when.ClusterRules)+inNamespaces > 0 {
 		n.Rights = append(n.Rights, when)
 	}

@@ -15,7 +15,8 @@ func installWebhook(d *demo) {
 	const name = "pod-identity-webhook"
 	source := d.apply("aws-identity.yaml")[0]
 	d.env.WaitReason(source, "Progressing")
-	d.kubectl("get", "deployment/"+name, "service/"+name, "secret/"+name+"-tls", "mutatingwebhookconfiguration/"+name, "--namespace", source.GetNamespace())
+	d.kubectl("get", "deployment/"+name, "service/"+name, "secret/"+name+"-tls", "mutatingwebhookconfiguration/"+name,
+		"--namespace", source.GetNamespace())
 
 	secret := &corev1.Secret{ObjectMeta: e2e.In(source.GetNamespace(), name+"-tls")}
 	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: e2e.Named(name)}
@@ -27,7 +28,8 @@ func installWebhook(d *demo) {
 	trusted.Roots.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle)
 	_, err = pair.Leaf.Verify(trusted)
 	require.NoError(d, err)
-	d.say("The caBundle trusts the certificate for %s. The demo runs no pods, so the source stays Progressing.", trusted.DNSName)
+	d.say("The caBundle trusts the certificate for %s. The demo runs no pods, so the source stays Progressing.",
+		trusted.DNSName)
 
 	// With no pod behind it, the webhook would slow down every later step that makes one.
 	d.kubectl("delete", "podidentitywebhook", name, "--namespace", source.GetNamespace())

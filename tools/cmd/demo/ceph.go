@@ -15,7 +15,8 @@ func runCephDriver(d *demo) {
 	driver, profile := objects[0], objects[2]
 	d.env.WaitReason(driver, v1alpha1.ReasonProgressing)
 	d.env.WaitReady(profile)
-	d.kubectl("get", "drivers,csidrivers,deployments,daemonsets,networkpolicies", "--namespace", namespace, "-o", "name")
+	d.kubectl("get", "drivers,csidrivers,deployments,daemonsets,networkpolicies", "--namespace",
+		namespace, "-o", "name")
 	d.say("The Driver stays Progressing, since no kubelet runs its pods here.")
 
 	config := &corev1.ConfigMap{ObjectMeta: e2e.In(namespace, "ceph-csi-config")}
@@ -27,6 +28,8 @@ func runCephDriver(d *demo) {
 	d.env.Get(nodePlugin)
 	deleted := nodePlugin.UID
 	d.kubectl("delete", "daemonset", nodePlugin.Name, "--namespace", namespace, "--wait=false")
-	d.env.WaitFor(nodePlugin, func() bool { return nodePlugin.UID != deleted && nodePlugin.Status.ObservedGeneration > 0 })
+	d.env.WaitFor(nodePlugin, func() bool {
+		return nodePlugin.UID != deleted && nodePlugin.Status.ObservedGeneration > 0
+	})
 	d.say("%s is back, with a new UID.", nodePlugin.Name)
 }

@@ -104,5 +104,6 @@ Everything stays up until Ctrl-C. In another shell:
    tail -f %q
 
 Metrics are at %s/metrics, and Azurite is at %s.
-`, d.env.Cluster.Kubeconfig, testbed.Path(d, "bin"), filepath.Dir(kubectl), d.host.LogPath, d.host.MetricsURL, d.azurite.Endpoint(account))
+`, d.env.Cluster.Kubeconfig, testbed.Path(d, "bin"), filepath.Dir(kubectl), d.host.LogPath, d.host.MetricsURL,
+		d.azurite.Endpoint(account))
 }

@@ -57,7 +57,8 @@ func defineHost(d *demo) {
 			admitted, err := array.ISCSILogin(context.Background(), initiator)
 			require.NoError(d, err)
 			require.Equal(d, defined, admitted)
-			outcome += " A real iSCSI login with the node's IQN is " + map[bool]string{true: "accepted.", false: "refused."}[admitted]
+			outcome += " A real iSCSI login with the node's IQN is " +
+				map[bool]string{true: "accepted.", false: "refused."}[admitted]
 		}
 		d.say("%s", outcome)
 	}

@@ -42,7 +42,9 @@ func (m member) write(archive *tar.Writer) (err error) {
 			return err
 		}
 	}
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: m.name, Mode: m.mode, Size: int64(len(m.content)), ModTime: time.Unix(0, 0)}
+	header := &tar.Header{
+		Typeflag: tar.TypeReg, Name: m.name, Mode: m.mode, Size: int64(len(m.content)), ModTime: time.Unix(0, 0),
+	}
 	if strings.HasSuffix(m.name, "/") {
 		header.Typeflag = tar.TypeDir
 	}

@@ -79,7 +79,8 @@ func (c checkout) writeLayout(dir string, index v1.ImageIndex) error {
 	if err != nil {
 		return err
 	}
-	return folder.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": c.version}))
+	return folder.AppendIndex(index,
+		layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": c.version}))
 }
 
 // imageFor returns an image whose one layer is kept in layerFile.

@@ -45,7 +45,8 @@ func newCommand(c checkout) *cobra.Command {
 			return c.image(cmd.OutOrStdout(), out, targets, destination{push, authn.DefaultKeychain})
 		},
 	}
-	image.Flags().StringVar(&push, "push", "", "also push it to this `repository:tag`, logged in as Docker or Podman is")
+	image.Flags().StringVar(&push, "push", "",
+		"also push it to this `repository:tag`, logged in as Docker or Podman is")
 	for _, cmd := range []*cobra.Command{dist, image} {
 		cmd.Flags().StringVar(&out, "out", "dist", "`folder` to write to")
 		cmd.Flags().StringVar(&platforms, "platforms", "", "`os/arch` pairs, separated by commas")
@@ -60,7 +61,8 @@ func newCommand(c checkout) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			tags, err := release.Tag(c.root, args[0])
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Tagged. To publish:\n  git push --atomic origin HEAD %s\n", strings.Join(tags, " "))
+				fmt.Fprintf(cmd.OutOrStdout(), "Tagged. To publish:\n  git push --atomic origin HEAD %s\n",
+					strings.Join(tags, " "))
 			}
 			return err
 		},

@@ -28,7 +28,8 @@ func install() error {
 		return err
 	}
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		fmt.Fprintln(os.Stderr, "testbed: without micromamba, Kubernetes is compiled from source, once; that takes 15 CPU-minutes or more")
+		fmt.Fprintln(os.Stderr,
+			"testbed: without micromamba, Kubernetes is compiled from source, once; that takes 15 CPU-minutes or more")
 	}
 	for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
 		if _, err := testbed.Program(program); err != nil {

@@ -66,7 +66,8 @@ func generate(t *testing.T, name, kind string) project {
 	assert.Empty(t, p.run("go", "fmt", "./..."), "files were not formatted")
 	assert.Contains(t, p.run("make", "test"), "ok")
 	p.run("make", "build")
-	assert.NotContains(t, p.run(p.orlop(), "provider", "test", "bin/orlop-provider-"+name, "-f", "example.yaml"), "FAIL")
+	assert.NotContains(t, p.run(p.orlop(), "provider", "test", "bin/orlop-provider-"+name, "-f",
+		"example.yaml"), "FAIL")
 	return p
 }
 
@@ -96,7 +97,8 @@ func TestANewVolumeProviderServesAShare(t *testing.T) {
 	debugged.Env = []string{"ORLOP_PLUGIN_DEBUG=" + socket}
 	process := testbed.StartProcess(t, debugged, filepath.Join(p.dir, "debug.log"))
 	p.env.Eventually(func(t testbed.T) { assert.Contains(t, process.Log(), "--plugin-attach acme="+socket) })
-	assert.Contains(t, p.run(p.orlop(), "render", "-f", "example.yaml", "--plugin-attach", "acme="+socket), "volume: orlop_scratch_default")
+	assert.Contains(t, p.run(p.orlop(), "render", "-f", "example.yaml", "--plugin-attach", "acme="+socket),
+		"volume: orlop_scratch_default")
 }
 
 func TestANewBlockProviderMakesAndGrowsAVolume(t *testing.T) {

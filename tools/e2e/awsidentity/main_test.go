@@ -80,8 +80,10 @@ metadata: {name: ` + name + `, namespace: ` + namespace + `}
 func TestMain(m *testing.M) {
 	flags := []string{"--watch-namespaces", namespace}
 	e2e.Main(m, e2e.Options{
-		Providers:           []string{"aws-identity"},
-		Host:                e2e.HostOptions{Args: flags, InstallArgs: flags, Env: []string{"AWS_POD_IDENTITY_WEBHOOK_IMAGE=" + image}},
+		Providers: []string{"aws-identity"},
+		Host: e2e.HostOptions{
+			Args: flags, InstallArgs: flags, Env: []string{"AWS_POD_IDENTITY_WEBHOOK_IMAGE=" + image},
+		},
 		NoControllerManager: true,
 		Prepare:             func(env *e2e.Env) { env.Apply(openShiftCRDs) },
 	})
@@ -127,7 +129,8 @@ func newCluster(t *testing.T) *cluster {
 	t.Cleanup(func() {
 		c.Kubectl("delete", "-n", namespace, "--ignore-not-found", "--timeout=2m",
 			"podidentitywebhook/"+name, "infrastructure/cluster")
-		c.Kubectl("delete", "-n", namespace, "--all", "serviceaccounts,services,secrets,deployments,poddisruptionbudgets")
+		c.Kubectl("delete", "-n", namespace, "--all",
+			"serviceaccounts,services,secrets,deployments,poddisruptionbudgets")
 		c.Kubectl("delete", "-n", namespace, "--ignore-not-found", "role/"+name, "rolebinding/"+name)
 	})
 	return c
@@ -137,7 +140,9 @@ func newCluster(t *testing.T) *cluster {
 func (c *cluster) rollOut() {
 	c.t.Helper()
 	c.WaitExists(c.deployment)
-	status := fmt.Sprintf(`{"status":{"observedGeneration":%d,"replicas":%d,"updatedReplicas":%[2]d,"readyReplicas":%[2]d,"availableReplicas":%[2]d}}`,
+	status := fmt.Sprintf(
+		`{"status":{"observedGeneration":%d,"replicas":%d,"updatedReplicas":%[2]d,"readyReplicas":%[2]d,"availableReplicas":%[2]d}}`,
 		c.deployment.Generation, *c.deployment.Spec.Replicas)
-	require.NoError(c.t, c.Client.Status().Patch(c.t.Context(), c.deployment, client.RawPatch(types.MergePatchType, []byte(status))))
+	require.NoError(c.t, c.Client.Status().Patch(c.t.Context(), c.deployment,
+		client.RawPatch(types.MergePatchType, []byte(status))))
 }

@@ -132,7 +132,8 @@ func TestTheOldLayoutKeepsServingUntilItsRolloutIsApproved(t *testing.T) {
 		t.Run(manager, func(t *testing.T) {
 			c := newCluster(t)
 			c.Apply(infrastructureYAML("us-west-2", "HighlyAvailable"))
-			c.predecessor(manager, "9443", "6443", "aws.mutate.io", "amazonaws.com", `"--aws-default-region=us-west-2",`, "", `"hostUsers":false,`, "")
+			c.predecessor(manager, "9443", "6443", "aws.mutate.io", "amazonaws.com",
+				`"--aws-default-region=us-west-2",`, "", `"hostUsers":false,`, "")
 			c.Apply(sourceYAML)
 			c.WaitReason(c.source, "RolloutHeld")
 			c.host.WaitIdle()

@@ -20,7 +20,9 @@ import (
 func (c *cluster) waitTrusted() *corev1.Secret {
 	c.t.Helper()
 	c.WaitExists(c.deployment)
-	secret := &corev1.Secret{ObjectMeta: e2e.In(namespace, c.deployment.Spec.Template.Spec.Volumes[0].Secret.SecretName)}
+	secret := &corev1.Secret{
+		ObjectMeta: e2e.In(namespace, c.deployment.Spec.Template.Spec.Volumes[0].Secret.SecretName),
+	}
 	c.Eventually(func(t testbed.T) {
 		c.For(t).Get(secret)
 		c.For(t).Get(c.configuration)
@@ -70,7 +72,9 @@ func TestAMissingSecretKeepsWhatRunsUntilItAppears(t *testing.T) {
 	assert.Equal(t, issued.UID, c.waitTrusted().UID)
 
 	c.Create(&corev1.Secret{ObjectMeta: e2e.In(namespace, "mine"), Data: issued.Data})
-	c.WaitFor(c.deployment, func() bool { return c.deployment.Spec.Template.Spec.Volumes[0].Secret.SecretName == "mine" })
+	c.WaitFor(c.deployment, func() bool {
+		return c.deployment.Spec.Template.Spec.Volumes[0].Secret.SecretName == "mine"
+	})
 	c.waitTrusted()
 }
 

@@ -45,7 +45,8 @@ func TestALargeFileAppearsWholeOrNotAtAll(t *testing.T) {
 
 	for _, cause := range []error{io.ErrUnexpectedEOF, fmt.Errorf("the sender went away: %w", io.EOF)} {
 		for _, size := range []int{10, manyBlocks} {
-			require.Error(t, put(t, backend, "backups/one.tar", io.MultiReader(bytes.NewReader(make([]byte, size)), iotest.ErrReader(cause))))
+			require.Error(t, put(t, backend, "backups/one.tar",
+				io.MultiReader(bytes.NewReader(make([]byte, size)), iotest.ErrReader(cause))))
 		}
 	}
 	assert.True(t, bytes.Equal(data, get(t, backend, "backups/one.tar")))
@@ -65,12 +66,14 @@ func TestPrefixesKeepStoresApart(t *testing.T) {
 
 func TestBackupsAndTenantsNeverShareAContainer(t *testing.T) {
 	p, volumes := azureblob.New(), backendWith(t, nil, keySecret(t))
-	require.NoError(t, put(t, backendWith(t, config{"container": "vault-first"}, keySecret(t)), "key", strings.NewReader("x")))
+	require.NoError(t, put(t, backendWith(t, config{"container": "vault-first"}, keySecret(t)), "key",
+		strings.NewReader("x")))
 	share := provider.Share{Name: "home"}
-	ensured, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: volumes, Volumes: []provider.Volume{
-		{Name: "vault-first", Share: share, Tenant: "vault-first", Adopt: true},
-		{Name: "tenant-first", Share: share, Tenant: "tenant-first"},
-	}})
+	ensured, err := p.EnsureVolumes(t.Context(),
+		provider.EnsureVolumesRequest{Backend: volumes, Volumes: []provider.Volume{
+			{Name: "vault-first", Share: share, Tenant: "vault-first", Adopt: true},
+			{Name: "tenant-first", Share: share, Tenant: "tenant-first"},
+		}})
 	require.NoError(t, err)
 	require.NotNil(t, ensured.Results[0].Err)
 	assert.Contains(t, ensured.Results[0].Err.Message, "holds backups")
@@ -80,10 +83,14 @@ func TestBackupsAndTenantsNeverShareAContainer(t *testing.T) {
 }
 
 func TestAStoreNeedsRightsOnItsContainerOnly(t *testing.T) {
-	signed, err := newContainer(t, "vault-scoped").GetSASURL(sas.ContainerPermissions{Read: true, Write: true, Delete: true, List: true}, time.Now().Add(time.Hour), nil)
+	signed, err := newContainer(t, "vault-scoped").GetSASURL(sas.ContainerPermissions{
+		Read: true, Write: true, Delete: true, List: true,
+	}, time.Now().Add(time.Hour), nil)
 	require.NoError(t, err)
 	_, token, _ := strings.Cut(signed, "?")
-	backend := backendWith(t, config{"container": "vault-scoped"}, provider.Credentials{"azurestorageaccountsastoken": token})
+	backend := backendWith(t, config{"container": "vault-scoped"}, provider.Credentials{
+		"azurestorageaccountsastoken": token,
+	})
 
 	_, err = azureblob.New().CheckBackend(t.Context(), provider.CheckBackendRequest{Backend: backend})
 	require.NoError(t, err)

@@ -35,7 +35,9 @@ func TestConformance(t *testing.T) {
 	fixture.Backend = backendWith(t, config{"readerMount": readerMount}, keySecret(t))
 	fixture.ArchiveBackend = backendWith(t, config{"container": "conformance", "prefix": "cluster"}, keySecret(t))
 	fixture.ArchiveBackend.Name = "vault"
-	fixture.WrongCredentials = provider.Credentials{"azurestorageaccountname": account, "azurestorageaccountkey": "d3Jvbmcta2V5"}
+	fixture.WrongCredentials = provider.Credentials{
+		"azurestorageaccountname": account, "azurestorageaccountkey": "d3Jvbmcta2V5",
+	}
 	owner := storage(t).Client(t, account)
 	fixture.Hooks = providertest.Hooks{
 		MakeUnmarked: func(ctx context.Context, volume string) error {
@@ -49,5 +51,6 @@ func TestConformance(t *testing.T) {
 			return nil
 		},
 	}
-	providertest.Run(t, azureblob.New(), "github.com/orlop-storage/orlop/providers/azure-blob/cmd/orlop-provider-azure-blob", fixture)
+	providertest.Run(t, azureblob.New(),
+		"github.com/orlop-storage/orlop/providers/azure-blob/cmd/orlop-provider-azure-blob", fixture)
 }

@@ -36,7 +36,9 @@ type content struct {
 // contents returns the blobs below prefix, by their names without it.
 func contents(t *testing.T, c *container.Client, prefix string) map[string]content {
 	t.Helper()
-	page, err := c.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix, Include: container.ListBlobsInclude{Metadata: true}}).NextPage(t.Context())
+	page, err := c.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{
+		Prefix: &prefix, Include: container.ListBlobsInclude{Metadata: true},
+	}).NextPage(t.Context())
 	require.NoError(t, err)
 	all := map[string]content{}
 	// Asking for an encoding stops Go from undoing the blob's own.
@@ -54,7 +56,9 @@ func contents(t *testing.T, c *container.Client, prefix string) map[string]conte
 
 func copyOut(t *testing.T, volume, path string) (archive []byte, total int64) {
 	t.Helper()
-	out, err := azureblob.New().CopyOut(t.Context(), provider.CopyOutRequest{Backend: backendWith(t, nil, keySecret(t)), Volume: volume, Path: path})
+	out, err := azureblob.New().CopyOut(t.Context(), provider.CopyOutRequest{
+		Backend: backendWith(t, nil, keySecret(t)), Volume: volume, Path: path,
+	})
 	require.NoError(t, err)
 	return readAll(t, out.Body), out.Bytes
 }
@@ -68,12 +72,15 @@ func copyBack(t *testing.T, volume, path string, archive []byte) (provider.CopyB
 func TestACopyKeepsBytesHeadersAndMetadata(t *testing.T) {
 	from, to := newContainer(t, "copy-from"), newContainer(t, "copy-to")
 	described := &blockblob.UploadBufferOptions{
-		HTTPHeaders: &blob.HTTPHeaders{BlobContentType: new("text/csv"), BlobContentEncoding: new("gzip"), BlobCacheControl: new("no-cache")},
-		Metadata:    map[string]*string{"SurveyYear": new("2021")},
+		HTTPHeaders: &blob.HTTPHeaders{
+			BlobContentType: new("text/csv"), BlobContentEncoding: new("gzip"), BlobCacheControl: new("no-cache"),
+		},
+		Metadata: map[string]*string{"SurveyYear": new("2021")},
 	}
 	write(t, from, "2021/large.csv", noise(manyBlocks), described)
 	write(t, from, "2021/small.csv", noise(100), described)
-	write(t, from, "2021/folder", nil, &blockblob.UploadBufferOptions{Metadata: map[string]*string{"hdi_isfolder": new("true")}})
+	write(t, from, "2021/folder", nil,
+		&blockblob.UploadBufferOptions{Metadata: map[string]*string{"hdi_isfolder": new("true")}})
 	odd := []string{"empty", "folder/résumé #1?.txt", "slash/", "two//slashes"}
 	for i := range 40 {
 		odd = append(odd, fmt.Sprint("many/", i))
@@ -115,7 +122,9 @@ func TestACutCopyCanBeRepeatedAndOverwritesNothing(t *testing.T) {
 func TestNoFileLeavesItsFolder(t *testing.T) {
 	to := newContainer(t, "escape-to")
 	for _, header := range []tar.Header{
-		{Name: "../out"}, {Name: "/out"}, {Name: `..\out`}, {Name: "link", Typeflag: tar.TypeSymlink, Linkname: "../out"},
+		{Name: "../out"}, {Name: "/out"}, {Name: `..\out`}, {
+			Name: "link", Typeflag: tar.TypeSymlink, Linkname: "../out",
+		},
 		{Name: "a%2F..%2F..%2Fout", PAXRecords: map[string]string{"SCHILY.xattr.user.azure.name": "a/../../out"}},
 	} {
 		var archive bytes.Buffer

@@ -17,10 +17,14 @@ var readerMount = config{"secretRef": config{"namespace": "csi", "name": "reader
 func TestAFolderGoesWithItsMarkersAndSnapshots(t *testing.T) {
 	p, backend := azureblob.New(), backendWith(t, nil, keySecret(t))
 	volume := provider.Volume{Name: "folders", ShareUID: "uid"}
-	_, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volume}})
+	_, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: backend, Volumes: []provider.Volume{volume},
+	})
 	require.NoError(t, err)
 	client := containerClient(t, volume.Name)
-	for _, name := range []string{"2021", "2021/sub", "2021/", "2021/sub/file", "2021/100% #?", "2022", "2022/file", "20211"} {
+	for _, name := range []string{
+		"2021", "2021/sub", "2021/", "2021/sub/file", "2021/100% #?", "2022", "2022/file", "20211",
+	} {
 		var options blockblob.UploadBufferOptions
 		content := "data"
 		if name == "2021" || strings.HasSuffix(name, "sub") {
@@ -33,7 +37,9 @@ func TestAFolderGoesWithItsMarkersAndSnapshots(t *testing.T) {
 	require.NoError(t, err)
 
 	for _, folder := range []string{"2021", "2022"} {
-		resp, err := p.DeleteFolder(t.Context(), provider.DeleteFolderRequest{Backend: backend, Volume: volume, Path: folder})
+		resp, err := p.DeleteFolder(t.Context(), provider.DeleteFolderRequest{
+			Backend: backend, Volume: volume, Path: folder,
+		})
 		require.NoError(t, err)
 		assert.Equal(t, provider.OutcomeDeleted, resp.Outcome)
 	}

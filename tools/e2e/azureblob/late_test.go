@@ -39,7 +39,9 @@ func testLateDeletion(t *testing.T, step string, held int32) {
 	})
 	backend := backendWith(t, config{"endpoint": front.URL + "/" + account}, keySecret(t))
 	volume := provider.Volume{Name: "late-" + step, Share: provider.Share{Name: "late"}, ShareUID: "first"}
-	_, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volume}})
+	_, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+		Backend: backend, Volumes: []provider.Volume{volume},
+	})
 	require.NoError(t, err)
 	late := containerClient(t, volume.Name)
 
@@ -52,7 +54,8 @@ func testLateDeletion(t *testing.T, step string, held int32) {
 	first, err := late.GetProperties(t.Context(), nil)
 	require.NoError(t, err)
 	e2e.Eventually(t, func(attempt testbed.T) {
-		second, err := late.SetMetadata(t.Context(), &container.SetMetadataOptions{Metadata: map[string]*string{"orlop_share_uid": new("second")}})
+		second, err := late.SetMetadata(t.Context(),
+			&container.SetMetadataOptions{Metadata: map[string]*string{"orlop_share_uid": new("second")}})
 		require.NoError(attempt, err)
 		require.True(attempt, second.LastModified.After(*first.LastModified), "Azure's times are whole seconds")
 	})

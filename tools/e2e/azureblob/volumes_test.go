@@ -23,8 +23,10 @@ func accountSAS(t *testing.T, key string) string {
 	credential, err := azblob.NewSharedKeyCredential(account, key)
 	require.NoError(t, err)
 	query, err := sas.AccountSignatureValues{
-		ExpiryTime:    time.Now().UTC().Add(time.Hour),
-		Permissions:   (&sas.AccountPermissions{Read: true, Write: true, Delete: true, List: true, Create: true}).String(),
+		ExpiryTime: time.Now().UTC().Add(time.Hour),
+		Permissions: (&sas.AccountPermissions{
+			Read: true, Write: true, Delete: true, List: true, Create: true,
+		}).String(),
 		ResourceTypes: (&sas.AccountResourceTypes{Service: true, Container: true, Object: true}).String(),
 	}.SignWithSharedKey(credential)
 	require.NoError(t, err)
@@ -39,22 +41,33 @@ func TestEachWayToLogIn(t *testing.T) {
 
 	for name, backendFor := range map[string]func(key, proof string) provider.Backend{
 		"key": func(key, _ string) provider.Backend {
-			return backendWith(t, nil, provider.Credentials{"azurestorageaccountname": account, "azurestorageaccountkey": key + "\n"})
+			return backendWith(t, nil, provider.Credentials{
+				"azurestorageaccountname": account, "azurestorageaccountkey": key + "\n",
+			})
 		},
 		"sas": func(key, _ string) provider.Backend {
-			return backendWith(t, config{"auth": "sas"}, provider.Credentials{"azurestorageaccountname": account, "azurestorageaccountsastoken": "?" + accountSAS(t, key)})
+			return backendWith(t, config{"auth": "sas"}, provider.Credentials{
+				"azurestorageaccountname": account, "azurestorageaccountsastoken": "?" + accountSAS(t, key),
+			})
 		},
 		"connection-key": func(key, _ string) provider.Backend {
 			text := strings.Replace(server.ConnectionString(account), server.Key(account), key, 1)
-			return backendWith(t, config{"endpoint": "", "mount": mount}, provider.Credentials{"azurestorageconnectionstring": text})
+			return backendWith(t, config{"endpoint": "", "mount": mount}, provider.Credentials{
+				"azurestorageconnectionstring": text,
+			})
 		},
 		"connection-sas": func(key, _ string) provider.Backend {
 			text := "BlobEndpoint=" + server.Endpoint(account) + ";SharedAccessSignature=" + accountSAS(t, key)
-			return backendWith(t, config{"endpoint": "", "mount": mount}, provider.Credentials{"azurestorageconnectionstring": text})
+			return backendWith(t, config{"endpoint": "", "mount": mount}, provider.Credentials{
+				"azurestorageconnectionstring": text,
+			})
 		},
 		"service-principal": func(_, proof string) provider.Backend {
 			return backendWith(t,
-				config{"auth": "servicePrincipal", "account": account, "tenantID": "entra", "clientID": "principal", "authorityHost": server.Login.URL},
+				config{
+					"auth": "servicePrincipal", "account": account, "tenantID": "entra", "clientID": "principal",
+					"authorityHost": server.Login.URL,
+				},
 				provider.Credentials{"azurestoragespnclientsecret": proof})
 		},
 		"workload-identity": func(string, string) provider.Backend {
@@ -86,7 +99,9 @@ func TestEachWayToLogIn(t *testing.T) {
 			assert.Equal(t, "acct1.blob.core.windows.net", checked.ID)
 
 			volume := provider.Volume{Name: "by-" + name, Share: provider.Share{Name: name}, ShareUID: "uid"}
-			ensured, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: backend, Volumes: []provider.Volume{volume}})
+			ensured, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
+				Backend: backend, Volumes: []provider.Volume{volume},
+			})
 			require.NoError(t, err)
 			assert.Equal(t, []provider.VolumeResult{{Created: true}}, ensured.Results)
 			assert.Contains(t, server.Containers(t, account), volume.Name)
@@ -103,10 +118,13 @@ func TestEachWayToLogIn(t *testing.T) {
 func TestAMissingTokenFileIsNamed(t *testing.T) {
 	p := azureblob.New()
 	path := t.TempDir() + "/absent"
-	_, err := p.Configure(t.Context(), provider.ConfigureRequest{Settings: map[string]string{"AZURE_FEDERATED_TOKEN_FILE": path}})
+	_, err := p.Configure(t.Context(), provider.ConfigureRequest{
+		Settings: map[string]string{"AZURE_FEDERATED_TOKEN_FILE": path},
+	})
 	require.NoError(t, err)
 	_, err = p.CheckBackend(t.Context(), provider.CheckBackendRequest{Backend: backendWith(t, config{
-		"auth": "workloadIdentity", "tenantID": "entra", "clientID": "other", "authorityHost": storage(t).Login.URL, "container": "unused",
+		"auth": "workloadIdentity", "tenantID": "entra", "clientID": "other", "authorityHost": storage(t).Login.URL,
+		"container": "unused",
 	}, nil)})
 	assert.ErrorContains(t, err, path+" cannot be read")
 }
@@ -128,11 +146,15 @@ func ensureHomes(t *testing.T, p *azureblob.Provider, backend provider.Backend, 
 	var calls sync.WaitGroup
 	share := provider.Share{Name: "home", PerTenant: true}
 	for _, tenant := range tenants {
-		planned, err := p.PlanVolume(t.Context(), provider.PlanVolumeRequest{Backend: backend, Share: share, Tenant: tenant})
+		planned, err := p.PlanVolume(t.Context(), provider.PlanVolumeRequest{
+			Backend: backend, Share: share, Tenant: tenant,
+		})
 		require.NoError(t, err)
 		calls.Go(func() {
 			ensured, err := p.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{
-				Backend: backend, Volumes: []provider.Volume{{Name: planned.Volume, Share: share, ShareUID: "uid", Tenant: tenant}},
+				Backend: backend, Volumes: []provider.Volume{
+					{Name: planned.Volume, Share: share, ShareUID: "uid", Tenant: tenant},
+				},
 			})
 			if assert.NoError(t, err) && assert.Nil(t, ensured.Results[0].Err) && ensured.Results[0].Created {
 				mu.Lock()

@@ -76,7 +76,8 @@ func TestSelectedWorkloadBringsWhatItUses(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "uses")
 	s.apply(workload)
-	s.MustOrlop("backup", "create", "uses", "--backend", "uses", "--include-namespaces", "uses", "-l", "tier in (front)", "--wait")
+	s.MustOrlop("backup", "create", "uses", "--backend", "uses", "--include-namespaces", "uses", "-l",
+		"tier in (front)", "--wait")
 	var want []string
 	for _, object := range []string{
 		"deployments.apps/web", "serviceaccounts/web", "services/web", "configmaps/settings", "secrets/token",
@@ -84,7 +85,8 @@ func TestSelectedWorkloadBringsWhatItUses(t *testing.T) {
 	} {
 		want = append(want, "resources/"+strings.Replace(object, "/", "/namespaces/uses/", 1)+".json")
 	}
-	assert.ElementsMatch(t, append(want, "metadata/version", "resources/namespaces/cluster/uses.json"), slices.Collect(maps.Keys(s.entries("uses"))))
+	assert.ElementsMatch(t, append(want, "metadata/version", "resources/namespaces/cluster/uses.json"),
+		slices.Collect(maps.Keys(s.entries("uses"))))
 }
 
 func TestCostPerObjectIsConstant(t *testing.T) {
@@ -103,8 +105,10 @@ func TestCostPerObjectIsConstant(t *testing.T) {
 		}
 		return counts
 	}
-	assert.Equal(t, map[string]int{"list": 2}, requests(func() { s.backup("many", "", v1alpha1.PhaseCompleted) }), "two pages, and no GET")
-	assert.Equal(t, map[string]int{"create": count}, requests(func() { s.copyTo("many-copy", "many", "", v1alpha1.PhaseCompleted) }))
+	assert.Equal(t, map[string]int{"list": 2}, requests(func() { s.backup("many", "", v1alpha1.PhaseCompleted) }),
+		"two pages, and no GET")
+	assert.Equal(t, map[string]int{"create": count},
+		requests(func() { s.copyTo("many-copy", "many", "", v1alpha1.PhaseCompleted) }))
 
 	for i := range count {
 		s.Patch(configMap("many-copy", fmt.Sprint("item-", i)), "data: {edited: since}")
@@ -112,7 +116,8 @@ func TestCostPerObjectIsConstant(t *testing.T) {
 	again := s.restore("many-again", "backupName: many, namespaceMapping: {many: many-copy}", v1alpha1.PhaseCompleted)
 	assert.EqualValues(t, count, again.Status.Warnings)
 	assert.Len(t, again.Status.Problems, 50, "status is bounded")
-	assert.Equal(t, count, strings.Count(s.MustOrlop("restore", "describe", "many-again", "--details"), "exists and differs")-1,
+	assert.Equal(t, count,
+		strings.Count(s.MustOrlop("restore", "describe", "many-again", "--details"), "exists and differs")-1,
 		"the store has them all, and the message quotes the first")
 }
 
@@ -146,10 +151,13 @@ func TestBadSpecsSayWhy(t *testing.T) {
 		assert.Contains(t, s.WaitReason(backup, v1alpha1.ReasonInvalidSpec).Message, c[1])
 		assert.Len(t, backup.Status.ValidationErrors, 1)
 	}
-	assert.ErrorContains(t, s.TryApply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: bad}, spec: {backend: bad, timeout: soon}}"), "spec.timeout")
-	assert.ErrorContains(t, s.TryApply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: bad-0}, spec: {backend: other}}"), "cannot change")
+	assert.ErrorContains(t, s.TryApply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: bad}, spec: "+
+		"{backend: bad, timeout: soon}}"), "spec.timeout")
+	assert.ErrorContains(t, s.TryApply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: bad-0}, "+
+		"spec: {backend: other}}"), "cannot change")
 
-	typo := s.Orlop("backup", "create", "bad-typo", "--backend", "bad", "--include-namespaces", "bad,bda", "--include-resources", "Secert", "--wait")
+	typo := s.Orlop("backup", "create", "bad-typo", "--backend", "bad", "--include-namespaces", "bad,bda",
+		"--include-resources", "Secert", "--wait")
 	assert.Equal(t, 1, typo.Code)
 	assert.Regexp(t, `(?s)PartiallyFailed.*Namespace bda.*Secert`, typo.Stdout)
 
@@ -160,11 +168,13 @@ func TestBadSpecsSayWhy(t *testing.T) {
 	newSite(t, "bad-late")
 	s.ends(waiting, &waiting.Status.RunStatus, v1alpha1.PhaseCompleted)
 
-	assert.Contains(t, s.restore("bad-map", "backupName: bad-early, namespaceMapping: {bda: copy}", v1alpha1.PhaseFailed).Status.FailureReason, "maps none")
+	assert.Contains(t, s.restore("bad-map", "backupName: bad-early, namespaceMapping: {bda: copy}",
+		v1alpha1.PhaseFailed).Status.FailureReason, "maps none")
 	// A Backend that is only for volumes is passed over in the search.
 	s.blobBackend(storage(t).Endpoint(account))
 	s.Patch(&v1alpha1.Backend{ObjectMeta: e2e.Named("bad-blobs")}, "spec: {config: {container: null}}")
-	assert.Contains(t, s.restore("bad-name", "backupName: nothing", v1alpha1.PhaseFailed).Status.FailureReason, "no backup named nothing")
+	assert.Contains(t, s.restore("bad-name", "backupName: nothing", v1alpha1.PhaseFailed).Status.FailureReason,
+		"no backup named nothing")
 }
 
 func TestHooks(t *testing.T) {
@@ -192,22 +202,31 @@ func TestHooks(t *testing.T) {
 	}
 	const onPlain, thaw = "includeResources: [{kind: Pod, name: plain}], ", "post: [{exec: {command: [thaw]}}]"
 
-	_, ran := run("workload", `includeResources: [{kind: Deployment, name: web}], pre: [{exec: {command: [sh, -c, "a && b; c=d"]}}]`, v1alpha1.PhaseCompleted)
+	_, ran := run("workload",
+		`includeResources: [{kind: Deployment, name: web}], pre: [{exec: {command: [sh, -c, "a && b; c=d"]}}]`,
+		v1alpha1.PhaseCompleted)
 	assert.Equal(t, []string{"web: sh|-c|a && b; c=d"}, ran, "naming a workload selects its pods")
 
-	_, ran = run("lenient", "continueHookIfContainerNotFound: true, pre: [{exec: {container: side, command: [sync]}}]", v1alpha1.PhaseCompleted)
+	_, ran = run("lenient", "continueHookIfContainerNotFound: true, pre: [{exec: {container: side, command: [sync]}}]",
+		v1alpha1.PhaseCompleted)
 	assert.Equal(t, []string{"side: sync"}, ran)
 	assert.Empty(t, commands(node(t), "hooks-elsewhere"), "a hook stays among what is backed up")
 
-	backup, ran := run("fail", onPlain+"pre: [{exec: {command: [fail, hunter2]}}, {exec: {command: [never]}}], "+thaw, v1alpha1.PhaseFailed)
-	assert.Equal(t, []string{"app: fail|hunter2", "app: thaw"}, ran, "an unset onError fails, and the post hook still runs")
-	assert.Regexp(t, "Pod hooks/plain: run the pre hook h: .*exit code 3", s.WaitCondition(backup, "Ready", metav1.ConditionFalse).Message)
+	backup, ran := run("fail", onPlain+"pre: [{exec: {command: [fail, hunter2]}}, {exec: {command: [never]}}], "+thaw,
+		v1alpha1.PhaseFailed)
+	assert.Equal(t, []string{
+		"app: fail|hunter2", "app: thaw",
+	}, ran, "an unset onError fails, and the post hook still runs")
+	assert.Regexp(t, "Pod hooks/plain: run the pre hook h: .*exit code 3",
+		s.WaitCondition(backup, "Ready", metav1.ConditionFalse).Message)
 	assert.NotContains(t, fmt.Sprint(backup.Status), "hunter2")
 
-	backup, _ = run("continue", onPlain+"pre: [{exec: {command: [hang], timeout: 1s, onError: Continue}}]", v1alpha1.PhaseCompleted)
+	backup, _ = run("continue", onPlain+"pre: [{exec: {command: [hang], timeout: 1s, onError: Continue}}]",
+		v1alpha1.PhaseCompleted)
 	assert.Contains(t, problems(backup.Status.RunStatus), "did not end within 1s")
 
-	_, ran = run("post", onPlain+"post: [{exec: {command: [fail]}}, {exec: {command: [thaw]}}]", v1alpha1.PhasePartiallyFailed)
+	_, ran = run("post", onPlain+"post: [{exec: {command: [fail]}}, {exec: {command: [thaw]}}]",
+		v1alpha1.PhasePartiallyFailed)
 	require.Equal(t, []string{"app: fail", "app: thaw"}, ran)
 	partial := s.restore("hooks", "backupName: hooks-post, includeResources: [{kind: Secret}]", v1alpha1.PhaseCompleted)
 	assert.Contains(t, problems(partial.Status.RunStatus), "Backup hooks-post: read: it is PartiallyFailed")
@@ -216,7 +235,8 @@ func TestHooks(t *testing.T) {
 func TestPodThatIsDeletedWhileFrozenIsThawed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "leaving")
-	s.pod("db", "finalizers: [example.test/hold], annotations: {pre.hook.backup.kahu.io/command: freeze, post.hook.backup.kahu.io/command: thaw}")
+	s.pod("db", "finalizers: [example.test/hold], annotations: {pre.hook.backup.kahu.io/command: freeze, "+
+		"post.hook.backup.kahu.io/command: thaw}")
 	var hooks trap
 	node(t).Handle("leaving", func(_ context.Context, exec kubelet.Exec) e2e.Result {
 		hooks.pass(exec.Command[0])

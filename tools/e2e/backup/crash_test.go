@@ -81,7 +81,8 @@ func newGateway(t *testing.T) *gateway {
 		if g.pass(r.Method + " " + r.URL.Path) {
 			panic(http.ErrAbortHandler)
 		}
-		if code := g.refusal.Load(); code != 0 && r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".tar.gz") {
+		if code := g.refusal.Load(); code != 0 && r.Method == http.MethodPut &&
+			strings.HasSuffix(r.URL.Path, ".tar.gz") {
 			w.WriteHeader(int(code))
 			return
 		}
@@ -102,7 +103,8 @@ func gatewaySite(t *testing.T, name string) (*site, *gateway) {
 	s.blobBackend(g.endpoint)
 	// Without its gateway it would be an unreadable store, which a search that finds nothing waits for.
 	t.Cleanup(func() {
-		s.Patch(&v1alpha1.Backend{ObjectMeta: e2e.Named(name + "-blobs")}, "spec: {config: {endpoint: "+storage(t).Endpoint(account)+"}}")
+		s.Patch(&v1alpha1.Backend{ObjectMeta: e2e.Named(name + "-blobs")},
+			"spec: {config: {endpoint: "+storage(t).Endpoint(account)+"}}")
 	})
 	return s, g
 }
@@ -145,7 +147,9 @@ func TestKilledAtEveryStage(t *testing.T) {
 	}, "host at PUT*owner.json", "host at freeze", "host at GET*/two", "plugin at PUT*data.tar.gz", "host at thaw",
 		"host at PUT*crash.tar.gz", "plugin at GET*crash.tar.gz", "host at PUT*orlop-backup.json")
 	s.ends(backup, &backup.Status.RunStatus, v1alpha1.PhaseCompleted)
-	assert.Equal(t, []string{"app: flush", "app: freeze", "app: freeze", "app: thaw", "app: thaw"}, commands(node(t), "crash"),
+	assert.Equal(t, []string{
+		"app: flush", "app: freeze", "app: freeze", "app: thaw", "app: thaw",
+	}, commands(node(t), "crash"),
 		"only a hook that was cut off runs again")
 	assert.Len(t, disks.Snapshots(), before+1)
 
@@ -153,7 +157,8 @@ func TestKilledAtEveryStage(t *testing.T) {
 	run(func() {
 		restore = s.startRestore("crash", `backupName: crash, namespaceMapping: {crash: crash-copy},
   hook: {resources: [{name: db, post: [{exec: {command: [warm]}}, {exec: {command: [announce]}}]}]}`)
-	}, "plugin at GET*crash.tar.gz", "host at GET*data.tar.gz", "host at PUT*/two", "plugin at PUT*/two", "host at announce")
+	}, "plugin at GET*crash.tar.gz", "host at GET*data.tar.gz", "host at PUT*/two", "plugin at PUT*/two",
+		"host at announce")
 	s.ends(restore, &restore.Status.RunStatus, v1alpha1.PhaseCompleted)
 	assert.Equal(t, restore.Status.Progress.TotalItems, restore.Status.Progress.ItemsRestored)
 	assert.Equal(t, []string{"app: warm", "app: announce", "app: announce"}, commands(node(t), "crash-copy"))
@@ -163,7 +168,8 @@ func TestKilledAtEveryStage(t *testing.T) {
 
 func TestRestoreKilledAmongItsObjectsStillLinksOwners(t *testing.T) {
 	s := newSite(t, "midway")
-	owner := s.Apply("{apiVersion: v1, kind: Service, metadata: {name: owner, namespace: midway}, spec: {ports: [{port: 1}]}}")[0]
+	owner := s.Apply(
+		"{apiVersion: v1, kind: Service, metadata: {name: owner, namespace: midway}, spec: {ports: [{port: 1}]}}")[0]
 	s.apply(`
 {apiVersion: v1, kind: Secret, metadata: {name: owned, namespace: $NS, ownerReferences: [{apiVersion: v1, kind: Service, name: owner, uid: %s}]}}
 ---
@@ -171,7 +177,8 @@ func TestRestoreKilledAmongItsObjectsStillLinksOwners(t *testing.T) {
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: midway-copy}}
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: slow, namespace: midway-copy, finalizers: [example.test/hold]}}`, owner.GetUID())
+{apiVersion: v1, kind: ConfigMap, metadata: {name: slow, namespace: midway-copy, finalizers: [example.test/hold]}}`,
+		owner.GetUID())
 	s.backup("midway", "", v1alpha1.PhaseCompleted)
 	slow, owned := configMap("midway-copy", "slow"), e2e.Object("v1", "Secret", "midway-copy", "owned")
 	s.Delete(slow)
@@ -203,7 +210,8 @@ func TestDeletingARunningBackupThawsAndLeavesNothing(t *testing.T) {
 	var backup *v1alpha1.Backup
 	g.at(t, "GET*/blob", func() { backup = s.startBackup("abort", "abort", "") }, func() {
 		s.Eventually(func(t testbed.T) { assert.Len(t, driver(t).Snapshots(), len(before)+1) })
-		assert.Contains(t, s.Kubectl("get", "volumebackups", "-o", `jsonpath={.items[?(@.spec.source.volume=="abort-files")].metadata.finalizers}`).Stdout,
+		assert.Contains(t, s.Kubectl("get", "volumebackups", "-o",
+			`jsonpath={.items[?(@.spec.source.volume=="abort-files")].metadata.finalizers}`).Stdout,
 			v1alpha1.Finalizer, "the folder is cleared only once the copy has stopped")
 		s.Delete(backup)
 		s.WaitGone(backup)

@@ -94,7 +94,8 @@ func (s *site) apply(format string, args ...any) {
 // startBackup orders a backup of the namespace. spec is more fields, in flow style.
 func (s *site) startBackup(name, backend, spec string) *v1alpha1.Backup {
 	s.t.Helper()
-	s.apply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s}, spec: {backend: %s, includeNamespaces: [$NS], %s}}", name, backend, spec)
+	s.apply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s}, spec: {backend: %s, "+
+		"includeNamespaces: [$NS], %s}}", name, backend, spec)
 	return &v1alpha1.Backup{ObjectMeta: e2e.Named(name)}
 }
 
@@ -121,7 +122,8 @@ func (s *site) restore(name, spec string, want v1alpha1.Phase) *v1alpha1.Restore
 // copyTo restores a backup into the namespace of the Restore's name.
 func (s *site) copyTo(namespace, backup, spec string, want v1alpha1.Phase) *v1alpha1.Restore {
 	s.t.Helper()
-	return s.restore(namespace, fmt.Sprintf("backupName: %s, namespaceMapping: {$NS: %s}, %s", backup, namespace, spec), want)
+	return s.restore(namespace, fmt.Sprintf("backupName: %s, namespaceMapping: {$NS: %s}, %s", backup,
+		namespace, spec), want)
 }
 
 func (s *site) ends(object client.Object, run *v1alpha1.RunStatus, want v1alpha1.Phase) {
@@ -249,7 +251,8 @@ func (s *site) blobs(container string) map[string]string {
 func (s *site) pod(name, metadata string) {
 	s.t.Helper()
 	node(s.t)
-	s.apply("{apiVersion: v1, kind: Pod, spec: {containers: [{name: app, image: app}, {name: side, image: side}]}, metadata: {name: %s, namespace: $NS, %s}}", name, metadata)
+	s.apply("{apiVersion: v1, kind: Pod, spec: {containers: [{name: app, image: app}, {name: side, image: side}]}, "+
+		"metadata: {name: %s, namespace: $NS, %s}}", name, metadata)
 	s.awaitPods(s.name, name, 1)
 }
 

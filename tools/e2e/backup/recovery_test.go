@@ -84,14 +84,16 @@ func TestRecoveryInANewCluster(t *testing.T) {
 		till := e2e.Object("example.test/v1", "Till", "shop", "front")
 		s.Get(till)
 		s.apply(`{apiVersion: v1, kind: ConfigMap, data: {vat: "25"}, metadata: {name: rates, namespace: shop,
-  ownerReferences: [{apiVersion: example.test/v1, kind: Till, name: front, uid: %s, controller: true}]}}`, till.GetUID())
+  ownerReferences: [{apiVersion: example.test/v1, kind: Till, name: front, uid: %s, controller: true}]}}`,
+			till.GetUID())
 		volume := disks.ClaimDir(s.Env, "shop", "data")
 		for name, text := range files {
 			testbed.WriteFile(t, volume, name, []byte(text))
 		}
 		s.awaitPods("shop", "web", 1)
 
-		assert.Contains(t, s.MustOrlop("backup", "create", "shop-1", "--backend", "shop", "--include-namespaces", "shop", "--wait"),
+		assert.Contains(t, s.MustOrlop("backup", "create", "shop-1", "--backend", "shop", "--include-namespaces",
+			"shop", "--wait"),
 			"the data of 2 claims")
 		assert.Equal(t, []string{"web: freeze|/data", "web: thaw"}, commands(machine, "shop"))
 		assert.Regexp(t, `shop/data +Snapshot +Completed`, s.MustOrlop("backup", "describe", "shop-1"))
@@ -100,8 +102,12 @@ func TestRecoveryInANewCluster(t *testing.T) {
 
 	t.Run("tar can read the archive, and only its owner can", func(t *testing.T) {
 		unpacked := t.TempDir()
-		require.NoError(t, testbed.Run(exec.Command("tar", "-xzf", filepath.Join(dir, "backups/shop-1/shop-1.tar.gz"), "-C", unpacked)))
-		for _, path := range []string{"deployments.apps/namespaces/shop/web.json", "deployments.apps/v1-preferredversion/namespaces/shop/web.json"} {
+		require.NoError(t, testbed.Run(exec.Command("tar", "-xzf", filepath.Join(dir, "backups/shop-1/shop-1.tar.gz"),
+			"-C", unpacked)))
+		for _, path := range []string{
+			"deployments.apps/namespaces/shop/web.json",
+			"deployments.apps/v1-preferredversion/namespaces/shop/web.json",
+		} {
 			text, err := os.ReadFile(filepath.Join(unpacked, "resources", path))
 			require.NoError(t, err)
 			assert.Equal(t, "Deployment", e2e.Decode(t, string(text))[0].GetKind())
@@ -128,12 +134,14 @@ func TestRecoveryInANewCluster(t *testing.T) {
 		assert.Regexp(t, `create +Till again/front`, preview)
 		assert.Regexp(t, `copy +PersistentVolumeClaim again/files`, preview)
 		for _, request := range s.Cluster.Audit(t, mark) {
-			assert.False(t, request.IsWrite() && strings.HasPrefix(request.User, testbed.AdminUser) && strings.Contains(request.URI, "again"), request)
+			assert.False(t, request.IsWrite() && strings.HasPrefix(request.User, testbed.AdminUser) &&
+				strings.Contains(request.URI, "again"), request)
 		}
 		require.False(t, s.exists(&corev1.Namespace{ObjectMeta: e2e.Named("again")}))
 
 		assert.Contains(t, s.MustOrlop(append(order, "--wait")...), "Restore again Completed")
-		till, rates, key := e2e.Object("example.test/v1", "Till", "again", "front"), configMap("again", "rates"), &corev1.Secret{ObjectMeta: e2e.In("again", "key")}
+		till, rates, key := e2e.Object("example.test/v1", "Till", "again", "front"), configMap("again", "rates"),
+			&corev1.Secret{ObjectMeta: e2e.In("again", "key")}
 		web := &appsv1.Deployment{ObjectMeta: e2e.In("again", "web")}
 		s.Get(till)
 		s.Get(rates)

@@ -60,11 +60,15 @@ func TestStripAndRewrite(t *testing.T) {
 	assert.Contains(t, problems(backup.Status.RunStatus), "strip/disk-db-0: save its data: it is not bound")
 
 	t.Run("into another namespace", func(t *testing.T) {
-		restore := s.copyTo("strip-copy", "strip", `hook: {resources: [{name: seed, includeResources: [{kind: StatefulSet, name: db}],
+		restore := s.copyTo("strip-copy", "strip",
+			`hook: {resources: [{name: seed, includeResources: [{kind: StatefulSet, name: db}],
   post: [{init: {initContainers: [{name: seed, image: seed}]}}]}]}`, v1alpha1.PhaseCompleted)
-		assert.Equal(t, "[Service strip-copy/pinned: restore: its node ports are taken, so the cluster chose others]", problems(restore.Status.RunStatus))
-		headless, login := &corev1.Service{ObjectMeta: e2e.In("strip-copy", "db")}, &corev1.Secret{ObjectMeta: e2e.In("strip-copy", "login")}
-		binding, job := &rbacv1.RoleBinding{ObjectMeta: e2e.In("strip-copy", "reader")}, &batchv1.Job{ObjectMeta: e2e.In("strip-copy", "import")}
+		assert.Equal(t, "[Service strip-copy/pinned: restore: its node ports are taken, so the cluster chose others]",
+			problems(restore.Status.RunStatus))
+		headless, login := &corev1.Service{ObjectMeta: e2e.In("strip-copy", "db")},
+			&corev1.Secret{ObjectMeta: e2e.In("strip-copy", "login")}
+		binding, job := &rbacv1.RoleBinding{ObjectMeta: e2e.In("strip-copy", "reader")},
+			&batchv1.Job{ObjectMeta: e2e.In("strip-copy", "import")}
 		s.Get(headless)
 		s.Get(login)
 		s.Get(binding)
@@ -92,7 +96,8 @@ func TestStripAndRewrite(t *testing.T) {
 		disk := claim("strip", s.awaitPods("strip", "p-db-0", 1)[0].Spec.Volumes[0].PersistentVolumeClaim.ClaimName)
 		s.Get(disk)
 		assert.Equal(t, "p-disk-p-db-0", disk.Name)
-		assert.Equal(t, "strip-prefix", disk.Annotations[v1alpha1.AnnotationRestoreName], "the StatefulSet found its restored claim")
+		assert.Equal(t, "strip-prefix", disk.Annotations[v1alpha1.AnnotationRestoreName],
+			"the StatefulSet found its restored claim")
 	})
 }
 
@@ -131,8 +136,10 @@ func TestRestoreFiltersAndRefusals(t *testing.T) {
 	newSite(t, "picky-other").apply(note)
 	s.apply(workload)
 	parent := s.Apply("{apiVersion: v1, kind: Secret, metadata: {name: parent, namespace: picky}}")[0]
-	s.Patch(configMap("picky", "unrelated"), "metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: parent, uid: "+string(parent.GetUID())+"}]}")
-	s.MustOrlop("backup", "create", "picky", "--backend", "picky", "--include-namespaces", "picky,picky-other", "--wait")
+	s.Patch(configMap("picky", "unrelated"),
+		"metadata: {ownerReferences: [{apiVersion: v1, kind: Secret, name: parent, uid: "+string(parent.GetUID())+"}]}")
+	s.MustOrlop("backup", "create", "picky", "--backend", "picky", "--include-namespaces",
+		"picky,picky-other", "--wait")
 
 	restore := s.restore("picky", `backupName: picky, namespaceMapping: {picky: picky-a, picky-other: picky-b},
   includeNamespaces: [picky], includeResources: [{kind: ConfigMap, name: unrelated}]`, v1alpha1.PhaseCompleted)
@@ -146,7 +153,8 @@ func TestRestoreFiltersAndRefusals(t *testing.T) {
 	s.backup("picky-2", "", v1alpha1.PhaseCompleted)
 	restore = s.copyTo("picky-strict", "picky-2", "", v1alpha1.PhasePartiallyFailed)
 	assert.Regexp(t, "Pod picky-strict/loose: restore: .*violates PodSecurity", problems(restore.Status.RunStatus))
-	assert.True(t, s.exists(&appsv1.Deployment{ObjectMeta: e2e.In("picky-strict", "web")}), "one refusal stops nothing else")
+	assert.True(t, s.exists(&appsv1.Deployment{ObjectMeta: e2e.In("picky-strict", "web")}),
+		"one refusal stops nothing else")
 }
 
 func TestDroppedFieldsAndMergedNamespacesAreNamed(t *testing.T) {
@@ -156,11 +164,15 @@ func TestDroppedFieldsAndMergedNamespacesAreNamed(t *testing.T) {
 	newSite(t, "lossy-too").apply(note)
 	s.MustOrlop("backup", "create", "lossy", "--backend", "lossy", "--include-namespaces", "lossy,lossy-too", "--wait")
 	const entry = "resources/configmaps/namespaces/lossy/note.json"
-	s.putEntry("lossy", entry, bytes.Replace(s.entries("lossy")[entry], []byte(`"data":`), []byte(`"fromLater":1,"data":`), 1))
+	s.putEntry("lossy", entry, bytes.Replace(s.entries("lossy")[entry], []byte(`"data":`),
+		[]byte(`"fromLater":1,"data":`), 1))
 
-	restore := s.restore("lossy", "backupName: lossy, namespaceMapping: {lossy: lossy-both, lossy-too: lossy-both}", v1alpha1.PhasePartiallyFailed)
-	assert.Regexp(t, `ConfigMap lossy(-too)?/note: map: the one in lossy(-too)? gets the same`, problems(restore.Status.RunStatus))
-	assert.Contains(t, problems(s.copyTo("lossy-copy", "lossy", "includeNamespaces: [lossy]", v1alpha1.PhaseCompleted).Status.RunStatus),
+	restore := s.restore("lossy", "backupName: lossy, namespaceMapping: {lossy: lossy-both, lossy-too: lossy-both}",
+		v1alpha1.PhasePartiallyFailed)
+	assert.Regexp(t, `ConfigMap lossy(-too)?/note: map: the one in lossy(-too)? gets the same`,
+		problems(restore.Status.RunStatus))
+	assert.Contains(t, problems(s.copyTo("lossy-copy", "lossy", "includeNamespaces: [lossy]",
+		v1alpha1.PhaseCompleted).Status.RunStatus),
 		`ConfigMap lossy-copy/note: restore: the cluster dropped what its schema lacks: "fromLater"`)
 }
 
@@ -171,7 +183,8 @@ func TestOwnKindsOnlyWhenNamed(t *testing.T) {
 	schedule := &v1alpha1.Schedule{ObjectMeta: e2e.Named("own")}
 	s.backup("own", "includeResources: [{kind: Schedule, name: own}]", v1alpha1.PhaseCompleted)
 	s.Delete(schedule)
-	assert.Contains(t, problems(s.restore("own-1", "backupName: own", v1alpha1.PhaseCompleted).Status.RunStatus), "Schedule own: skip")
+	assert.Contains(t, problems(s.restore("own-1", "backupName: own", v1alpha1.PhaseCompleted).Status.RunStatus),
+		"Schedule own: skip")
 	assert.False(t, s.exists(schedule))
 	s.restore("own-2", "backupName: own, includeResources: [{kind: schedules.orlop.dev}]", v1alpha1.PhaseCompleted)
 	assert.True(t, s.exists(schedule))

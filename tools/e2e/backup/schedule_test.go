@@ -33,14 +33,17 @@ func TestScheduleKeepsTheLastGoodBackupAndOtherClusters(t *testing.T) {
 
 	// An old backup of another cluster's Schedule of the same name.
 	const foreign = "cron-20200101000000"
-	s.apply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s, labels: {orlop.dev/schedule: cron}}, spec: {backend: cron, includeNamespaces: [cron]}}", foreign)
+	s.apply("{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s, labels: {orlop.dev/schedule: "+
+		"cron}}, spec: {backend: cron, includeNamespaces: [cron]}}", foreign)
 	old := &v1alpha1.Backup{ObjectMeta: e2e.Named(foreign)}
 	s.ends(old, &old.Status.RunStatus, v1alpha1.PhaseCompleted)
-	s.write(foreign, "orlop-backup.json", bytes.ReplaceAll(s.read(foreign, "orlop-backup.json"), []byte(old.Status.Cluster), []byte("elsewhere")))
+	s.write(foreign, "orlop-backup.json",
+		bytes.ReplaceAll(s.read(foreign, "orlop-backup.json"), []byte(old.Status.Cluster), []byte("elsewhere")))
 	s.Delete(old)
 	s.Eventually(func(t testbed.T) {
 		// An edit of the Backend has its store read at once.
-		s.Patch(&v1alpha1.Backend{ObjectMeta: e2e.Named("cron")}, "metadata: {annotations: {sync: "+time.Now().Format("t150405")+"}}")
+		s.Patch(&v1alpha1.Backend{ObjectMeta: e2e.Named("cron")},
+			"metadata: {annotations: {sync: "+time.Now().Format("t150405")+"}}")
 		require.True(t, s.exists(old) && old.Status.Cluster == "elsewhere")
 	})
 
@@ -64,7 +67,8 @@ func TestScheduleKeepsTheLastGoodBackupAndOtherClusters(t *testing.T) {
 	metrics := s.SharedHost().Metrics()
 	assert.EqualValues(t, last.Status.CompletionTimestamp.Unix(),
 		metrics.Sum("orlop_schedule_last_success_timestamp_seconds", "name=cron"))
-	assert.EqualValues(t, last.Status.StartTimestamp.Unix()+2, metrics.Sum("orlop_schedule_due_timestamp_seconds", "name=cron"))
+	assert.EqualValues(t, last.Status.StartTimestamp.Unix()+2,
+		metrics.Sum("orlop_schedule_due_timestamp_seconds", "name=cron"))
 
 	s.Patch(schedule, "spec: {paused: true}")
 	s.WaitReason(schedule, v1alpha1.ReasonPaused)
@@ -72,7 +76,8 @@ func TestScheduleKeepsTheLastGoodBackupAndOtherClusters(t *testing.T) {
 		assert.Zero(t, s.SharedHost().Metrics().Sum("orlop_schedule_due_timestamp_seconds", "name=cron"))
 	})
 	assert.Nil(t, schedule.Status.NextScheduleTime)
-	restore := s.restore("cron", "scheduleName: cron, backend: cron, namespaceMapping: {cron: cron-copy}", v1alpha1.PhaseCompleted)
+	restore := s.restore("cron", "scheduleName: cron, backend: cron, namespaceMapping: {cron: cron-copy}",
+		v1alpha1.PhaseCompleted)
 	assert.Equal(t, good, restore.Status.BackupName)
 
 	// A backup whose archive has gone is no longer good.
@@ -89,7 +94,8 @@ func TestScheduleInATimeZone(t *testing.T) {
 	assert.Contains(t, s.WaitReason(schedule, v1alpha1.ReasonInvalidSpec).Message, "is not a time zone")
 	s.Patch(schedule, "spec: {timeZone: Asia/Kolkata}")
 	s.WaitReady(schedule)
-	assert.True(t, strings.HasSuffix(schedule.Status.NextScheduleTime.UTC().Format(time.RFC3339), "02-28T21:30:00Z"), schedule.Status.NextScheduleTime)
+	assert.True(t, strings.HasSuffix(schedule.Status.NextScheduleTime.UTC().Format(time.RFC3339), "02-28T21:30:00Z"),
+		schedule.Status.NextScheduleTime)
 }
 
 func TestScheduleWithAMistypedBackendResumes(t *testing.T) {

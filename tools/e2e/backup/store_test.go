@@ -59,7 +59,8 @@ func (s *site) putEntry(backup, name string, content []byte) {
 	require.NoError(s.t, json.Unmarshal(s.read(backup, "orlop-backup.json"), &manifest))
 	sum := sha256.Sum256(packed.Bytes())
 	manifest["objects"] = v1alpha1.StoredFile{
-		Name: backup + ".tar.gz", Size: int64(packed.Len()), ExpandedSize: int64(plain.Len()), SHA256: hex.EncodeToString(sum[:]),
+		Name: backup + ".tar.gz", Size: int64(packed.Len()), ExpandedSize: int64(plain.Len()),
+		SHA256: hex.EncodeToString(sum[:]),
 	}
 	text, err := json.Marshal(manifest)
 	require.NoError(s.t, err)
@@ -75,7 +76,9 @@ func TestDamagedBackupIsRefusedBeforeAnythingIsRestored(t *testing.T) {
 	s.share(map[string]string{"blob": "x"})
 	s.backup("damage", "", v1alpha1.PhaseCompleted)
 	const tarball, volume, manifest = "damage.tar.gz", "volumes/damage/files/data.tar.gz", "orlop-backup.json"
-	sound := map[string][]byte{tarball: s.read("damage", tarball), volume: s.read("damage", volume), manifest: s.read("damage", manifest)}
+	sound := map[string][]byte{
+		tarball: s.read("damage", tarball), volume: s.read("damage", volume), manifest: s.read("damage", manifest),
+	}
 	halve := func(name string) func() { return func() { s.write("damage", name, sound[name][:len(sound[name])/2]) } }
 	for _, c := range []struct {
 		name, message string
@@ -158,7 +161,8 @@ func TestTheStoreIsTheRecord(t *testing.T) {
 	s.WaitReason(twin, v1alpha1.ReasonNameTaken)
 	s.copyTo("record-copy", "record", "", v1alpha1.PhaseCompleted)
 	s.MustOrlop("backup", "delete", "record")
-	assert.Equal(t, stored, s.read("record", "record.tar.gz"), "neither deleting the object nor its failed twin touched the archive")
+	assert.Equal(t, stored, s.read("record", "record.tar.gz"),
+		"neither deleting the object nor its failed twin touched the archive")
 
 	s.Patch(store, `{metadata: {annotations: null}, spec: {readOnly: true}}`)
 	backup = &v1alpha1.Backup{ObjectMeta: e2e.Named("record")}
@@ -188,7 +192,8 @@ func TestS3Store(t *testing.T) {
 	s.apply(note)
 	s.Create(&corev1.Secret{ObjectMeta: e2e.In("orlop-system", "s3"), StringData: server.Credentials})
 	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: s3-bucket},
-  spec: {provider: bucket, secretRef: {namespace: orlop-system, name: s3}, config: {url: %q}}}`, server.CreateBucket(t, "vault"))
+  spec: {provider: bucket, secretRef: {namespace: orlop-system, name: s3}, config: {url: %q}}}`,
+		server.CreateBucket(t, "vault"))
 	t.Cleanup(func() { s.Delete(&v1alpha1.Backend{ObjectMeta: e2e.Named("s3-bucket")}) })
 
 	s.MustOrlop("backup", "create", "s3", "--backend", "s3-bucket", "--include-namespaces", "s3", "--wait")

@@ -47,7 +47,8 @@ func snapshotOutlivesItsNamespace(t *testing.T) {
 	disks.HoldReadiness(true)
 	backup := s.startBackup("snap", "snap", "")
 	s.WaitFor(backup, func() bool { return backup.Status.Stage == v1alpha1.StageResources })
-	assert.Equal(t, []string{"app: thaw"}, commands(node(t), "snap"), "the thaw follows the cut, and does not wait for readiness")
+	assert.Equal(t, []string{"app: thaw"}, commands(node(t), "snap"),
+		"the thaw follows the cut, and does not wait for readiness")
 	assert.NoFileExists(t, s.file("snap", "orlop-backup.json"))
 	disks.HoldReadiness(false)
 	s.ends(backup, &backup.Status.RunStatus, v1alpha1.PhaseCompleted)
@@ -65,7 +66,8 @@ func snapshotOutlivesItsNamespace(t *testing.T) {
 
 	s.MustOrlop("backup", "delete", "snap")
 	assert.Equal(t, before, disks.Snapshots())
-	assert.Empty(t, s.Kubectl("get", "volumesnapshots,volumesnapshotcontents,volumebackups", "-A", "-l", "orlop.dev/backup=snap", "-o", "name").Stdout)
+	assert.Empty(t, s.Kubectl("get", "volumesnapshots,volumesnapshotcontents,volumebackups", "-A", "-l",
+		"orlop.dev/backup=snap", "-o", "name").Stdout)
 	assert.Equal(t, "then", s.textIn("snap-copy", "data", "file"))
 }
 
@@ -81,7 +83,8 @@ func snapshotErrorsAreRetried(t *testing.T) {
 		assert.Contains(t, s.For(t).Orlop("backup", "describe", "flaky-1").Stdout, "the array is busy")
 	})
 	hasty := s.backup("flaky-2", "timeout: 1s", v1alpha1.PhasePartiallyFailed)
-	assert.Contains(t, problems(hasty.Status.RunStatus), "flaky/data: save its data: its snapshot is not ready after 1s")
+	assert.Contains(t, problems(hasty.Status.RunStatus),
+		"flaky/data: save its data: its snapshot is not ready after 1s")
 	disks.FailSnapshots(nil)
 	s.ends(patient, &patient.Status.RunStatus, v1alpha1.PhaseCompleted)
 }
@@ -134,7 +137,10 @@ func usersSnapshotComesBack(t *testing.T) {
   spec: {volumeSnapshotClassName: %s, source: {persistentVolumeClaimName: data}}}`, csi.SnapshotClass)
 	awaitReady := func(namespace string) {
 		mine := e2e.Object("snapshot.storage.k8s.io/v1", "VolumeSnapshot", namespace, "mine")
-		s.WaitFor(mine, func() bool { status, _ := mine.Object["status"].(map[string]any); return status["readyToUse"] == true })
+		s.WaitFor(mine, func() bool {
+			status, _ := mine.Object["status"].(map[string]any)
+			return status["readyToUse"] == true
+		})
 	}
 	awaitReady("keepsake")
 	before := disks.Snapshots()
@@ -152,7 +158,8 @@ func TestCopyNeverReachesTheOriginalsContainer(t *testing.T) {
 	s.share(blobs)
 	backup := s.backup("twin", "", v1alpha1.PhaseCompleted)
 	assert.Equal(t, v1alpha1.DataProgress{TotalBytes: 2, BytesDone: 2}, backup.Status.Progress.DataProgress)
-	assert.Equal(t, "v1", string(untar(t, []byte(s.MustOrlop("backup", "download", "twin", "--volume", "twin/files", "-o", "-")))["report"]))
+	assert.Equal(t, "v1", string(untar(t,
+		[]byte(s.MustOrlop("backup", "download", "twin", "--volume", "twin/files", "-o", "-")))["report"]))
 	s.share(map[string]string{"report": "v2"})
 
 	// The Share chooses its writers by a label that the copy would have too.
@@ -167,7 +174,8 @@ func TestCopyNeverReachesTheOriginalsContainer(t *testing.T) {
 	assert.Equal(t, v1alpha1.DeletionPolicyRetain, share.Spec.DeletionPolicy)
 
 	s.Patch(&v1alpha1.Share{ObjectMeta: e2e.Named("twin")}, "spec: {writers: {namespaces: [twin-named]}}")
-	assert.Contains(t, s.copyTo("twin-named", "twin", "", v1alpha1.PhaseFailed).Status.FailureReason, "would write to the original's data")
+	assert.Contains(t, s.copyTo("twin-named", "twin", "", v1alpha1.PhaseFailed).Status.FailureReason,
+		"would write to the original's data")
 	assert.False(t, s.exists(&corev1.Namespace{ObjectMeta: e2e.Named("twin-named")}))
 
 	inPlace := s.restore("twin-in-place", "backupName: twin", v1alpha1.PhaseCompleted)
@@ -194,7 +202,8 @@ spec: {storageClassName: static, accessModes: [ReadWriteOnce], resources: {reque
 		s.WaitFor(data, func() bool { return data.Status.Phase == corev1.ClaimBound })
 		assert.Equal(t, "static", data.Spec.VolumeName)
 		if !s.exists(&v1alpha1.Backup{ObjectMeta: e2e.Named("static")}) {
-			assert.Contains(t, problems(s.backup("static", "", v1alpha1.PhaseCompleted).Status.RunStatus), "not a CSI volume")
+			assert.Contains(t, problems(s.backup("static", "", v1alpha1.PhaseCompleted).Status.RunStatus),
+				"not a CSI volume")
 		}
 		s.Delete(data)
 		s.WaitFor(volume, func() bool { return volume.Status.Phase == corev1.VolumeReleased })

@@ -61,7 +61,9 @@ func TestAVolumeIsSavedAsASnapshotAndRestoredWithItsParameters(t *testing.T) {
 		data, err := os.ReadFile(filepath.Join(dir, "ledger"))
 		require.NoError(t, err)
 		assert.Equal(t, "then", string(data))
-		assert.Equal(t, map[string]string{"pool": "p1", "SpaceEfficiency": "thin"}, driver.Parameters(filepath.Base(dir)))
+		assert.Equal(t, map[string]string{
+			"pool": "p1", "SpaceEfficiency": "thin",
+		}, driver.Parameters(filepath.Base(dir)))
 		volume := &corev1.PersistentVolume{ObjectMeta: e2e.Named(filepath.Base(dir))}
 		s.Get(volume)
 		assert.Equal(t, "xfs", volume.Spec.CSI.FSType)

@@ -87,7 +87,8 @@ func TestAKillAtAnyCallLeavesOneVolumeOfTheRightSize(t *testing.T) {
 		k.until(func(t testbed.T) {
 			s.For(t).Get(share)
 			ready := meta.FindStatusCondition(share.Status.Conditions, v1alpha1.ConditionReady)
-			assert.True(t, ready != nil && ready.Status == "True" && ready.ObservedGeneration == share.Generation, ready)
+			assert.True(t, ready != nil && ready.Status == "True" &&
+				ready.ObservedGeneration == share.Generation, ready)
 		})
 		assert.Equal(t, []int64{size}, s.sizes())
 		assert.Equal(t, s.array.Volumes()[0].UID, uidOf(s.bound("a")))

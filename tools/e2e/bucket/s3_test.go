@@ -33,7 +33,9 @@ var server = e2e.Once(func(t testbed.T) *s3server.Server {
 
 func at(t *testing.T, place string) provider.Backend {
 	s3server.Need(t)
-	return provider.Backend{Name: place, Config: fmt.Appendf(nil, `{"url": %q}`, server(t).URL(place)), Credentials: server(t).Credentials}
+	return provider.Backend{
+		Name: place, Config: fmt.Appendf(nil, `{"url": %q}`, server(t).URL(place)), Credentials: server(t).Credentials,
+	}
 }
 
 func TestConformance(t *testing.T) {
@@ -48,7 +50,9 @@ func TestFileOfSeveralPartsIsWholeOrUnchanged(t *testing.T) {
 	p, backend := bucket.New(), at(t, "backups/large")
 	content := make([]byte, 20<<20)
 	_, _ = rand.Read(content)
-	_, err := p.PutFile(t.Context(), provider.PutFileRequest{Backend: backend, Key: "a", Body: bytes.NewReader(content)})
+	_, err := p.PutFile(t.Context(), provider.PutFileRequest{
+		Backend: backend, Key: "a", Body: bytes.NewReader(content),
+	})
 	require.NoError(t, err)
 
 	// An uploader that reads whole parts could take this error for the end.
@@ -70,7 +74,9 @@ func TestListingHasEveryPageAndOnlyItsFolder(t *testing.T) {
 	puts.SetLimit(8)
 	put := func(backend provider.Backend, key string) {
 		puts.Go(func() error {
-			_, err := p.PutFile(t.Context(), provider.PutFileRequest{Backend: backend, Key: key, Body: strings.NewReader("")})
+			_, err := p.PutFile(t.Context(), provider.PutFileRequest{
+				Backend: backend, Key: key, Body: strings.NewReader(""),
+			})
 			return err
 		})
 	}

@@ -24,7 +24,9 @@ func (s site) createAsPredecessor(sources, objects []*unstructured.Unstructured)
 	for _, obj := range objects {
 		owners := obj.GetOwnerReferences()
 		for i, owner := range owners {
-			at := slices.IndexFunc(sources, func(source *unstructured.Unstructured) bool { return id(source) == owner.Kind+" "+owner.Name })
+			at := slices.IndexFunc(sources, func(source *unstructured.Unstructured) bool {
+				return id(source) == owner.Kind+" "+owner.Name
+			})
 			owners[i].UID = sources[at].GetUID()
 		}
 		obj.SetOwnerReferences(owners)
@@ -63,7 +65,9 @@ func (s site) render(source string) []*unstructured.Unstructured {
 
 // inherit stops the host, and installs a Driver as a predecessor would have:
 // what `orlop render` prints, after respell has changed each container.
-func (s site) inherit(name, spec string, respell func(*corev1.Container)) (*unstructured.Unstructured, map[string]*unstructured.Unstructured) {
+func (s site) inherit(
+	name, spec string, respell func(*corev1.Container),
+) (*unstructured.Unstructured, map[string]*unstructured.Unstructured) {
 	s.host.Stop()
 	source := manifest("Driver", operator, name, spec)
 	objects := s.render(source)
@@ -124,7 +128,9 @@ func TestAdoptionRestartsNoPod(t *testing.T) {
 	t.Log("an edit of the Driver rolls without approval, and brings Orlop's spelling")
 	s.Patch(driver, "spec: {grpcTimeout: 20}")
 	controller := deployment(operator, cephfs)
-	s.WaitFor(controller, func() bool { return slices.Contains(controller.Spec.Template.Spec.Containers[1].Args, "--timeout=20s") })
+	s.WaitFor(controller, func() bool {
+		return slices.Contains(controller.Spec.Template.Spec.Containers[1].Args, "--timeout=20s")
+	})
 	args := controller.Spec.Template.Spec.Containers[0].Args
 	assert.NotEqual(t, args[0], args[len(args)-1])
 }
@@ -146,7 +152,8 @@ func TestUpgradeIsHeldUntilApproved(t *testing.T) {
 	s.WaitReason(driver, "RolloutHeld")
 	for id, obj := range s.outputs() {
 		if obj.GetAPIVersion() == "apps/v1" {
-			assert.Equal(t, before[id].Object["spec"].(map[string]any)["template"], obj.Object["spec"].(map[string]any)["template"], id)
+			assert.Equal(t, before[id].Object["spec"].(map[string]any)["template"],
+				obj.Object["spec"].(map[string]any)["template"], id)
 		}
 	}
 
@@ -161,7 +168,8 @@ func TestUpgradeIsHeldUntilApproved(t *testing.T) {
 func TestHeldPodsKeepTheirNetworkPolicy(t *testing.T) {
 	s := newSite(t)
 	driver, before := s.inherit(rbd, "controllerPlugin: {replicas: 1}", keepSpelling)
-	s.put("OperatorConfig", operator, "ceph-csi-operator-config", "driverSpecDefaults: {controllerPlugin: {hostNetwork: true}}")
+	s.put("OperatorConfig", operator, "ceph-csi-operator-config",
+		"driverSpecDefaults: {controllerPlugin: {hostNetwork: true}}")
 	s.host.Start()
 	s.WaitReason(driver, "RolloutHeld")
 	s.host.WaitIdle()
@@ -176,7 +184,8 @@ func TestRolloutRestartIsKept(t *testing.T) {
 	s := newSite(t)
 	driver, before := s.inherit(cephfs, inheritedSpec, otherSpelling)
 	inherited := before["Deployment "+cephfs+"-ctrlplugin"]
-	restart := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"template": {"metadata": {"annotations": {"`+restartedAt+`": "earlier"}}}}}`))
+	restart := client.RawPatch(types.MergePatchType,
+		[]byte(`{"spec": {"template": {"metadata": {"annotations": {"`+restartedAt+`": "earlier"}}}}}`))
 	require.NoError(t, s.Client.Patch(t.Context(), inherited, restart, client.FieldOwner("manager")))
 	s.host.Start()
 	s.waitSettled(driver)

@@ -23,20 +23,28 @@ func older(manifests string) string {
 func TestCRDsValidate(t *testing.T) {
 	s := newSite(t)
 	for _, accepted := range []string{
-		manifest("Driver", "default", "a.b."+rbd, "fsGroupPolicy: anything, nodePlugin: {imagePullPolicy: '', volumes: [{}], topology: {domainLabels: []}}"),
+		manifest("Driver", "default", "a.b."+rbd,
+			"fsGroupPolicy: anything, nodePlugin: {imagePullPolicy: '', volumes: [{}], topology: {domainLabels: []}}"),
 		older(manifest("Driver", "default", cephfs, "nodePlugin: {EnableSeLinuxHostMount: true}")),
 		"{apiVersion: csi.ceph.io/v1, kind: ClientProfile, metadata: {namespace: default, name: bare}}",
-		manifest("ClientProfile", "default", "pinned", "cephConnectionRef: {name: c}, nfs: {}, rbd: {radosNamespace: one}"),
+		manifest("ClientProfile", "default", "pinned",
+			"cephConnectionRef: {name: c}, nfs: {}, rbd: {radosNamespace: one}"),
 	} {
 		assert.NoError(t, s.TryApply(accepted))
 	}
 	for refused, cause := range map[string]string{
-		manifest("Driver", "default", "xrbd.csi.ceph.com", ""):                                                     "metadata.name must be",
-		manifest("Driver", "default", rbd, "log: {rotation: {maxFiles: 2}}"):                                       "set maxLogSize, periodicity or both",
-		manifest("Driver", "default", rbd, "imageSet: {}"):                                                         "name must not be empty",
-		manifest("Driver", "default", rbd, "liveness: {metricsPort: 80}"):                                          "metricsPort",
-		manifest("CephConnection", "default", "c", "monitors: []"):                                                 "monitors",
-		manifest("ClientProfile", "default", "pinned", "cephConnectionRef: {name: c}, rbd: {radosNamespace: two}"): "radosNamespace is immutable",
+		manifest("Driver", "default", "xrbd.csi.ceph.com",
+			""): "metadata.name must be",
+		manifest("Driver", "default", rbd,
+			"log: {rotation: {maxFiles: 2}}"): "set maxLogSize, periodicity or both",
+		manifest("Driver", "default", rbd,
+			"imageSet: {}"): "name must not be empty",
+		manifest("Driver", "default", rbd,
+			"liveness: {metricsPort: 80}"): "metricsPort",
+		manifest("CephConnection", "default", "c",
+			"monitors: []"): "monitors",
+		manifest("ClientProfile", "default", "pinned",
+			"cephConnectionRef: {name: c}, rbd: {radosNamespace: two}"): "radosNamespace is immutable",
 	} {
 		assert.ErrorContains(t, s.TryApply(refused), cause)
 	}
@@ -75,7 +83,9 @@ func installOldCRDs(t *testing.T, env *e2e.Env) {
 }
 
 func TestClusterWithOnlyTheOlderVersion(t *testing.T) {
-	env := e2e.Start(t, e2e.Options{Providers: []string{"ceph"}, Host: e2e.HostOptions{Env: settings}, NoControllerManager: true})
+	env := e2e.Start(t, e2e.Options{
+		Providers: []string{"ceph"}, Host: e2e.HostOptions{Env: settings}, NoControllerManager: true,
+	})
 	s := site{Env: env, t: t, host: env.SharedHost()}
 	s.host.Stop()
 	installOldCRDs(t, env)

@@ -29,7 +29,9 @@ func TestWritesFollowTheChange(t *testing.T) {
 	driver := s.driver(tenantA, cephfs, "kernelMountOptions: {a: '1', b: '2', c: '3'}")
 	s.waitSettled(driver)
 	writes := s.writes(mark)
-	others := slices.DeleteFunc(slices.Clone(writes), func(write string) bool { return write == "update drivers/status" })
+	others := slices.DeleteFunc(slices.Clone(writes), func(write string) bool {
+		return write == "update drivers/status"
+	})
 	assert.LessOrEqual(t, len(writes)-len(others), 2, "status writes")
 	assert.ElementsMatch(t, []string{
 		"patch drivers",
@@ -60,7 +62,8 @@ func TestStatusFollowsTheRollout(t *testing.T) {
 
 	s.Eventually(func(t testbed.T) {
 		var pods corev1.PodList
-		require.NoError(t, s.Client.List(context.Background(), &pods, client.MatchingLabels{"app": rbd + "-ctrlplugin"}))
+		require.NoError(t, s.Client.List(context.Background(), &pods,
+			client.MatchingLabels{"app": rbd + "-ctrlplugin"}))
 		for _, pod := range pods.Items {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 			require.NoError(t, s.Client.Status().Update(context.Background(), &pod))
@@ -94,7 +97,8 @@ func TestDriftIsRepaired(t *testing.T) {
 
 	service := &corev1.Service{ObjectMeta: e2e.In(tenantA, "rbd-csi-ceph-com-liveness")}
 	s.Update(service, func() {
-		service.Spec.Selector, service.Spec.Ports[0].Port, service.Spec.Ports[0].TargetPort = nil, 81, intstr.FromInt32(1)
+		service.Spec.Selector, service.Spec.Ports[0].Port, service.Spec.Ports[0].TargetPort = nil, 81,
+			intstr.FromInt32(1)
 	})
 	s.Patch(&corev1.ConfigMap{ObjectMeta: e2e.In(tenantA, rbd+"-logrotate-config")}, "data: {csi: edited}")
 	s.Patch(&networkingv1.NetworkPolicy{ObjectMeta: e2e.In(tenantA, rbd+"-ctrlplugin")}, "spec: {ingress: [{}]}")
@@ -111,7 +115,8 @@ func TestSettingsThatEndArePruned(t *testing.T) {
 	s.driver(tenantA, rbd, "")
 	want := s.outputs()
 	delete(want, "NetworkPolicy "+rbd+"-ctrlplugin")
-	s.driver(tenantA, rbd, allObjects+`, nodePlugin: {updateStrategy: {type: OnDelete}, volumes: [{volume: {name: host-sys, emptyDir: {}}}]},
+	s.driver(tenantA, rbd, allObjects+
+		`, nodePlugin: {updateStrategy: {type: OnDelete}, volumes: [{volume: {name: host-sys, emptyDir: {}}}]},
 		controllerPlugin: {deploymentStrategy: {type: RollingUpdate}}`)
 	assert.Len(t, s.outputs(), 9)
 
@@ -136,7 +141,9 @@ func TestInputsAreWatched(t *testing.T) {
 
 	s.put("OperatorConfig", operator, "ceph-csi-operator-config", "driverSpecDefaults: {imageSet: {name: images}}")
 	assert.Contains(t, s.WaitReason(driver, "NotFound").Message, "ConfigMap "+operator+"/images")
-	images := &corev1.ConfigMap{ObjectMeta: e2e.In(operator, "images"), Data: map[string]string{"plugin": "mirror.test/ceph:1"}}
+	images := &corev1.ConfigMap{
+		ObjectMeta: e2e.In(operator, "images"), Data: map[string]string{"plugin": "mirror.test/ceph:1"},
+	}
 	s.Create(images)
 	waitImage("mirror.test/ceph:1")
 	s.Patch(images, "data: {plugin: 'mirror.test/ceph:2'}")

@@ -75,7 +75,8 @@ func TestARefusedWorkloadKeepsWhatItsPodsUse(t *testing.T) {
 	for reason, broken := range map[string]string{
 		"Refused":           "imagePullPolicy: null, priorityClassName: 'Not A Name', volumes: null",
 		"PodsWouldNotStart": "imagePullPolicy: Sometimes, priorityClassName: null, volumes: null",
-		"InvalidVolumes":    "imagePullPolicy: null, priorityClassName: null, volumes: [{mount: {name: none, mountPath: /none}}]",
+		"InvalidVolumes": "imagePullPolicy: null, priorityClassName: null, volumes: [{mount: {name: none, " +
+			"mountPath: /none}}]",
 	} {
 		s.Patch(driver, "spec: {log: null, controllerPlugin: {hostNetwork: true, "+broken+"}}")
 		s.WaitReason(driver, reason)

@@ -73,7 +73,9 @@ func (s site) deleteSources() {
 func (s site) empty() {
 	s.SharedHost()
 	s.deleteSources()
-	for _, kind := range append(outputKinds, [2]string{"csi.ceph.io/v1", "OperatorConfig"}, [2]string{"csi.ceph.io/v1", "CephConnection"}, [2]string{"v1", "Node"}) {
+	for _, kind := range append(outputKinds, [2]string{
+		"csi.ceph.io/v1", "OperatorConfig",
+	}, [2]string{"csi.ceph.io/v1", "CephConnection"}, [2]string{"v1", "Node"}) {
 		for _, obj := range s.list(kind[0], kind[1]) {
 			s.Delete(obj)
 		}
@@ -170,7 +172,8 @@ func (s site) writes(since testbed.Mark) []string {
 }
 
 func manifest(kind, namespace, name, spec string) string {
-	return fmt.Sprintf("---\n{apiVersion: csi.ceph.io/v1, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%s}}\n", kind, namespace, name, spec)
+	return fmt.Sprintf("---\n{apiVersion: csi.ceph.io/v1, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%s}}\n",
+		kind, namespace, name, spec)
 }
 
 func deployment(namespace, driver string) *appsv1.Deployment {

@@ -32,7 +32,8 @@ func meaning(t testbed.T, obj *unstructured.Unstructured) string {
 	obj = obj.DeepCopy()
 	for _, field := range []string{
 		"status", "spec.clusterIP", "spec.clusterIPs",
-		"metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp", "metadata.managedFields",
+		"metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp",
+		"metadata.managedFields",
 	} {
 		unstructured.RemoveNestedField(obj.Object, strings.Split(field, ".")...)
 	}
@@ -62,7 +63,8 @@ func meaning(t testbed.T, obj *unstructured.Unstructured) string {
 
 func withoutMarks(marks map[string]string) map[string]string {
 	maps.DeleteFunc(marks, func(key, _ string) bool {
-		return strings.HasPrefix(key, "orlop.dev/") || key == appsv1.DeprecatedTemplateGeneration || key == "deployment.kubernetes.io/revision"
+		return strings.HasPrefix(key, "orlop.dev/") || key == appsv1.DeprecatedTemplateGeneration ||
+			key == "deployment.kubernetes.io/revision"
 	})
 	if len(marks) == 0 {
 		return nil
@@ -114,7 +116,8 @@ func correct(t testbed.T, name string, objects map[string]*unstructured.Unstruct
 		correctMerge(t, objects)
 	case "profile-full":
 		edit(t, objects["ConfigMap ceph-csi-config"], func(c *corev1.ConfigMap) {
-			c.Data["config.json"] = regexp.MustCompile(`"mirrorCount":(\d+)`).ReplaceAllString(c.Data["config.json"], `$0,"mirrorDaemonCount":$1`)
+			c.Data["config.json"] = regexp.MustCompile(`"mirrorCount":(\d+)`).ReplaceAllString(c.Data["config.json"],
+				`$0,"mirrorDaemonCount":$1`)
 		})
 	}
 }
@@ -122,7 +125,9 @@ func correct(t testbed.T, name string, objects map[string]*unstructured.Unstruct
 func correctLiveness(t testbed.T, objects map[string]*unstructured.Unstructured) {
 	var port intstr.IntOrString
 	edit(t, objects["Service cephfs-csi-ceph-com-liveness"], func(s *corev1.Service) {
-		s.Spec.Selector, port = map[string]string{"contains": cephfs + "-nodeplugin-metrics"}, s.Spec.Ports[0].TargetPort
+		s.Spec.Selector, port = map[string]string{
+			"contains": cephfs + "-nodeplugin-metrics",
+		}, s.Spec.Ports[0].TargetPort
 	})
 	edit(t, objects["NetworkPolicy "+cephfs+"-ctrlplugin"], func(p *networkingv1.NetworkPolicy) {
 		p.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{
@@ -135,10 +140,13 @@ func correctMerge(t testbed.T, objects map[string]*unstructured.Unstructured) {
 	delete(objects, "NetworkPolicy "+rbd+"-ctrlplugin")
 	controller := objects["Deployment "+rbd+"-ctrlplugin"]
 	edit(t, controller, func(d *appsv1.Deployment) {
-		edit(t, objects["Deployment "+cephfs+"-ctrlplugin"], func(sibling *appsv1.Deployment) { d.Spec.Strategy = sibling.Spec.Strategy })
+		edit(t, objects["Deployment "+cephfs+"-ctrlplugin"], func(sibling *appsv1.Deployment) {
+			d.Spec.Strategy = sibling.Spec.Strategy
+		})
 		d.Spec.Template.Spec.HostNetwork, d.Spec.Template.Spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
 	})
-	replacer := strings.NewReplacer("Topology=false", "Topology=true", "deadline=0s", "deadline=60s", "period=0s", "period=15s")
+	replacer := strings.NewReplacer("Topology=false", "Topology=true", "deadline=0s", "deadline=60s",
+		"period=0s", "period=15s")
 	editContainers(t, controller, func(c *corev1.Container) {
 		for i := range c.Args {
 			c.Args[i] = replacer.Replace(c.Args[i])

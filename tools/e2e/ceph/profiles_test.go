@@ -45,7 +45,8 @@ func TestProfileOutlivesItsConnection(t *testing.T) {
 
 func TestDeletedProfileLeavesItsConnection(t *testing.T) {
 	s := newSite(t)
-	old, current := s.put("CephConnection", tenantA, "lab", "monitors: [m1]"), s.put("CephConnection", tenantA, "new", "monitors: [m2]")
+	old, current := s.put("CephConnection", tenantA, "lab", "monitors: [m1]"),
+		s.put("CephConnection", tenantA, "new", "monitors: [m2]")
 	profile := s.profile("a")
 	s.WaitReady(profile)
 	s.Patch(profile, "spec: {cephConnectionRef: {name: new}}")
@@ -133,7 +134,9 @@ func TestReplicationHoldsItsProfile(t *testing.T) {
 	}
 	waitDestination := func(name string) {
 		t.Helper()
-		s.waitRecords(tenantA, `[{"clusterID": "a", "monitors": ["m1"], "nfs": {}, "replicationDestination": {"remoteClusterID": "`+name+`"}}]`)
+		s.waitRecords(tenantA,
+			`[{"clusterID": "a", "monitors": ["m1"], "nfs": {}, "replicationDestination": {"remoteClusterID": "`+
+				name+`"}}]`)
 	}
 	first := replicate("east")
 	s.waitPhase(first, "Rejected")
@@ -155,7 +158,8 @@ func TestReplicationHoldsItsProfile(t *testing.T) {
 func TestLastMappingLeavesAnEmptyList(t *testing.T) {
 	s := newSite(t)
 	s.driver(tenantA, rbd, "")
-	mapping := s.put("ClientProfileMapping", tenantA, "dr", "mappings: [{localClientProfile: a, remoteClientProfile: b}]")
+	mapping := s.put("ClientProfileMapping", tenantA, "dr",
+		"mappings: [{localClientProfile: a, remoteClientProfile: b}]")
 	s.WaitReady(mapping)
 	config := csiConfig(tenantA)
 	s.Get(config)

@@ -16,7 +16,9 @@ func TestRBACIsRenderedOnRequest(t *testing.T) {
 	s := newSite(t)
 	assert.False(t, s.Can(s.host.User(), "create", rbacv1.GroupName, "clusterroles", ""), "without the setting")
 	s.host.Stop()
-	s.host = s.StartHost(e2e.HostOptions{Env: append([]string{"CSI_RENDER_RBAC=true", "CSI_SERVICE_ACCOUNT_PREFIX=site-"}, settings...)})
+	s.host = s.StartHost(e2e.HostOptions{
+		Env: append([]string{"CSI_RENDER_RBAC=true", "CSI_SERVICE_ACCOUNT_PREFIX=site-"}, settings...),
+	})
 
 	first, second := s.driver(tenantA, rbd, ""), s.driver(tenantA, "two."+rbd, "")
 	for _, name := range []string{cephfs, "nfs.csi.ceph.com", "nvmeof.csi.ceph.com"} {
@@ -27,7 +29,8 @@ func TestRBACIsRenderedOnRequest(t *testing.T) {
 		assert.True(t, s.For(t).Can(user, "update", "coordination.k8s.io", "leases", tenantA))
 	})
 	assert.False(t, s.Can(user, "update", "coordination.k8s.io", "leases", tenantB))
-	assert.False(t, s.Can(s.host.User(), "delete", "coordination.k8s.io", "leases", "kube-system"), "only Roles hand this out")
+	assert.False(t, s.Can(s.host.User(), "delete", "coordination.k8s.io", "leases", "kube-system"),
+		"only Roles hand this out")
 
 	account := &corev1.ServiceAccount{ObjectMeta: e2e.In(tenantA, "site-rbd-ctrlplugin-sa")}
 	s.Get(account)

@@ -32,7 +32,9 @@ func eachRecording(t *testing.T, test func(*testing.T, site, recording)) {
 				require.NoError(t, err)
 				return string(data)
 			}
-			test(t, newSite(t), recording{name: entry.Name(), input: read("input.yaml"), expected: read("expected.yaml")})
+			test(t, newSite(t), recording{
+				name: entry.Name(), input: read("input.yaml"), expected: read("expected.yaml"),
+			})
 		})
 	}
 }

@@ -49,7 +49,10 @@ func (r *rig) grantTo(teams ...string) {
 }
 
 func writtenBy(container string, teams ...string) model.Share {
-	return model.Share{Container: container, GiB: 1, Readers: model.Audience{Teams: []string{"none"}}, Writers: model.Audience{Teams: teams}}
+	return model.Share{
+		Container: container, GiB: 1, Readers: model.Audience{Teams: []string{"none"}},
+		Writers: model.Audience{Teams: teams},
+	}
 }
 
 func (r *rig) move(tenant, team string) {
@@ -108,7 +111,9 @@ func (r *rig) deleteShareUnseen() {
 	r.lagging("persistentvolumes", func() {
 		r.setShare("work", writtenBy("work", "d"))
 		r.await(func() error {
-			if !slices.ContainsFunc(r.model.Live(model.Claim), func(claim model.Thing) bool { return claim.Name == "work" }) {
+			if !slices.ContainsFunc(r.model.Live(model.Claim), func(claim model.Thing) bool {
+				return claim.Name == "work"
+			}) {
 				return errors.New("ann has no claim")
 			}
 			return nil

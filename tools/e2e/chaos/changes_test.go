@@ -141,7 +141,9 @@ func (r *rig) changeDriver(roll *rand.Rand) string {
 		r.remove(object)
 		return "deleted Driver " + name
 	}
-	r.wish.Drivers[name] = model.Driver{ClusterName: pick(roll, "first", "second"), Addons: pick(roll, true, false), Liveness: pick(roll, true, false)}
+	r.wish.Drivers[name] = model.Driver{
+		ClusterName: pick(roll, "first", "second"), Addons: pick(roll, true, false), Liveness: pick(roll, true, false),
+	}
 	r.model.Want(r.wish)
 	r.putDriver(name)
 	return fmt.Sprintf("Driver %s is %+v", name, r.wish.Drivers[name])
@@ -178,7 +180,8 @@ func (r *rig) meddle(roll *rand.Rand) string {
 	if thing.Kind == model.DaemonSet {
 		object = &appsv1.DaemonSet{ObjectMeta: e2e.In(home, thing.Name)}
 		if pick(roll, true, false) {
-			edit := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"template": {"spec": {"serviceAccountName": "meddler"}}}}`))
+			edit := client.RawPatch(types.MergePatchType,
+				[]byte(`{"spec": {"template": {"spec": {"serviceAccountName": "meddler"}}}}`))
 			r.insist(func() error { return r.Client.Patch(r.t.Context(), object, edit) })
 			return "edited " + thing.String()
 		}

@@ -77,8 +77,10 @@ func TestChaos(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(injected)) {
 		t.Logf("%4d x %s", injected[name], name)
 	}
-	t.Logf("seed %d: %d faults and %d changes in %s; %d replicas were started", *seed, *faultCount, r.changes, time.Since(began).Round(time.Second), len(r.replicas))
-	t.Logf("requests that met a fault: %d to the API server, %d to Azure, %d to the array", r.api.Disturbed(), r.azure.Disturbed(), r.arrayFaults.Disturbed())
+	t.Logf("seed %d: %d faults and %d changes in %s; %d replicas were started", *seed, *faultCount, r.changes,
+		time.Since(began).Round(time.Second), len(r.replicas))
+	t.Logf("requests that met a fault: %d to the API server, %d to Azure, %d to the array", r.api.Disturbed(),
+		r.azure.Disturbed(), r.arrayFaults.Disturbed())
 	t.Logf("the last leader, after %d faults: %+v", r.awaitLeader().survived, worn)
 	t.Logf("the clean run's leader: %+v", fresh)
 }

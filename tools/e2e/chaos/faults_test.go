@@ -32,7 +32,11 @@ var mortalFaults = []fault{
 
 var otherFaults = []fault{
 	{"a plugin is killed as its write lands", 36, strike.killPlugin},
-	{"a plugin is frozen for a moment", 36, func(s strike) { s.soon(freeze(s.plugins(s.leader, pick(s.roll, providers...)))) }},
+	{
+		"a plugin is frozen for a moment", 36, func(s strike) {
+			s.soon(freeze(s.plugins(s.leader, pick(s.roll, providers...))))
+		},
+	},
 	{"a plugin is frozen for good", 2, func(s strike) { freeze(s.plugins(s.leader, pick(s.roll, providers...))) }},
 	{"watches are cut", 50, func(s strike) { s.api.Cut(pick(s.roll, watched...)) }},
 	{"watches lag", 70, func(s strike) { s.soon(s.api.Stall(pick(s.roll, watched...))) }},
@@ -51,7 +55,8 @@ var otherFaults = []fault{
 
 // Those that grants hang on come twice.
 var watched = []string{
-	"shares", "namespaces", "shares", "namespaces", "persistentvolumes", "persistentvolumeclaims", "backends", "secrets",
+	"shares", "namespaces", "shares", "namespaces", "persistentvolumes", "persistentvolumeclaims",
+	"backends", "secrets",
 	"drivers", "daemonsets", "deployments", "nodes", "csinodes", "arrayhosts",
 }
 
@@ -142,7 +147,9 @@ func (s strike) slow() proxy.Fault {
 
 func (s strike) failing() proxy.Fault {
 	return proxy.Fault{Effect: pick(s.roll,
-		proxy.Effect{Status: http.StatusTooManyRequests}, proxy.Effect{Status: http.StatusServiceUnavailable}, proxy.Effect{Drop: true})}
+		proxy.Effect{Status: http.StatusTooManyRequests}, proxy.Effect{
+			Status: http.StatusServiceUnavailable,
+		}, proxy.Effect{Drop: true})}
 }
 
 func (s strike) failingLate() proxy.Fault {
@@ -160,7 +167,9 @@ func (s strike) atNextWrite(server *proxy.Faults, kill func()) {
 
 func (s strike) killPlugin() {
 	provider := pick(s.roll, providers...)
-	server := map[string]*proxy.Faults{"azure-blob": &s.azure.Faults, "ibm-block": &s.arrayFaults, "ceph": &s.api.Faults}[provider]
+	server := map[string]*proxy.Faults{
+		"azure-blob": &s.azure.Faults, "ibm-block": &s.arrayFaults, "ceph": &s.api.Faults,
+	}[provider]
 	plugins := s.plugins(s.leader, provider)
 	s.atNextWrite(server, func() { signal(plugins, syscall.SIGKILL) })
 }

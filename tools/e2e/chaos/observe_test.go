@@ -54,16 +54,23 @@ func thingOf(event any) model.Thing {
 		event = missed.Obj
 	}
 	object := event.(client.Object)
-	thing := model.Thing{Key: model.Key{Name: object.GetName()}, UID: string(object.GetUID()), Going: object.GetDeletionTimestamp() != nil}
+	thing := model.Thing{
+		Key: model.Key{Name: object.GetName()}, UID: string(object.GetUID()),
+		Going: object.GetDeletionTimestamp() != nil,
+	}
 	switch object := object.(type) {
 	case *corev1.PersistentVolume:
 		thing.Kind, thing.Unbound = model.Volume, object.Status.Phase != corev1.VolumeBound
 		if claim := object.Spec.ClaimRef; claim != nil {
 			thing.Tenant, thing.Name = claim.Namespace, claim.Name
 		}
-		thing.Reach = model.Reach{Container: object.Spec.CSI.VolumeAttributes["containerName"], Write: !slices.Contains(object.Spec.MountOptions, "-o ro")}
+		thing.Reach = model.Reach{
+			Container: object.Spec.CSI.VolumeAttributes["containerName"],
+			Write:     !slices.Contains(object.Spec.MountOptions, "-o ro"),
+		}
 	case *corev1.PersistentVolumeClaim:
-		thing.Kind, thing.Tenant, thing.Unbound = model.Claim, object.Namespace, object.Status.Phase != corev1.ClaimBound
+		thing.Kind, thing.Tenant, thing.Unbound = model.Claim, object.Namespace,
+			object.Status.Phase != corev1.ClaimBound
 		thing.Reach.Write = slices.Contains(object.Spec.AccessModes, corev1.ReadWriteMany)
 	case *storagev1.CSIDriver:
 		thing.Kind = model.CSIDriver

@@ -46,7 +46,10 @@ func (r *rig) running() []*replica {
 
 func (r *rig) startReplica() {
 	dir := testbed.TempDir(r.t)
-	p := &replica{name: fmt.Sprint("replica-", len(r.replicas)), tempDir: testbed.TempDir(r.t), pprof: testbed.FreePort(r.t).Addr()}
+	p := &replica{
+		name: fmt.Sprint("replica-", len(r.replicas)), tempDir: testbed.TempDir(r.t),
+		pprof: testbed.FreePort(r.t).Addr(),
+	}
 	kubeconfig := testbed.WriteFile(r.t, dir, "kubeconfig", fmt.Appendf(nil, `current-context: proxy
 contexts: [{name: proxy, context: {cluster: proxy, user: replica}}]
 clusters: [{name: proxy, cluster: {server: %q, certificate-authority: %q}}]
@@ -88,7 +91,8 @@ func (r *rig) plugins(p *replica, provider string) []*os.Process {
 	require.NoError(r.t, err)
 	var found []*os.Process
 	for _, process := range processes {
-		if process.Parent == p.PID() && strings.HasPrefix(process.Program, filepath.Join(r.Dir, "orlop-provider-"+provider)) {
+		if process.Parent == p.PID() &&
+			strings.HasPrefix(process.Program, filepath.Join(r.Dir, "orlop-provider-"+provider)) {
 			plugin, err := os.FindProcess(process.PID)
 			require.NoError(r.t, err)
 			found = append(found, plugin)
@@ -108,7 +112,9 @@ func (r *rig) footprint() (model.Footprint, error) {
 	var processes []testbed.ProcessInfo
 	processes, errs[0] = testbed.Processes()
 	for _, process := range processes {
-		kept := slices.ContainsFunc(r.running(), func(p *replica) bool { return !p.deposed && (p.PID() == process.PID || p.PID() == process.Parent) })
+		kept := slices.ContainsFunc(r.running(), func(p *replica) bool {
+			return !p.deposed && (p.PID() == process.PID || p.PID() == process.Parent)
+		})
 		if filepath.Dir(process.Program) == r.Dir && !kept {
 			f.Strays++
 		}
@@ -152,7 +158,8 @@ func (r *rig) checkLogs() {
 		log := p.Log()
 		assert.Empty(r.t, crash.FindString(log), "%s crashed", p.name)
 		for _, secret := range r.secrets {
-			assert.False(r.t, strings.Contains(log, secret) || strings.Contains(log, url.QueryEscape(secret)), "%s logged a credential", p.name)
+			assert.False(r.t, strings.Contains(log, secret) || strings.Contains(log, url.QueryEscape(secret)),
+				"%s logged a credential", p.name)
 		}
 	}
 }

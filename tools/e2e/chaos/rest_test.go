@@ -46,7 +46,10 @@ func (r *rig) awaitFaultsEnd() {
 func (r *rig) unfinished() error {
 	// No pod runs, and the squatter's claim may be in the way of one Share.
 	restsAt := map[string]string{"Driver": "Progressing", "Share " + squatted: "Conflict"}
-	for _, kind := range []string{"v1/Namespace", "orlop.dev/v1alpha1/Backend", "orlop.dev/v1alpha1/Share", "orlop.dev/v1alpha1/HostPolicy", "orlop.dev/v1alpha1/ArrayHost", "csi.ceph.io/v1/Driver"} {
+	for _, kind := range []string{
+		"v1/Namespace", "orlop.dev/v1alpha1/Backend", "orlop.dev/v1alpha1/Share", "orlop.dev/v1alpha1/HostPolicy",
+		"orlop.dev/v1alpha1/ArrayHost", "csi.ceph.io/v1/Driver",
+	} {
 		for _, object := range r.list(kind) {
 			key, _, _ := unstructured.NestedString(object.Object, "spec", "volumeKey")
 			name, ready := object.GetKind()+" "+cmp.Or(key, object.GetName()), readiness(object)
@@ -54,7 +57,8 @@ func (r *rig) unfinished() error {
 			case object.GetDeletionTimestamp() != nil:
 				return fmt.Errorf("%s is still being deleted: %v", name, ready)
 			case object.GetKind() == "Namespace":
-			case ready["observedGeneration"] != object.GetGeneration(), reason != "Ready" && reason != cmp.Or(restsAt[name], restsAt[object.GetKind()]):
+			case ready["observedGeneration"] != object.GetGeneration(),
+				reason != "Ready" && reason != cmp.Or(restsAt[name], restsAt[object.GetKind()]):
 				return fmt.Errorf("%s, of generation %d, says %v", name, object.GetGeneration(), ready)
 			}
 		}
@@ -95,11 +99,13 @@ var compared = map[string][]string{
 	"v1/PersistentVolume": {"spec claimRef uid", "spec claimRef resourceVersion", "status lastPhaseTransitionTime",
 		"spec csi volumeHandle", "metadata annotations orlop.dev/handle-suffix", "metadata labels orlop.dev/hash"},
 	// A claim keeps its first request.
-	"v1/PersistentVolumeClaim": {"spec resources", "status capacity", "metadata labels orlop.dev/hash", "metadata annotations orlop.dev/nudges"},
-	"v1/ConfigMap":             nil,
-	"v1/Service":               {"spec clusterIP", "spec clusterIPs"},
-	"apps/v1/Deployment":       {"status", "metadata annotations deployment.kubernetes.io/revision"},
-	"apps/v1/DaemonSet":        {"status", "metadata annotations deprecated.daemonset.template.generation"},
+	"v1/PersistentVolumeClaim": {
+		"spec resources", "status capacity", "metadata labels orlop.dev/hash", "metadata annotations orlop.dev/nudges",
+	},
+	"v1/ConfigMap":       nil,
+	"v1/Service":         {"spec clusterIP", "spec clusterIPs"},
+	"apps/v1/Deployment": {"status", "metadata annotations deployment.kubernetes.io/revision"},
+	"apps/v1/DaemonSet":  {"status", "metadata annotations deprecated.daemonset.template.generation"},
 
 	"storage.k8s.io/v1/CSIDriver":        nil,
 	"networking.k8s.io/v1/NetworkPolicy": nil,
@@ -122,17 +128,21 @@ func (r *rig) state() map[string]string {
 			var owners []string
 			for _, owner := range object.GetOwnerReferences() {
 				owners = append(owners, owner.Kind+" "+owner.Name)
-				unstructured.RemoveNestedField(object.Object, "metadata", "labels", "orlop.dev/hash") // It covers the owner's UID.
+				// It covers the owner's UID.
+				unstructured.RemoveNestedField(object.Object, "metadata", "labels", "orlop.dev/hash")
 			}
 			slices.Sort(owners)
 			reason := readiness(object)["reason"]
-			for _, field := range append(own, "metadata uid", "metadata resourceVersion", "metadata generation", "metadata creationTimestamp",
-				"metadata managedFields", "metadata ownerReferences", "status conditions", "status observedGeneration") {
+			for _, field := range append(own, "metadata uid", "metadata resourceVersion", "metadata generation",
+				"metadata creationTimestamp",
+				"metadata managedFields", "metadata ownerReferences", "status conditions",
+				"status observedGeneration") {
 				unstructured.RemoveNestedField(object.Object, strings.Fields(field)...)
 			}
 			text, err := json.Marshal(object.Object)
 			require.NoError(r.t, err)
-			state[object.GetKind()+" "+path.Join(object.GetNamespace(), object.GetName())] = fmt.Sprintf("%s, owned by %v, ready: %v", text, owners, reason)
+			state[object.GetKind()+" "+path.Join(object.GetNamespace(),
+				object.GetName())] = fmt.Sprintf("%s, owned by %v, ready: %v", text, owners, reason)
 		}
 	}
 	for _, host := range r.array.Hosts() {

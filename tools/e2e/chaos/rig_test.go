@@ -143,8 +143,10 @@ func (r *rig) issueSAS() {
 	key, err := azblob.NewSharedKeyCredential(account, r.storage.Key(account))
 	require.NoError(r.t, err)
 	token, err := sas.AccountSignatureValues{
-		ExpiryTime:    time.Now().UTC().AddDate(0, 0, 7+len(r.secrets)),
-		Permissions:   (&sas.AccountPermissions{Read: true, Write: true, Delete: true, List: true, Create: true}).String(),
+		ExpiryTime: time.Now().UTC().AddDate(0, 0, 7+len(r.secrets)),
+		Permissions: (&sas.AccountPermissions{
+			Read: true, Write: true, Delete: true, List: true, Create: true,
+		}).String(),
 		ResourceTypes: (&sas.AccountResourceTypes{Service: true, Container: true, Object: true}).String(),
 	}.SignWithSharedKey(key)
 	require.NoError(r.t, err)
@@ -161,12 +163,13 @@ func (r *rig) startArray() {
 		if request.Write {
 			r.model.WroteToBackend(request.String())
 		}
-		return arraysim.Fault{Delay: effect.Delay, Status: effect.Status, Drop: effect.Drop, AfterRun: effect.AfterRun, Then: func() {
-			r.lookAtArray()
-			if effect.Then != nil {
-				effect.Then()
-			}
-		}}
+		return arraysim.Fault{Delay: effect.Delay, Status: effect.Status, Drop: effect.Drop,
+			AfterRun: effect.AfterRun, Then: func() {
+				r.lookAtArray()
+				if effect.Then != nil {
+					effect.Then()
+				}
+			}}
 	})
 	r.changePassword()
 	r.publishPassword()

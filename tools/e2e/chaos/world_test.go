@@ -49,8 +49,10 @@ func firstWish(roll *rand.Rand) model.Wish {
 		Tenants: map[string]string{}, Shares: map[string]model.Share{},
 		Drivers: map[string]model.Driver{drivers[0]: {ClusterName: "first"}}, Nodes: map[string]string{},
 		Foreign: map[model.Key]model.Reach{
-			{Kind: model.Volume, Tenant: squatter, Name: squatted}: squat, {Kind: model.Claim, Tenant: squatter, Name: squatted}: squat,
-			{Kind: model.DaemonSet, Name: theirs}: {}, {Kind: model.Host, Name: theirs}: {}, {Kind: model.Host, Name: adopted}: {},
+			{Kind: model.Volume, Tenant: squatter, Name: squatted}: squat,
+			{Kind: model.Claim, Tenant: squatter, Name: squatted}:  squat,
+			{Kind: model.DaemonSet, Name: theirs}:                  {}, {Kind: model.Host, Name: theirs}: {},
+			{Kind: model.Host, Name: adopted}: {},
 		},
 	}
 	for _, tenant := range tenants {
@@ -128,9 +130,12 @@ func (r *rig) putForeigners() {
 	require.NoError(r.t, err)
 	r.store(theirs, 0)
 	require.NoError(r.t, r.array.AddHost(arraysim.Host{Name: theirs, IQNs: []string{portOf(theirs, 0)}}))
-	require.NoError(r.t, r.array.AddHost(arraysim.Host{Name: adopted, IQNs: []string{portOf(adopted, 0), portOf("standby", 0)}}))
+	require.NoError(r.t, r.array.AddHost(arraysim.Host{
+		Name: adopted, IQNs: []string{portOf(adopted, 0), portOf("standby", 0)},
+	}))
 	r.lookAtArray()
-	marks := "labels: {orlop.dev/managed-by: another}, annotations: {orlop.dev/owned-by: Share.orlop.dev/" + squatted + "}"
+	marks := "labels: {orlop.dev/managed-by: another}, annotations: {orlop.dev/owned-by: Share.orlop.dev/" +
+		squatted + "}"
 	r.put(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s, %[4]s}, spec: {
   accessModes: [ReadWriteMany], capacity: {storage: 1Gi}, claimRef: {namespace: %[2]s, name: %[3]s},
   csi: {driver: blob.csi.azure.com, volumeHandle: %[1]s, volumeAttributes: {containerName: %[1]s}}}}
@@ -173,7 +178,8 @@ func (r *rig) putShare(name string) {
 		var temporary []string
 		for _, grant := range [][2]string{{a.Guest, "2999"}, {a.Former, "2001"}} {
 			if grant[0] != "" {
-				temporary = append(temporary, fmt.Sprintf("{namespace: %s, until: '%s-01-01T00:00:00Z'}", grant[0], grant[1]))
+				temporary = append(temporary, fmt.Sprintf("{namespace: %s, until: '%s-01-01T00:00:00Z'}",
+					grant[0], grant[1]))
 			}
 		}
 		return fmt.Sprintf(`{namespaces: %q, temporary: [%s],

@@ -66,7 +66,8 @@ func TestThePanelsHaveValidQueries(t *testing.T) {
 	rules := "groups:\n- name: panels\n  rules:\n"
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			rules += "  - record: panel\n    expr: |\n      " + strings.ReplaceAll(target.Expr, "$__rate_interval", "5m") + "\n"
+			rules += "  - record: panel\n    expr: |\n      " +
+				strings.ReplaceAll(target.Expr, "$__rate_interval", "5m") + "\n"
 		}
 	}
 	promtool(t, map[string][]byte{"rules.yaml": []byte(rules)}, "check", "rules", "rules.yaml")

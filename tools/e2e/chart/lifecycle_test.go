@@ -68,7 +68,8 @@ func newSite(t *testing.T) site {
 	s.Namespace(namespace, map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
 	s.Namespace("ceph", nil)
 	s.Create(&corev1.Secret{ObjectMeta: e2e.In("default", "array"), StringData: array.Secret()})
-	s.Apply(anyCRD("monitoring.coreos.com", "ServiceMonitor") + anyCRD("monitoring.coreos.com", "PrometheusRule") + anyCRD("csi.ceph.io", "CephConnection"))
+	s.Apply(anyCRD("monitoring.coreos.com", "ServiceMonitor") + anyCRD("monitoring.coreos.com", "PrometheusRule") +
+		anyCRD("csi.ceph.io", "CephConnection"))
 	return s
 }
 
@@ -105,12 +106,15 @@ func (s site) lasting() string {
 	_, defined := s.array.Host(arrayHost)
 	assert.True(s.t, defined, "the host on the array")
 	const columns = "custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.deletionTimestamp"
-	return s.kubectl("get", "crds,namespaces,pv,pvc,shares,arrayhosts,csidrivers,drivers", "--all-namespaces", "-o", columns) +
-		s.kubectl("get", "daemonset/rbd.csi.ceph.com-nodeplugin", "serviceaccount/rbd-nodeplugin-sa", "--namespace", "ceph", "-o", columns)
+	return s.kubectl("get", "crds,namespaces,pv,pvc,shares,arrayhosts,csidrivers,drivers", "--all-namespaces",
+		"-o", columns) +
+		s.kubectl("get", "daemonset/rbd.csi.ceph.com-nodeplugin", "serviceaccount/rbd-nodeplugin-sa",
+			"--namespace", "ceph", "-o", columns)
 }
 
 func (s site) assertUninstalled() {
-	assert.Empty(s.t, s.kubectl("get", "deployments,daemonsets,pdb,serviceaccounts,services,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies",
+	assert.Empty(s.t, s.kubectl("get",
+		"deployments,daemonsets,pdb,serviceaccounts,services,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies",
 		"--all-namespaces", "-o", "name", "--selector", "app.kubernetes.io/name in (orlop,orlop-agent)"))
 }
 
@@ -135,7 +139,10 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	s := newSite(t)
 	othersCRD := s.crd(foreign)
 	// The second plugin is pinned to the first one's sum.
-	values := []string{imageValues, siteValues, pluginValues(t, "bundle", pluginFile(t, "bundle")), pluginValues(t, "assigning", pluginFile(t, "bundle"))}
+	values := []string{
+		imageValues, siteValues, pluginValues(t, "bundle", pluginFile(t, "bundle")),
+		pluginValues(t, "assigning", pluginFile(t, "bundle")),
+	}
 
 	t.Log("install")
 	assert.Regexp(t, `belong to someone else.*\n\n  `+foreign+`\n\n`, s.helm("install orlop "+olderChart(t), values...))
@@ -169,9 +176,13 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 
 	t.Log("upgrade to other providers and controllers, over an outdated CRD")
 	require.Contains(t, s.kubectl("get", "shares"), "FORMER")
-	require.Equal(t, []bool{true, false}, []bool{s.hostMay("patch", "drivers.csi.ceph.io"), s.hostMay("create", "backups.orlop.dev")})
+	require.Equal(t, []bool{true, false}, []bool{
+		s.hostMay("patch", "drivers.csi.ceph.io"), s.hostMay("create", "backups.orlop.dev"),
+	})
 	s.helm("upgrade orlop host/chart", imageValues, values[2], `{providers: [ibm-block], controllers: ["*", backup]}`)
-	assert.Equal(t, []bool{false, true}, []bool{s.hostMay("patch", "drivers.csi.ceph.io"), s.hostMay("create", "backups.orlop.dev")})
+	assert.Equal(t, []bool{false, true}, []bool{
+		s.hostMay("patch", "drivers.csi.ceph.io"), s.hostMay("create", "backups.orlop.dev"),
+	})
 	assert.NotContains(t, fmt.Sprint(s.crd("shares.orlop.dev").Spec.Versions[0].AdditionalPrinterColumns), "Former")
 	upgraded := startPod(t, s.Env)
 	s.Apply(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: second}, spec: {provider: bundle}}`)
@@ -183,7 +194,8 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	upgraded.Kill()
 	s.assertUninstalled()
 	assert.Equal(t, before, s.lasting())
-	assert.NotContains(t, s.helm("install orlop host/chart", values...), "shares.orlop.dev", "a release knows its CRDs again")
+	assert.NotContains(t, s.helm("install orlop host/chart", values...), "shares.orlop.dev",
+		"a release knows its CRDs again")
 	s.helm("uninstall orlop")
 	assert.Equal(t, othersCRD.Generation, s.crd(foreign).Generation)
 	assert.Empty(t, s.crd(foreign).Annotations)
@@ -191,8 +203,10 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	t.Log("the same with kubectl")
 	cli := allPrograms(t).For(t)
 	cli.Environ = append(cli.Environ, "OPERATOR_NAMESPACE=ceph", "CSI_RENDER_RBAC=true")
-	file := testbed.WriteFile(t, t.TempDir(), "orlop.yaml", []byte(cli.MustOrlop("manifests", "--namespace", namespace, "--image", hostImage, "--skip-crds", foreign,
-		"--providers", "bundle,ceph,ibm-block", "--plugin-image", "bundle=example.test/bundle:1", "--agent", "--agent-namespace", "ceph")))
+	file := testbed.WriteFile(t, t.TempDir(), "orlop.yaml",
+		[]byte(cli.MustOrlop("manifests", "--namespace", namespace, "--image", hostImage, "--skip-crds", foreign,
+			"--providers", "bundle,ceph,ibm-block", "--plugin-image", "bundle=example.test/bundle:1", "--agent",
+			"--agent-namespace", "ceph")))
 	s.kubectl("apply", "--server-side", "-f", file)
 	s.kubectl("delete", "lease", "orlop", "--namespace", namespace) // Else the killed host's has to expire.
 	applied := startPod(t, s.Env)
@@ -217,7 +231,8 @@ func (s site) checkMonitoring(served string) {
 		selector := strings.NewReplacer(`"`, "", "{", "", "}", "", ":", "=").Replace(labels)
 		return strings.Fields(s.kubectl("get", kind, "--namespace", namespace, "-o", "name", "--selector", selector))
 	}
-	assert.Equal(s.t, []string{"service/orlop"}, selected("services", field("servicemonitor/orlop", ".spec.selector.matchLabels")))
+	assert.Equal(s.t, []string{"service/orlop"},
+		selected("services", field("servicemonitor/orlop", ".spec.selector.matchLabels")))
 	assert.Len(s.t, selected("pods", field("service/orlop", ".spec.selector")), 2)
 
 	dashboard := field("configmap/orlop-dashboard", `.data.orlop\.json`)
@@ -229,7 +244,8 @@ func (s site) checkMonitoring(served string) {
 		matches := queriedMetric.FindAllStringSubmatch(queries, -1)
 		assert.NotEmpty(s.t, matches)
 		for _, match := range matches {
-			assert.True(s.t, regexp.MustCompile(`\n`+match[1]+`[{ ]`).MatchString(served), "the host does not serve %s", match[1])
+			assert.True(s.t, regexp.MustCompile(`\n`+match[1]+`[{ ]`).MatchString(served),
+				"the host does not serve %s", match[1])
 		}
 	}
 }

@@ -38,7 +38,9 @@ var (
 	hostPrograms = e2e.Once(func(t testbed.T) *e2e.CLI { return e2e.BuildCLI(t, builtIn(t)...) })
 	// allPrograms has two third parties' plugins as well.
 	allPrograms = e2e.Once(func(t testbed.T) *e2e.CLI {
-		return e2e.BuildCLI(t, slices.Concat(builtIn(t), []string{"tools/e2e/render/orlop-provider-bundle", "tools/cmd/orlop-provider-assigning"})...)
+		return e2e.BuildCLI(t, slices.Concat(builtIn(t), []string{
+			"tools/e2e/render/orlop-provider-bundle", "tools/cmd/orlop-provider-assigning",
+		})...)
 	})
 )
 
@@ -48,7 +50,8 @@ func pluginFile(t *testing.T, name string) string {
 
 // pluginValues returns what a plugin's author would publish, pinned to the sum of a file.
 func pluginValues(t *testing.T, name, pinnedTo string) string {
-	return allPrograms(t).For(t).MustOrlop("provider", "values", pluginFile(t, name), "--image", "example.test/"+name+":1", "--pin", pinnedTo)
+	return allPrograms(t).For(t).MustOrlop("provider", "values", pluginFile(t, name), "--image",
+		"example.test/"+name+":1", "--pin", pinnedTo)
 }
 
 // helm runs helm on a cluster, or on none if kubeconfig is empty. Each of values
@@ -61,7 +64,8 @@ func helm(t *testing.T, kubeconfig string, args []string, values ...string) e2e.
 	cmd := exec.Command(program, append(args, "--namespace", namespace)...)
 	cmd.Dir, cmd.Env = testbed.Path(t), []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig}
 	for i, text := range values {
-		cmd.Args = append(cmd.Args, "--values", testbed.WriteFile(t, home, fmt.Sprintf("values-%d.yaml", i), []byte(text)))
+		cmd.Args = append(cmd.Args, "--values",
+			testbed.WriteFile(t, home, fmt.Sprintf("values-%d.yaml", i), []byte(text)))
 	}
 	return e2e.Exec(t, cmd)
 }
@@ -74,7 +78,8 @@ func mustSucceed(t *testing.T, result e2e.Result) string {
 
 func template(t *testing.T, flags []string, values ...string) e2e.Result {
 	t.Helper()
-	return helm(t, "", append([]string{"template", "orlop", "host/chart"}, flags...), append([]string{imageValues}, values...)...)
+	return helm(t, "", append([]string{"template", "orlop", "host/chart"}, flags...),
+		append([]string{imageValues}, values...)...)
 }
 
 // byName indexes YAML documents by "Kind namespace/name".

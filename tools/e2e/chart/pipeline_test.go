@@ -152,7 +152,8 @@ func (p pipeline) checkStatus() {
 	report("Schedule", "failing", schedule, "", "PartiallyFailed")
 	p.Patch(made[0], "spec: {readOnly: true}")
 	assert.Equal(p.t, []string{
-		"Lease orlop LeaseExpired", "Backend vault -", "Schedule failing PartiallyFailed", "Backup stuck BackendMissing",
+		"Lease orlop LeaseExpired", "Backend vault -", "Schedule failing PartiallyFailed",
+		"Backup stuck BackendMissing",
 	}, failing(1))
 	assert.Zero(p.t, p.run("status").Code, "only --check fails")
 }

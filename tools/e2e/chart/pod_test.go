@@ -42,10 +42,13 @@ func startPod(t *testing.T, env *e2e.Env) *pod {
 
 	host := spec.Containers[0]
 	cmd := p.command(host)
-	cmd.Env = append(cmd.Env, "TMPDIR="+p.resolve(host, "/tmp"), "KUBECONFIG="+env.KubeconfigAs(namespace, spec.ServiceAccountName, nil))
+	cmd.Env = append(cmd.Env, "TMPDIR="+p.resolve(host, "/tmp"),
+		"KUBECONFIG="+env.KubeconfigAs(namespace, spec.ServiceAccountName, nil))
 	help := allPrograms(t).For(t).MustOrlop("run", "--help")
 	for _, port := range host.Ports {
-		flag := map[string]string{"metrics": "--metrics-bind-address", "health": "--health-probe-bind-address"}[port.Name]
+		flag := map[string]string{
+			"metrics": "--metrics-bind-address", "health": "--health-probe-bind-address",
+		}[port.Name]
 		require.Regexp(t, flag+` .*default ":`+testbed.Port(port.ContainerPort).String()+`"`, help)
 		p.ports[port.Name] = testbed.FreePort(t).Addr()
 		cmd.Args = append(cmd.Args, flag+"="+p.ports[port.Name])
@@ -57,7 +60,8 @@ func startPod(t *testing.T, env *e2e.Env) *pod {
 		}
 	})
 	for _, probe := range []*corev1.Probe{host.StartupProbe, host.LivenessProbe, host.ReadinessProbe} {
-		require.NoError(t, p.Await(testbed.Answers(testbed.PlainClient, "http://"+p.ports[probe.HTTPGet.Port.StrVal]+probe.HTTPGet.Path)))
+		require.NoError(t, p.Await(testbed.Answers(testbed.PlainClient,
+			"http://"+p.ports[probe.HTTPGet.Port.StrVal]+probe.HTTPGet.Path)))
 	}
 	return p
 }
@@ -104,5 +108,7 @@ func (p *pod) metrics() string {
 
 func (p *pod) waitLeading() {
 	p.t.Helper()
-	e2e.Eventually(p.t, func(t testbed.T) { require.Contains(t, p.metrics(), `leader_election_master_status{name="orlop"} 1`) })
+	e2e.Eventually(p.t, func(t testbed.T) {
+		require.Contains(t, p.metrics(), `leader_election_master_status{name="orlop"} 1`)
+	})
 }

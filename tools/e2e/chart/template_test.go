@@ -36,17 +36,21 @@ func choices(t *testing.T) map[string]choice {
 		"ceph's settings": {
 			values: []string{`{providers: [ceph, aws-identity], watchNamespaces: [one, "123"], instance: blue, crds: {skip: [csi.ceph.io, shares.orlop.dev]},
 				settings: {OPERATOR_NAMESPACE: rook, WATCH_NAMESPACE: "one,three,", CSI_RENDER_RBAC: true}}`},
-			flags:    "--providers ceph,aws-identity --watch-namespaces one,123 --instance blue --skip-crds csi.ceph.io,shares.orlop.dev",
+			flags: "--providers ceph,aws-identity --watch-namespaces one,123 --instance blue --skip-crds " +
+				"csi.ceph.io,shares.orlop.dev",
 			settings: "OPERATOR_NAMESPACE=rook WATCH_NAMESPACE=one,three, CSI_RENDER_RBAC=true",
 		},
 		"keys left blank, on Windows": {
-			values: []string{"\ufeffproviders: [ceph]\r\n" + strings.Join(strings.Fields(`plugins settings controllers watchNamespaces instance imagePullSecrets
+			values: []string{"\ufeffproviders: [ceph]\r\n" +
+				strings.Join(strings.Fields(`plugins settings controllers watchNamespaces instance imagePullSecrets
 				imageMirrors caBundle extraArgs agent movers monitoring podLabels podAnnotations tolerations tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
 			flags: "--providers ceph",
 		},
 		"a switch that is off": {
-			values: []string{`{providers: [ceph], settings: {CSI_RENDER_RBAC: "false"}, controllers: [-share], agent: {enabled: true}}`},
-			flags:  "--providers ceph --controllers=-share --agent", settings: "CSI_RENDER_RBAC=false",
+			values: []string{
+				`{providers: [ceph], settings: {CSI_RENDER_RBAC: "false"}, controllers: [-share], agent: {enabled: true}}`,
+			},
+			flags: "--providers ceph --controllers=-share --agent", settings: "CSI_RENDER_RBAC=false",
 		},
 		"a closed network": {
 			values: []string{`{providers: [bucket], controllers: ["*", backup, -render], replicas: 1, imagePullSecrets: [mirror], caBundle: {configMap: company},
@@ -62,8 +66,11 @@ func choices(t *testing.T) map[string]choice {
 				--mover-pod={"imagePullSecrets":[{"name":"mirror"}],"nodeSelector":{"pool":"backup"}}`,
 		},
 		"an observer": {
-			values: []string{`{observe: true, instance: blue, controllers: ["*", backup, restore], watchNamespaces: [one]}`},
-			flags:  "--providers " + all + " --observe --instance blue --controllers=*,backup,restore --watch-namespaces one",
+			values: []string{
+				`{observe: true, instance: blue, controllers: ["*", backup, restore], watchNamespaces: [one]}`,
+			},
+			flags: "--providers " + all +
+				" --observe --instance blue --controllers=*,backup,restore --watch-namespaces one",
 		},
 		"self-service, of an instance": {
 			values: []string{`{providers: [nfs-claims], controllers: ["*", self-service], instance: blue}`},
@@ -79,17 +86,26 @@ func choices(t *testing.T) map[string]choice {
 				" --plugin-sha256 bundle=" + sum,
 		},
 		"a plugin": {
-			values: []string{bundle, `{providers: [ibm-block], watchNamespaces: [one], settings: {BUNDLE_RELEASE: "7"}}`},
-			flags:  "--providers bundle,ibm-block --watch-namespaces one --plugin-image bundle=example.test/bundle:1 --plugin-sha256 bundle=" + sum, settings: "BUNDLE_RELEASE=7",
+			values: []string{
+				bundle, `{providers: [ibm-block], watchNamespaces: [one], settings: {BUNDLE_RELEASE: "7"}}`,
+			},
+			flags: "--providers bundle,ibm-block --watch-namespaces one --plugin-image bundle=example.test/bundle:1 " +
+				"--plugin-sha256 bundle=" + sum, settings: "BUNDLE_RELEASE=7",
 		},
 		"only a plugin, on OpenShift": {
-			values:    []string{bundle, fmt.Sprintf(`{providers: [], plugins: {bundle: {sha256: [%q, %q]}}}`, sum, otherSum)},
+			values: []string{
+				bundle, fmt.Sprintf(`{providers: [], plugins: {bundle: {sha256: [%q, %q]}}}`, sum, otherSum),
+			},
 			helmFlags: []string{"--api-versions", "security.openshift.io/v1"},
-			flags:     "--providers bundle --assigned-user --plugin-image bundle=example.test/bundle:1 --plugin-sha256 bundle=" + sum + " --plugin-sha256 bundle=" + otherSum,
+			flags: "--providers bundle --assigned-user --plugin-image bundle=example.test/bundle:1 " +
+				"--plugin-sha256 bundle=" + sum + " --plugin-sha256 bundle=" + otherSum,
 		},
 		"a plugin in place of a built-in one": {
-			values: []string{allPrograms(t).For(t).MustOrlop("provider", "values", pluginFile(t, "azure-blob"), "--image", "example.test/fork:1"), "providers: [azure-blob]"},
-			flags:  "--providers azure-blob --plugin-image azure-blob=example.test/fork:1",
+			values: []string{
+				allPrograms(t).For(t).MustOrlop("provider", "values", pluginFile(t, "azure-blob"), "--image",
+					"example.test/fork:1"), "providers: [azure-blob]",
+			},
+			flags: "--providers azure-blob --plugin-image azure-blob=example.test/fork:1",
 		},
 	}
 	for _, name := range controller.Names() {
@@ -108,13 +124,16 @@ func TestTheChartAndManifestsGiveTheSameObjects(t *testing.T) {
 			t.Parallel()
 			cli := allPrograms(t).For(t)
 			cli.Environ = append(cli.Environ, strings.Fields(c.settings)...)
-			printed := byName(t, cli.MustOrlop(append([]string{"manifests", "--namespace", namespace, "--image", hostImage}, strings.Fields(c.flags)...)...))
+			printed := byName(t, cli.MustOrlop(append([]string{
+				"manifests", "--namespace", namespace, "--image", hostImage,
+			}, strings.Fields(c.flags)...)...))
 			delete(printed, "Namespace /"+namespace) // Helm's --create-namespace
 			charted := byName(t, mustSucceed(t, template(t, c.helmFlags, c.values...)))
 
 			require.Equal(t, slices.Sorted(maps.Keys(printed)), slices.Sorted(maps.Keys(charted)))
 			for key, obj := range printed {
-				assert.Equal(t, essence(obj), essence(charted[key]), "%s; `make generate` renews the chart's CRDs and rights", key)
+				assert.Equal(t, essence(obj), essence(charted[key]),
+					"%s; `make generate` renews the chart's CRDs and rights", key)
 			}
 		})
 	}
@@ -154,7 +173,8 @@ extraVolumeMounts: [{name: vault, mountPath: /var/backups}]
 `)))
 
 	var deployment appsv1.Deployment
-	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects["Deployment storage/orlop"].Object, &deployment, true))
+	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(
+		objects["Deployment storage/orlop"].Object, &deployment, true))
 	pod := deployment.Spec.Template
 	assert.Subset(t, pod.Labels, deployment.Spec.Selector.MatchLabels)
 	assert.Equal(t, "true", pod.Labels["identity"])
@@ -195,5 +215,6 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		assert.NotZero(t, result.Code, values)
 		assert.Contains(t, result.Stderr, cause)
 	}
-	assert.Contains(t, mustSucceed(t, helm(t, "", []string{"lint", "--strict", "host/chart"}, imageValues)), "0 chart(s) failed")
+	assert.Contains(t, mustSucceed(t, helm(t, "", []string{"lint", "--strict", "host/chart"}, imageValues)),
+		"0 chart(s) failed")
 }

@@ -83,8 +83,10 @@ func TestWhatCannotBeSharedIsRefusedByName(t *testing.T) {
 		return s.share("$-"+claim, "fromClaim: {namespace: $-ml, name: "+claim+"}, writers: {namespaces: [$-web]}")
 	}
 	for name, c := range map[string]struct{ modes, source, want string }{
-		"rbd":  {many, "csi: {driver: rbd.csi.ceph.com, volumeHandle: kinds-rbd}", "driver rbd.csi.ceph.com"},
-		"raw":  {many + ", volumeMode: Block", "csi: {driver: nfs.csi.k8s.io, volumeHandle: kinds-raw}", "block volume"},
+		"rbd": {many, "csi: {driver: rbd.csi.ceph.com, volumeHandle: kinds-rbd}", "driver rbd.csi.ceph.com"},
+		"raw": {
+			many + ", volumeMode: Block", "csi: {driver: nfs.csi.k8s.io, volumeHandle: kinds-raw}", "block volume",
+		},
 		"host": {many, "hostPath: {path: /nowhere}", "hostPath"},
 	} {
 		ml.lend(name, c.modes, c.source)

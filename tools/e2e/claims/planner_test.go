@@ -131,7 +131,9 @@ func TestARestartWritesNothingAndAHostWithoutSelfServiceKeepsTheClaims(t *testin
 	mark := s.Mark()
 	s.host.Restart()
 	s.host.WaitIdle()
-	assert.Empty(t, slices.DeleteFunc(s.host.Writes(mark), func(r testbed.Request) bool { return r.Resource == "pods" }))
+	assert.Empty(t, slices.DeleteFunc(s.host.Writes(mark), func(r testbed.Request) bool {
+		return r.Resource == "pods"
+	}))
 
 	s.host.Stop()
 	off := s.StartHost(e2e.HostOptions{Controllers: "backend,share"})

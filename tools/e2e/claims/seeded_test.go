@@ -157,7 +157,8 @@ func (h *history) record(events watch.Interface) {
 // everyVolume returns all that there have been.
 func (h *history) everyVolume() (volumes []corev1.PersistentVolume) {
 	for _, volume := range h.born.Range {
-		volumes = append(volumes, *volume.(*corev1.PersistentVolume)) //nolint:forcetypeassert // record stores no other.
+		//nolint:forcetypeassert // record stores no other.
+		volumes = append(volumes, *volume.(*corev1.PersistentVolume))
 	}
 	return volumes
 }
@@ -226,7 +227,8 @@ func TestNoWritesOfTeamsGiveOneDataThatItsOwnerDidNotOfferIt(t *testing.T) {
 	}
 	seconds := h.seconds(h.everyVolume())
 	for _, second := range seconds {
-		require.True(t, h.agreed(&second, span{0, revision(t, &second)}), "seed %d: nobody agreed on %+v", *seed, second)
+		require.True(t, h.agreed(&second, span{0, revision(t, &second)}),
+			"seed %d: nobody agreed on %+v", *seed, second)
 	}
 	t.Logf("seed %d: %d second PVs", *seed, len(seconds))
 	require.GreaterOrEqual(t, len(seconds), *rounds/3, "too few writes led to a claim for this to show anything")

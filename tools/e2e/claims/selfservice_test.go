@@ -25,7 +25,9 @@ func TestAClaimIsThereOnlyWhileAnOfferAndARequestAgree(t *testing.T) {
 	assert.Equal(t, "read", web.waitAccess(request))
 	assert.Equal(t, ml.volume("models").Name, folderOf(web.volume("weights")))
 	ml.WaitFor(offer, func() bool { return offer.Status.UserCount > 0 })
-	assert.Equal(t, []v1alpha1.OfferUser{{Namespace: web.name, Access: "read"}}, offer.Status.Users, "etl has not asked")
+	assert.Equal(t, []v1alpha1.OfferUser{
+		{Namespace: web.name, Access: "read"},
+	}, offer.Status.Users, "etl has not asked")
 	writing := etl.request("models", models)
 	assert.Equal(t, "write", etl.waitAccess(writing))
 

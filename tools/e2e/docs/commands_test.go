@@ -153,13 +153,15 @@ func TestOrlopUnderstandsTheCommands(t *testing.T) {
 		}
 		for _, words := range commands {
 			if name := flagName.FindString(words[0]); strings.HasPrefix(name, "--") && !slices.Contains(known, name) {
-				faults = append(faults, "no command has the flag "+name+"; if it is another program's, add it to foreignFlags")
+				faults = append(faults, "no command has the flag "+name+
+					"; if it is another program's, add it to foreignFlags")
 			}
 		}
 		return faults
 	},
 		"`orlop stats`", "`orlop provider old acme`", "`orlop status --crds`", "Set `--plugin-folder`.",
-		fenced("sh", "kubectl get pv | X=1 bin/orlop render \\\n  -z -"), fenced("console", "$ orlop run --check-interval soon"),
+		fenced("sh", "kubectl get pv | X=1 bin/orlop render \\\n  -z -"),
+		fenced("console", "$ orlop run --check-interval soon"),
 	)
 }
 
@@ -171,8 +173,10 @@ func TestMakeHasTheTargets(t *testing.T) {
 		}
 		for _, words := range p.commands() {
 			for _, word := range words[1:] {
-				isTarget := words[0] == "make" && !strings.HasPrefix(word, "-") && !assignment.MatchString(word) && !placeholder.MatchString(word)
-				if isTarget && !regexp.MustCompile(`(?m)^([-\w]+ )*`+regexp.QuoteMeta(word)+`( [-\w]+)*:`).MatchString(makefile) {
+				isTarget := words[0] == "make" && !strings.HasPrefix(word, "-") && !assignment.MatchString(word) &&
+					!placeholder.MatchString(word)
+				if isTarget &&
+					!regexp.MustCompile(`(?m)^([-\w]+ )*`+regexp.QuoteMeta(word)+`( [-\w]+)*:`).MatchString(makefile) {
 					faults = append(faults, "make has no target "+word)
 				}
 			}

@@ -65,7 +65,8 @@ func TestEveryPageCanBeReachedFromTheREADME(t *testing.T) {
 	for i := 0; i < len(reached); i++ {
 		for _, p := range pages(t) {
 			for _, link := range p.links {
-				if file, _, relative := p.resolve(link); p.name == reached[i] && relative && !slices.Contains(reached, file) {
+				if file, _, relative := p.resolve(link); p.name == reached[i] && relative &&
+					!slices.Contains(reached, file) {
 					reached = append(reached, file)
 				}
 			}
@@ -73,18 +74,21 @@ func TestEveryPageCanBeReachedFromTheREADME(t *testing.T) {
 	}
 	for _, name := range files(t, "docs", ".md") {
 		// A link to a folder shows its files.
-		assert.True(t, slices.Contains(reached, name) || path.Dir(name) != "docs" && slices.Contains(reached, path.Dir(name)), "no link leads to %s", name)
+		assert.True(t, slices.Contains(reached, name) ||
+			path.Dir(name) != "docs" && slices.Contains(reached, path.Dir(name)), "no link leads to %s", name)
 	}
 }
 
-var checkoutPath = regexp.MustCompile(`(?:^|[\s"=]|\$CLONE/)(?:\./)?((?:core|docs|examples|host|providers|tools)/[-\w./]*)`)
+var checkoutPath = regexp.MustCompile(
+	`(?:^|[\s"=]|\$CLONE/)(?:\./)?((?:core|docs|examples|host|providers|tools)/[-\w./]*)`)
 
 func TestPathsInCodeExist(t *testing.T) {
 	checkPages(t, func(p page) (faults []string) {
 		for _, code := range slices.Concat(p.spans, p.blocksIn("sh", "console")) {
 			for _, match := range checkoutPath.FindAllStringSubmatch(code, -1) {
 				// A placeholder or a wildcard may follow, as in providers/<name>.
-				if found, _ := fs.Glob(checkout(t), path.Clean(strings.TrimRight(match[1], "./"))+"*"); len(found) == 0 {
+				if found, _ := fs.Glob(checkout(t),
+					path.Clean(strings.TrimRight(match[1], "./"))+"*"); len(found) == 0 {
 					faults = append(faults, "there is no "+match[1])
 				}
 			}

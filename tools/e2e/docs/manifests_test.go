@@ -53,7 +53,9 @@ func admit(ctx context.Context, cluster client.Client, object *unstructured.Unst
 	}
 	if namespaced {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), "default"))
-		if err := cluster.Create(ctx, &corev1.Namespace{ObjectMeta: e2e.Named(object.GetNamespace())}); client.IgnoreAlreadyExists(err) != nil {
+		if err := cluster.Create(ctx, &corev1.Namespace{
+			ObjectMeta: e2e.Named(object.GetNamespace()),
+		}); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}

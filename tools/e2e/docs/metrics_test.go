@@ -21,7 +21,9 @@ func declaredMetrics(t *testing.T) map[string][]string {
 			return
 		}
 		options, ok := call.Args[0].(*ast.CompositeLit)
-		if !ok || !slices.Contains([]string{"CounterOpts", "GaugeOpts", "HistogramOpts", "SummaryOpts"}, lastName(options.Type)) {
+		if !ok || !slices.Contains([]string{
+			"CounterOpts", "GaugeOpts", "HistogramOpts", "SummaryOpts",
+		}, lastName(options.Type)) {
 			return
 		}
 		var names []string
@@ -59,8 +61,10 @@ var metricName = regexp.MustCompile(`\b(orlop_[a-z_]*[a-z])\b`)
 func TestMetricsThatThePagesNameExist(t *testing.T) {
 	inCode := literals(t) // Labels, and keys at backends, have the same prefix.
 	checkPages(t, func(p page) (faults []string) {
-		for _, name := range metricName.FindAllString(strings.Join(slices.Concat(p.spans, p.blocksIn("promql", "sh", "yaml")), " "), -1) {
-			if !inCode[name] && !inCode[strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"), "_count"), "_sum")] {
+		for _, name := range metricName.FindAllString(strings.Join(slices.Concat(p.spans,
+			p.blocksIn("promql", "sh", "yaml")), " "), -1) {
+			if !inCode[name] && !inCode[strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"),
+				"_count"), "_sum")] {
 				faults = append(faults, "there is no metric "+name)
 			}
 		}

@@ -39,7 +39,8 @@ func files(t testbed.T, root, suffix string) []string {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{"bin", "dist", "node_modules", "testdata"}, entry.Name())):
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") ||
+			slices.Contains([]string{"bin", "dist", "node_modules", "testdata"}, entry.Name())):
 			return fs.SkipDir
 		case path.Ext(name) == suffix:
 			names = append(names, name)

@@ -115,7 +115,8 @@ func TestEveryReasonHasItsRemedy(t *testing.T) {
 		cured = append(cured, p.remedies()...)
 	}
 	for reason, file := range given {
-		assert.True(t, slices.Contains(cured, reason), "%s gives the reason %s, which is in no table with the columns Reason and Remedy", file, reason)
+		assert.True(t, slices.Contains(cured, reason),
+			"%s gives the reason %s, which is in no table with the columns Reason and Remedy", file, reason)
 	}
 }
 

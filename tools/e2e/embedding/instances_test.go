@@ -50,9 +50,12 @@ func embed(t *testing.T, name string, memory *memprovider.Provider) *embedded {
 	logFile, err := os.Create(filepath.Join(t.TempDir(), name+".log"))
 	require.NoError(t, err)
 	t.Cleanup(func() { logFile.Close() })
-	e := &embedded{t: t, env: e2e.Shared(t), name: name, memory: memory, registry: prometheus.NewRegistry(), logFile: logFile}
+	e := &embedded{
+		t: t, env: e2e.Shared(t), name: name, memory: memory, registry: prometheus.NewRegistry(), logFile: logFile,
+	}
 	e.start()
-	e.env.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[1]s}}, spec: {provider: memory}}`, name))
+	e.env.Apply(fmt.Sprintf(
+		`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[1]s}}, spec: {provider: memory}}`, name))
 	return e
 }
 
@@ -60,7 +63,9 @@ func newMemory() *memprovider.Provider { return memprovider.New(memprovider.Opti
 
 // newManager returns a manager whose scheme is empty.
 func newManager(t *testing.T, env *e2e.Env) manager.Manager {
-	mgr, err := manager.New(env.Cluster.Config, manager.Options{Scheme: runtime.NewScheme(), Metrics: server.Options{BindAddress: "0"}})
+	mgr, err := manager.New(env.Cluster.Config, manager.Options{
+		Scheme: runtime.NewScheme(), Metrics: server.Options{BindAddress: "0"},
+	})
 	require.NoError(t, err)
 	return mgr
 }
@@ -91,7 +96,8 @@ func (e *embedded) start() {
 }
 
 func (e *embedded) share(name, spec string) *v1alpha1.Share {
-	e.env.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[2]s}}, spec: {backend: %[2]s, capacity: 1Gi, %[3]s}}`, name, e.name, spec))
+	e.env.Apply(fmt.Sprintf(
+		`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[2]s}}, spec: {backend: %[2]s, capacity: 1Gi, %[3]s}}`, name, e.name, spec))
 	return &v1alpha1.Share{ObjectMeta: e2e.Named(name)}
 }
 
@@ -191,7 +197,8 @@ func TestDataThatAnotherInstanceUsesIsKept(t *testing.T) {
 	alone := maker.share("alone", "deletionPolicy: Delete, writers: {namespaces: [common]}")
 	env.WaitReady(made)
 	env.WaitReady(alone)
-	env.WaitReady(guest.share("borrowed", "parameters: {volume: common, existing: true}, readers: {namespaces: [common]}"))
+	env.WaitReady(guest.share("borrowed",
+		"parameters: {volume: common, existing: true}, readers: {namespaces: [common]}"))
 
 	env.Delete(made, alone)
 	env.WaitGone(made)
@@ -207,7 +214,8 @@ func TestAShareMovesToAnotherInstanceWithItsClaim(t *testing.T) {
 	old, next := embed(t, "old", memory), embed(t, "next", memory)
 	env := old.env
 	env.Namespace("moving", nil)
-	share := old.share("moving", `volumeName: "moving-{tenant}", parameters: {volume: moving}, writers: {namespaces: [moving]}`)
+	share := old.share("moving",
+		`volumeName: "moving-{tenant}", parameters: {volume: moving}, writers: {namespaces: [moving]}`)
 	env.WaitReady(share)
 	before, _ := waitBound(env, "moving", "moving")
 
@@ -248,7 +256,10 @@ func TestTwoInstancesRenderOnlyTheirOwnSources(t *testing.T) {
 	env.Namespace("drivers", nil)
 	names := []string{"port", "starboard"}
 	for _, name := range names {
-		options := controller.Options{Instance: name, Namespace: "drivers", Controllers: []string{"render"}, Providers: []provider.Provider{ceph.New()}}
+		options := controller.Options{
+			Instance: name, Namespace: "drivers", Controllers: []string{"render"},
+			Providers: []provider.Provider{ceph.New()},
+		}
 		crds, err := controller.CRDs(t.Context(), options)
 		require.NoError(t, err)
 		for _, crd := range crds {
@@ -279,7 +290,9 @@ func TestTwoInstancesShareAManagerAndItsRegistry(t *testing.T) {
 	env := e2e.Shared(t)
 	mgr, names := newManager(t, env), []string{"left", "right"}
 	for _, name := range names {
-		require.NoError(t, controller.Setup(mgr, controller.Options{Instance: name, Controllers: []string{"backend"}, Providers: []provider.Provider{newMemory()}}))
+		require.NoError(t, controller.Setup(mgr, controller.Options{
+			Instance: name, Controllers: []string{"backend"}, Providers: []provider.Provider{newMemory()},
+		}))
 	}
 	run(t, mgr)
 

@@ -31,7 +31,9 @@ type faulty struct {
 	fault func(method string, backend provider.Backend)
 }
 
-func (f faulty) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (f faulty) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	f.fault("CheckBackend", req.Backend)
 	return f.Provider.CheckBackend(ctx, req)
 }
@@ -41,7 +43,9 @@ func (f faulty) PlanVolume(ctx context.Context, req provider.PlanVolumeRequest) 
 	return f.Provider.PlanVolume(ctx, req)
 }
 
-func (f faulty) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (f faulty) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	f.fault("EnsureVolumes", req.Backend)
 	return f.Provider.EnsureVolumes(ctx, req)
 }
@@ -55,8 +59,10 @@ func embedFaulty(t *testing.T, name string, fault func(string, provider.Backend)
 	e := &embedded{t: t, env: e2e.Shared(t), name: name, registry: prometheus.NewRegistry(), logFile: logFile}
 	mgr := newManager(t, e.env)
 	require.NoError(t, controller.Setup(mgr, controller.Options{
-		Instance:    name,
-		Providers:   []provider.Provider{newMemory(), faulty{memprovider.New(memprovider.Options{Name: "faulty"}), fault}},
+		Instance: name,
+		Providers: []provider.Provider{
+			newMemory(), faulty{memprovider.New(memprovider.Options{Name: "faulty"}), fault},
+		},
 		CallTimeout: time.Hour,
 		Logger:      slog.New(slog.NewTextHandler(logFile, nil)),
 		Metrics:     e.registry,
@@ -87,9 +93,11 @@ func TestAHungLinkedProviderShowsAndDelaysNoOther(t *testing.T) {
 
 	e.own("Backend", "hung-checkbackend", "provider: faulty")
 	e.own("Backend", "hung-planvolume", "provider: faulty")
-	e.own("Share", "stuck", `backend: hung-planvolume, capacity: 1Gi, writers: {selector: {matchLabels: {hung: "true"}}}`)
+	e.own("Share", "stuck",
+		`backend: hung-planvolume, capacity: 1Gi, writers: {selector: {matchLabels: {hung: "true"}}}`)
 	env.Eventually(func(t testbed.T) {
-		require.Positive(t, gather(t, e.registry).Sum("orlop_plugin_slow_calls", "provider=faulty", "method=PlanVolume"))
+		require.Positive(t, gather(t, e.registry).Sum("orlop_plugin_slow_calls", "provider=faulty",
+			"method=PlanVolume"))
 	})
 	e.share("sound", "writers: {namespaces: [hung-0]}")
 
@@ -109,7 +117,9 @@ func TestALinkedPanicWedgesNothingAndLeaksNothing(t *testing.T) {
 	})
 	env := e.env
 	env.Namespace("panicky", nil)
-	env.Create(&corev1.Secret{ObjectMeta: e2e.In("panicky", "login"), StringData: map[string]string{"password": password}})
+	env.Create(&corev1.Secret{
+		ObjectMeta: e2e.In("panicky", "login"), StringData: map[string]string{"password": password},
+	})
 	e.own("Backend", "torn", "provider: faulty, secretRef: {namespace: panicky, name: login}")
 	e.own("Share", "torn", "backend: torn, capacity: 1Gi, writers: {namespaces: [panicky]}")
 
@@ -139,7 +149,9 @@ func TestABackupClientConfiguresOnlyWhatSetupHasNot(t *testing.T) {
 	options := controller.Options{Instance: "lender", Namespace: "acme", Providers: []provider.Provider{serving}}
 	require.NoError(t, controller.Setup(newManager(t, env), options))
 
-	_, err := backup.New(t.Context(), env.Cluster.Config, backup.Options{Providers: []provider.Provider{serving, fresh}})
+	_, err := backup.New(t.Context(), env.Cluster.Config, backup.Options{
+		Providers: []provider.Provider{serving, fresh},
+	})
 
 	require.NoError(t, err)
 	assert.Equal(t, "acme", serving.namespace.Load())

@@ -31,7 +31,10 @@ type operator struct {
 
 func installOperator(t *testing.T, env *e2e.Env) *operator {
 	dir := e2e.Build(t, "examples/operator", "providers/azure-blob/cmd/orlop-provider-azure-blob")
-	o := &operator{t: t, env: env, program: filepath.Join(dir, "operator"), metrics: testbed.FreePort(t).Addr(), health: testbed.FreePort(t).Addr()}
+	o := &operator{
+		t: t, env: env, program: filepath.Join(dir, "operator"), metrics: testbed.FreePort(t).Addr(),
+		health: testbed.FreePort(t).Addr(),
+	}
 	manifests := e2e.Exec(t, o.command("--manifests"))
 	require.Zero(t, manifests.Code, manifests.Stderr)
 	env.Apply(manifests.Stdout)
@@ -74,7 +77,8 @@ func TestTheExampleOperator(t *testing.T) {
 	directory := filepath.Join(export, "workspaces+genomics.home")
 
 	t.Run("a capacity that would hang the operator is refused", func(t *testing.T) {
-		assert.ErrorContains(t, env.For(t).TryApply(`{apiVersion: example.orlop.dev/v1alpha1, kind: Workspace, metadata: {name: tiny},
+		assert.ErrorContains(t,
+			env.For(t).TryApply(`{apiVersion: example.orlop.dev/v1alpha1, kind: Workspace, metadata: {name: tiny},
   spec: {volumes: [{name: a, backend: filer, capacity: "1e-999999999"}]}}`), "spec.volumes[0].capacity")
 	})
 
@@ -106,14 +110,16 @@ kind: Workspace
 metadata: {name: astray}
 spec: {volumes: [{name: home, backend: unlabelled, capacity: 1Gi}]}`)
 
-		ready := env.WaitReason(e2e.Object(workspace.GetAPIVersion(), "Workspace", "", "astray"), v1alpha1.ReasonBackendMissing)
+		ready := env.WaitReason(e2e.Object(workspace.GetAPIVersion(), "Workspace", "", "astray"),
+			v1alpha1.ReasonBackendMissing)
 		assert.Contains(t, ready.Message, "orlop.dev/instance=workspaces")
 	})
 
 	t.Run("someone else's namespace is not taken", func(t *testing.T) {
 		env := env.For(t)
 		namespace := env.Namespace("occupied", nil)
-		squatter := env.Apply(`{apiVersion: example.orlop.dev/v1alpha1, kind: Workspace, metadata: {name: occupied}, spec: {}}`)[0]
+		squatter := env.Apply(
+			`{apiVersion: example.orlop.dev/v1alpha1, kind: Workspace, metadata: {name: occupied}, spec: {}}`)[0]
 
 		env.WaitReason(squatter, v1alpha1.ReasonConflict)
 		env.Get(namespace)
@@ -147,11 +153,13 @@ spec: {volumes: [{name: home, backend: unlabelled, capacity: 1Gi}]}`)
 			case operatorUser:
 				byOperator++
 				// A namespace that is terminating refuses an Event, whatever the rights.
-				if request.Resource != "events" || !env.Can(operatorUser, request.Verb, "", "events", request.Namespace) {
+				if request.Resource != "events" ||
+					!env.Can(operatorUser, request.Verb, "", "events", request.Namespace) {
 					assert.NotEqual(t, 403, request.Code, request)
 				}
 			case host.User():
-				theirs := request.Namespace == "genomics" || strings.Contains(request.Name, "genomics") || request.Name == "filer" || request.Name == "lake"
+				theirs := request.Namespace == "genomics" || strings.Contains(request.Name, "genomics") ||
+					request.Name == "filer" || request.Name == "lake"
 				assert.False(t, theirs && request.IsWrite(), request)
 			}
 		}

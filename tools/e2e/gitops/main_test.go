@@ -154,7 +154,8 @@ func (s *site) reach(t testbed.T) map[string]string {
 
 func (s *site) store(container string, blobs ...string) {
 	for _, blob := range blobs {
-		_, err := storage(s.t).Client(s.t, account).UploadBuffer(s.t.Context(), s.expand(container), blob, []byte(blob), nil)
+		_, err := storage(s.t).Client(s.t, account).UploadBuffer(s.t.Context(), s.expand(container), blob,
+			[]byte(blob), nil)
 		require.NoError(s.t, err)
 	}
 }

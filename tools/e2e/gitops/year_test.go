@@ -123,7 +123,8 @@ func TestARepointedClaimLogsAnEndAndAStart(t *testing.T) {
 	}
 	at := func(msg, volume string, generation int) line {
 		return line{
-			Msg: msg, Share: "audit-data", Generation: generation, Tenant: "audit-ann", Claim: "audit-data", Access: "read",
+			Msg: msg, Share: "audit-data", Generation: generation, Tenant: "audit-ann", Claim: "audit-data",
+			Access:  "read",
 			Backend: "audit", Volume: volume, Folder: "a", Rule: "spec.readers.selector {team in (audit)} matches it",
 		}
 	}

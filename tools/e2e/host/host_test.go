@@ -67,7 +67,8 @@ func TestProbesMetricsAndLogs(t *testing.T) {
 	metrics := host.Metrics()
 	assert.Equal(t, 1.0, metrics.Sum("orlop_plugin_up", "provider=nfs"))
 	assert.Equal(t, 1.0, metrics.Sum("orlop_plugin_restarts_total", "provider=nfs"))
-	assert.GreaterOrEqual(t, metrics.Sum("orlop_plugin_calls_total", "provider=nfs", "method=EnsureVolumes", "code=OK"), 2.0)
+	assert.GreaterOrEqual(t, metrics.Sum("orlop_plugin_calls_total", "provider=nfs", "method=EnsureVolumes",
+		"code=OK"), 2.0)
 	assert.Positive(t, metrics.Sum("orlop_plugin_call_duration_seconds", "method=PlanVolume"))
 	assert.Equal(t, 5.0, metrics.Sum("controller_runtime_max_concurrent_reconciles", "controller=orlop-backend"))
 	assert.Equal(t, 3.0, metrics.Sum("controller_runtime_max_concurrent_reconciles", "controller=orlop-share"))
@@ -75,7 +76,8 @@ func TestProbesMetricsAndLogs(t *testing.T) {
 	plugin := host.PluginPID("nfs")
 	host.Stop()
 	testbed.WaitEnded(t, plugin)
-	assert.Contains(t, host.Logs(), `"level":"INFO","msg":"made a volume","provider":"nfs","directory":"after-crash_default"`)
+	assert.Contains(t, host.Logs(),
+		`"level":"INFO","msg":"made a volume","provider":"nfs","directory":"after-crash_default"`)
 }
 
 func TestOnlyTheLeaderWorks(t *testing.T) {

@@ -33,7 +33,8 @@ func TestTheAgentPublishesPortsAndLogsIn(t *testing.T) {
 	setName(iqn("agent-1"))
 	require.NoError(t, os.WriteFile(tools+"/iscsiadm", []byte("#!/bin/sh\necho \"$*\" >> \"$0.log\"\n"), 0o700))
 
-	cmd := s.Command("agent", "--host-root", root, "--interval", "200ms", "--kubeconfig", s.KubeconfigAs(e2e.DefaultNamespace, agentAccount, machine))
+	cmd := s.Command("agent", "--host-root", root, "--interval", "200ms", "--kubeconfig",
+		s.KubeconfigAs(e2e.DefaultNamespace, agentAccount, machine))
 	cmd.Env = append(cmd.Env, "NODE_NAME=agent-1", "PATH="+tools)
 	agent := testbed.StartProcess(t, cmd, filepath.Join(tools, "agent.log"))
 	published := &v1alpha1.NodeInitiators{ObjectMeta: e2e.Named("agent-1")}
@@ -64,13 +65,16 @@ func TestTheAgentPublishesPortsAndLogsIn(t *testing.T) {
 func TestTheAgentTakesOverARecordWrittenByHand(t *testing.T) {
 	s := bareSite(t, "handover", arraysim.Options{})
 	machine := s.addBareNode("handover-1")
-	record := &v1alpha1.NodeInitiators{ObjectMeta: e2e.Named("handover-1"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("typed")}}}
+	record := &v1alpha1.NodeInitiators{
+		ObjectMeta: e2e.Named("handover-1"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("typed")}},
+	}
 	s.Create(record)
 	root := t.TempDir()
 	require.NoError(t, os.MkdirAll(root+"/etc/iscsi", 0o750))
 	require.NoError(t, os.WriteFile(root+"/etc/iscsi/initiatorname.iscsi", []byte("InitiatorName="+iqn("read")), 0o600))
 
-	cmd := s.Command("agent", "--host-root", root, "--kubeconfig", s.KubeconfigAs(e2e.DefaultNamespace, agentAccount, machine))
+	cmd := s.Command("agent", "--host-root", root, "--kubeconfig",
+		s.KubeconfigAs(e2e.DefaultNamespace, agentAccount, machine))
 	cmd.Env = append(cmd.Env, "NODE_NAME=handover-1")
 	agent := testbed.StartProcess(t, cmd, filepath.Join(root, "agent.log"))
 	s.WaitReady(record)
@@ -88,11 +92,14 @@ func TestAnAgentCanWriteOnlyItsOwnRecord(t *testing.T) {
 		return c
 	}
 	record := func(name string) *v1alpha1.NodeInitiators {
-		return &v1alpha1.NodeInitiators{ObjectMeta: e2e.Named(name), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn(name)}}}
+		return &v1alpha1.NodeInitiators{
+			ObjectMeta: e2e.Named(name), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn(name)}},
+		}
 	}
 	// A DaemonSet's token is bound to its pod, and through that to the node.
 	pod := &corev1.Pod{ObjectMeta: e2e.In(e2e.DefaultNamespace, "agent"), Spec: corev1.PodSpec{
-		NodeName: "mine", ServiceAccountName: agentAccount, Containers: []corev1.Container{{Name: "agent", Image: "orlop"}},
+		NodeName: "mine", ServiceAccountName: agentAccount,
+		Containers: []corev1.Container{{Name: "agent", Image: "orlop"}},
 	}}
 	neighbour := record("neighbour")
 	env.Create(node("mine"), pod, neighbour)

@@ -65,7 +65,9 @@ func TestEachMissingInputIsNamedAndAwaited(t *testing.T) {
 	s.Create(s.secret())
 	s.waitRecord("late-1", "Ready")
 	policy := s.policy()
-	s.WaitFor(policy, func() bool { return len(policy.Status.Problems) == 1 && policy.Status.Problems[0].Node == "late-2" })
+	s.WaitFor(policy, func() bool {
+		return len(policy.Status.Problems) == 1 && policy.Status.Problems[0].Node == "late-2"
+	})
 
 	s.register("late-2", iqn("late-2"))
 	s.waitDefined(2)
@@ -74,7 +76,9 @@ func TestEachMissingInputIsNamedAndAwaited(t *testing.T) {
 func TestAVolumeThatNamesNoArrayIsSkipped(t *testing.T) {
 	s := bareSite(t, "skip", arraysim.Options{})
 	volume := s.volume()
-	volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{NFS: &corev1.NFSVolumeSource{Server: "nfs.test", Path: "/"}}
+	volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{
+		NFS: &corev1.NFSVolumeSource{Server: "nfs.test", Path: "/"},
+	}
 	s.Create(volume)
 	s.addAttachedNodes("skip-1")
 	s.switchOn("")
@@ -92,9 +96,13 @@ func TestChangedPortsAreAddedBeforeOldOnesGo(t *testing.T) {
 	require.NoError(t, s.array.Map("k8s_ports-2", "data"))
 	s.array.ResetStats()
 
-	s.Create(&v1alpha1.NodeInitiators{ObjectMeta: e2e.Named("ports-2"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("new-2")}}})
+	s.Create(&v1alpha1.NodeInitiators{
+		ObjectMeta: e2e.Named("ports-2"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("new-2")}},
+	})
 	s.waitRecord("ports-2", "Pending")
-	s.Create(&v1alpha1.NodeInitiators{ObjectMeta: e2e.Named("ports-1"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("new-1")}}})
+	s.Create(&v1alpha1.NodeInitiators{
+		ObjectMeta: e2e.Named("ports-1"), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{iqn("new-1")}},
+	})
 	s.waitPorts(map[string][]string{"k8s_ports-1": {iqn("new-1")}, "k8s_ports-2": {iqn("ports-2"), iqn("new-2")}})
 	assert.Equal(t, "addhostport", s.writes()[0])
 
@@ -162,7 +170,9 @@ func TestSwitchingOffRemovesNothingAndForgetsNothing(t *testing.T) {
 	s.host.WaitIdle()
 	assert.Equal(t, hostsOf("switch-1"), s.ports())
 	for _, request := range s.host.Requests(mark) {
-		assert.Contains(t, []string{"", "hostpolicies", "arrayhosts"}, request.Resource, "read without a policy: %s", request)
+		assert.Contains(t, []string{
+			"", "hostpolicies", "arrayhosts",
+		}, request.Resource, "read without a policy: %s", request)
 	}
 
 	s.switchOn("")
@@ -186,7 +196,8 @@ func TestEagerKnowsAnArrayByItsOwnID(t *testing.T) {
 	s := newSite(t, "eager", arraysim.Options{})
 	respelt := s.secret()
 	respelt.Name = "eager-by-name"
-	respelt.StringData["management_address"] = strings.Replace(respelt.StringData["management_address"], "127.0.0.1", "localhost", 1)
+	respelt.StringData["management_address"] = strings.Replace(respelt.StringData["management_address"],
+		"127.0.0.1", "localhost", 1)
 	s.Create(respelt)
 	s.addNode("eager-1")
 	s.Create(node("unselected"))
@@ -195,9 +206,11 @@ func TestEagerKnowsAnArrayByItsOwnID(t *testing.T) {
 	s.waitDefined(0)
 
 	for secret, stage := range map[string]string{"eager": "", "eager-by-name": "controller-publish-"} {
-		class := &storagev1.StorageClass{ObjectMeta: e2e.Named(secret), Provisioner: driver, Parameters: map[string]string{
-			"csi.storage.k8s.io/" + stage + "secret-name": secret, "csi.storage.k8s.io/" + stage + "secret-namespace": "default",
-		}}
+		class := &storagev1.StorageClass{ObjectMeta: e2e.Named(secret), Provisioner: driver,
+			Parameters: map[string]string{
+				"csi.storage.k8s.io/" + stage + "secret-name":      secret,
+				"csi.storage.k8s.io/" + stage + "secret-namespace": "default",
+			}}
 		s.Create(class)
 		defer s.Delete(class)
 	}

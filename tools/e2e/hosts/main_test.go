@@ -24,8 +24,10 @@ const driver = "block.csi.ibm.com"
 
 func TestMain(m *testing.M) {
 	e2e.Main(m, e2e.Options{
-		Providers:           []string{"ibm-block"},
-		Host:                e2e.HostOptions{Controllers: "host-definition", InstallArgs: []string{"--agent", "--agent-image", "example.test/orlop:1"}},
+		Providers: []string{"ibm-block"},
+		Host: e2e.HostOptions{
+			Controllers: "host-definition", InstallArgs: []string{"--agent", "--agent-image", "example.test/orlop:1"},
+		},
 		NoControllerManager: true,
 	})
 }
@@ -72,7 +74,8 @@ func (s *site) volume() *corev1.PersistentVolume {
 		Capacity:    corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
-			Driver: driver, VolumeHandle: "SVC:1;6005076810", ControllerPublishSecretRef: &corev1.SecretReference{Namespace: "default", Name: s.name},
+			Driver: driver, VolumeHandle: "SVC:1;6005076810",
+			ControllerPublishSecretRef: &corev1.SecretReference{Namespace: "default", Name: s.name},
 		}},
 	}}
 }
@@ -118,9 +121,10 @@ func (s *site) addNode(name string) {
 }
 
 func (s *site) attach(name string) *storagev1.VolumeAttachment {
-	attachment := &storagev1.VolumeAttachment{ObjectMeta: e2e.Named(s.name + "-on-" + name), Spec: storagev1.VolumeAttachmentSpec{
-		Attacher: driver, NodeName: name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &s.name},
-	}}
+	attachment := &storagev1.VolumeAttachment{ObjectMeta: e2e.Named(s.name + "-on-" + name),
+		Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: driver, NodeName: name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &s.name},
+		}}
 	s.Create(attachment)
 	return attachment
 }

@@ -19,7 +19,9 @@ func (s *site) makeByHand(name string) {
 }
 
 func (s *site) publish(name, initiator string) {
-	s.Create(&v1alpha1.NodeInitiators{ObjectMeta: e2e.Named(name), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{initiator}}})
+	s.Create(&v1alpha1.NodeInitiators{
+		ObjectMeta: e2e.Named(name), Spec: v1alpha1.NodeInitiatorsSpec{IQNs: []string{initiator}},
+	})
 }
 
 func TestAHostMadeByHandAfterARefusalIsAdopted(t *testing.T) {
@@ -37,7 +39,8 @@ func TestAHostMadeByHandAfterARefusalIsAdopted(t *testing.T) {
 	s.addAttachedNodes("refused-1")
 	s.waitRecord("refused-1", "Denied")
 	s.host.WaitIdle()
-	assert.Equal(t, before.ResourceVersion, s.records(t, "refused-bystander")[0].ResourceVersion, "a user that may only read stops no other host")
+	assert.Equal(t, before.ResourceVersion, s.records(t, "refused-bystander")[0].ResourceVersion,
+		"a user that may only read stops no other host")
 
 	s.makeByHand("refused-1")
 	s.switchOn("checkInterval: 1h") // an edit cuts the wait short
@@ -111,7 +114,9 @@ func TestAHostThatHasJustGoneIsNotAdopted(t *testing.T) {
 func TestAnAdoptedHostKeepsItsPortsOfOtherTransports(t *testing.T) {
 	s := newSite(t, "mixed", arraysim.Options{})
 	const theirs = "10000090FA1B2C3D"
-	require.NoError(t, s.array.AddHost(arraysim.Host{Name: "by-hand", WWPNs: []string{theirs}, IQNs: []string{iqn("mixed-1")}}))
+	require.NoError(t, s.array.AddHost(arraysim.Host{
+		Name: "by-hand", WWPNs: []string{theirs}, IQNs: []string{iqn("mixed-1")},
+	}))
 	s.addAttachedNodes("mixed-1")
 	s.switchOn("connectivity: iscsi")
 	s.waitDefined(1)

@@ -202,7 +202,9 @@ func (s *site) interrupt(name string, at int, kill func(*e2e.Host)) (commands []
 	}
 	s.addAttachedNodes(name)
 	await(func(records []v1alpha1.ArrayHost) bool {
-		return slices.ContainsFunc(records, func(r v1alpha1.ArrayHost) bool { return r.Status.Origin == v1alpha1.OriginCreated })
+		return slices.ContainsFunc(records, func(r v1alpha1.ArrayHost) bool {
+			return r.Status.Origin == v1alpha1.OriginCreated
+		})
 	})
 	record, _ := s.waitRecord(name, "Ready")
 	assert.Equal(s.t, v1alpha1.OriginCreated, record.Status.Origin, "killed at %v", commands)
@@ -215,7 +217,9 @@ func (s *site) interrupt(name string, at int, kill func(*e2e.Host)) (commands []
 
 func TestManyNodesOnAFullArrayStayWithinTheBudget(t *testing.T) {
 	const existing, added = 500, 200
-	s := newSite(t, "scale", arraysim.Options{Limits: arraysim.Limits{CommandsPerSecond: 200}, Quirks: []arraysim.Quirk{arraysim.NoNVMe}})
+	s := newSite(t, "scale", arraysim.Options{
+		Limits: arraysim.Limits{CommandsPerSecond: 200}, Quirks: []arraysim.Quirk{arraysim.NoNVMe},
+	})
 	require.NoError(t, s.array.AddHosts("other", existing))
 	nodes := s.numbered(added)
 	s.addAttachedNodes(nodes[:added/2]...)
@@ -231,7 +235,8 @@ func TestManyNodesOnAFullArrayStayWithinTheBudget(t *testing.T) {
 	s.host.WaitIdle()
 
 	stats := s.array.Stats()
-	t.Logf("%+v; %d requests to the API server, of which %d write", stats, len(s.host.Requests(mark)), len(s.host.Writes(mark)))
+	t.Logf("%+v; %d requests to the API server, of which %d write", stats, len(s.host.Requests(mark)),
+		len(s.host.Writes(mark)))
 	assert.LessOrEqual(t, stats.Commands+stats.Logins, existing+3*added+20)
 	assert.Equal(t, added, stats.Writes)
 	assert.Zero(t, stats.Violations)
@@ -241,5 +246,6 @@ func TestManyNodesOnAFullArrayStayWithinTheBudget(t *testing.T) {
 	before := s.host.Metrics().Sum("orlop_reconciles_total")
 	s.addAttachedNodes("scale-last")
 	s.waitDefined(added + 1)
-	assert.Less(t, s.host.Metrics().Sum("orlop_reconciles_total")-before, float64(added/4), "one more node must not cost a pass over all")
+	assert.Less(t, s.host.Metrics().Sum("orlop_reconciles_total")-before, float64(added/4),
+		"one more node must not cost a pass over all")
 }

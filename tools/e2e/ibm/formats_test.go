@@ -31,7 +31,8 @@ spec: {provider: ibm-block, mode: OnAttach, prefix: prod, connectivity: iscsi, c
 
 	s.Apply(fmt.Sprintf(manifest, "{}"))
 	policy := &v1alpha1.HostPolicy{ObjectMeta: e2e.Named("ibm")}
-	assert.Contains(t, s.WaitReason(policy, "Unavailable").Message, s.array.Fingerprint()+". If the array shows the same, set config.fingerprint")
+	assert.Contains(t, s.WaitReason(policy, "Unavailable").Message,
+		s.array.Fingerprint()+". If the array shows the same, set config.fingerprint")
 
 	s.Apply(fmt.Sprintf(manifest, "{port: 7443, insecureSkipVerify: true}"))
 	assert.Equal(t, "prod_w1", s.waitRecord("w1", v1alpha1.OriginCreated).Status.HostName)
@@ -54,7 +55,8 @@ func TestHostDefinerWithEveryLayoutAndLabel(t *testing.T) {
 	s.addNode("older", "older;10000090fa000001:10000090fa000002;"+iqn("older"), managed("io-group-1"))
 	s.addNode("newest", "its-hostname;nqn.2014-08.org.nvmexpress:uuid:1;10000090fa000003", managed())
 	s.addNode("annotated", "annotated", managed())
-	s.Patch(node("annotated"), fmt.Sprintf(`metadata: {annotations: {block.csi.ibm.com/node-initiators: '{"iscsi":[%q]}'}}`, iqn("annotated")))
+	s.Patch(node("annotated"), fmt.Sprintf(
+		`metadata: {annotations: {block.csi.ibm.com/node-initiators: '{"iscsi":[%q]}'}}`, iqn("annotated")))
 	s.addNode("unlabelled", "unlabelled;;;"+iqn("unlabelled"), nil)
 
 	policy := s.applySource("HostDefiner", "{hostDefiner: {prefix: k8s}}", "")
@@ -68,7 +70,10 @@ func TestHostDefinerWithEveryLayoutAndLabel(t *testing.T) {
 	assert.Equal(t, []int{1}, older.IOGroups)
 
 	t.Log("the ConfigMap overrides the HostDefiner, and renames nothing")
-	settings := &corev1.ConfigMap{ObjectMeta: e2e.In(namespace, "ibm-csi-hostdefiner-config"), Data: map[string]string{"prefix": "new", "dynamicNodeLabeling": "true"}}
+	settings := &corev1.ConfigMap{
+		ObjectMeta: e2e.In(namespace, "ibm-csi-hostdefiner-config"),
+		Data:       map[string]string{"prefix": "new", "dynamicNodeLabeling": "true"},
+	}
 	s.Create(settings)
 	hosts["new_unlabelled"] = []string{iqn("unlabelled")}
 	s.waitHosts(hosts)
@@ -175,19 +180,23 @@ func TestSecretOfSeveralArrays(t *testing.T) {
 	other := arraysim.New(t, arraysim.Options{Limits: arraysim.Fast()})
 	entry := func(array *arraysim.Array, zone string) string {
 		login := array.SecretWithPort()
-		return fmt.Sprintf(`{"username":%q,"password":%q,"management_address":%q,"supported_topologies":[{"topology.block.csi.ibm.com/zone":%q}]}`,
+		return fmt.Sprintf(
+			`{"username":%q,"password":%q,"management_address":%q,"supported_topologies":[{"topology.block.csi.ibm.com/zone":%q}]}`,
 			login["username"], login["password"], login["management_address"], zone)
 	}
 	secret := &corev1.Secret{ObjectMeta: e2e.In("default", "array")}
 	s.Update(secret, func() {
-		secret.Data = map[string][]byte{"config": fmt.Appendf(nil, `{"sys-a":%s,"sys-b":%s}`, entry(s.array, "z1"), entry(other, "z2"))}
+		secret.Data = map[string][]byte{
+			"config": fmt.Appendf(nil, `{"sys-a":%s,"sys-b":%s}`, entry(s.array, "z1"), entry(other, "z2")),
+		}
 	})
 	s.addStorageClass()
 	for _, zone := range []string{"z1", "z2", "z3"} {
 		s.addNode(zone, zone+";;;"+iqn(zone), map[string]string{"topology.block.csi.ibm.com/zone": zone})
 	}
 	s.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: zones},
-		spec: {provider: ibm-block, mode: Eager, config: {fingerprint: "%s,%s"}}}`, s.array.Fingerprint(), other.Fingerprint()))
+		spec: {provider: ibm-block, mode: Eager, config: {fingerprint: "%s,%s"}}}`, s.array.Fingerprint(),
+		other.Fingerprint()))
 
 	s.waitHosts(map[string][]string{"z1": {iqn("z1")}})
 	assert.Equal(t, other.ID(), s.waitRecord("z2", v1alpha1.OriginCreated).Spec.ArrayID)

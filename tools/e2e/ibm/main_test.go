@@ -67,11 +67,14 @@ func newSite(t *testing.T, options arraysim.Options) *site {
 
 // clear removes the policies first, so that no deleted node counts as departed.
 func (s *site) clear() {
-	for _, kinds := range []string{"hostdefiners", "configs.csi.ibm.com", "hostpolicies", "hostdefinitions", "nodeinfos"} {
+	for _, kinds := range []string{
+		"hostdefiners", "configs.csi.ibm.com", "hostpolicies", "hostdefinitions", "nodeinfos",
+	} {
 		s.Kubectl("delete", kinds, "--all", "--namespace", namespace)
 	}
 	s.host.WaitIdle()
-	s.Kubectl("delete", "arrayhosts,volumeattachments,csinodes,nodes,storageclasses,deployments,configmaps", "--all", "--namespace", namespace)
+	s.Kubectl("delete", "arrayhosts,volumeattachments,csinodes,nodes,storageclasses,deployments,configmaps",
+		"--all", "--namespace", namespace)
 	s.Kubectl("delete", "secret", "array", "--namespace", "default")
 }
 
@@ -114,7 +117,8 @@ spec: {attacher: %[1]s, nodeName: %[2]s, source: {persistentVolumeName: data}}`,
 // applySource applies one of IBM's objects, annotated to trust the array, and
 // returns the policy that it stands for.
 func (s *site) applySource(kind, spec, moreConfig string) *v1alpha1.HostPolicy {
-	config := fmt.Sprintf("port: %d\nfingerprint: %q\ncommandsPerSecond: 900\n%s", s.array.Port(), s.array.Fingerprint(), moreConfig)
+	config := fmt.Sprintf("port: %d\nfingerprint: %q\ncommandsPerSecond: 900\n%s", s.array.Port(),
+		s.array.Fingerprint(), moreConfig)
 	s.Apply(fmt.Sprintf(`
 apiVersion: csi.ibm.com/v1
 kind: %s
@@ -124,7 +128,8 @@ spec: %s`, kind, namespace, config, spec))
 }
 
 func (s *site) setStatus(resource, status string) {
-	result := s.Kubectl("patch", resource, "--namespace", namespace, "--subresource=status", "--type=merge", "--patch", `{"status":`+status+`}`)
+	result := s.Kubectl("patch", resource, "--namespace", namespace, "--subresource=status", "--type=merge",
+		"--patch", `{"status":`+status+`}`)
 	require.Zero(s.t, result.Code, result.Stderr)
 }
 

@@ -32,7 +32,8 @@ func (s *site) definedByIBM(name, recordedPort, host, hostPort string) {
 apiVersion: csi.ibm.com/v1
 kind: HostDefinition
 metadata: {name: %[1]s-abcdefghij0123456789}
-spec: {hostDefinition: {nodeName: %[1]s, nodeId: "%[1]s;;;%[2]s", ports: [%[2]q], nodeNameOnStorage: %[3]s}}`, name, recordedPort, host))
+spec: {hostDefinition: {nodeName: %[1]s, nodeId: "%[1]s;;;%[2]s", ports: [%[2]q], nodeNameOnStorage: %[3]s}}`,
+		name, recordedPort, host))
 }
 
 // TestSwitchFromIBMsDefiner follows docs/migrating/ibm-host-definer.md.
@@ -71,7 +72,9 @@ func TestSwitchFromIBMsDefiner(t *testing.T) {
 	t.Log("a policy of the user's own carries on, without IBM's objects")
 	definer := e2e.Object("csi.ibm.com/v1", "HostDefiner", namespace, "main")
 	s.Update(definer, func() { definer.SetFinalizers(append(definer.GetFinalizers(), "example.test/ibms-operator")) })
-	assert.Equal(t, map[string]any{"phase": "Running", "hostDefinerReady": true}, definer.Object["status"], "IBM's status is IBM's")
+	assert.Equal(t, map[string]any{
+		"phase": "Running", "hostDefinerReady": true,
+	}, definer.Object["status"], "IBM's status is IBM's")
 	own := &v1alpha1.HostPolicy{ObjectMeta: e2e.Named("own"), Spec: policy.Spec}
 	s.Delete(definer)
 	s.WaitGone(policy)

@@ -25,10 +25,13 @@ func (r *rig) defineNodes(prefix string, count, workers int) {
 			if _, err := r.tryInspect(host); err != nil {
 				return err
 			}
-			if _, err := r.provider.DefineHost(r.Context(), provider.DefineHostRequest{Array: r.where, Host: host}); err != nil {
+			if _, err := r.provider.DefineHost(r.Context(),
+				provider.DefineHostRequest{Array: r.where, Host: host}); err != nil {
 				return err
 			}
-			_, err := r.provider.InspectHost(r.Context(), provider.InspectHostRequest{Array: r.where, Host: host, WantTargets: true})
+			_, err := r.provider.InspectHost(r.Context(), provider.InspectHostRequest{
+				Array: r.where, Host: host, WantTargets: true,
+			})
 			return err
 		})
 	}
@@ -38,7 +41,9 @@ func (r *rig) defineNodes(prefix string, count, workers int) {
 func TestCommandBudget(t *testing.T) {
 	t.Parallel()
 	const existing, added = 500, 200
-	together(t, map[string]int{"one worker": 1, "four": 4, "one for each node": added}, func(t *testing.T, workers int) {
+	together(t, map[string]int{
+		"one worker": 1, "four": 4, "one for each node": added,
+	}, func(t *testing.T, workers int) {
 		r := newRig(t, arraysim.Options{Limits: arraysim.Limits{CommandsPerSecond: 200}})
 		require.NoError(t, r.AddHosts("other", existing))
 		r.defineNodes("w", added, workers)
@@ -116,7 +121,9 @@ func TestIndexIsBuiltInTheBackgroundAndSurvivesAnOutage(t *testing.T) {
 		return arraysim.Fault{}
 	})
 	inspect := func(name string) (provider.InspectHostResponse, error) {
-		return r.provider.InspectHost(t.Context(), provider.InspectHostRequest{Array: r.where, Host: r.plan(iscsiNode(name))})
+		return r.provider.InspectHost(t.Context(), provider.InspectHostRequest{
+			Array: r.where, Host: r.plan(iscsiNode(name)),
+		})
 	}
 
 	_, err := inspect("new")

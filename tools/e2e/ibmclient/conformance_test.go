@@ -70,10 +70,12 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, arraysim.Options{Pools: pools})
 	r.seed(arraysim.Host{Name: "user", IQNs: []string{iqn("user")}})
-	fixture, err := providertest.ParseFixture(fmt.Appendf(nil, documents, r.PolicyConfig(), r.Address(), r.Secret()["password"]))
+	fixture, err := providertest.ParseFixture(fmt.Appendf(nil, documents, r.PolicyConfig(), r.Address(),
+		r.Secret()["password"]))
 	require.NoError(t, err)
 	fixture.Hooks = r.hooks()
-	providertest.Run(t, ibmblock.New(), "github.com/orlop-storage/orlop/providers/ibm-block/cmd/orlop-provider-ibm-block", fixture)
+	providertest.Run(t, ibmblock.New(),
+		"github.com/orlop-storage/orlop/providers/ibm-block/cmd/orlop-provider-ibm-block", fixture)
 	assert.Empty(t, r.Volumes())
 }
 

@@ -73,7 +73,9 @@ func TestUserWithoutTheRightIsDenied(t *testing.T) {
 
 func TestOutageIsNotAbsence(t *testing.T) {
 	t.Parallel()
-	faults := map[string]arraysim.Fault{"dropped": {Drop: true}, "502": {Status: 502}, "500": {Status: 500}, "no rows": {Status: 200}}
+	faults := map[string]arraysim.Fault{
+		"dropped": {Drop: true}, "502": {Status: 502}, "500": {Status: 500}, "no rows": {Status: 200},
+	}
 	together(t, faults, func(t *testing.T, fault arraysim.Fault) {
 		r := newRig(t, arraysim.Options{})
 		n := iscsiNode("w1")
@@ -228,12 +230,18 @@ func TestTrust(t *testing.T) {
 		refusal string
 	}
 	together(t, map[string]trust{
-		"default":           {"caBundle", func(*rig) any { return nil }, "no trusted authority signed it"},
-		"other bundle":      {"caBundle", func(*rig) any { return stranger.CABundle() }, "no trusted authority signed it"},
-		"other fingerprint": {"fingerprint", func(*rig) any { return stranger.Fingerprint() }, "not the one in config.fingerprint"},
-		"bundle":            {"caBundle", func(r *rig) any { return r.CABundle() }, ""},
-		"two fingerprints":  {"fingerprint", func(r *rig) any { return stranger.Fingerprint() + ", " + r.Fingerprint() }, ""},
-		"insecure":          {"insecureSkipVerify", func(*rig) any { return true }, ""},
+		"default": {"caBundle", func(*rig) any { return nil }, "no trusted authority signed it"},
+		"other bundle": {
+			"caBundle", func(*rig) any { return stranger.CABundle() }, "no trusted authority signed it",
+		},
+		"other fingerprint": {
+			"fingerprint", func(*rig) any { return stranger.Fingerprint() }, "not the one in config.fingerprint",
+		},
+		"bundle": {"caBundle", func(r *rig) any { return r.CABundle() }, ""},
+		"two fingerprints": {
+			"fingerprint", func(r *rig) any { return stranger.Fingerprint() + ", " + r.Fingerprint() }, "",
+		},
+		"insecure": {"insecureSkipVerify", func(*rig) any { return true }, ""},
 	}, func(t *testing.T, c trust) {
 		r := newRig(t, arraysim.Options{})
 		r.configure("fingerprint", nil)

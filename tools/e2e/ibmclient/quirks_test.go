@@ -28,7 +28,9 @@ func TestEverySetting(t *testing.T) {
 	for _, quirk := range arraysim.Quirks() {
 		settings[string(quirk)] = arraysim.Options{Firmware: "8.5.0.2", Quirks: []arraysim.Quirk{quirk}}
 	}
-	withNVMe := slices.DeleteFunc(arraysim.Quirks(), func(q arraysim.Quirk) bool { return q == arraysim.NoNVMe || q == arraysim.FixedProtocol })
+	withNVMe := slices.DeleteFunc(arraysim.Quirks(), func(q arraysim.Quirk) bool {
+		return q == arraysim.NoNVMe || q == arraysim.FixedProtocol
+	})
 	for _, level := range arraysim.FirmwareLevels() {
 		settings[level] = arraysim.Options{Firmware: level}
 		settings[level+" all"] = arraysim.Options{Firmware: level, Quirks: arraysim.Quirks()}
@@ -159,7 +161,8 @@ func (s setting) takenName() {
 }
 
 func (s setting) nvmeOrNot() {
-	assert.Equal(s, []string{wwpn("plain")}, s.define(fullNode("plain", "")).Host.Ports, "NVMe is only for those who ask")
+	assert.Equal(s, []string{wwpn("plain")}, s.define(fullNode("plain", "")).Host.Ports,
+		"NVMe is only for those who ask")
 	require.NoError(s, s.undefine(fullNode("plain", "")))
 
 	n := fullNode("fast", nvme)
@@ -201,7 +204,9 @@ func (s setting) switchToNVMe() {
 	before, after := fullNode("switched", fc), fullNode("switched", nvme)
 	s.define(before)
 	require.NoError(s, s.Map("switched", "pvc-4"))
-	assert.Empty(s, s.writesDuring(func() { assert.Contains(s, s.define(after).Pending, "switching to nvmeofc waits") }))
+	assert.Empty(s, s.writesDuring(func() {
+		assert.Contains(s, s.define(after).Pending, "switching to nvmeofc waits")
+	}))
 	require.NoError(s, s.Unmap("switched"))
 
 	var resp provider.DefineHostResponse
@@ -217,7 +222,9 @@ func (s setting) switchToNVMe() {
 
 func (s setting) targetsOf(n node) []provider.Target {
 	s.define(n)
-	resp, err := s.provider.InspectHost(s.Context(), provider.InspectHostRequest{Array: s.where, Host: s.plan(n), WantTargets: true})
+	resp, err := s.provider.InspectHost(s.Context(), provider.InspectHostRequest{
+		Array: s.where, Host: s.plan(n), WantTargets: true,
+	})
 	require.NoError(s, err)
 	return resp.Targets
 }
@@ -227,7 +234,9 @@ func target(node, portal string) provider.Target {
 }
 
 func (s setting) targets() {
-	online := []provider.Target{target("node1", "127.0.0.11"), target("node2", "127.0.0.12"), target("node3", "127.0.0.13")}
+	online := []provider.Target{
+		target("node1", "127.0.0.11"), target("node2", "127.0.0.12"), target("node3", "127.0.0.13"),
+	}
 	n := iscsiNode("login")
 	assert.Equal(s, online, s.targetsOf(n))
 	n.labels = map[string]string{"hostdefiner.block.csi.ibm.com/io-group-1": "true"}

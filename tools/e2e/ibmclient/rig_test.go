@@ -47,7 +47,9 @@ func newRig(t *testing.T, options arraysim.Options) *rig {
 		assert.Zero(t, stats.Malformed, "malformed requests")
 		assert.Zero(t, stats.Forced, "forced removals")
 	})
-	where := provider.Array{Address: sim.Address(), Config: provider.Config(sim.PolicyConfig()), Credentials: sim.Secret()}
+	where := provider.Array{
+		Address: sim.Address(), Config: provider.Config(sim.PolicyConfig()), Credentials: sim.Secret(),
+	}
 	return &rig{T: t, Array: sim, provider: longRunning, where: where}
 }
 
@@ -93,7 +95,9 @@ func fullNode(name string, asked provider.Connectivity) node {
 func (r *rig) plan(n node) provider.Host {
 	object, err := provider.NewObject(map[string]any{"metadata": map[string]any{"name": n.name, "labels": n.labels}})
 	require.NoError(r, err)
-	req := provider.PlanHostRequest{Policy: provider.HostPolicy{Connectivity: n.asked, Config: r.where.Config}, Node: object, Agent: &n.ports}
+	req := provider.PlanHostRequest{
+		Policy: provider.HostPolicy{Connectivity: n.asked, Config: r.where.Config}, Node: object, Agent: &n.ports,
+	}
 	plan, err := r.provider.PlanHost(r.Context(), req)
 	require.NoError(r, err)
 	for _, need := range plan.Needs {

@@ -46,7 +46,8 @@ func (c *cluster) assertAbsent(objects ...client.Object) {
 func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 	c := newCluster(t, homeAccount)
 	c.addSecret(homeAccount, homeAccount)
-	c.configure(instance("home", homeAccount, false)+instance("b-home", homeAccount, false)+instance("a-view", homeAccount, true),
+	c.configure(instance("home", homeAccount, false)+instance("b-home", homeAccount, false)+
+		instance("a-view", homeAccount, true),
 		buckets(bucket("maps", []string{"ann, bob"}, []string{"x"})))
 	// p-q and p--q came to share a container. r--s has none yet, and sorts before
 	// the tenant whose container it would get. x wants the name of x-b's PV.
@@ -92,9 +93,11 @@ func TestCollidingNamesNeverLeadToAnotherTenantsData(t *testing.T) {
 		assert.Contains(t, gone, "v-w", "only the pair with the outdated Secret is replaced")
 	}
 	c.waitUnsettled("home", "v--w", v1alpha1.ReasonConflict)
-	c.assertAbsent(claim("r--s", "home"), claim("r--s", "b-home"), claim("r--s", "a-view"), claim("x", "b-home"), claim("t--u", "home"))
+	c.assertAbsent(claim("r--s", "home"), claim("r--s", "b-home"), claim("r--s", "a-view"), claim("x", "b-home"),
+		claim("t--u", "home"))
 	assert.Contains(t, c.Kubectl("get", "share", "aaw-home", "-o", "yaml").Stdout, v1alpha1.ReasonVolumeShared)
-	assert.Contains(t, c.WaitCondition(source(), v1alpha1.ConditionReady, metav1.ConditionFalse).Message, "Share aaw-home: tenant p-")
+	assert.Contains(t, c.WaitCondition(source(), v1alpha1.ConditionReady, metav1.ConditionFalse).Message,
+		"Share aaw-home: tenant p-")
 	taken, granted := volume("x-b-home"), volume("x-fdi-unclassified-maps")
 	c.Get(taken)
 	c.Get(granted)
@@ -137,15 +140,19 @@ func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
 		c.waitBound(tenant, mapsClaim)
 	}
 	for _, tenant := range readers[:2] {
-		assert.Contains(t, c.waitUnsettled("fdi-unclassified-maps", tenant, v1alpha1.ReasonReplacementPending), "notebook")
+		assert.Contains(t, c.waitUnsettled("fdi-unclassified-maps", tenant,
+			v1alpha1.ReasonReplacementPending), "notebook")
 	}
 	host.WaitIdle()
-	writers := []string{"PersistentVolumeClaim/demoted/" + mapsClaim, "PersistentVolumeClaim/pending-writer/" + mapsClaim}
+	writers := []string{
+		"PersistentVolumeClaim/demoted/" + mapsClaim, "PersistentVolumeClaim/pending-writer/" + mapsClaim,
+	}
 	assert.Equal(t, writers, lost(before, c.uids()), "only the claims that could write are deleted at once")
 	demoted := volume("demoted-fdi-unclassified-maps")
 	c.Get(demoted)
 	assert.Contains(t, demoted.Spec.MountOptions, "-o ro")
-	assert.Regexp(t, `\(see PV moved-fdi-unclassified-maps\) +- +ReplacementPending +notebook`, c.MustOrlop("access", "-n", "moved"))
+	assert.Regexp(t, `\(see PV moved-fdi-unclassified-maps\) +- +ReplacementPending +notebook`,
+		c.MustOrlop("access", "-n", "moved"))
 
 	c.Delete(notebook("demoted"), notebook("moved"))
 	c.waitServed()
@@ -159,7 +166,8 @@ func TestWhatTheFormerControllerLeftWrongIsPutRight(t *testing.T) {
 	t.Run("access shows a claim that is still on the bucket from before", func(t *testing.T) {
 		c := c.For(t)
 		c.addNotebook("moved", mapsClaim)
-		c.setKey(sharedConfig(), internalKey, strings.Replace(buckets(bucket("maps", readers, nil)), "maps", "atlas", 1))
+		c.setKey(sharedConfig(), internalKey,
+			strings.Replace(buckets(bucket("maps", readers, nil)), "maps", "atlas", 1))
 		c.waitUnsettled("fdi-unclassified-maps", "moved", v1alpha1.ReasonReplacementPending)
 		assert.Regexp(t, ` maps +- +ReplacementPending +notebook`, c.MustOrlop("access", "-n", "moved"))
 	})
@@ -176,7 +184,8 @@ func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {
 	c.addSecret(homeAccount, homeAccount)
 	c.addSecret("other", "other")
 	working := instance("home", homeAccount, false) + instance("late", "late", false)
-	c.configure(working+instance("view", "other", true), buckets(bucket("Mixed", []string{"x1"}, nil), bucket("maps", []string{"x1"}, nil)))
+	c.configure(working+instance("view", "other", true),
+		buckets(bucket("Mixed", []string{"x1"}, nil), bucket("maps", []string{"x1"}, nil)))
 	c.Create(profiles.Named("unborn"))
 	c.addProfile("x1")
 	c.StartHost(e2e.HostOptions{})
@@ -186,13 +195,15 @@ func TestAFaultStaysWithItsVolumeAndHeals(t *testing.T) {
 		c.waitBound("x1", name)
 	}
 	assert.Contains(t, c.WaitReason(source(), "EntryInvalid").Message, `entry "Mixed"`)
-	assert.Contains(t, c.Kubectl("get", "kubeflowstorage", "aaw", "-o", "jsonpath={.status.warnings}").Stdout, "read-only view will be empty")
+	assert.Contains(t, c.Kubectl("get", "kubeflowstorage", "aaw", "-o", "jsonpath={.status.warnings}").Stdout,
+		"read-only view will be empty")
 
 	t.Run("a missing Secret is named", func(t *testing.T) {
 		c := c.For(t)
 		c.Eventually(func(t testbed.T) {
 			for _, what := range []string{"kubeflowstorages", "shares", "events"} {
-				assert.Contains(t, c.Env.For(t).Kubectl("get", what, "-A", "-o", "yaml").Stdout, secretNamespace+"/late")
+				assert.Contains(t, c.Env.For(t).Kubectl("get", what, "-A", "-o", "yaml").Stdout,
+					secretNamespace+"/late")
 			}
 		})
 		c.addSecret("late", homeAccount)

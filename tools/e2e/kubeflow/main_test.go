@@ -62,15 +62,18 @@ func (c *cluster) For(t *testing.T) *cluster {
 func (c *cluster) clear() {
 	ctx := context.Background()
 	for _, kind := range []*unstructured.Unstructured{
-		source(), e2e.Object(v1alpha1.GroupVersion.String(), "Share", "", ""), e2e.Object(v1alpha1.GroupVersion.String(), "Backend", "", ""),
-		e2e.Object("v1", "Pod", "", ""), e2e.Object("v1", "PersistentVolumeClaim", "", ""), e2e.Object("v1", "PersistentVolume", "", ""), profiles.Named(""),
+		source(), e2e.Object(v1alpha1.GroupVersion.String(), "Share", "", ""),
+		e2e.Object(v1alpha1.GroupVersion.String(), "Backend", "", ""),
+		e2e.Object("v1", "Pod", "", ""), e2e.Object("v1", "PersistentVolumeClaim", "", ""),
+		e2e.Object("v1", "PersistentVolume", "", ""), profiles.Named(""),
 	} {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(kind.GroupVersionKind())
 		require.NoError(c.t, c.Client.List(ctx, list))
 		for _, object := range list.Items {
 			require.NoError(c.t, client.IgnoreNotFound(c.Client.Delete(ctx, &object, client.GracePeriodSeconds(0))))
-			require.NoError(c.t, client.IgnoreNotFound(c.Client.Patch(ctx, &object, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
+			require.NoError(c.t, client.IgnoreNotFound(c.Client.Patch(ctx, &object,
+				client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
 		}
 	}
 	require.NoError(c.t, c.Client.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(configNamespace)))
@@ -108,7 +111,8 @@ spec:
 
 // addProfile does Kubeflow's part too, and makes the namespace.
 func (c *cluster) addProfile(name string) *unstructured.Unstructured {
-	require.NoError(c.t, client.IgnoreAlreadyExists(c.Client.Create(c.t.Context(), &corev1.Namespace{ObjectMeta: e2e.Named(name)})))
+	require.NoError(c.t,
+		client.IgnoreAlreadyExists(c.Client.Create(c.t.Context(), &corev1.Namespace{ObjectMeta: e2e.Named(name)})))
 	created := profiles.Named(name)
 	c.Create(created)
 	return created
@@ -117,7 +121,9 @@ func (c *cluster) addProfile(name string) *unstructured.Unstructured {
 func (c *cluster) addSecret(name, account string) {
 	c.Create(&corev1.Secret{
 		ObjectMeta: e2e.In(secretNamespace, name),
-		StringData: map[string]string{"azurestorageaccountname": account, "azurestorageaccountkey": c.storage.Key(account)},
+		StringData: map[string]string{
+			"azurestorageaccountname": account, "azurestorageaccountkey": c.storage.Key(account),
+		},
 	})
 }
 
@@ -125,7 +131,9 @@ func (c *cluster) addSecret(name, account string) {
 func (c *cluster) addPrincipal(namespace, name string) {
 	for _, object := range []client.Object{
 		&corev1.Namespace{ObjectMeta: e2e.Named(namespace)},
-		&corev1.Secret{ObjectMeta: e2e.In(namespace, name), StringData: map[string]string{"azurestoragespnclientsecret": "proof"}},
+		&corev1.Secret{
+			ObjectMeta: e2e.In(namespace, name), StringData: map[string]string{"azurestoragespnclientsecret": "proof"},
+		},
 	} {
 		require.NoError(c.t, client.IgnoreAlreadyExists(c.Client.Create(c.t.Context(), object)))
 	}
@@ -142,7 +150,9 @@ func (c *cluster) waitAllBound() {
 	c.Eventually(func(t testbed.T) {
 		var claims corev1.PersistentVolumeClaimList
 		require.NoError(t, c.Client.List(c.t.Context(), &claims))
-		claims.Items = slices.DeleteFunc(claims.Items, func(pvc corev1.PersistentVolumeClaim) bool { return pvc.Status.Phase == corev1.ClaimBound })
+		claims.Items = slices.DeleteFunc(claims.Items, func(pvc corev1.PersistentVolumeClaim) bool {
+			return pvc.Status.Phase == corev1.ClaimBound
+		})
 		nudge++
 		for _, pvc := range claims.Items {
 			c.Patch(&pvc, fmt.Sprintf(`{metadata: {annotations: {example.test/nudge: "%d"}}}`, nudge))

@@ -114,7 +114,9 @@ func (c *cluster) essentials(r recording) map[string][]any {
 	all := map[string][]any{}
 	for _, object := range e2e.Decode(c.t, r.expected) {
 		c.Get(object)
-		all[nameOf(object)] = []any{object.GetUID(), object.Object["spec"], object.GetOwnerReferences(), withoutMarks(object.GetLabels())}
+		all[nameOf(object)] = []any{
+			object.GetUID(), object.Object["spec"], object.GetOwnerReferences(), withoutMarks(object.GetLabels()),
+		}
 	}
 	return all
 }

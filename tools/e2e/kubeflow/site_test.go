@@ -29,12 +29,14 @@ func ownConfig() *corev1.ConfigMap {
 }
 
 func instance(name, secret string, readOnly bool) string {
-	return fmt.Sprintf(`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
+	return fmt.Sprintf(
+		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
 }
 
 func bucket(name string, readers, writers []string) string {
 	list := func(names []string) string { return strings.ReplaceAll(fmt.Sprintf("%q", names), `" "`, `", "`) }
-	return fmt.Sprintf(`{"bucketName": %q, "pvName": %[1]q, "readers": %s, "writers": %s, "spn": "geo"}`, name, list(readers), list(writers))
+	return fmt.Sprintf(`{"bucketName": %q, "pvName": %[1]q, "readers": %s, "writers": %s, "spn": "geo"}`,
+		name, list(readers), list(writers))
 }
 
 func buckets(entries ...string) string { return "[\n" + strings.Join(entries, ",\n") + "\n]\n" }
@@ -43,16 +45,17 @@ func buckets(entries ...string) string { return "[\n" + strings.Join(entries, ",
 func (c *cluster) configure(instances, internal string) {
 	own, shared := ownConfig(), sharedConfig()
 	own.Data, shared.Data = map[string]string{"instances.json": instances}, map[string]string{internalKey: internal}
-	c.Create(own, shared, &corev1.ConfigMap{ObjectMeta: e2e.In(configNamespace, "blob-csi-env"), Data: map[string]string{
-		"BLOB_CSI_FDI_UNCLASS_INTERNAL_STORAGE_ACCOUNT": "inside",
-		"BLOB_CSI_FDI_UNCLASS_EXTERNAL_STORAGE_ACCOUNT": "outside",
-		"BLOB_CSI_FDI_UNCLASS_CS_RESOURCE_GROUP":        "group",
-		"BLOB_CSI_FDI_UNCLASS_AZURE_STORAGE_AUTH_TYPE":  "spn",
-		"BLOB_CSI_FDI_UNCLASS_SPN_SECRET_NAMESPACE":     secretNamespace,
-		"BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP":           "2",
-		"BLOB_CSI_FDI_GLOBAL_SP_TENANTID":               "entra",
-		"GEO_AZURE_STORAGE_SPN_CLIENTID":                "geo-client",
-	}})
+	c.Create(own, shared,
+		&corev1.ConfigMap{ObjectMeta: e2e.In(configNamespace, "blob-csi-env"), Data: map[string]string{
+			"BLOB_CSI_FDI_UNCLASS_INTERNAL_STORAGE_ACCOUNT": "inside",
+			"BLOB_CSI_FDI_UNCLASS_EXTERNAL_STORAGE_ACCOUNT": "outside",
+			"BLOB_CSI_FDI_UNCLASS_CS_RESOURCE_GROUP":        "group",
+			"BLOB_CSI_FDI_UNCLASS_AZURE_STORAGE_AUTH_TYPE":  "spn",
+			"BLOB_CSI_FDI_UNCLASS_SPN_SECRET_NAMESPACE":     secretNamespace,
+			"BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP":           "2",
+			"BLOB_CSI_FDI_GLOBAL_SP_TENANTID":               "entra",
+			"GEO_AZURE_STORAGE_SPN_CLIENTID":                "geo-client",
+		}})
 	c.addPrincipal(secretNamespace, "geo-secret")
 }
 
@@ -85,30 +88,40 @@ func sharedPair(owner client.Object, name string, readOnly bool) formerPair {
 func (c *cluster) addPair(p formerPair) {
 	tenant := p.owner.GetName()
 	pv, pvc := volume(tenant+"-"+p.volume), claim(tenant, p.claim)
-	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("2Ti")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	size, modes := corev1.ResourceList{
+		corev1.ResourceStorage: resource.MustParse("2Ti"),
+	}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	options, attributes := []string{"-o allow_other"}, map[string]string{"containerName": p.container}
 	if p.readOnly {
 		modes, options = []corev1.PersistentVolumeAccessMode{corev1.ReadOnlyMany}, append(options, "-o ro")
 	}
 	if p.shared {
 		attributes = map[string]string{
-			"containerName": p.container, "storageAccount": "inside", "resourceGroup": "older", "AzureStorageAADEndpoint": "https://login.example.test",
-			"AzureStorageAuthType": "SPN", "AzureStorageSPNClientID": "geo-client", "AzureStorageSPNTenantID": "entra",
+			"containerName": p.container, "storageAccount": "inside", "resourceGroup": "older",
+			"AzureStorageAADEndpoint": "https://login.example.test",
+			"AzureStorageAuthType":    "SPN", "AzureStorageSPNClientID": "geo-client",
+			"AzureStorageSPNTenantID": "entra",
 		}
 	}
-	pv.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.owner, profiles.Named("").GroupVersionKind())}
+	pv.OwnerReferences = []metav1.OwnerReference{
+		*metav1.NewControllerRef(p.owner, profiles.Named("").GroupVersionKind()),
+	}
 	pvc.OwnerReferences = pv.OwnerReferences
 	pv.Labels = map[string]string{"data.statcan.gc.ca/classification": "unclassified", "kubeflow-profile": tenant}
-	pvc.Labels = map[string]string{"data.statcan.gc.ca/classification": "unclassified", "blob.aaw.statcan.gc.ca/automount": "true"}
+	pvc.Labels = map[string]string{
+		"data.statcan.gc.ca/classification": "unclassified", "blob.aaw.statcan.gc.ca/automount": "true",
+	}
 	pv.Spec = corev1.PersistentVolumeSpec{
-		Capacity: size, AccessModes: modes, MountOptions: options, ClaimRef: &corev1.ObjectReference{Namespace: tenant, Name: p.claim},
+		Capacity: size, AccessModes: modes, MountOptions: options,
+		ClaimRef: &corev1.ObjectReference{Namespace: tenant, Name: p.claim},
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
 			Driver: "blob.csi.azure.com", VolumeHandle: pv.Name, ReadOnly: p.readOnly, VolumeAttributes: attributes,
 			NodeStageSecretRef: &corev1.SecretReference{Namespace: secretNamespace, Name: p.secret},
 		}},
 	}
 	pvc.Spec = corev1.PersistentVolumeClaimSpec{
-		AccessModes: modes, StorageClassName: new(""), VolumeName: pv.Name, Resources: corev1.VolumeResourceRequirements{Requests: size},
+		AccessModes: modes, StorageClassName: new(""), VolumeName: pv.Name,
+		Resources: corev1.VolumeResourceRequirements{Requests: size},
 	}
 	if p.noClaim {
 		pv.Spec.ClaimRef.UID = "of-a-deleted-claim"
@@ -137,7 +150,9 @@ func (c *cluster) addNotebook(tenant string, claims ...string) {
 	}
 	for _, name := range claims {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-			Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
+			Name: name, VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+			},
 		})
 	}
 	c.Create(pod)

@@ -70,7 +70,9 @@ func (s *busySite) survives(t *testing.T, name, reason, message string, spoil, u
 
 // lost names the objects that are gone or were made anew.
 func lost(before, after map[string]types.UID) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return before[name] == after[name] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool {
+		return before[name] == after[name]
+	})
 }
 
 func TestASiteSwitchesOverAndBack(t *testing.T) {
@@ -99,11 +101,12 @@ func TestASiteSwitchesOverAndBack(t *testing.T) {
 	})
 
 	restore := func(c *cluster) { c.setKey(sharedConfig(), internalKey, s.mapsFile()) }
-	s.survives(t, "a stray comma", "InputUnreadable", "ConfigMap daaas-system/fdi-aaw-configuration, key "+internalKey+", line 3, column 1", func(c *cluster) {
-		c.setKey(sharedConfig(), internalKey, strings.Replace(s.mapsFile(), "}\n", "},\n", 1))
-		c.setKey(sharedConfig(), externalKey, buckets(bucket("tide", []string{"team-05"}, nil)))
-		c.waitBound("team-05", "fdi-tide-unclassified")
-	}, restore)
+	s.survives(t, "a stray comma", "InputUnreadable",
+		"ConfigMap daaas-system/fdi-aaw-configuration, key "+internalKey+", line 3, column 1", func(c *cluster) {
+			c.setKey(sharedConfig(), internalKey, strings.Replace(s.mapsFile(), "}\n", "},\n", 1))
+			c.setKey(sharedConfig(), externalKey, buckets(bucket("tide", []string{"team-05"}, nil)))
+			c.waitBound("team-05", "fdi-tide-unclassified")
+		}, restore)
 	deleted := sharedConfig()
 	s.survives(t, "a deleted ConfigMap", "InputMissing", "fdi-aaw-configuration does not exist", func(c *cluster) {
 		c.Get(deleted)
@@ -111,7 +114,9 @@ func TestASiteSwitchesOverAndBack(t *testing.T) {
 	}, func(c *cluster) {
 		c.Create(&corev1.ConfigMap{ObjectMeta: sharedConfig().ObjectMeta, Data: deleted.Data})
 	})
-	s.survives(t, "an emptied key", v1alpha1.ReasonRemovalHeld, "orlop approve", func(c *cluster) { c.setKey(sharedConfig(), internalKey, "[]") }, restore)
+	s.survives(t, "an emptied key", v1alpha1.ReasonRemovalHeld, "orlop approve", func(c *cluster) {
+		c.setKey(sharedConfig(), internalKey, "[]")
+	}, restore)
 	s.survives(t, "emptied lists", v1alpha1.ReasonRemovalHeld, "orlop approve", func(c *cluster) {
 		c.setKey(sharedConfig(), internalKey, buckets(bucket("maps", s.writers, s.writers)))
 	}, restore)
@@ -156,7 +161,8 @@ func (s *busySite) removeReader(t *testing.T, c *cluster, host *e2e.Host) {
 	c.WaitGone(volume("team-17-fdi-unclassified-maps"))
 	host.WaitIdle()
 	assert.Equal(t, []string{
-		"PersistentVolume/team-17-fdi-unclassified-maps", "PersistentVolumeClaim/team-17/" + mapsClaim, "Pod/team-17/notebook",
+		"PersistentVolume/team-17-fdi-unclassified-maps", "PersistentVolumeClaim/team-17/" + mapsClaim,
+		"Pod/team-17/notebook",
 	}, lost(before, c.uids()))
 }
 
@@ -178,7 +184,8 @@ func (s *busySite) demoteWriter(t *testing.T, c *cluster, host *e2e.Host) {
 func (s *busySite) sparePods(t *testing.T, c *cluster, host *e2e.Host) {
 	c.Patch(source(), `{spec: {revocation: Wait}}`)
 	s.dropReader(c, "team-18")
-	assert.Contains(t, c.waitUnsettled("fdi-unclassified-maps", "team-18", v1alpha1.ReasonWithdrawalPending), "notebook")
+	assert.Contains(t, c.waitUnsettled("fdi-unclassified-maps", "team-18",
+		v1alpha1.ReasonWithdrawalPending), "notebook")
 	host.WaitIdle()
 	assert.Contains(t, c.uids(), "Pod/team-18/notebook")
 
@@ -206,15 +213,18 @@ func (s *busySite) renameEntry(t *testing.T, c *cluster, host *e2e.Host) {
 func (s *busySite) releaseAndResume(t *testing.T, c *cluster, host *e2e.Host) {
 	before := c.uids()
 	released := c.MustOrlop("release", "kubeflowstorage/aaw")
-	assert.Greater(t, strings.Index(released, " share/"), strings.LastIndex(released, " persistentvolume"), "a Share leads a second run to its claims")
+	assert.Greater(t, strings.Index(released, " share/"), strings.LastIndex(released, " persistentvolume"),
+		"a Share leads a second run to its claims")
 	host.WaitIdle()
 	assert.NotContains(t, c.Kubectl("get", "pv,pvc", "-A", "-o", "yaml").Stdout, "orlop.dev/")
 
-	require.Empty(t, c.Kubectl("annotate", "kubeflowstorages,shares,backends", "--all", v1alpha1.AnnotationPaused+"-").Stderr)
+	require.Empty(t,
+		c.Kubectl("annotate", "kubeflowstorages,shares,backends", "--all", v1alpha1.AnnotationPaused+"-").Stderr)
 	c.waitServed()
 	host.WaitIdle()
 	assert.Equal(t, before, c.uids())
-	assert.Empty(t, c.Kubectl("get", "pv,pvc,shares,backends", "-A", "-l", "!"+v1alpha1.LabelManagedBy, "-o", "name").Stdout)
+	assert.Empty(t,
+		c.Kubectl("get", "pv,pvc,shares,backends", "-A", "-l", "!"+v1alpha1.LabelManagedBy, "-o", "name").Stdout)
 }
 
 func (s *busySite) release(t *testing.T, c *cluster, host *e2e.Host) {

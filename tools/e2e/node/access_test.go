@@ -80,11 +80,14 @@ func (g *grant) assertRefused() {
 	// Its name and its volume's make up the claim's.
 	ephemeral := realnode.Pod(g.tenant, "data", "", realnode.Unscheduled)
 	ephemeral.Spec.Volumes = []corev1.Volume{{Name: g.share.Name[len("data-"):], VolumeSource: corev1.VolumeSource{
-		Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: g.claim.Spec}},
+		Ephemeral: &corev1.EphemeralVolumeSource{
+			VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: g.claim.Spec},
+		},
 	}}}
 	for _, pod := range []*corev1.Pod{g.pod("second"), g.pod("second", realnode.Unscheduled), ephemeral} {
 		g.Eventually(func(t testbed.T) {
-			require.ErrorContains(t, g.Client.Create(g.t.Context(), pod.DeepCopy(), client.DryRunAll), "Share "+g.share.Name)
+			require.ErrorContains(t, g.Client.Create(g.t.Context(), pod.DeepCopy(), client.DryRunAll),
+				"Share "+g.share.Name)
 		})
 	}
 }
@@ -193,7 +196,9 @@ func TestANarrowerFolderIsAReduction(t *testing.T) {
 func TestAMountThatIsStillStagedServesNoNewPod(t *testing.T) {
 	t.Parallel()
 	g := newGrant(t, "writers", v1alpha1.PodPolicyWait)
-	first := g.run("first", lingering, func(spec *corev1.PodSpec) { spec.TerminationGracePeriodSeconds = new(int64(60)) })
+	first := g.run("first", lingering, func(spec *corev1.PodSpec) {
+		spec.TerminationGracePeriodSeconds = new(int64(60))
+	})
 	g.give("readers")
 	g.assertHolder(first, v1alpha1.ReasonReplacementPending)
 	old := &corev1.PersistentVolume{ObjectMeta: e2e.Named(g.claim.Spec.VolumeName)}
@@ -224,7 +229,8 @@ func TestThePolicyRefusesAfterAReinstallAndIsMissedWithout(t *testing.T) {
 	scheduled, pinned := g.pod("scheduled"), g.pod("pinned", realnode.Unscheduled)
 	g.Create(scheduled, pinned)
 	g.WaitGone(pinned)
-	assert.Contains(t, g.WaitCondition(scheduled, string(corev1.PodScheduled), metav1.ConditionFalse).Message, "being deleted")
+	assert.Contains(t, g.WaitCondition(scheduled, string(corev1.PodScheduled), metav1.ConditionFalse).Message,
+		"being deleted")
 
 	g.HelmUpgrade()
 	g.WaitCondition(g.share, v1alpha1.ConditionAccessEnforced, metav1.ConditionTrue)

@@ -31,7 +31,8 @@ func TestAWriterWritesAndAReaderOnlyReads(t *testing.T) {
 	site := realnode.Shared(t)
 	ingest, analysts, container := site.Tenant("ingest"), site.Tenant("analysts"), realnode.Unique("census")
 	share := site.Share("census",
-		"{parameters: {container: %s}, writers: {namespaces: [%s]}, readers: {namespaces: [%s]}}", container, ingest, analysts)
+		"{parameters: {container: %s}, writers: {namespaces: [%s]}, readers: {namespaces: [%s]}}", container,
+		ingest, analysts)
 
 	writer := site.RunPod(ingest, "writer", share.Name, asNobody)
 	site.MustSh(writer, "echo 42 > /data/answer")

@@ -19,7 +19,9 @@ func TestAPromotedDeploymentsSuccessorWrites(t *testing.T) {
 			g := newGrant(t, "readers", v1alpha1.PodPolicyDelete)
 			deployment := g.RunDeployment(g.tenant, "web", g.share.Name, replicas)
 			pods := g.PodsOf(deployment)
-			report := g.pod("report", realnode.Script("ls /data"), func(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyNever })
+			report := g.pod("report", realnode.Script("ls /data"), func(spec *corev1.PodSpec) {
+				spec.RestartPolicy = corev1.RestartPolicyNever
+			})
 
 			g.give("writers")
 			assert.Contains(t, g.WaitReason(g.share, v1alpha1.ReasonReplacementPending).Message, advice)
@@ -46,7 +48,8 @@ func TestAReplacementNeverLeavesATenantWithoutAClaim(t *testing.T) {
 		g.Apply(fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: %s, name: storage},
   spec: {hard: {requests.storage: %s}}}`, g.tenant, hard))
 		g.WaitFor(quota, func() bool {
-			allowed, used := quota.Status.Hard[corev1.ResourceRequestsStorage], quota.Status.Used[corev1.ResourceRequestsStorage]
+			allowed, used := quota.Status.Hard[corev1.ResourceRequestsStorage],
+				quota.Status.Used[corev1.ResourceRequestsStorage]
 			return allowed.String() == hard && !used.IsZero()
 		})
 	}
@@ -54,7 +57,8 @@ func TestAReplacementNeverLeavesATenantWithoutAClaim(t *testing.T) {
 	limit("500Mi") // less than the claim has
 	g.Patch(g.share, "spec: {capacity: 1Ti}")
 	g.give("writers")
-	assert.Contains(t, g.WaitReason(g.share, v1alpha1.ReasonQuotaExceeded).Message, "ResourceQuota "+g.tenant+"/storage")
+	assert.Contains(t, g.WaitReason(g.share, v1alpha1.ReasonQuotaExceeded).Message,
+		"ResourceQuota "+g.tenant+"/storage")
 	reader := g.run("reader")
 	assert.False(t, g.CanWrite(reader))
 	g.Delete(reader)

@@ -103,7 +103,8 @@ func TestEachStateOfAShareAndAClaimComesBack(t *testing.T) {
 
 		before := v.StoredBytes(v.name)
 		v.MustOrlop("backup", "delete", first.Name, "--timeout", "5m")
-		assert.Greater(t, before-v.StoredBytes(v.name), int64(2e6), "only the first backup had the two files named passing")
+		assert.Greater(t, before-v.StoredBytes(v.name), int64(2e6),
+			"only the first backup had the two files named passing")
 		v.waitTidy()
 		v.MustOrlop("backup", "verify", second.Name)
 		for _, claim := range []string{shop + "/db", reader + "/" + share.Name} {
@@ -156,7 +157,9 @@ func TestAShareOnAnArrayGoesByWayOfASnapshot(t *testing.T) {
 	v := newVault(t, "disk")
 	driver, flash := folders(t), v.name+"-flash"
 	v.Namespace(v.name+"-reader", nil)
-	array := arraysim.New(t, arraysim.Options{Listener: v.Node.Listen(t, sandbox.Address+":0"), Limits: arraysim.Fast()})
+	array := arraysim.New(t, arraysim.Options{
+		Listener: v.Node.Listen(t, sandbox.Address+":0"), Limits: arraysim.Fast(),
+	})
 	v.Create(&corev1.Secret{ObjectMeta: e2e.In(realnode.Namespace, flash), StringData: array.Secret()})
 	v.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %s},
   spec: {provider: ibm-block, secretRef: {namespace: %s, name: %[1]s}, config: %[3]s}}`,
@@ -193,7 +196,8 @@ func TestAMissingOrChangedKeyIsNamedAndCostsNothing(t *testing.T) {
 	stored, secret, backend := v.keys(""), realnode.KeySecret(v.name), &v1alpha1.Backend{ObjectMeta: e2e.Named(v.name)}
 	setKey := func(key string) { v.Update(secret, func() { secret.Data["identity"] = []byte(key) }) }
 
-	file := testbed.WriteFile(t, t.TempDir(), "store.yaml", []byte(v.Kubectl("get", "backend", v.name, "-o=yaml").Stdout))
+	file := testbed.WriteFile(t, t.TempDir(), "store.yaml",
+		[]byte(v.Kubectl("get", "backend", v.name, "-o=yaml").Stdout))
 	assert.Equal(t, "example.test/restic/restic:0.18.1\n",
 		v.MustOrlop("images", "-f", file, "--image-mirror", "docker.io=example.test"))
 

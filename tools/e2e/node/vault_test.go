@@ -89,7 +89,8 @@ func (v vault) await(object client.Object, run *v1alpha1.RunStatus, phase v1alph
 			require.NoError(v.t, v.Client.List(v.t.Context(), &jobs, client.InNamespace(realnode.MoverNamespace)))
 			before := seen
 			for _, job := range jobs.Items {
-				if strings.HasPrefix(job.OwnerReferences[0].Name, object.GetName()) && !strings.Contains(seen, job.Name) {
+				if strings.HasPrefix(job.OwnerReferences[0].Name, object.GetName()) &&
+					!strings.Contains(seen, job.Name) {
 					seen += job.Name
 				}
 			}
@@ -145,7 +146,8 @@ func (v vault) waitTidy() {
 	v.t.Helper()
 	v.Eventually(func(t testbed.T) {
 		for _, list := range []client.ObjectList{
-			&batchv1.JobList{}, &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{}, &corev1.PersistentVolumeList{},
+			&batchv1.JobList{}, &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{},
+			&corev1.PersistentVolumeList{},
 		} {
 			require.NoError(t, v.Client.List(v.t.Context(), list, client.HasLabels{"orlop.dev/mover"}))
 			require.NoError(t, meta.EachListItem(list, func(item runtime.Object) error {

@@ -74,7 +74,8 @@ var changeLine = regexp.MustCompile(`msg="would change" action=(\S+) kind=(\S+) 
 // logged returns the changes in a host's log, but for the time in a scheduled Backup's name.
 func logged(host *e2e.Host) (changes []string) {
 	for _, match := range changeLine.FindAllStringSubmatch(host.Logs(), -1) {
-		changes = append(changes, match[1]+" "+match[2]+" "+regexp.MustCompile(`-\d{14}$`).ReplaceAllString(match[3], ""))
+		changes = append(changes, match[1]+" "+match[2]+" "+
+			regexp.MustCompile(`-\d{14}$`).ReplaceAllString(match[3], ""))
 	}
 	return changes
 }
@@ -91,7 +92,8 @@ func TestAnObserverSaysWhatARealHostThenDoesAndWritesNothing(t *testing.T) {
 		env.Apply("---" + fmt.Sprintf(node, name))
 	}
 	overdue := fmt.Sprintf(`{"status": {"lastScheduleTime": %q}}`, time.Now().AddDate(-1, -1, 0).Format(time.RFC3339))
-	require.Zero(t, env.Kubectl("patch", "schedule", "yearly", "--subresource", "status", "--type", "merge", "-p", overdue).Code)
+	require.Zero(t,
+		env.Kubectl("patch", "schedule", "yearly", "--subresource", "status", "--type", "merge", "-p", overdue).Code)
 
 	mark := env.Mark()
 	options := e2e.HostOptions{Controllers: controllers, Args: []string{"--leader-elect"}, Observe: true}
@@ -136,7 +138,9 @@ func TestAnObserverSaysWhatARealHostThenDoesAndWritesNothing(t *testing.T) {
 	env.Delete(&corev1.Node{ObjectMeta: e2e.Named("n1")})
 	env.Patch(e2e.Object("test.orlop.dev/v1", "Bundle", home, "app"), "spec: {objects: []}")
 	env.Eventually(func(t testbed.T) {
-		require.Subset(t, logged(observer), []string{"delete Host fs1/k8s_n1", "delete ConfigMap new", "delete ConfigMap old"})
+		require.Subset(t, logged(observer), []string{
+			"delete Host fs1/k8s_n1", "delete ConfigMap new", "delete ConfigMap old",
+		})
 	})
 	observer.WaitIdle()
 	assert.Len(t, array.Hosts(), 2)

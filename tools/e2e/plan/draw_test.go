@@ -171,8 +171,9 @@ func (d *drawnSite) files() map[key]string {
 		add("Namespace", name, namespace(name, labels))
 	}
 	for name, labels := range d.teams {
-		add("Team", name, fmt.Sprintf("{apiVersion: people.example.test/v1, kind: Team, metadata: {name: SITE-%s, labels: {%s}}}",
-			name, labels))
+		add("Team", name,
+			fmt.Sprintf("{apiVersion: people.example.test/v1, kind: Team, metadata: {name: SITE-%s, labels: {%s}}}",
+				name, labels))
 	}
 	for name, spec := range d.shares {
 		spec = maps.Clone(spec)

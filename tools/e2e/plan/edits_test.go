@@ -52,7 +52,9 @@ func TestALabelThatAFileDropsWithdrawsTheClaim(t *testing.T) {
 
 func TestAMistypedTenantKindTouchesNoClaim(t *testing.T) {
 	s := newStoreSite(t, "kind", share("data", "readers: "+members))
-	planned := s.agree([]string{share("data", "tenantKind: {apiVersion: people.example.test/v1, kind: Teem}, readers: "+members)})
+	planned := s.agree([]string{
+		share("data", "tenantKind: {apiVersion: people.example.test/v1, kind: Teem}, readers: "+members),
+	})
 	assert.Equal(t, []string{"update Share data"}, s.brief(planned, ""))
 	assert.Equal(t, 2, planned.code)
 	require.Len(t, planned.Errors, 1)
@@ -96,8 +98,9 @@ func TestAScheduleIsCheckedAsItsControllerWould(t *testing.T) {
 
 func TestClaimsThatWouldLeadToOtherData(t *testing.T) {
 	on := func(name, container, folder string) string {
-		return share(name, fmt.Sprintf("claimName: work, parameters: {container: SITE-%s, subdirectory: %q}, readers: %s",
-			container, folder, ann))
+		return share(name,
+			fmt.Sprintf("claimName: work, parameters: {container: SITE-%s, subdirectory: %q}, readers: %s",
+				container, folder, ann))
 	}
 	s := newStoreSite(t, "moves", on("data", "one", ""))
 	moved := []string{"replace PersistentVolumeClaim ann/work"}
@@ -117,7 +120,8 @@ func TestClaimsThatWouldLeadToOtherData(t *testing.T) {
 func TestANameStaysWithItsShareWhileThePairIsMadeAnew(t *testing.T) {
 	const names = "claimName: work, volumeName: '{tenant}-pv', "
 	s := newStoreSite(t, "kept", share("owner", names+"readers: "+ann))
-	s.settle(share("after-claim", "claimName: work, readers: "+ann), share("after-pv", "volumeName: '{tenant}-pv', readers: "+ann))
+	s.settle(share("after-claim", "claimName: work, readers: "+ann),
+		share("after-pv", "volumeName: '{tenant}-pv', readers: "+ann))
 	planned := s.agree([]string{share("owner", names+"writers: "+ann)})
 	assert.Equal(t, []string{"replace PersistentVolumeClaim ann/work", "update Share owner"}, s.brief(planned, ""))
 

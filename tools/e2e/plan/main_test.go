@@ -52,7 +52,8 @@ var storage = e2e.Once(func(t testbed.T) *azurite.Server {
 	server := azurite.Start(t, azurite.Options{Accounts: accounts})
 	for _, account := range accounts {
 		for _, name := range []string{account, account + "-again"} {
-			e2e.Shared(t).Apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: orlop-system, name: %s},
+			e2e.Shared(t).Apply(fmt.Sprintf(
+				`{apiVersion: v1, kind: Secret, metadata: {namespace: orlop-system, name: %s},
   stringData: {azurestorageaccountname: %s, azurestorageaccountkey: %q}}`, name, account, server.Key(account)))
 		}
 	}

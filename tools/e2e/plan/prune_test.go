@@ -62,7 +62,8 @@ func TestAPlanNeedsOnlyTheRightsForTheKindsInUse(t *testing.T) {
 	e2e.Eventually(t, func(t testbed.T) { require.True(t, s.Can(user, "list", "orlop.dev", "shares", "")) })
 	asCI, mark := []string{"--kubeconfig", s.KubeconfigAs("rights-ann", "ci", nil)}, s.Mark()
 
-	planned := s.plan(s.files(s.backend("store", "acct1"), share("data", "readers: "+members)), append(asCI, s.pruning()...)...)
+	planned := s.plan(s.files(s.backend("store", "acct1"), share("data", "readers: "+members)),
+		append(asCI, s.pruning()...)...)
 	assert.Empty(t, planned.Errors)
 	assert.Equal(t, []string{"create PersistentVolumeClaim bob/data", "update Share data"}, s.brief(planned, ""))
 	assert.Regexp(t, "leaves out these kinds.*Schedule", strings.Join(planned.Warnings, "\n"))
@@ -74,7 +75,8 @@ func TestAPlanNeedsOnlyTheRightsForTheKindsInUse(t *testing.T) {
 
 	t.Log("a kind in the files is never left out")
 	refused := s.run(s.files(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: SITE-nightly},
-  spec: {schedule: "0 4 * * *", template: {backend: SITE-store, includeNamespaces: [default]}}}`), append(asCI, "plan")...)
+  spec: {schedule: "0 4 * * *", template: {backend: SITE-store, includeNamespaces: [default]}}}`),
+		append(asCI, "plan")...)
 	assert.Equal(t, 2, refused.Code)
 	assert.Contains(t, refused.Stderr, "is forbidden")
 

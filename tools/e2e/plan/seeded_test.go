@@ -105,7 +105,9 @@ func (l *lottery) play(round int) {
 }
 
 func (l *lottery) dropsAFile(d *drawnSite, files map[key]string) bool {
-	return slices.ContainsFunc(sortedKeys(l.applied), func(at key) bool { return siteOf(at) == d.name && files[at] == "" })
+	return slices.ContainsFunc(sortedKeys(l.applied), func(at key) bool {
+		return siteOf(at) == d.name && files[at] == ""
+	})
 }
 
 func sortedKeys[V any](all map[key]V) []key {
@@ -139,7 +141,9 @@ func (l *lottery) holdClaims() {
 func (l *lottery) damageClaims() {
 	for i, claim := range l.boundClaims(5) {
 		volume := &corev1.PersistentVolume{ObjectMeta: e2e.Named(claim.Spec.VolumeName)}
-		switch held := l.Client.Get(l.t.Context(), client.ObjectKey{Namespace: claim.Namespace, Name: "on-" + claim.Name},
+		switch held := l.Client.Get(l.t.Context(), client.ObjectKey{
+			Namespace: claim.Namespace, Name: "on-" + claim.Name,
+		},
 			&corev1.Pod{}) == nil; {
 		case !isManaged(claim):
 		case i%3 == 0 && !held:
@@ -175,7 +179,9 @@ func (l *lottery) checkNothingIsLeft() {
 	l.Eventually(func(t testbed.T) {
 		l.host.WaitIdle()
 		now, planned := l.state(t), l.plan("")
-		left := slices.DeleteFunc(planned.Changes, func(c change) bool { return !l.has(key{c.Kind, c.Namespace, c.Name}) })
+		left := slices.DeleteFunc(planned.Changes, func(c change) bool {
+			return !l.has(key{c.Kind, c.Namespace, c.Name})
+		})
 		require.Empty(t, left)
 		for at, object := range now.objects {
 			share, isShare := object.(*v1alpha1.Share)

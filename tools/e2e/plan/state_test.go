@@ -222,7 +222,8 @@ func (s state) inUse(volume key) bool {
 	for at, object := range s.objects {
 		name := strings.TrimPrefix(object.GetAnnotations()[v1alpha1.AnnotationOwner], "Share.orlop.dev/")
 		owner := s.objects[key{"Share", "", name}]
-		if owner != nil && string(owner.GetUID()) == s.volumes[volume] && s.dataOf(at) == volume.namespace+"/"+volume.name {
+		if owner != nil && string(owner.GetUID()) == s.volumes[volume] &&
+			s.dataOf(at) == volume.namespace+"/"+volume.name {
 			return true
 		}
 	}

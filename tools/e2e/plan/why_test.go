@@ -47,7 +47,9 @@ func TestWhyGivesTheRuleTheObstacleAndTheRemedy(t *testing.T) {
 		"homeless":  {"none", "read", "names it", "BackendMissing", "why-absent"},
 	} {
 		got := found[name]
-		assert.Equal(t, []string{want.access, want.granted, want.reason}, []string{got.Access, got.Granted, got.Reason}, name)
+		assert.Equal(t, []string{want.access, want.granted, want.reason}, []string{
+			got.Access, got.Granted, got.Reason,
+		}, name)
 		assert.Contains(t, got.Rule, want.rule, name)
 		assert.Contains(t, got.Message, want.message, name)
 		if want.reason != "" {
@@ -78,8 +80,10 @@ func TestWhyTellsWhatOnlyTheAPIServerHasSaid(t *testing.T) {
 	explained := decoded[admin.Explanation](s, "why", "quota-ann/quota-data")
 	require.Len(t, explained, 1)
 	assert.Equal(t, []string{"none", v1alpha1.ReasonQuotaExceeded}, []string{explained[0].Access, explained[0].Reason})
-	assert.Empty(t, decoded[admin.Access](s, "access", "--share", "quota-data"), "a PV without its claim reaches nothing")
-	assert.Empty(t, s.plan(s.files(share("other", "readers: "+nobody))).Changes[1:], "another Share's backlog is not shown")
+	assert.Empty(t, decoded[admin.Access](s, "access", "--share", "quota-data"),
+		"a PV without its claim reaches nothing")
+	assert.Empty(t, s.plan(s.files(share("other", "readers: "+nobody))).Changes[1:],
+		"another Share's backlog is not shown")
 }
 
 func TestAccessIsNarrowedByShareAndVolume(t *testing.T) {
@@ -87,7 +91,8 @@ func TestAccessIsNarrowedByShareAndVolume(t *testing.T) {
 		return share(name, "parameters: {container: SITE-"+container+"}, readers: "+audience)
 	}
 	copyOf := func(share, original string) string {
-		return strings.Replace(share, "labels:", "annotations: {orlop.dev/copy-of: SITE-store/SITE-"+original+"}, labels:", 1)
+		return strings.Replace(share, "labels:",
+			"annotations: {orlop.dev/copy-of: SITE-store/SITE-"+original+"}, labels:", 1)
 	}
 	s := newStoreSite(t, "access", on("first", "one", members), on("second", "one", ann), on("other", "two", ann),
 		copyOf(on("copy", "three", ann), "one/reports"), copyOf(on("recopy", "four", ann), "three"))

@@ -48,10 +48,13 @@ func checkInstalled(t *testing.T, program string, plugins ...string) {
 		assert.Regexp(t, `(?m)^`+name+` .*`+published.Version, found)
 	}
 	var rendered []string
-	for _, obj := range e2e.Decode(t, orlop("render", "-f", testbed.WriteFile(t, home, "driver.yaml", []byte(driver)))) {
+	for _, obj := range e2e.Decode(t,
+		orlop("render", "-f", testbed.WriteFile(t, home, "driver.yaml", []byte(driver)))) {
 		rendered = append(rendered, obj.GetKind()+" "+obj.GetName())
 	}
-	assert.Subset(t, rendered, []string{"CSIDriver rbd.csi.ceph.com", "Deployment rbd.csi.ceph.com-ctrlplugin", "DaemonSet rbd.csi.ceph.com-nodeplugin"})
+	assert.Subset(t, rendered, []string{
+		"CSIDriver rbd.csi.ceph.com", "Deployment rbd.csi.ceph.com-ctrlplugin", "DaemonSet rbd.csi.ceph.com-nodeplugin",
+	})
 }
 
 func TestMakeDistAndMakeInstall(t *testing.T) {
@@ -69,7 +72,8 @@ func TestMakeDistAndMakeInstall(t *testing.T) {
 
 	helm, err := testbed.Helm()
 	require.NoError(t, err)
-	assert.Contains(t, r.Run(t, dir, helm, "template", filepath.Join(dist, prefix+"chart.tgz"), "--set", "image.repository=example.test/orlop"),
+	assert.Contains(t, r.Run(t, dir, helm, "template", filepath.Join(dist, prefix+"chart.tgz"), "--set",
+		"image.repository=example.test/orlop"),
 		"example.test/orlop:"+published.Version)
 
 	r.Run(t, r.Dir, "make", "install", "PREFIX="+filepath.Join(dir, "my tools"))
@@ -83,7 +87,8 @@ func TestGoInstall(t *testing.T) {
 	t.Parallel()
 	r, dir := release(t), testbed.TempDir(t)
 	install := func(pkg string, flags ...string) {
-		cmd := r.Command(dir, "go", append(append([]string{"install"}, flags...), "github.com/orlop-storage/orlop/"+pkg+"@"+published.Version)...)
+		cmd := r.Command(dir, "go", append(append([]string{"install"}, flags...),
+			"github.com/orlop-storage/orlop/"+pkg+"@"+published.Version)...)
 		cmd.Env = append(cmd.Env, "GOBIN="+dir)
 		require.NoError(t, testbed.Run(cmd))
 	}

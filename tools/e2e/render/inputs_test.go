@@ -34,7 +34,8 @@ func TestABrokenInputKeepsTheLastGoodObjects(t *testing.T) {
 	assert.Contains(t, env.WaitReason(src, "Invalid").Message, "may read only from its own namespace")
 	env.Apply(bundle("input", entry(`{apiVersion: v1, kind: Pod, metadata: {name: p}}`)))
 	env.Patch(src, `{spec: {from: null}}`)
-	assert.Contains(t, env.WaitReason(src, "Internal").Message, "provider bundle returned the kind Pod, which it did not declare")
+	assert.Contains(t, env.WaitReason(src, "Internal").Message,
+		"provider bundle returned the kind Pod, which it did not declare")
 
 	env.Get(made)
 	assert.Equal(t, uid, made.UID)
@@ -74,7 +75,8 @@ kind: Relic
 metadata: {namespace: %s, name: late}
 spec:
   warnings: [{reason: Dated, message: this format is old}]
-  objects: [%s, %s]`, home, entry(configMap("late", "")), entry(`{apiVersion: late.example.test/v1, kind: Gadget, metadata: {name: late}}`)))[0]
+  objects: [%s, %s]`, home, entry(configMap("late", "")),
+		entry(`{apiVersion: late.example.test/v1, kind: Gadget, metadata: {name: late}}`)))[0]
 	env.WaitExists(configMapNamed("late"))
 	waitEvent(t, env, relic, v1alpha1.ReasonKindMissing)
 	waitEvent(t, env, relic, "Dated")
@@ -90,7 +92,8 @@ spec:
 func TestACertificateIsMadeOnceAndRenewedWithOverlap(t *testing.T) {
 	env, host := start(t)
 	withNames := func(names string) string {
-		return bundleWith("cert", fmt.Sprintf("certificate: {secretName: cert, dnsNames: [%s]}, objects: [%s]", names, entry(configMap("cert", "ca: $CA"))))
+		return bundleWith("cert", fmt.Sprintf("certificate: {secretName: cert, dnsNames: [%s]}, objects: [%s]",
+			names, entry(configMap("cert", "ca: $CA"))))
 	}
 	secret, published := &corev1.Secret{ObjectMeta: e2e.In(home, "cert")}, configMapNamed("cert")
 	check := func(name string) {

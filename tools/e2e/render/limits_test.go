@@ -14,8 +14,9 @@ import (
 func TestRenderRefusesCostlyFilesWithinACap(t *testing.T) {
 	const (
 		twoGiBAnd25Seconds = `ulimit -d 2097152 && ulimit -t 25 && exec "$@"`
-		shareOf            = "apiVersion: orlop.dev/v1alpha1\nkind: Share\nmetadata: {name: a}\nspec:\n  backend: b\n  capacity: "
-		outOfRange         = "<stdin>:6: Share a: spec.capacity: the quantity is out of range"
+		shareOf            = "apiVersion: orlop.dev/v1alpha1\nkind: Share\nmetadata: {name: a}\nspec:\n  backend: " +
+			"b\n  capacity: "
+		outOfRange = "<stdin>:6: Share a: spec.capacity: the quantity is out of range"
 	)
 	env := e2e.Shared(t)
 	numbers := "[" + strings.Repeat("1,", 10<<20) + "1]"
@@ -42,7 +43,8 @@ func TestAStoredQuantityThatIsOutOfRangeFailsOnlyItsSource(t *testing.T) {
 	env, _ := start(t)
 	tinyLimit := strings.Replace(pods("Deployment", "range", "a"), "0.5", "1e-999999999", 1)
 	env.Apply(bundle("range", entry(tinyLimit)))
-	assert.Contains(t, env.WaitReason(source("range"), string(provider.CodeInvalid)).Message, "limits.cpu: the quantity is out of range")
+	assert.Contains(t, env.WaitReason(source("range"), string(provider.CodeInvalid)).Message,
+		"limits.cpu: the quantity is out of range")
 
 	env.Apply(bundle("range", entry(configMap("range", "commit: '1e999999999'"))))
 	env.WaitReady(source("range"))

@@ -12,7 +12,8 @@ import (
 
 func TestASharedObjectGoesWithItsLastOwner(t *testing.T) {
 	env, host := start(t)
-	env.Apply(block(configMap("common-input", fmt.Sprintf("objects: '[%s]'", entry(configMap("common", "v: one"), "ownership: Shared")))))
+	env.Apply(block(configMap("common-input",
+		fmt.Sprintf("objects: '[%s]'", entry(configMap("common", "v: one"), "ownership: Shared")))))
 	names := []string{"common-a", "common-b", "common-c"}
 	for _, name := range names {
 		env.Apply(bundleWith(name, "from: {namespace: "+home+", name: common-input}"))
@@ -22,7 +23,8 @@ func TestASharedObjectGoesWithItsLastOwner(t *testing.T) {
 
 	host.WaitIdle()
 	mark := env.Mark()
-	env.Patch(configMapNamed("common-input"), fmt.Sprintf("{data: {objects: '[%s]'}}", entry(configMap("common", "v: two"), "ownership: Shared")))
+	env.Patch(configMapNamed("common-input"),
+		fmt.Sprintf("{data: {objects: '[%s]'}}", entry(configMap("common", "v: two"), "ownership: Shared")))
 	env.WaitFor(common, func() bool { return common.Data["v"] == "two" })
 	host.WaitIdle()
 	assert.Equal(t, []string{"patch configmaps"}, describeAll(host.Writes(mark)), "one change is one write")
@@ -37,7 +39,8 @@ func TestASharedObjectGoesWithItsLastOwner(t *testing.T) {
 func TestAHandMadeSharedObjectOutlivesItsSources(t *testing.T) {
 	env, host := start(t)
 	env.Apply(block(configMap("handmade", "theirs: kept")))
-	src := env.Apply(bundle("handmade", entry(configMap("handmade", "ours: added"), "ownership: Shared", "adopt: true")))[0]
+	src := env.Apply(bundle("handmade",
+		entry(configMap("handmade", "ours: added"), "ownership: Shared", "adopt: true")))[0]
 	env.WaitReady(src)
 	config := configMapNamed("handmade")
 	env.Get(config)

@@ -40,7 +40,8 @@ func bundle(name string, entries ...string) string {
 }
 
 func bundleWith(name, spec string) string {
-	return fmt.Sprintf("apiVersion: test.orlop.dev/v1\nkind: Bundle\nmetadata: {namespace: %s, name: %s}\nspec: {%s}\n", home, name, spec)
+	return fmt.Sprintf("apiVersion: test.orlop.dev/v1\nkind: Bundle\nmetadata: {namespace: %s, name: %s}\nspec: {%s}\n",
+		home, name, spec)
 }
 
 func entry(object string, care ...string) string {
@@ -48,15 +49,18 @@ func entry(object string, care ...string) string {
 }
 
 func configMap(name, data string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {%s}}", home, name, data)
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {%s}}",
+		home, name, data)
 }
 
 func csiDriver(name string, attach bool) string {
-	return fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: %s}, spec: {attachRequired: %t}}", name, attach)
+	return fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: %s}, spec: "+
+		"{attachRequired: %t}}", name, attach)
 }
 
 func service(name string, port int) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: %s}, spec: {ports: [{port: %d}]}}", home, name, port)
+	return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: %s}, spec: {ports: "+
+		"[{port: %d}]}}", home, name, port)
 }
 
 // pods returns a workload that leaves much to the server's defaults.
@@ -111,7 +115,9 @@ func describeAll(requests []testbed.Request) []string {
 
 func eventReasons(t testbed.T, env *e2e.Env, about client.Object) []string {
 	var events corev1.EventList
-	require.NoError(t, env.Client.List(context.Background(), &events, client.MatchingFields{"involvedObject.uid": string(about.GetUID())}))
+	require.NoError(t, env.Client.List(context.Background(), &events, client.MatchingFields{
+		"involvedObject.uid": string(about.GetUID()),
+	}))
 	var reasons []string
 	for _, event := range events.Items {
 		reasons = append(reasons, event.Reason)

@@ -31,7 +31,8 @@ func TestASourceCostsOnlyItsObjects(t *testing.T) {
 	host.WaitIdle()
 	writes := describeAll(host.Writes(mark))
 	assert.Equal(t, []string{
-		"patch bundles", "create configmaps", "create csidrivers", "create services", "create daemonsets", "create deployments", "update bundles/status",
+		"patch bundles", "create configmaps", "create csidrivers", "create services", "create daemonsets",
+		"create deployments", "update bundles/status",
 	}, slices.Compact(writes))
 	assert.LessOrEqual(t, len(writes), 8, "status changes at most once more, when the DaemonSet has rolled out")
 	related, _, _ := unstructured.NestedSlice(src.Object, "status", "relatedObjects")
@@ -46,7 +47,8 @@ func TestASourceCostsOnlyItsObjects(t *testing.T) {
 
 func TestDriftIsRepaired(t *testing.T) {
 	env, _ := start(t)
-	src := env.Apply(bundle("drift", entry(configMap("drift", "a: b")), entry(service("drift", 80), "exactLists: [spec.ports]")))[0]
+	src := env.Apply(bundle("drift", entry(configMap("drift", "a: b")),
+		entry(service("drift", 80), "exactLists: [spec.ports]")))[0]
 	env.WaitReady(src)
 
 	config := configMapNamed("drift")
@@ -75,14 +77,17 @@ func TestPruningAndCleanupTakeOnlyWhatIsOurs(t *testing.T) {
 	env, host := start(t)
 	env.Apply(block(configMap("prune-foreign", ""), configMap("prune-leftover", "")))
 	driver := entry(csiDriver("prune", true))
-	src := env.Apply(bundle("prune", driver, entry(configMap("prune-a", "")), entry(configMap("prune-kept", "a: b"), "ownership: Plain")))[0]
+	src := env.Apply(bundle("prune", driver, entry(configMap("prune-a", "")),
+		entry(configMap("prune-kept", "a: b"), "ownership: Plain")))[0]
 	env.WaitReady(src)
 
 	// With its status lost, only the labels say what the source had made.
 	host.Stop()
-	require.NoError(t, env.Client.Status().Patch(t.Context(), src, client.RawPatch("application/merge-patch+json", []byte(`{"status":null}`))))
+	require.NoError(t, env.Client.Status().Patch(t.Context(), src,
+		client.RawPatch("application/merge-patch+json", []byte(`{"status":null}`))))
 	env.Apply(bundle("prune", driver, entry(configMap("prune-kept", ""), "keep: true"),
-		entry(configMap("prune-foreign", ""), "absent: true"), entry(configMap("prune-leftover", ""), "absent: true", "adopt: true")))
+		entry(configMap("prune-foreign", ""), "absent: true"),
+		entry(configMap("prune-leftover", ""), "absent: true", "adopt: true")))
 	host.Start()
 	env.WaitGone(configMapNamed("prune-a"))
 	env.WaitGone(configMapNamed("prune-leftover"))
@@ -106,9 +111,12 @@ func TestOrphaningKeepsEverything(t *testing.T) {
 		name := "orphan-" + strconv.Itoa(round)
 		src := env.Apply(bundle(name, entry(configMap(name, "")), entry(csiDriver(name, true))))[0]
 		env.WaitReady(src)
-		require.NoError(t, env.Client.Delete(t.Context(), src, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+		require.NoError(t, env.Client.Delete(t.Context(), src,
+			client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 		env.WaitGone(src)
-		for _, object := range []client.Object{configMapNamed(name), &storagev1.CSIDriver{ObjectMeta: e2e.Named(name)}} {
+		for _, object := range []client.Object{
+			configMapNamed(name), &storagev1.CSIDriver{ObjectMeta: e2e.Named(name)},
+		} {
 			env.Get(object)
 			assert.Empty(t, object.GetLabels())
 		}
@@ -210,7 +218,8 @@ func TestAWatchedNamespaceCanBeDeleted(t *testing.T) {
 
 	// With the host away, its Role is sure to go first.
 	host.Stop()
-	env.Delete(namespace, &rbacv1.Role{ObjectMeta: e2e.In("doomed", "orlop")}, e2e.Object("test.orlop.dev/v1", "Bundle", "doomed", "doomed"))
+	env.Delete(namespace, &rbacv1.Role{ObjectMeta: e2e.In("doomed", "orlop")},
+		e2e.Object("test.orlop.dev/v1", "Bundle", "doomed", "doomed"))
 	host.Start()
 	env.WaitGone(e2e.Object("test.orlop.dev/v1", "Bundle", "doomed", "doomed"))
 	env.WaitGone(&storagev1.CSIDriver{ObjectMeta: e2e.Named("doomed")})

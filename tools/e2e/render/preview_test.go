@@ -17,7 +17,8 @@ import (
 )
 
 func secretOf(password string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: planned}, data: {password: %s}}", encode(password))
+	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: planned}, data: {password: %s}}",
+		encode(password))
 }
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -25,8 +26,10 @@ func encode(text string) string { return base64.StdEncoding.EncodeToString([]byt
 func TestPlanAgreesWithTheControllerAndWritesNothing(t *testing.T) {
 	env, host := start(t)
 	source := func(password, image string, more ...string) string {
-		return bundleWith("planned", "certificate: {secretName: planned-tls, dnsNames: [a.test]}, objects: ["+strings.Join(append(more,
-			entry(secretOf(password)), entry(pods("Deployment", "planned", image)), entry(service("planned", 80))), ", ")+"]")
+		return bundleWith("planned", "certificate: {secretName: planned-tls, dnsNames: [a.test]}, objects: ["+
+			strings.Join(append(more,
+				entry(secretOf(password)), entry(pods("Deployment", "planned", image)),
+				entry(service("planned", 80))), ", ")+"]")
 	}
 	first := source("first-password", "example.test/a:1", entry(configMap("planned", "a: b")))
 	planned := plan(t, env, 1, first)
@@ -47,12 +50,15 @@ func TestPlanAgreesWithTheControllerAndWritesNothing(t *testing.T) {
 	}
 	assert.Contains(t, orlop(t, env, source("x", "a"), "plan", "--color", "always").Stdout, "\x1b[32m+")
 	assert.NotContains(t, planned, "\x1b")
-	assert.Empty(t, slices.DeleteFunc(env.Cluster.Audit(t, mark), func(r testbed.Request) bool { return !r.IsWrite() || r.Resource == "leases" }))
+	assert.Empty(t, slices.DeleteFunc(env.Cluster.Audit(t, mark), func(r testbed.Request) bool {
+		return !r.IsWrite() || r.Resource == "leases"
+	}))
 }
 
 func TestPlanPrunesNothingBehindAPausedWorkload(t *testing.T) {
 	env, _ := start(t)
-	src := env.Apply(bundle("behind", entry(pods("Deployment", "behind", "example.test/a:1")), entry(configMap("behind", "a: b"))))[0]
+	src := env.Apply(bundle("behind", entry(pods("Deployment", "behind", "example.test/a:1")),
+		entry(configMap("behind", "a: b"))))[0]
 	env.WaitReason(src, v1alpha1.ReasonProgressing)
 	env.Patch(deploymentNamed("behind"), `{metadata: {annotations: {orlop.dev/paused: "true"}}}`)
 
@@ -64,13 +70,16 @@ func TestPlanPrunesNothingBehindAPausedWorkload(t *testing.T) {
 func TestPlanFollowsAnInputToItsSource(t *testing.T) {
 	env, _ := start(t)
 	input := func(value string) string {
-		return block(configMap("followed", fmt.Sprintf("objects: '[%s]'", entry(configMap("followed-out", "a: "+value)))))
+		return block(configMap("followed",
+			fmt.Sprintf("objects: '[%s]'", entry(configMap("followed-out", "a: "+value)))))
 	}
 	env.Apply(input("old"))
 	env.WaitReady(env.Apply(bundleWith("followed", "from: {namespace: "+home+", name: followed}"))[0])
 
-	assert.Contains(t, plan(t, env, 1, input("new")), "update ConfigMap orlop-system/followed-out (for Bundle orlop-system/followed)")
-	assert.Contains(t, plan(t, env, 2, block(configMap("followed", "objects: '[,'"))), "Error: Bundle orlop-system/followed: ConfigMap")
+	assert.Contains(t, plan(t, env, 1, input("new")),
+		"update ConfigMap orlop-system/followed-out (for Bundle orlop-system/followed)")
+	assert.Contains(t, plan(t, env, 2, block(configMap("followed", "objects: '[,'"))),
+		"Error: Bundle orlop-system/followed: ConfigMap")
 }
 
 func TestPlanOfAShare(t *testing.T) {
@@ -88,7 +97,8 @@ func TestPlanOfAShare(t *testing.T) {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "direct"},
 		}}},
 	}})
-	demoted := strings.Replace(share("direct", "direct", "readers", "gus"), "capacity", "revocation: DeletePods, capacity", 1)
+	demoted := strings.Replace(share("direct", "direct", "readers", "gus"), "capacity",
+		"revocation: DeletePods, capacity", 1)
 	planned := plan(t, env, 1, block(demoted))
 	assert.Contains(t, planned, "Plan: 1 to update, 2 to replace, 3 to delete.")
 	assert.Contains(t, planned, "tenant gus: its access changes from write to read")
@@ -112,10 +122,13 @@ func TestRenderFollowsChainsOffline(t *testing.T) {
 	for _, object := range e2e.Decode(t, result.Stdout) {
 		names = append(names, object.GetKind()+" "+object.GetNamespace())
 	}
-	assert.Equal(t, []string{"Secret " + home, "Backend ", "Share ", "DaemonSet " + home, "PersistentVolume ", "PersistentVolumeClaim red"}, names)
+	assert.Equal(t, []string{
+		"Secret " + home, "Backend ", "Share ", "DaemonSet " + home, "PersistentVolume ", "PersistentVolumeClaim red",
+	}, names)
 	assert.Equal(t, result, orlop(t, env, manifest, "render"), "the certificate is a placeholder")
 
-	assert.Equal(t, "example.test/untagged\nnear.test/far/a:1\n", orlop(t, env, manifest, "images", "--image-mirror", "far.test=near.test/far").Stdout)
+	assert.Equal(t, "example.test/untagged\nnear.test/far/a:1\n",
+		orlop(t, env, manifest, "images", "--image-mirror", "far.test=near.test/far").Stdout)
 	assert.False(t, slices.ContainsFunc(env.Cluster.Audit(t, mark), func(r testbed.Request) bool {
 		return r.Resource == "bundles" && !strings.HasPrefix(r.User, "system:serviceaccount:")
 	}), "the cluster is not asked")

@@ -29,7 +29,9 @@ func TestConditionsFollowTheRollout(t *testing.T) {
 			require.NoError(t, env.Client.List(context.Background(), &found, client.MatchingLabels{"app": "follow"}))
 			require.Len(t, found.Items, 1)
 			pod := &found.Items[0]
-			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.Now()}}
+			pod.Status.Conditions = []corev1.PodCondition{
+				{Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.Now()},
+			}
 			require.NoError(t, env.Client.Status().Update(context.Background(), pod))
 		})
 	}
@@ -51,7 +53,8 @@ func TestAdoptingEqualWorkloadsRestartsNothing(t *testing.T) {
 	createAsPredecessor(t, env, objects...)
 	workloads := []client.Object{deploymentNamed("same"), &appsv1.DaemonSet{ObjectMeta: e2e.In(home, "same")}}
 	for _, workload := range workloads {
-		env.Patch(workload, `{spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: then, theirs: kept}}}}}`)
+		env.Patch(workload,
+			`{spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: then, theirs: kept}}}}}`)
 	}
 
 	manifest := bundle("same", entry(objects[0], "adopt: true"), entry(objects[1], "adopt: true"))
@@ -61,7 +64,8 @@ func TestAdoptingEqualWorkloadsRestartsNothing(t *testing.T) {
 	assert.NotContains(t, planned, "Restarts pods")
 	for line := range strings.Lines(planned) {
 		if line[0] == '+' || line[0] == '-' {
-			assert.Regexp(t, "ownerReferences|test.orlop.dev|blockOwnerDeletion|controller|Bundle|name: same|annotations|old.example.test", line)
+			assert.Regexp(t, "ownerReferences|test.orlop.dev|blockOwnerDeletion|controller|Bundle|name: "+
+				"same|annotations|old.example.test", line)
 		}
 	}
 

@@ -14,13 +14,15 @@ import (
 )
 
 func backend(name string) string {
-	return fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %s}, spec: {provider: bundle}}", name)
+	return fmt.Sprintf(
+		"{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %s}, spec: {provider: bundle}}", name)
 }
 
 // share is of an existing volume, since one in memory would not outlast a restart.
 func share(name, backend, audience string, tenants ...string) string {
 	return fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, "+
-		"spec: {backend: %s, capacity: 1Gi, parameters: {existing: true}, %s: {namespaces: [%s]}}}", name, backend, audience, strings.Join(tenants, ", "))
+		"spec: {backend: %s, capacity: 1Gi, parameters: {existing: true}, %s: {namespaces: [%s]}}}", name,
+		backend, audience, strings.Join(tenants, ", "))
 }
 
 func claim(tenant, name string) *corev1.PersistentVolumeClaim {
@@ -45,15 +47,19 @@ func TestTheBrakeCountsThroughShares(t *testing.T) {
 	}
 	// Neither Share alone loses more than the limit of two.
 	src := env.Apply(bundle("chain", entry(backend("chain")),
-		entry(share("pruned", "chain", "readers", "ann", "bob")), entry(share("changed", "chain", "readers", "ann", "bob"))))[0]
-	claims := []*corev1.PersistentVolumeClaim{claim("ann", "pruned"), claim("bob", "pruned"), claim("ann", "changed"), claim("bob", "changed")}
+		entry(share("pruned", "chain", "readers", "ann", "bob")),
+		entry(share("changed", "chain", "readers", "ann", "bob"))))[0]
+	claims := []*corev1.PersistentVolumeClaim{
+		claim("ann", "pruned"), claim("bob", "pruned"), claim("ann", "changed"), claim("bob", "changed"),
+	}
 	uids := claimUIDs(env, claims...)
 
 	manifest := bundle("chain", entry(backend("chain")), entry(share("changed", "chain", "readers", "cy")))
 	planned := plan(t, env, 1, manifest)
 	assert.Contains(t, planned, "Withdraws access (4):")
 	assert.Contains(t, planned, "Would be held (5):")
-	assert.Contains(t, planned, "Grants new access (1):\n  PersistentVolumeClaim cy/changed: tenant cy may read volume changed")
+	assert.Contains(t, planned,
+		"Grants new access (1):\n  PersistentVolumeClaim cy/changed: tenant cy may read volume changed")
 
 	env.Apply(manifest)
 	assert.Contains(t, env.WaitReason(src, v1alpha1.ReasonRemovalHeld).Message, "removing 4 of")
@@ -80,7 +86,8 @@ func TestDeletingASourceReleasesItsClaims(t *testing.T) {
 	}
 	// While it is deleted, this source renders nothing that says to release.
 	env.Apply(block(configMap("released", fmt.Sprintf("objects: '[%s, %s]'",
-		entry(backend("released"), "release: true"), entry(share("released", "released", "writers", tenants...), "release: true")))))
+		entry(backend("released"), "release: true"),
+		entry(share("released", "released", "writers", tenants...), "release: true")))))
 	src := env.Apply(bundleWith("released", "from: {namespace: "+home+", name: released}"))[0]
 	uids := claimUIDs(env, claims...)
 

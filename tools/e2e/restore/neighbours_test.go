@@ -44,7 +44,8 @@ func TestTheClusterKeepsItsDefaultsAndKeepsWorking(t *testing.T) {
   metadata: {name: `+name+`, annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}}`,
 			"{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: "+name+`}, value: 1,
   globalDefault: true}`)
-		return &networkingv1.IngressClass{ObjectMeta: e2e.Named(name)}, &schedulingv1.PriorityClass{ObjectMeta: e2e.Named(name)}
+		return &networkingv1.IngressClass{ObjectMeta: e2e.Named(name)},
+			&schedulingv1.PriorityClass{ObjectMeta: e2e.Named(name)}
 	}
 	ingress, priority := addClasses("old")
 	c.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $N},

@@ -35,10 +35,22 @@ func TestABadBackendIsNamedLosesNothingAndHeals(t *testing.T) {
 		make                func()
 	}{
 		{"missing Secret", v1alpha1.ReasonSecretMissing, "orlop-system/badend", func() { s.Delete(secret) }},
-		{"missing key", string(provider.CodeInvalid), "azurestorageaccountkey", func() { s.Patch(secret, "{data: {azurestorageaccountkey: null}}") }},
+		{
+			"missing key", string(provider.CodeInvalid), "azurestorageaccountkey", func() {
+				s.Patch(secret, "{data: {azurestorageaccountkey: null}}")
+			},
+		},
 		{"wrong key", string(provider.CodeDenied), "AuthorizationFailure", func() { s.secret(wrongKey) }},
-		{"unknown provider", v1alpha1.ReasonUnknownProvider, "azure-blob", func() { s.Patch(backend, "{spec: {provider: azure}}") }},
-		{"unknown config key", string(provider.CodeInvalid), "endpont", func() { s.Patch(backend, "{spec: {config: {endpont: x}}}") }},
+		{
+			"unknown provider", v1alpha1.ReasonUnknownProvider, "azure-blob", func() {
+				s.Patch(backend, "{spec: {provider: azure}}")
+			},
+		},
+		{
+			"unknown config key", string(provider.CodeInvalid), "endpont", func() {
+				s.Patch(backend, "{spec: {config: {endpont: x}}}")
+			},
+		},
 	} {
 		t.Log(fault.name)
 		fault.make()
@@ -146,7 +158,8 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 		assert.ErrorContains(t, s.TryApply(s.manifest(s.name, spec)), cause)
 	}
 	for _, capacity := range []string{"0", `"0Gi"`, `"-1Gi"`, "lots", "10E", `"1e999999999"`, `"1e-999999999"`} {
-		assert.ErrorContains(t, s.TryApply(`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: schema}, spec: {backend: b, capacity: `+capacity+`}}`), "spec.capacity")
+		assert.ErrorContains(t,
+			s.TryApply(`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: schema}, spec: {backend: b, capacity: `+capacity+`}}`), "spec.capacity")
 	}
 }
 
@@ -203,10 +216,12 @@ func TestInBulkOneListingFindsTheTakenNames(t *testing.T) {
 	t.Run("newcomers cost no listing", func(t *testing.T) {
 		mark := s.Mark()
 		for i := range 20 {
-			s.For(t).WaitExists(s.claim(s.Namespace(fmt.Sprint("bulk-late-", i), map[string]string{"site": s.name}).Name))
+			s.For(t).WaitExists(s.claim(s.Namespace(fmt.Sprint("bulk-late-", i),
+				map[string]string{"site": s.name}).Name))
 		}
 		for _, request := range s.host.Requests(mark) {
-			assert.False(t, request.Verb == "list" && strings.HasPrefix(request.Resource, "persistentvolume"), "%v", request)
+			assert.False(t, request.Verb == "list" &&
+				strings.HasPrefix(request.Resource, "persistentvolume"), "%v", request)
 		}
 	})
 }

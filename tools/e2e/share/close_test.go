@@ -33,7 +33,8 @@ func TestNoFaultOfAShareKeepsAClaimOpen(t *testing.T) {
 		s.waitRefused(tenants[1])
 		s.waitRefused(tenants[2])
 		s.unchanged(kept, keptClaim)
-		require.NoError(t, s.Client.Create(t.Context(), s.pod(tenants[0], "late"), client.DryRunAll), "the same name elsewhere")
+		require.NoError(t, s.Client.Create(t.Context(), s.pod(tenants[0], "late"), client.DryRunAll),
+			"the same name elsewhere")
 	}
 }
 
@@ -112,7 +113,8 @@ func TestALabelThatNoShareSelectsByCostsNoPass(t *testing.T) {
 
 	before := passes()
 	for _, tenant := range tenants {
-		s.Patch(&corev1.Namespace{ObjectMeta: e2e.Named(tenant)}, "metadata: {labels: {cost-centre: '7'}, annotations: {a: b}}")
+		s.Patch(&corev1.Namespace{ObjectMeta: e2e.Named(tenant)},
+			"metadata: {labels: {cost-centre: '7'}, annotations: {a: b}}")
 	}
 	s.Namespace("aloof-stranger", nil)
 	s.host.WaitIdle()

@@ -54,7 +54,8 @@ func TestFiftyTenantsAreBoundAndARestartSendsNothing(t *testing.T) {
 	mark, calls := s.Mark(), len(storage(t).Requests(t))
 	s.host.Restart()
 	s.Eventually(func(t testbed.T) {
-		assert.GreaterOrEqual(t, s.host.Metrics().Sum("orlop_reconciles_total", "controller=share-grant", "result=success"), 100.0)
+		assert.GreaterOrEqual(t, s.host.Metrics().Sum("orlop_reconciles_total", "controller=share-grant",
+			"result=success"), 100.0)
 	})
 	s.host.WaitIdle()
 	assert.Empty(t, s.host.Writes(mark))
@@ -175,7 +176,8 @@ func TestTwoSharesWithOneClaimNameMakeOnePV(t *testing.T) {
 	tenants := s.tenants(5)
 	rival := &v1alpha1.Share{ObjectMeta: e2e.Named("clash-rival")}
 	t.Cleanup(func() { s.Delete(rival) })
-	s.Apply(fmt.Sprintf("%s\n---\n%s", s.manifest(s.name, "readers: "+everyone), s.manifest(rival.Name, "claimName: SITE, readers: "+everyone)))
+	s.Apply(fmt.Sprintf("%s\n---\n%s", s.manifest(s.name, "readers: "+everyone),
+		s.manifest(rival.Name, "claimName: SITE, readers: "+everyone)))
 	for _, tenant := range tenants {
 		s.pair(tenant)
 	}

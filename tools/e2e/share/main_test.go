@@ -51,7 +51,8 @@ func (s *site) secret(key string) {
 
 func (s *site) backend(endpoint string) {
 	s.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %[1]s},
-  spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: %[1]s}, config: {endpoint: %[2]q}}}`, s.name, endpoint))
+  spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: %[1]s}, config: {endpoint: %[2]q}}}`,
+		s.name, endpoint))
 }
 
 func (s *site) backendObject() *v1alpha1.Backend {
@@ -62,7 +63,8 @@ func (s *site) share() *v1alpha1.Share { return &v1alpha1.Share{ObjectMeta: e2e.
 
 // manifest is a Share on the site's Backend. In spec, SITE stands for the site's name.
 func (s *site) manifest(name, spec string) string {
-	return fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, spec: {backend: %s, capacity: 1Ti, %s}}",
+	return fmt.Sprintf(
+		"{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, spec: {backend: %s, capacity: 1Ti, %s}}",
 		name, s.name, strings.ReplaceAll(spec, "SITE", s.name))
 }
 
@@ -144,7 +146,8 @@ func (s *site) hold(tenant string) *corev1.Pod {
 // waitRefused waits until the API server refuses a new pod a tenant's claim.
 func (s *site) waitRefused(tenant string) {
 	s.Eventually(func(t testbed.T) {
-		require.ErrorContains(t, s.Client.Create(s.t.Context(), s.pod(tenant, "late"), client.DryRunAll), "Share "+s.name)
+		require.ErrorContains(t, s.Client.Create(s.t.Context(), s.pod(tenant, "late"), client.DryRunAll),
+			"Share "+s.name)
 	})
 }
 
@@ -158,7 +161,9 @@ func (s *site) access(tenant string) []admin.Access {
 func (s *site) waitEvent(reason string) (message string) {
 	s.Eventually(func(t testbed.T) {
 		var events corev1.EventList
-		require.NoError(t, s.Client.List(s.t.Context(), &events, client.MatchingFields{"involvedObject.name": s.name, "reason": reason}))
+		require.NoError(t, s.Client.List(s.t.Context(), &events, client.MatchingFields{
+			"involvedObject.name": s.name, "reason": reason,
+		}))
 		require.NotEmpty(t, events.Items)
 		message = events.Items[0].Message
 	})

@@ -53,7 +53,8 @@ func TestDriftIsRepairedAndOthersFieldsStay(t *testing.T) {
 	volume, claim := s.pair(tenant)
 	options := volume.Spec.MountOptions
 
-	s.Patch(volume, "{metadata: {labels: {theirs: kept}}, spec: {mountOptions: null, accessModes: [ReadWriteMany], persistentVolumeReclaimPolicy: Delete}}")
+	s.Patch(volume, "{metadata: {labels: {theirs: kept}}, spec: {mountOptions: null, accessModes: [ReadWriteMany], "+
+		"persistentVolumeReclaimPolicy: Delete}}")
 	s.WaitFor(volume, func() bool { return volume.Spec.AccessModes[0] == corev1.ReadOnlyMany })
 	assert.Equal(t, options, volume.Spec.MountOptions)
 	assert.Equal(t, corev1.PersistentVolumeReclaimRetain, volume.Spec.PersistentVolumeReclaimPolicy)

@@ -114,9 +114,12 @@ func TestAnySignOfUseKeepsAVolume(t *testing.T) {
 		"a pod's inline volume": {`{apiVersion: v1, kind: Pod, metadata: {name: inline, namespace: signs}, spec: {
   containers: [{name: main, image: example.test/main}],
   volumes: [{name: data, csi: {` + blobCSI + `, volumeAttributes: {containerName: signs}}}]}}`, "pod/inline in signs"},
-		"a Share without tenants": {fmt.Sprintf(share, "", s.name, "parameters: {container: signs}"), "share/signs-user"},
+		"a Share without tenants": {
+			fmt.Sprintf(share, "", s.name, "parameters: {container: signs}"), "share/signs-user",
+		},
 		"a Share that names an absent tenant": {fmt.Sprintf(share, "", s.name,
-			`perTenant: true, parameters: {container: "si{tenant}"}, readers: {namespaces: [gns]}`), "share/signs-user"},
+			`perTenant: true, parameters: {container: "si{tenant}"}, readers: {namespaces: [gns]}`),
+			"share/signs-user"},
 		"a PV that is not CSI's": {`{apiVersion: v1, kind: PersistentVolume, metadata: {name: signs-nfs}, spec: {
   capacity: {storage: 1Gi}, accessModes: [ReadWriteMany], nfs: {server: acct1.example.test, path: /acct1/signs}}}`,
 			"persistentvolume/signs-nfs"},
@@ -143,7 +146,8 @@ func TestAnySignOfUseKeepsAVolume(t *testing.T) {
 	_, err := storage(t).Client(t, account).CreateContainer(t.Context(), "signs-by-hand", nil)
 	require.NoError(t, err)
 	s.requireKept("signs-by-hand", "Orlop did not make it")
-	assert.Contains(t, s.Orlop("volumes", "delete", "signs/absent", "-y").Stderr, "there is no volume absent at Backend")
+	assert.Contains(t, s.Orlop("volumes", "delete", "signs/absent", "-y").Stderr,
+		"there is no volume absent at Backend")
 	assert.Contains(t, s.Orlop("volumes", "delete", "signs", "-y").Stderr, "BACKEND/VOLUME")
 
 	s.MustOrlop("volumes", "delete", s.name+"/"+volume, "--yes")

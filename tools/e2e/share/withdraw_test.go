@@ -45,7 +45,8 @@ func TestDeletePodsCannotBeDodgedByTheTenant(t *testing.T) {
 	_, claim := s.pair(tenants[0])
 	pod, bystander := s.hold(tenants[0]), s.hold(tenants[1])
 	s.Get(bystander)
-	s.Patch(claim, `{metadata: {labels: null, annotations: {orlop.dev/paused: "true", orlop.dev/owned-by: Share.orlop.dev/other}}}`)
+	s.Patch(claim,
+		`{metadata: {labels: null, annotations: {orlop.dev/paused: "true", orlop.dev/owned-by: Share.orlop.dev/other}}}`)
 
 	s.settle("revocation: DeletePods, writers: {namespaces: [SITE-1]}")
 	s.WaitGone(pod)
@@ -137,7 +138,9 @@ func TestChangesOfSourceAndNameReplaceThePair(t *testing.T) {
 
 	s.settle("parameters: {container: move-new}, volumeName: 'pv-{tenant}', writers: " + everyone)
 	volume, claim := s.replaced(claim)
-	assert.Equal(t, []any{"pv-" + tenant, "move-new", false}, []any{volume.Name, container(volume), volume.Spec.CSI.ReadOnly})
+	assert.Equal(t, []any{"pv-" + tenant, "move-new", false}, []any{
+		volume.Name, container(volume), volume.Spec.CSI.ReadOnly,
+	})
 
 	s.settle("parameters: {container: move-new}, volumeName: 'pv-{tenant}', claimName: renamed, writers: " + everyone)
 	s.WaitGone(claim)

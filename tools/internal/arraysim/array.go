@@ -90,7 +90,10 @@ func Start(options Options) (*Array, error) {
 	if options.Pools == nil {
 		options.Pools = []Pool{{Name: "p1", Bytes: 10 << 40, DataReduction: true}}
 	}
-	a := &Array{options: options, password: options.Password, tokens: map[string]*token{}, lastID: -1, signingKey: []byte(rand.Text())}
+	a := &Array{
+		options: options, password: options.Password, tokens: map[string]*token{}, lastID: -1,
+		signingKey: []byte(rand.Text()),
+	}
 
 	var err error
 	if a.firmware, err = parseLevel(options.Firmware); err != nil {

@@ -146,7 +146,8 @@ func (a *Array) decode(cmd command, req request) (arguments, error) {
 		}
 	}
 	for name, value := range options {
-		isFlag, isValue := slices.Contains(strings.Fields(cmd.flags), name), slices.Contains(strings.Fields(cmd.values), name)
+		isFlag, isValue := slices.Contains(strings.Fields(cmd.flags), name),
+			slices.Contains(strings.Fields(cmd.values), name)
 		text, isText := value.(string)
 		switch {
 		case !isFlag && !isValue,

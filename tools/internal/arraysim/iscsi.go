@@ -50,7 +50,8 @@ func (a *Array) ISCSILogin(ctx context.Context, initiator string) (bool, error) 
 	}
 	lun := fmt.Sprintf("iscsi://%s/%s/1", a.target.portal, a.target.name)
 	out, err := exec.CommandContext(ctx, program("iscsi-inq"), "--initiator-name="+initiator, lun).CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitLoginFailed && bytes.Contains(out, []byte("Target not found")) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitLoginFailed &&
+		bytes.Contains(out, []byte("Target not found")) {
 		return false, nil
 	}
 	if err != nil {
@@ -96,7 +97,9 @@ func startTarget(name string) (*iscsiTarget, error) {
 	}
 	// tgtd ignores SIGTERM while it has a target, so it is killed.
 	ctx, kill := context.WithCancel(context.Background())
-	t := &iscsiTarget{name: name, portal: portal, dir: dir, kill: kill, exited: make(chan struct{}), allowed: map[string]bool{}}
+	t := &iscsiTarget{
+		name: name, portal: portal, dir: dir, kill: kill, exited: make(chan struct{}), allowed: map[string]bool{},
+	}
 	t.disks = map[string]*disk{}
 	daemon := t.command(ctx, "tgtd", "--foreground", "--iscsi", "portal="+portal)
 	daemon.SysProcAttr = dieWithParent()

@@ -23,7 +23,8 @@ var (
 		perHost: 32, refusal: errWWPN, overLimit: errWWPN, of: func(h *Host) *[]string { return &h.WWPNs },
 	}
 	iqnPorts = &portKind{
-		option: "iscsiname", separator: ",", key: "iscsi_name", valid: regexp.MustCompile(`^(?i:iqn|eui|naa)\.[!-+\--~]{1,219}$`),
+		option: "iscsiname", separator: ",", key: "iscsi_name",
+		valid:   regexp.MustCompile(`^(?i:iqn|eui|naa)\.[!-+\--~]{1,219}$`),
 		perHost: 4, refusal: errIQN, overLimit: errIQNOrLimit, of: func(h *Host) *[]string { return &h.IQNs },
 	}
 	nqnPorts = &portKind{

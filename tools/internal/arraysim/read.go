@@ -72,7 +72,8 @@ func (a *Array) lshostvdiskmap(args arguments) (output, error) {
 	for lun, volume := range host.Volumes {
 		out.list = append(out.list, row{
 			"id": strconv.Itoa(host.ID), "name": host.Name, "SCSI_id": strconv.Itoa(lun),
-			"vdisk_id": strconv.Itoa(lun), "vdisk_name": volume, "vdisk_UID": fmt.Sprintf("600507681081001A28%014X", lun),
+			"vdisk_id": strconv.Itoa(lun), "vdisk_name": volume,
+			"vdisk_UID": fmt.Sprintf("600507681081001A28%014X", lun),
 		})
 	}
 	return out, nil

@@ -34,7 +34,9 @@ func (a *Array) mkvolume(args arguments) (output, error) {
 	if err := a.createVolume(v); err != nil || a.has(SilentCreate) {
 		return output{}, err
 	}
-	return output{object: row{"id": strconv.Itoa(v.ID), "message": fmt.Sprintf("Volume, id [%d], was created", v.ID)}}, nil
+	return output{
+		object: row{"id": strconv.Itoa(v.ID), "message": fmt.Sprintf("Volume, id [%d], was created", v.ID)},
+	}, nil
 }
 
 // onVolume runs a command on the volume that it names. It has no output.

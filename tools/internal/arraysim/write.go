@@ -52,7 +52,11 @@ func (a *Array) mkhost(args arguments) (output, error) {
 	if err := a.create(host); err != nil || a.has(SilentCreate) {
 		return output{}, err
 	}
-	return output{object: row{"id": strconv.Itoa(host.ID), "message": fmt.Sprintf("Host, id [%d], successfully created", host.ID)}}, nil
+	return output{
+		object: row{
+			"id": strconv.Itoa(host.ID), "message": fmt.Sprintf("Host, id [%d], successfully created", host.ID),
+		},
+	}, nil
 }
 
 // change runs a command on the host that it names. It has no output.
@@ -80,7 +84,8 @@ func (a *Array) chhost(args arguments) (output, error) {
 		if err != nil {
 			return err
 		}
-		host.Name, host.Protocol, host.PortSet = cmp.Or(name, host.Name), cmp.Or(protocol, host.Protocol), cmp.Or(portSet, host.PortSet)
+		host.Name, host.Protocol, host.PortSet = cmp.Or(name, host.Name), cmp.Or(protocol, host.Protocol),
+			cmp.Or(portSet, host.PortSet)
 		return nil
 	})
 }

@@ -38,7 +38,8 @@ func Build(t testbed.T, packages ...string) string {
 	}
 	dir := testbed.TempDir(t)
 	for out, pkgs := range byOutput {
-		testbed.Must(t, testbed.Run(testbed.Go(testbed.Path(t), append([]string{"build", "-o", out + "/"}, pkgs...)...)))
+		testbed.Must(t,
+			testbed.Run(testbed.Go(testbed.Path(t), append([]string{"build", "-o", out + "/"}, pkgs...)...)))
 		for _, pkg := range pkgs {
 			testbed.Must(t, linkOrCopy(filepath.Join(out, path.Base(pkg)), filepath.Join(dir, path.Base(pkg))))
 		}

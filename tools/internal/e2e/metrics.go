@@ -25,7 +25,8 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 	var sum float64
 	for _, series := range m[name].GetMetric() {
 		if hasLabels(series, labels) {
-			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue() + float64(series.GetHistogram().GetSampleCount())
+			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue() +
+				float64(series.GetHistogram().GetSampleCount())
 		}
 	}
 	return sum
@@ -33,7 +34,9 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 
 func hasLabels(series *dto.Metric, labels []string) bool {
 	for _, want := range labels {
-		if !slices.ContainsFunc(series.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName()+"="+l.GetValue() == want }) {
+		if !slices.ContainsFunc(series.GetLabel(), func(l *dto.LabelPair) bool {
+			return l.GetName()+"="+l.GetValue() == want
+		}) {
 			return false
 		}
 	}
@@ -83,7 +86,8 @@ func (h *Host) WaitIdle() {
 		// Looking for a kind that the cluster lacks never ends, and is no work.
 		requests := slices.DeleteFunc(h.Requests(since), func(r testbed.Request) bool { return r.Resource == "" })
 		if err == nil && (reconciles != before || len(requests) > 0) {
-			err = fmt.Errorf("it keeps working: %v reconciles and requests %v since the last reading", reconciles-before, requests)
+			err = fmt.Errorf("it keeps working: %v reconciles and requests %v since the last reading",
+				reconciles-before, requests)
 		}
 		if err != nil {
 			quiet = 0
@@ -98,7 +102,8 @@ func (h *Host) WaitIdle() {
 
 // settledMetrics reads the metrics, and fails if they show work to do.
 func (h *Host) settledMetrics() (Metrics, error) {
-	if err := h.env.Client.Get(context.Background(), client.ObjectKey{Name: "default"}, &corev1.Namespace{}); err != nil {
+	if err := h.env.Client.Get(context.Background(), client.ObjectKey{Name: "default"},
+		&corev1.Namespace{}); err != nil {
 		return nil, err
 	}
 	metrics, err := h.scrape()
@@ -108,7 +113,8 @@ func (h *Host) settledMetrics() (Metrics, error) {
 	if metrics.Sum("controller_runtime_max_concurrent_reconciles") == 0 {
 		return metrics, errors.New("no controller has started")
 	}
-	if queued, active := metrics.Sum("workqueue_depth"), metrics.Sum("controller_runtime_active_workers"); queued+active > 0 {
+	if queued, active := metrics.Sum("workqueue_depth"),
+		metrics.Sum("controller_runtime_active_workers"); queued+active > 0 {
 		return metrics, fmt.Errorf("%v items are queued and %v in hand", queued, active)
 	}
 	return metrics, nil

@@ -83,7 +83,8 @@ func (e *Env) apply(objects []*unstructured.Unstructured) error {
 			e.waitServed(crds)
 			crds = nil
 		}
-		err := e.Client.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("e2e"), client.ForceOwnership)
+		err := e.Client.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(obj),
+			client.FieldOwner("e2e"), client.ForceOwnership)
 		if err != nil {
 			return fmt.Errorf("apply %s: %w", e.describe(obj), err)
 		}
@@ -98,7 +99,8 @@ func (e *Env) waitServed(crds []*unstructured.Unstructured) {
 		group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
 		kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 		testbed.Must(e.t, testbed.Poll(func() error {
-			_, err := e.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind}, servedVersions(crd)...)
+			_, err := e.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind},
+				servedVersions(crd)...)
 			return err
 		}))
 	}
@@ -194,8 +196,10 @@ func (e *Env) describe(obj client.Object) string {
 // Can reports whether RBAC allows a user a request. An empty namespace is all of them.
 func (e *Env) Can(user, verb, group, resource, namespace string) bool {
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               user,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace},
+		User: user,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: verb, Group: group, Resource: resource, Namespace: namespace,
+		},
 	}}
 	e.Create(review)
 	return review.Status.Allowed

@@ -45,7 +45,8 @@ status:
 `)
 	require.Len(t, objects, 2)
 	assert.NotEmpty(t, objects[1].GetUID())
-	assert.Equal(t, "a spring is loose", env.WaitReason(e2e.Object("example.test/v1", "Widget", "", "one"), "Broken").Message)
+	assert.Equal(t, "a spring is loose",
+		env.WaitReason(e2e.Object("example.test/v1", "Widget", "", "one"), "Broken").Message)
 }
 
 func TestClaimsBindAndGarbageGoes(t *testing.T) {
@@ -105,7 +106,8 @@ func TestServiceAccountIsBoundAuditedAndUnprivileged(t *testing.T) {
 	require.ErrorContains(t, agent.Delete(t.Context(), node), "forbidden")
 	env.Eventually(func(t testbed.T) {
 		assert.Contains(t, env.Cluster.Audit(t, mark), testbed.Request{
-			User: "system:serviceaccount:default:agent", Verb: "delete", Resource: "nodes", Name: "worker-1", URI: "/api/v1/nodes/worker-1", Code: 403,
+			User: "system:serviceaccount:default:agent", Verb: "delete", Resource: "nodes", Name: "worker-1",
+			URI: "/api/v1/nodes/worker-1", Code: 403,
 		})
 	})
 }

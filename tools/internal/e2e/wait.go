@@ -87,22 +87,29 @@ func (e *Env) WaitReady(obj client.Object) metav1.Condition {
 // WaitReason waits until the Ready condition of obj's present generation has a reason.
 func (e *Env) WaitReason(obj client.Object, reason string) metav1.Condition {
 	e.t.Helper()
-	return e.waitCondition(obj, v1alpha1.ConditionReady, reason, func(c metav1.Condition) bool { return c.Reason == reason })
+	return e.waitCondition(obj, v1alpha1.ConditionReady, reason, func(c metav1.Condition) bool {
+		return c.Reason == reason
+	})
 }
 
 // WaitCondition waits until a condition of obj's present generation has a status.
 func (e *Env) WaitCondition(obj client.Object, conditionType string, status metav1.ConditionStatus) metav1.Condition {
 	e.t.Helper()
-	return e.waitCondition(obj, conditionType, string(status), func(c metav1.Condition) bool { return c.Status == status })
+	return e.waitCondition(obj, conditionType, string(status), func(c metav1.Condition) bool {
+		return c.Status == status
+	})
 }
 
-func (e *Env) waitCondition(obj client.Object, conditionType, want string, matches func(metav1.Condition) bool) metav1.Condition {
+func (e *Env) waitCondition(
+	obj client.Object, conditionType, want string, matches func(metav1.Condition) bool,
+) metav1.Condition {
 	e.t.Helper()
 	var found *metav1.Condition
 	e.waitFor(obj, conditionType+"="+want, func() bool {
 		found = meta.FindStatusCondition(e.conditions(obj), conditionType)
 		// Built-in kinds' conditions name no generation.
-		return found != nil && matches(*found) && (found.ObservedGeneration == 0 || found.ObservedGeneration == obj.GetGeneration())
+		return found != nil && matches(*found) &&
+			(found.ObservedGeneration == 0 || found.ObservedGeneration == obj.GetGeneration())
 	})
 	return *found
 }

@@ -28,7 +28,8 @@ const (
 // dependency's go.sum, and a checkout finds its siblings through go.work.
 func Tag(root, version string) ([]string, error) {
 	if semver.Canonical(version) != version || !slices.Contains([]string{"v0", "v1"}, semver.Major(version)) {
-		return nil, fmt.Errorf("%q is not a version such as v0.2.0 or v1.0.0-rc.1; v2 and later need new module paths", version)
+		return nil, fmt.Errorf("%q is not a version such as v0.2.0 or v1.0.0-rc.1; v2 and later need new module paths",
+			version)
 	}
 	if err := requireClean(root); err != nil {
 		return nil, err
@@ -64,7 +65,8 @@ func requireNew(root, version string, tags []string) error {
 		return err
 	}
 	if taken != "" {
-		return fmt.Errorf("a published version cannot change, and these tags exist: %s", strings.Join(strings.Fields(taken), ", "))
+		return fmt.Errorf("a published version cannot change, and these tags exist: %s",
+			strings.Join(strings.Fields(taken), ", "))
 	}
 	previous, err := latest(root, "--merged=HEAD")
 	if semver.Compare(version, previous) < 0 {
@@ -82,7 +84,8 @@ func commit(root, version string, edits map[string][]byte) error {
 	if requireClean(root) == nil {
 		return nil
 	}
-	_, err := git(root, "", "commit", "--all", "--message", "Release "+version, "--message", "The modules require each other at the version that they share.")
+	_, err := git(root, "", "commit", "--all", "--message", "Release "+version, "--message",
+		"The modules require each other at the version that they share.")
 	return err
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const hostModule = "module " + modulePrefix + "host\n\nrequire (\n\texample.com/other v0.1.0\n\t" + modulePrefix + "core v0.1.0\n)\n"
+const hostModule = "module " + modulePrefix + "host\n\nrequire (\n\texample.com/other v0.1.0\n\t" +
+	modulePrefix + "core v0.1.0\n)\n"
 
 func mustGit(t *testing.T, root string, args ...string) string {
 	t.Helper()
@@ -24,7 +25,10 @@ func newRepository(t *testing.T) string {
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	root := t.TempDir()
 	require.NoError(t, os.CopyFS(root, fstest.MapFS{
-		"go.work":      {Data: []byte("use (\n\t./core\n\t./host\n\t./tools\n)\n\nreplace " + modulePrefix + "core v0.1.0 => ./core\n")},
+		"go.work": {
+			Data: []byte("use (\n\t./core\n\t./host\n\t./tools\n)\n\nreplace " + modulePrefix +
+				"core v0.1.0 => ./core\n"),
+		},
 		"core/go.mod":  {Data: []byte("module " + modulePrefix + "core\n")},
 		"host/go.mod":  {Data: []byte(hostModule)},
 		"tools/go.mod": {Data: []byte("module " + modulePrefix + "tools\n\nrequire " + modulePrefix + "core v0.1.0\n")},
@@ -83,7 +87,8 @@ func TestARefusedTagChangesNothing(t *testing.T) {
 	refused("v0.2.0", "lower than v0.3.0")
 	refused("v0.4.0", "these tags exist: host/v0.4.0")
 
-	require.NoError(t, os.WriteFile(filepath.Join(root, "host/go.mod"), []byte(hostModule+"replace example.com/other => ../other\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(root, "host/go.mod"),
+		[]byte(hostModule+"replace example.com/other => ../other\n"), 0o600))
 	refused("v0.5.0", "M host/go.mod")
 	mustGit(t, root, "commit", "--all", "--message", "Replace")
 	refused("v0.5.0", "has a replace")

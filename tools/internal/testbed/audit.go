@@ -108,6 +108,7 @@ func (e auditEvent) request() Request {
 	ref := e.ObjectRef
 	return Request{
 		User: e.User.Username, Verb: e.Verb, URI: e.RequestURI, Code: e.ResponseStatus.Code,
-		Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
+		Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace,
+		Name: ref.Name,
 	}
 }

@@ -55,6 +55,8 @@ func NewCertificate(t T, addresses ...string) Certificate {
 		PEM:      certPEM,
 		CertFile: WriteFile(t, dir, "cert.pem", certPEM),
 		KeyFile:  WriteFile(t, dir, "key.pem", keyPEM),
-		TLS:      &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}},
+		TLS: &tls.Config{
+			RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
+		},
 	}
 }

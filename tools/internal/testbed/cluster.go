@@ -190,7 +190,9 @@ func (c *Cluster) KubeconfigFor(t T, token string) string {
 	t.Helper()
 	const name = "testbed"
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.Config.Host, CertificateAuthorityData: c.Cert.PEM}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: c.Config.Host, CertificateAuthorityData: c.Cert.PEM},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

@@ -119,11 +119,14 @@ func RunOn(machine Machine, cmd *exec.Cmd) error {
 // their programs, which must not mind being moved.
 func InstallConda(name string, specs ...string) (string, error) {
 	dir, err := Install(name, strings.Join(specs, " "), func(dir string) error {
-		micromamba, err := LookPath("micromamba", "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html")
+		micromamba, err := LookPath("micromamba",
+			"see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html")
 		if err != nil {
 			return err
 		}
-		args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+		args := []string{
+			"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge",
+		}
 		return Run(exec.Command(micromamba, append(args, specs...)...))
 	})
 	return filepath.Join(dir, "bin"), err

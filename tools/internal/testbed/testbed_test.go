@@ -63,7 +63,8 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 }
 
 func TestAwaitShowsWhyAServerEnded(t *testing.T) {
-	server := testbed.StartProcess(t, exec.Command("sh", "-c", "echo bad flag; exit 3"), filepath.Join(t.TempDir(), "log"))
+	server := testbed.StartProcess(t, exec.Command("sh", "-c", "echo bad flag; exit 3"),
+		filepath.Join(t.TempDir(), "log"))
 	err := server.Await(func() error { return errors.New("not ready") })
 	require.ErrorContains(t, err, "exit status 3")
 	require.ErrorContains(t, err, "bad flag")
@@ -72,7 +73,9 @@ func TestAwaitShowsWhyAServerEnded(t *testing.T) {
 func TestInstallHappensOnceAndWhole(t *testing.T) {
 	t.Setenv("ORLOP_CACHE", t.TempDir())
 	write := func(dir, name string) error { return os.MkdirAll(filepath.Join(dir, name), 0o700) }
-	_, err := testbed.Install("part", "1", func(dir string) error { return errors.Join(write(dir, "half"), errors.New("cut short")) })
+	_, err := testbed.Install("part", "1", func(dir string) error {
+		return errors.Join(write(dir, "half"), errors.New("cut short"))
+	})
 	require.ErrorContains(t, err, "cut short")
 
 	var fills atomic.Int32

@@ -38,7 +38,9 @@ func watchAttachments(reader client.Reader, storage cache.Getter, wake func(node
 	a.informer = cache.NewSharedIndexInformer(
 		cache.NewListWatchFromClient(storage, "volumeattachments", metav1.NamespaceAll, fields.Everything()),
 		&storagev1.VolumeAttachment{}, 0,
-		cache.Indexers{byNode: func(item any) ([]string, error) { return []string{attachmentOf(item).Spec.NodeName}, nil }})
+		cache.Indexers{
+			byNode: func(item any) ([]string, error) { return []string{attachmentOf(item).Spec.NodeName}, nil },
+		})
 	changed := func(item any) { wake(attachmentOf(item).Spec.NodeName) }
 	_, err := a.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: changed,
@@ -75,8 +77,11 @@ func attachmentOf(item any) *storagev1.VolumeAttachment {
 func trimAttachment(item any) (any, error) {
 	full := attachmentOf(item)
 	return &storagev1.VolumeAttachment{
-		ObjectMeta: metav1.ObjectMeta{Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, DeletionTimestamp: full.DeletionTimestamp},
-		Spec:       full.Spec,
+		ObjectMeta: metav1.ObjectMeta{
+			Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
+			DeletionTimestamp: full.DeletionTimestamp,
+		},
+		Spec: full.Spec,
 	}, nil
 }
 

@@ -112,7 +112,8 @@ func (w world) read(ctx context.Context, need provider.Need) ([]*unstructured.Un
 	if !need.Kind.ClusterScoped || need.Name != w.node {
 		return w.Pass.Read(ctx, inputs.QueryFor(need))
 	}
-	object, err := w.cluster.named(inputs.QueryFor(provider.Need{Kind: need.Kind, Form: need.Form})).Get(ctx, types.NamespacedName{Name: w.node})
+	object, err := w.cluster.named(inputs.QueryFor(provider.Need{Kind: need.Kind, Form: need.Form})).Get(ctx,
+		types.NamespacedName{Name: w.node})
 	if object == nil {
 		return nil, err
 	}

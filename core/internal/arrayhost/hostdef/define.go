@@ -39,7 +39,8 @@ func (h *host) define(ctx context.Context) error {
 		result.Host = *step.Found
 	}
 	if step.Origin == v1alpha1.OriginAdopted && before != step.Origin {
-		h.events.Normalf(h.record, "Adopted", "adopted host %s on array %s; Orlop will never remove it", step.Want.Name, h.target.Array.Address)
+		h.events.Normalf(h.record, "Adopted", "adopted host %s on array %s; Orlop will never remove it",
+			step.Want.Name, h.target.Array.Address)
 	}
 	if result.Pending != "" {
 		if err := h.engine.PatchStatus(ctx, h.record, func() { h.recordResult(step, result.Host) }); err != nil {
@@ -62,7 +63,9 @@ func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineH
 	switch {
 	case err != nil && step.Found == nil && h.madeNothing(ctx, step.Want, err, repeated):
 		// A host that someone else has made, or makes now to help out, must not pass for ours.
-		if err := h.engine.PatchStatus(ctx, h.record, func() { h.record.Status.Origin, h.record.Status.HostName = "", "" }); err != nil {
+		if err := h.engine.PatchStatus(ctx, h.record, func() {
+			h.record.Status.Origin, h.record.Status.HostName = "", ""
+		}); err != nil {
 			return result, err
 		}
 		fallthrough
@@ -70,9 +73,11 @@ func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineH
 		return result, hostplan.ArrayError(array, err)
 	case step.Found == nil:
 		step.Origin = v1alpha1.OriginCreated
-		h.events.Normalf(h.record, "Defined", "created host %s on array %s with %s", step.Want.Name, array.Address, status.Some(result.Host.Ports, 4))
+		h.events.Normalf(h.record, "Defined", "created host %s on array %s with %s", step.Want.Name,
+			array.Address, status.Some(result.Host.Ports, 4))
 	case result.Pending == "":
-		h.events.Normalf(h.record, "Updated", "changed host %s on array %s: %s", step.Want.Name, array.Address, strings.Join(step.Changes, "; "))
+		h.events.Normalf(h.record, "Updated", "changed host %s on array %s: %s", step.Want.Name, array.Address,
+			strings.Join(step.Changes, "; "))
 	}
 	if planner.LogsIn(step.Want) {
 		answer, err := planner.Inspect(ctx, array, step.Want, false)

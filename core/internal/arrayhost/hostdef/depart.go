@@ -53,14 +53,17 @@ func (d *departures) settle(losses []brake.Loss, now time.Time) time.Duration {
 
 // weighDepartures puts the hosts that would be undefined before the brake, and
 // queues those that pass. A wait means that it is too early to tell.
-func (r *reconciler) weighDepartures(ctx context.Context, planner *hostplan.Planner, records []v1alpha1.ArrayHost) (wait time.Duration, leaving int, err error) {
+func (r *reconciler) weighDepartures(
+	ctx context.Context, planner *hostplan.Planner, records []v1alpha1.ArrayHost,
+) (wait time.Duration, leaving int, err error) {
 	policy := planner.Policy
 	removal := brake.Removal{Owner: policy, Noun: "hosts", Total: len(records)}
 	var waiting []hostKey
 	for i := range records {
 		record := &records[i]
 		key := hostKey{nodeKey{Policy: policy.Name, Node: record.Spec.NodeName}, record.Spec.ArrayID}
-		if plan, _ := r.plans.node(key.nodeKey); plan == nil || !plan.Departed || plan.Keep || planner.Spares(record) != "" || apply.Paused(record) {
+		if plan, _ := r.plans.node(key.nodeKey); plan == nil || !plan.Departed || plan.Keep ||
+			planner.Spares(record) != "" || apply.Paused(record) {
 			continue
 		}
 		removal.Losses = append(removal.Losses, brake.Loss{UID: record.UID, Name: record.Status.HostName})
@@ -95,7 +98,8 @@ func (h *host) depart(ctx context.Context) (time.Duration, error) {
 			return 0, nil // the brake is about to admit it again
 		}
 		return 0, h.report(ctx, status.Waitingf(v1alpha1.ReasonDeleting,
-			"node %s has gone; its host is undefined unless HostPolicy %s holds the removal", h.key.Node, h.key.Policy), nil)
+			"node %s has gone; its host is undefined unless HostPolicy %s holds the removal", h.key.Node,
+			h.key.Policy), nil)
 	}
 	if h.target.Err != nil {
 		return 0, h.standStill(ctx, h.target.Err)
@@ -105,14 +109,18 @@ func (h *host) depart(ctx context.Context) (time.Duration, error) {
 
 func (h *host) undefine(ctx context.Context) error {
 	// The watch may lag, and access to data is at stake.
-	node := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: hostplan.NodeKind.APIVersion, Kind: hostplan.NodeKind.Kind}}
+	node := &metav1.PartialObjectMetadata{
+		TypeMeta: metav1.TypeMeta{APIVersion: hostplan.NodeKind.APIVersion, Kind: hostplan.NodeKind.Kind},
+	}
 	if err := h.client.Get(ctx, client.ObjectKey{Name: h.key.Node}, node); err == nil {
 		return status.Failedf(v1alpha1.ReasonProgressing, "node %s is back", h.key.Node)
 	} else if !apierrors.IsNotFound(err) {
 		return fmt.Errorf("confirm that node %s has gone: %w", h.key.Node, err)
 	}
 	known := h.record.Status
-	_, err := h.plan.planner.Definer.UndefineHost(ctx, provider.UndefineHostRequest{Array: h.target.Array, Host: hostplan.Recorded(known)})
+	_, err := h.plan.planner.Definer.UndefineHost(ctx, provider.UndefineHostRequest{
+		Array: h.target.Array, Host: hostplan.Recorded(known),
+	})
 	if provider.CodeOf(err) == provider.CodeDenied {
 		// A look at the host tells a refused login from a role that may not remove hosts.
 		_, unread := h.plan.planner.Inspect(ctx, h.target.Array, hostplan.Recorded(known), true)
@@ -124,19 +132,24 @@ func (h *host) undefine(ctx context.Context) error {
 	if err != nil {
 		return hostplan.ArrayError(h.target.Array, err)
 	}
-	return h.drop(ctx, "Undefined", fmt.Sprintf("removed host %s of departed node %s from array %s", known.HostName, h.key.Node, h.target.Array.Address))
+	return h.drop(ctx, "Undefined", fmt.Sprintf("removed host %s of departed node %s from array %s",
+		known.HostName, h.key.Node, h.target.Array.Address))
 }
 
 func (h *host) spare(ctx context.Context, why string) error {
 	if h.record.Status.HostName == "" {
-		return h.drop(ctx, "Forgotten", fmt.Sprintf("node %s went before it was defined on array %s", h.key.Node, h.target.Array.Address))
+		return h.drop(ctx, "Forgotten",
+			fmt.Sprintf("node %s went before it was defined on array %s", h.key.Node, h.target.Array.Address))
 	}
 	return h.drop(ctx, "HostKept",
-		fmt.Sprintf("host %s of departed node %s stays on array %s: %s", h.record.Status.HostName, h.key.Node, h.target.Array.Address, why))
+		fmt.Sprintf("host %s of departed node %s stays on array %s: %s", h.record.Status.HostName, h.key.Node,
+			h.target.Array.Address, why))
 }
 
 func (h *host) drop(ctx context.Context, reason, message string) error {
-	err := h.client.Delete(ctx, h.record, client.Preconditions{UID: &h.record.UID, ResourceVersion: &h.record.ResourceVersion})
+	err := h.client.Delete(ctx, h.record, client.Preconditions{
+		UID: &h.record.UID, ResourceVersion: &h.record.ResourceVersion,
+	})
 	if err == nil {
 		h.events.Normalf(h.plan.planner.Policy, reason, "%s", message)
 	}

@@ -36,7 +36,9 @@ func (r *reconciler) syncHost(ctx context.Context, key hostKey) (time.Duration, 
 	plan, complete := r.plans.node(key.nodeKey)
 	i := -1
 	if plan != nil {
-		i = slices.IndexFunc(plan.targets, func(target hostplan.Target) bool { return target.Identity.ID == key.arrayID })
+		i = slices.IndexFunc(plan.targets, func(target hostplan.Target) bool {
+			return target.Identity.ID == key.arrayID
+		})
 	}
 	switch {
 	case i < 0:
@@ -80,7 +82,8 @@ func (h *host) open(ctx context.Context) (bool, error) {
 		return false, err
 	case !found:
 		err = h.create(ctx, spec)
-	case h.heldByAnother(ctx, h.plan.planner, h.record) != nil || !h.instance.Served().Matches(labels.Set(h.record.Labels)):
+	case h.heldByAnother(ctx, h.plan.planner, h.record) != nil ||
+		!h.instance.Served().Matches(labels.Set(h.record.Labels)):
 		return false, nil
 	case apply.Paused(h.record):
 		return false, h.report(ctx, status.Paused(apply.Describe(h.record)), nil)
@@ -157,5 +160,6 @@ func (h *host) visit(ctx context.Context, work func(context.Context) error) (tim
 }
 
 func (h *host) report(ctx context.Context, problem *status.Problem, change func()) error {
-	return h.reportStatus(ctx, h.record, &h.record.Status.CommonStatus, problem, "the array has the node's ports", change)
+	return h.reportStatus(ctx, h.record, &h.record.Status.CommonStatus, problem,
+		"the array has the node's ports", change)
 }

@@ -135,5 +135,6 @@ func (r *reconciler) findTargets(plan *nodePlan) {
 	})
 	r.probes.use(key, used)
 	plan.targets = targets
-	plan.Problems = append(plan.Problems, slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, hostplan.ErrUnidentified) })...)
+	plan.Problems = append(plan.Problems,
+		slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, hostplan.ErrUnidentified) })...)
 }

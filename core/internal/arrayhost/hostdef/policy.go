@@ -34,7 +34,8 @@ func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration
 	planner, err := r.serve(ctx, policy, records)
 	if err != nil {
 		r.plans.suspend(name)
-		return 0, errors.Join(r.reportStatus(ctx, policy, &policy.Status.CommonStatus, status.Explain(err), "", nil), err)
+		return 0, errors.Join(r.reportStatus(ctx, policy, &policy.Status.CommonStatus,
+			status.Explain(err), "", nil), err)
 	}
 	nodes, complete := r.plans.all(name)
 	if !complete {
@@ -52,7 +53,9 @@ func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration
 }
 
 // serve returns a planner for policy, and has every node planned if that is due.
-func (r *reconciler) serve(ctx context.Context, policy *v1alpha1.HostPolicy, records []v1alpha1.ArrayHost) (*hostplan.Planner, error) {
+func (r *reconciler) serve(
+	ctx context.Context, policy *v1alpha1.HostPolicy, records []v1alpha1.ArrayHost,
+) (*hostplan.Planner, error) {
 	r.plans.register(policy.Name)
 	if apply.Paused(policy) {
 		return nil, status.Paused(apply.Describe(policy))

@@ -27,7 +27,8 @@ type probeKey struct {
 func (k probeKey) String() string { return k.policy + "/" + k.address }
 
 func probeKeyOf(planner *hostplan.Planner, array provider.Array) probeKey {
-	login := fmt.Appendf(nil, "%q %q %q %q", planner.Policy.Spec.Provider, array.Entry, array.Config, map[string]string(array.Credentials))
+	login := fmt.Appendf(nil, "%q %q %q %q", planner.Policy.Spec.Provider, array.Entry, array.Config,
+		map[string]string(array.Credentials))
 	return probeKey{policy: planner.Policy.Name, address: array.Address, login: sha256.Sum256(login)}
 }
 
@@ -56,14 +57,18 @@ type probes struct {
 }
 
 func newProbes(h *hub.Hub, nodes *hub.Loop[nodeKey]) (*probes, error) {
-	p := &probes{nodes: nodes, backoff: newBackoff[probeKey](), byKey: map[probeKey]*probe{}, used: map[nodeKey][]probeKey{}}
+	p := &probes{
+		nodes: nodes, backoff: newBackoff[probeKey](), byKey: map[probeKey]*probe{}, used: map[nodeKey][]probeKey{},
+	}
 	var err error
 	p.loop, err = hub.NewLoop(h, name+"-arrays", arrayWorkers/laneWidth, p.sync)
 	return p, err
 }
 
 // identify returns the array's last answer, and has user woken when that changes.
-func (p *probes) identify(key probeKey, user nodeKey, planner *hostplan.Planner, array provider.Array, interval time.Duration) (provider.InspectArrayResponse, error) {
+func (p *probes) identify(
+	key probeKey, user nodeKey, planner *hostplan.Planner, array provider.Array, interval time.Duration,
+) (provider.InspectArrayResponse, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known := p.byKey[key]

@@ -42,10 +42,14 @@ func summarize(nodes []*nodePlan, records []v1alpha1.ArrayHost) summary {
 		}
 		for _, err := range node.Problems {
 			problem := status.Explain(err)
-			s.problems = append(s.problems, v1alpha1.NodeProblem{Node: node.Name, Reason: problem.Reason, Message: status.Clip(problem.Message)})
+			s.problems = append(s.problems, v1alpha1.NodeProblem{
+				Node: node.Name, Reason: problem.Reason, Message: status.Clip(problem.Message),
+			})
 		}
 		for _, note := range node.Notes {
-			s.notes = append(s.notes, v1alpha1.NodeProblem{Node: node.Name, Reason: note.Reason, Message: status.Clip(note.Message)})
+			s.notes = append(s.notes, v1alpha1.NodeProblem{
+				Node: node.Name, Reason: note.Reason, Message: status.Clip(note.Message),
+			})
 		}
 	}
 	s.problems, s.notes = distinct(s.problems), distinct(s.notes)
@@ -99,12 +103,16 @@ func (r *reconciler) reportStart(ctx context.Context, policy *v1alpha1.HostPolic
 	return r.reportStatus(ctx, policy, &policy.Status.CommonStatus, problem, "", nil)
 }
 
-func (r *reconciler) reportSummary(ctx context.Context, policy *v1alpha1.HostPolicy, s summary, held *status.Problem) error {
+func (r *reconciler) reportSummary(
+	ctx context.Context, policy *v1alpha1.HostPolicy, s summary, held *status.Problem,
+) error {
 	if s.unidentified && held == nil {
 		return r.reportStart(ctx, policy)
 	}
-	return r.reportStatus(ctx, policy, &policy.Status.CommonStatus, cmp.Or(held, s.problem()), "every node that needs a host has one", func() {
-		listed := slices.Concat(s.problems, s.notes)
-		policy.Status.Hosts, policy.Status.Defined, policy.Status.Problems = s.hosts, s.defined, listed[:min(len(listed), mostProblems)]
-	})
+	return r.reportStatus(ctx, policy, &policy.Status.CommonStatus, cmp.Or(held, s.problem()),
+		"every node that needs a host has one", func() {
+			listed := slices.Concat(s.problems, s.notes)
+			policy.Status.Hosts, policy.Status.Defined, policy.Status.Problems = s.hosts, s.defined,
+				listed[:min(len(listed), mostProblems)]
+		})
 }

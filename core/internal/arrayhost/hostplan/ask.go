@@ -33,11 +33,16 @@ func bareNode(name string) *unstructured.Unstructured {
 
 func (p *Planner) settings() provider.HostPolicy {
 	spec := p.Policy.Spec
-	return provider.HostPolicy{Name: p.Policy.Name, Prefix: spec.Prefix, Connectivity: provider.Connectivity(spec.Connectivity), Config: p.config()}
+	return provider.HostPolicy{
+		Name: p.Policy.Name, Prefix: spec.Prefix, Connectivity: provider.Connectivity(spec.Connectivity),
+		Config: p.config(),
+	}
 }
 
 // ask calls PlanHost until it has all the inputs that it wants.
-func (p *Planner) ask(ctx context.Context, world World, node *unstructured.Unstructured, routes []Route) (provider.PlanHostResponse, error) {
+func (p *Planner) ask(
+	ctx context.Context, world World, node *unstructured.Unstructured, routes []Route,
+) (provider.PlanHostResponse, error) {
 	request, err := p.request(ctx, world, node, routes)
 	if err != nil {
 		return provider.PlanHostResponse{}, err
@@ -68,7 +73,9 @@ func (p *Planner) checkReceipts(arrays []provider.PlannedArray) error {
 	return nil
 }
 
-func (p *Planner) request(ctx context.Context, world World, node *unstructured.Unstructured, routes []Route) (provider.PlanHostRequest, error) {
+func (p *Planner) request(
+	ctx context.Context, world World, node *unstructured.Unstructured, routes []Route,
+) (provider.PlanHostRequest, error) {
 	request := provider.PlanHostRequest{Policy: p.settings()}
 	for _, route := range routes {
 		if route.Record != nil && request.Current == "" {
@@ -76,7 +83,8 @@ func (p *Planner) request(ctx context.Context, world World, node *unstructured.U
 		}
 		if route.Err == nil {
 			request.Secrets = append(request.Secrets, provider.ArraySecret{
-				Secret: provider.SecretRef(route.Access.SecretRef), Credentials: route.Array.Credentials, VolumeHandle: route.Access.VolumeHandle,
+				Secret: provider.SecretRef(route.Access.SecretRef), Credentials: route.Array.Credentials,
+				VolumeHandle: route.Access.VolumeHandle,
 			})
 		}
 	}
@@ -89,7 +97,9 @@ func (p *Planner) request(ctx context.Context, world World, node *unstructured.U
 }
 
 // answer adds to inputs what needs asks for and it lacks.
-func (p *Planner) answer(ctx context.Context, world World, inputs []provider.Input, needs []provider.Need) ([]provider.Input, error) {
+func (p *Planner) answer(
+	ctx context.Context, world World, inputs []provider.Input, needs []provider.Need,
+) ([]provider.Input, error) {
 	for _, need := range needs {
 		if slices.ContainsFunc(inputs, func(input provider.Input) bool { return input.Need == need }) {
 			continue
@@ -112,5 +122,6 @@ func (p *Planner) answer(ctx context.Context, world World, inputs []provider.Inp
 }
 
 func (p *Planner) faultf(format string, args ...any) error {
-	return provider.Errorf(provider.CodeInternal, "provider %s has a bug: it "+format, append([]any{p.entry.Name}, args...)...)
+	return provider.Errorf(provider.CodeInternal, "provider %s has a bug: it "+format,
+		append([]any{p.entry.Name}, args...)...)
 }

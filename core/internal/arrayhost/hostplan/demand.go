@@ -43,14 +43,21 @@ func FromAttachment(attachment *storagev1.VolumeAttachment, volume *corev1.Persi
 		return skipped("%s has no controllerPublishSecretRef, so it names no array", origin)
 	}
 	ref := spec.CSI.ControllerPublishSecretRef
-	return Demand{Secret: provider.SecretRef{Namespace: ref.Namespace, Name: ref.Name}, VolumeHandle: spec.CSI.VolumeHandle}
+	return Demand{
+		Secret: provider.SecretRef{Namespace: ref.Namespace, Name: ref.Name}, VolumeHandle: spec.CSI.VolumeHandle,
+	}
 }
 
-var classKind = provider.Kind{APIVersion: storagev1.SchemeGroupVersion.String(), Kind: "StorageClass", Resource: "storageclasses", ClusterScoped: true}
+var classKind = provider.Kind{
+	APIVersion: storagev1.SchemeGroupVersion.String(), Kind: "StorageClass", Resource: "storageclasses",
+	ClusterScoped: true,
+}
 
 // secretStages are the prefixes of a StorageClass's Secret parameters. The one
 // that attaches comes first, and then its default.
-var secretStages = []string{"controller-publish-", "", "provisioner-", "controller-expand-", "node-stage-", "node-publish-"}
+var secretStages = []string{
+	"controller-publish-", "", "provisioner-", "controller-expand-", "node-stage-", "node-publish-",
+}
 
 // fromClass finds the Secret of a StorageClass.
 func fromClass(class *storagev1.StorageClass) Demand {

@@ -25,9 +25,11 @@ func TestOnlyTheNodesOwnPortsLeaveAnAdoptedHost(t *testing.T) {
 		present, want []string
 		partial       bool
 	}{
-		"our host":             {v1alpha1.OriginCreated, "fc", []string{"old", "theirs"}, []string{"new"}, false},
-		"nothing stale":        {v1alpha1.OriginAdopted, "fc", []string{"theirs"}, []string{"new"}, true},
-		"stale beside theirs":  {v1alpha1.OriginAdopted, "fc", []string{"old", "theirs"}, []string{"new", "theirs"}, false},
+		"our host":      {v1alpha1.OriginCreated, "fc", []string{"old", "theirs"}, []string{"new"}, false},
+		"nothing stale": {v1alpha1.OriginAdopted, "fc", []string{"theirs"}, []string{"new"}, true},
+		"stale beside theirs": {
+			v1alpha1.OriginAdopted, "fc", []string{"old", "theirs"}, []string{"new", "theirs"}, false,
+		},
 		"a new transport":      {v1alpha1.OriginAdopted, "iscsi", []string{"old"}, []string{"new"}, false},
 		"theirs would be lost": {v1alpha1.OriginAdopted, "iscsi", []string{"old", "theirs"}, []string{"new"}, true},
 	} {
@@ -52,7 +54,9 @@ func TestOrigin(t *testing.T) {
 		{"heirloom", "new", v1alpha1.OriginCreated},
 		{"heirloom", "stranger", ""},
 	} {
-		origin, err := node.origin(known, provider.InspectHostResponse{Found: &provider.Host{Name: c.name, Ports: []string{c.port}}})
+		origin, err := node.origin(known, provider.InspectHostResponse{
+			Found: &provider.Host{Name: c.name, Ports: []string{c.port}},
+		})
 		assert.Equal(t, c.want, origin, c)
 		assert.Equal(t, c.want == "", provider.CodeOf(err) == provider.CodeConflict, c)
 	}
@@ -60,8 +64,14 @@ func TestOrigin(t *testing.T) {
 
 func TestARecordKeepsItsRouteUntilThatFails(t *testing.T) {
 	planner := &Planner{Policy: &v1alpha1.HostPolicy{}}
-	record := &v1alpha1.ArrayHost{ObjectMeta: metav1.ObjectMeta{Name: "record"}, Spec: v1alpha1.ArrayHostSpec{ArrayID: "A"}}
-	node := &Node{Name: "n", Routes: []Route{{Array: provider.Array{Address: "recorded"}, Record: record}, {Array: provider.Array{Address: "other"}}}}
+	record := &v1alpha1.ArrayHost{
+		ObjectMeta: metav1.ObjectMeta{Name: "record"}, Spec: v1alpha1.ArrayHostSpec{ArrayID: "A"},
+	}
+	node := &Node{
+		Name: "n", Routes: []Route{
+			{Array: provider.Array{Address: "recorded"}, Record: record}, {Array: provider.Array{Address: "other"}},
+		},
+	}
 	targets := func(id string, err error) []Target {
 		found, errs := planner.Targets(node, func(array provider.Array) (provider.InspectArrayResponse, error) {
 			if array.Address == "other" {
@@ -108,7 +118,9 @@ func TestAnInlineVolumeIsFollowedOrSkipped(t *testing.T) {
 	assert.Equal(t, ReasonSkipped, problem.Reason)
 	assert.Contains(t, problem.Message, "inline volume of VolumeAttachment a")
 
-	inline.CSI = &corev1.CSIPersistentVolumeSource{ControllerPublishSecretRef: &corev1.SecretReference{Namespace: "n", Name: "s"}}
+	inline.CSI = &corev1.CSIPersistentVolumeSource{
+		ControllerPublishSecretRef: &corev1.SecretReference{Namespace: "n", Name: "s"},
+	}
 	assert.Equal(t, Demand{Secret: provider.SecretRef{Namespace: "n", Name: "s"}}, FromAttachment(attachment, nil))
 }
 

@@ -31,8 +31,13 @@ const (
 
 // The kinds that have an object for each node, under the node's name.
 var (
-	NodeKind       = provider.Kind{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Node", Resource: "nodes", ClusterScoped: true}
-	initiatorsKind = provider.Kind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeInitiators", Resource: "nodeinitiators", ClusterScoped: true}
+	NodeKind = provider.Kind{
+		APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Node", Resource: "nodes", ClusterScoped: true,
+	}
+	initiatorsKind = provider.Kind{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeInitiators", Resource: "nodeinitiators",
+		ClusterScoped: true,
+	}
 )
 
 // World is the cluster that nodes are planned against.
@@ -105,7 +110,9 @@ type Route struct {
 
 // Plan plans a node, given its ArrayHosts. An error means that
 // nothing is known about the node.
-func (p *Planner) Plan(ctx context.Context, world World, name string, demands []Demand, records []v1alpha1.ArrayHost) (*Node, error) {
+func (p *Planner) Plan(
+	ctx context.Context, world World, name string, demands []Demand, records []v1alpha1.ArrayHost,
+) (*Node, error) {
 	found, err := world.Read(ctx, provider.Need{Kind: NodeKind, Name: name, Form: provider.FormMetadata})
 	if err != nil {
 		return nil, err
@@ -127,7 +134,8 @@ func (p *Planner) Plan(ctx context.Context, world World, name string, demands []
 		return node, nil
 	case !p.selector.Matches(labels.Set(found[0].GetLabels())):
 		node.Keep = true
-		node.Blocked = status.Waitingf(ReasonUnmanaged, "HostPolicy %s does not select node %s; its host stays as it is", p.Policy.Name, name)
+		node.Blocked = status.Waitingf(ReasonUnmanaged,
+			"HostPolicy %s does not select node %s; its host stays as it is", p.Policy.Name, name)
 		return node, nil
 	}
 	p.addDemands(ctx, world, node, demands)
@@ -143,7 +151,9 @@ func (p *Planner) addDemands(ctx context.Context, world World, node *Node, deman
 	for _, demand := range demands {
 		switch problem := status.Explain(demand.Err); {
 		case problem == nil:
-			access := v1alpha1.ArrayAccess{SecretRef: v1alpha1.SecretReference(demand.Secret), VolumeHandle: demand.VolumeHandle}
+			access := v1alpha1.ArrayAccess{
+				SecretRef: v1alpha1.SecretReference(demand.Secret), VolumeHandle: demand.VolumeHandle,
+			}
 			node.Routes = append(node.Routes, p.route(ctx, world, access, nil))
 		case problem.Reason == ReasonSkipped:
 			node.Notes = append(node.Notes, provider.Notice{Reason: problem.Reason, Message: problem.Message})
@@ -153,8 +163,13 @@ func (p *Planner) addDemands(ctx context.Context, world World, node *Node, deman
 	}
 }
 
-func (p *Planner) route(ctx context.Context, world World, access v1alpha1.ArrayAccess, record *v1alpha1.ArrayHost) Route {
-	route := Route{Access: access, Record: record, Array: provider.Array{Address: access.Address, Entry: access.Entry, Config: p.config()}}
+func (p *Planner) route(
+	ctx context.Context, world World, access v1alpha1.ArrayAccess, record *v1alpha1.ArrayHost,
+) Route {
+	route := Route{
+		Access: access, Record: record,
+		Array: provider.Array{Address: access.Address, Entry: access.Entry, Config: p.config()},
+	}
 	route.Array.Credentials, route.Err = world.Secret(ctx, provider.SecretRef(access.SecretRef))
 	return route
 }
@@ -175,7 +190,8 @@ func (n *Node) accept(response provider.PlanHostResponse, err error) {
 		n.Blocked = err
 		n.Problems = append(n.Problems, err)
 	case response.Unmanaged:
-		n.Blocked = status.Waitingf(ReasonUnmanaged, "the provider does not manage node %s; its host stays as it is", n.Name)
+		n.Blocked = status.Waitingf(ReasonUnmanaged,
+			"the provider does not manage node %s; its host stays as it is", n.Name)
 		n.Problems = nil
 	case response.Wait != nil:
 		n.Blocked = status.Waitingf(response.Wait.Reason, "%s", response.Wait.Message)

@@ -59,7 +59,8 @@ func (p *Ports) Conflict(claimant Claimant) error {
 			nodes.Insert(other.Node)
 		}
 		if nodes.Delete(claimant.Node); len(nodes) > 0 {
-			return status.Waitingf(v1alpha1.ReasonConflict, "node %s shares the initiator %s with %s; give each node its own",
+			return status.Waitingf(v1alpha1.ReasonConflict,
+				"node %s shares the initiator %s with %s; give each node its own",
 				claimant.Node, port, status.Some(sets.List(nodes), 5))
 		}
 	}
@@ -82,15 +83,20 @@ func Holdings(arrayID, hostName string, ports []string) []string {
 // CheckHoldings refuses a host or a port that is recorded for another node,
 // which may have left the cluster and still have volumes mapped. holders returns
 // the records that have one of [Holdings].
-func (n *Node) CheckHoldings(arrayID, hostName string, holders func(holding string) ([]v1alpha1.ArrayHost, error)) error {
+func (n *Node) CheckHoldings(
+	arrayID, hostName string, holders func(holding string) ([]v1alpha1.ArrayHost, error),
+) error {
 	for _, holding := range Holdings(arrayID, hostName, n.Host.Ports) {
 		records, err := holders(holding)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(records, func(record v1alpha1.ArrayHost) bool { return record.Spec.NodeName != n.Name }); i >= 0 {
+		if i := slices.IndexFunc(records, func(record v1alpha1.ArrayHost) bool {
+			return record.Spec.NodeName != n.Name
+		}); i >= 0 {
 			return status.Failedf(v1alpha1.ReasonConflict,
-				"node %s needs %s, which node %s holds; if that node has gone for good, unmap its volumes or delete ArrayHost %s",
+				"node %s needs %s, which node %s holds; if that node has gone for good, "+
+					"unmap its volumes or delete ArrayHost %s",
 				n.Name, holding, records[i].Spec.NodeName, records[i].Name)
 		}
 	}

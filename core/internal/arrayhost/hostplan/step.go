@@ -27,14 +27,17 @@ func (s Step) Writes() bool { return s.Found == nil || len(s.Changes) > 0 }
 
 // Compare asks the array about a node's host. known is the status of its
 // ArrayHost, which is zero if there is none.
-func (p *Planner) Compare(ctx context.Context, node *Node, array provider.Array, known v1alpha1.ArrayHostStatus) (Step, error) {
+func (p *Planner) Compare(
+	ctx context.Context, node *Node, array provider.Array, known v1alpha1.ArrayHostStatus,
+) (Step, error) {
 	asked := node.wanted(known.Origin, known.Ports, nil)
 	if known.HostName != "" {
 		asked.Name = known.HostName
 	}
 	// A host that was just made with another transport than was planned is
 	// planned again, and the provider has only now read it.
-	justMade := known.Origin == v1alpha1.OriginCreated && len(known.Ports) == 0 && provider.Connectivity(known.Connectivity) == asked.Connectivity
+	justMade := known.Origin == v1alpha1.OriginCreated && len(known.Ports) == 0 &&
+		provider.Connectivity(known.Connectivity) == asked.Connectivity
 	answer, err := p.Inspect(ctx, array, asked, !justMade)
 	if err == nil && answer.Found == nil && asked.Name != node.Host.Name {
 		// The host will be made again under the planned name, which may be taken.
@@ -62,7 +65,9 @@ func (p *Planner) Compare(ctx context.Context, node *Node, array provider.Array,
 
 // checkNotAbandoned refuses to move a node to another host while the one that
 // Orlop made for it exists, since nothing would ever remove that.
-func (p *Planner) checkNotAbandoned(ctx context.Context, node *Node, array provider.Array, known v1alpha1.ArrayHostStatus, found string) error {
+func (p *Planner) checkNotAbandoned(
+	ctx context.Context, node *Node, array provider.Array, known v1alpha1.ArrayHostStatus, found string,
+) error {
 	if known.Origin != v1alpha1.OriginCreated || found == known.HostName {
 		return nil
 	}
@@ -74,12 +79,17 @@ func (p *Planner) checkNotAbandoned(ctx context.Context, node *Node, array provi
 		return err
 	}
 	return ArrayError(array, provider.Errorf(provider.CodeConflict,
-		"host %s has ports of node %s, whose own host is %s; correct the node's ports, or remove the host that is wrong", found, node.Name, known.HostName))
+		"host %s has ports of node %s, whose own host is %s; correct the node's ports, "+
+			"or remove the host that is wrong", found, node.Name, known.HostName))
 }
 
 // Inspect looks for a host, and for its targets if the node is to log in.
-func (p *Planner) Inspect(ctx context.Context, array provider.Array, host provider.Host, fresh bool) (provider.InspectHostResponse, error) {
-	answer, err := p.Definer.InspectHost(ctx, provider.InspectHostRequest{Array: array, Host: host, Fresh: fresh, WantTargets: p.LogsIn(host)})
+func (p *Planner) Inspect(
+	ctx context.Context, array provider.Array, host provider.Host, fresh bool,
+) (provider.InspectHostResponse, error) {
+	answer, err := p.Definer.InspectHost(ctx, provider.InspectHostRequest{
+		Array: array, Host: host, Fresh: fresh, WantTargets: p.LogsIn(host),
+	})
 	return answer, ArrayError(array, err)
 }
 
@@ -89,14 +99,18 @@ func (p *Planner) LogsIn(host provider.Host) bool {
 }
 
 // origin says who made the host that was found, or that it is not this node's.
-func (n *Node) origin(known v1alpha1.ArrayHostStatus, answer provider.InspectHostResponse) (v1alpha1.HostOrigin, error) {
+func (n *Node) origin(
+	known v1alpha1.ArrayHostStatus, answer provider.InspectHostResponse,
+) (v1alpha1.HostOrigin, error) {
 	found := answer.Found
 	recorded, inherited := found.Name == known.HostName, slices.Contains(n.Inherited, found.Name)
 	ports := sets.New(found.Ports...)
-	related := len(ports) == 0 || answer.HoldsNodePorts || ports.HasAny(n.Host.Ports...) || (recorded && ports.HasAny(known.Ports...))
+	related := len(ports) == 0 || answer.HoldsNodePorts || ports.HasAny(n.Host.Ports...) ||
+		(recorded && ports.HasAny(known.Ports...))
 	switch {
 	case !related:
-		return "", provider.Errorf(provider.CodeConflict, "host %s exists with other ports than node %s has (%s); rename that host, or change the policy's prefix",
+		return "", provider.Errorf(provider.CodeConflict,
+			"host %s exists with other ports than node %s has (%s); rename that host, or change the policy's prefix",
 			found.Name, n.Name, status.Some(found.Ports, 4))
 	case inherited || (recorded && ours(known.Origin)):
 		return v1alpha1.OriginCreated, nil
@@ -124,7 +138,9 @@ func (n *Node) wanted(origin v1alpha1.HostOrigin, recorded []string, found *prov
 
 // Recorded returns the host that an ArrayHost describes.
 func Recorded(known v1alpha1.ArrayHostStatus) provider.Host {
-	host := provider.Host{Name: known.HostName, Connectivity: provider.Connectivity(known.Connectivity), Ports: known.Ports}
+	host := provider.Host{
+		Name: known.HostName, Connectivity: provider.Connectivity(known.Connectivity), Ports: known.Ports,
+	}
 	if known.Options != nil {
 		host.Options = known.Options.Raw
 	}

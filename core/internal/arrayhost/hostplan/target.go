@@ -40,7 +40,9 @@ func ArrayError(array provider.Array, err error) error {
 
 // Targets merges the node's routes by the array that they lead to. Every record
 // gets a target. The other routes that lead nowhere give the errors.
-func (p *Planner) Targets(node *Node, identify func(provider.Array) (provider.InspectArrayResponse, error)) ([]Target, []error) {
+func (p *Planner) Targets(
+	node *Node, identify func(provider.Array) (provider.InspectArrayResponse, error),
+) ([]Target, []error) {
 	var targets []Target
 	var errs []error
 	for _, route := range node.Routes {
@@ -69,7 +71,8 @@ func (p *Planner) Targets(node *Node, identify func(provider.Array) (provider.In
 func recorded(found Target) Target {
 	id := found.Record.Spec.ArrayID
 	if found.Err == nil && found.Identity.ID != id {
-		found.Err = status.Waitingf(ReasonArrayChanged, "%s is now array %s, not %s; correct the Secret, or delete ArrayHost %s if that array has gone",
+		found.Err = status.Waitingf(ReasonArrayChanged,
+			"%s is now array %s, not %s; correct the Secret, or delete ArrayHost %s if that array has gone",
 			found.Array.Address, found.Identity.ID, id, found.Record.Name)
 	}
 	found.Name, found.Identity.ID = found.Record.Name, id
@@ -102,7 +105,8 @@ func RecordName(providerName, node, arrayID string) string {
 // Spec is what the target's ArrayHost is to hold.
 func (p *Planner) Spec(node *Node, target Target) v1alpha1.ArrayHostSpec {
 	return v1alpha1.ArrayHostSpec{
-		NodeName: node.Name, ArrayID: target.Identity.ID, Provider: p.Policy.Spec.Provider, Policy: p.Policy.Name, Access: target.Access,
+		NodeName: node.Name, ArrayID: target.Identity.ID, Provider: p.Policy.Spec.Provider, Policy: p.Policy.Name,
+		Access: target.Access,
 	}
 }
 
@@ -137,9 +141,11 @@ func (p *Planner) Own(records []v1alpha1.ArrayHost) []v1alpha1.ArrayHost {
 // HeldByAnother returns a conflict if another policy looks after record.
 func (p *Planner) HeldByAnother(record *v1alpha1.ArrayHost, exists func(policy string) bool) error {
 	holder := record.Spec.Policy
-	if holder == p.Policy.Name || !exists(holder) || status.Ready(record.Status.CommonStatus).Reason == ReasonUnmanaged {
+	if holder == p.Policy.Name || !exists(holder) ||
+		status.Ready(record.Status.CommonStatus).Reason == ReasonUnmanaged {
 		return nil
 	}
-	return status.Waitingf(v1alpha1.ReasonConflict, "HostPolicy %s already looks after node %s on array %s; let only one policy select the node",
+	return status.Waitingf(v1alpha1.ReasonConflict,
+		"HostPolicy %s already looks after node %s on array %s; let only one policy select the node",
 		holder, record.Spec.NodeName, record.Spec.ArrayID)
 }

@@ -105,7 +105,8 @@ func (r *reconciler) finalize(ctx context.Context, backend *v1alpha1.Backend) er
 	if len(shares.Items) == 0 {
 		for _, deletion := range backend.Status.PendingDeletions {
 			r.events.Warningf(backend, "VolumeKept",
-				"the data of Share %s is kept, since its Backend is deleted before the deletionDelay ends", deletion.Share)
+				"the data of Share %s is kept, since its Backend is deleted before the deletionDelay ends",
+				deletion.Share)
 		}
 		return r.engine.RemoveFinalizer(ctx, backend, v1alpha1.Finalizer)
 	}
@@ -115,7 +116,8 @@ func (r *reconciler) finalize(ctx context.Context, backend *v1alpha1.Backend) er
 	}
 	slices.Sort(users)
 	return r.report(ctx, backend, "", status.Waitingf(v1alpha1.ReasonDeleting,
-		"Backend %s is in use, and keeps serving until these Shares are deleted or moved: %s", backend.Name, status.Some(users, 10)))
+		"Backend %s is in use, and keeps serving until these Shares are deleted or moved: %s", backend.Name,
+		status.Some(users, 10)))
 }
 
 func (r *reconciler) report(ctx context.Context, backend *v1alpha1.Backend, id string, problem *status.Problem) error {

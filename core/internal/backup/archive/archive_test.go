@@ -60,12 +60,13 @@ func TestNothingIsWrittenThatARestoreWouldRefuse(t *testing.T) {
 	require.NoError(t, f.WriteObjects(t.Context(), m, func(w *Writer) error {
 		require.NoError(t, w.Add(pod))
 		for message, text := range map[string]string{
-			"twice":            pod.JSON,
-			"no file's path":   `{"metadata":{"name":"a/b","namespace":"shop"}}`,
-			"namespace and":    `{"metadata":{"name":"nowhere"}}`,
-			`as a "Status"`:    `{"metadata":{"name":"other","namespace":"shop"},"kind":"Status","apiVersion":"v1"}`,
-			`as a "" of "v1"`:  `{"metadata":{"name":"half","namespace":"shop"},"apiVersion":"v1"}`,
-			"an entry has at ": `{"metadata":{"name":"huge","namespace":"shop"},"x":"` + strings.Repeat("x", MaxObjectBytes) + `"}`,
+			"twice":           pod.JSON,
+			"no file's path":  `{"metadata":{"name":"a/b","namespace":"shop"}}`,
+			"namespace and":   `{"metadata":{"name":"nowhere"}}`,
+			`as a "Status"`:   `{"metadata":{"name":"other","namespace":"shop"},"kind":"Status","apiVersion":"v1"}`,
+			`as a "" of "v1"`: `{"metadata":{"name":"half","namespace":"shop"},"apiVersion":"v1"}`,
+			"an entry has at ": `{"metadata":{"name":"huge","namespace":"shop"},"x":"` +
+				strings.Repeat("x", MaxObjectBytes) + `"}`,
 		} {
 			err := w.Add(kube.Parse(kube.Pod, text))
 			assert.ErrorIs(t, err, ErrUnfit, message)
@@ -98,9 +99,11 @@ func TestHostileEntriesAreRefused(t *testing.T) {
 		header tar.Header
 		body   string
 	}{
-		`"/etc/passwd" leaves`:    {header: tar.Header{Name: "/etc/passwd"}},
-		`"a/../../b" leaves`:      {header: tar.Header{Name: "a/../../b"}},
-		"not a plain file":        {header: tar.Header{Name: podPath, Typeflag: tar.TypeSymlink, Linkname: "/etc/passwd"}},
+		`"/etc/passwd" leaves`: {header: tar.Header{Name: "/etc/passwd"}},
+		`"a/../../b" leaves`:   {header: tar.Header{Name: "a/../../b"}},
+		"not a plain file": {
+			header: tar.Header{Name: podPath, Typeflag: tar.TypeSymlink, Linkname: "/etc/passwd"},
+		},
 		`"x" is not a plain file`: {header: tar.Header{Name: "x", Typeflag: tar.TypeLink, Linkname: podPath}},
 		"not an object's":         {tar.Header{Name: "notes.txt"}, sound},
 		"holds another object":    {tar.Header{Name: "resources/pods/namespaces/kube-system/web.json"}, sound},

@@ -46,7 +46,8 @@ func (s Store) Recipient() string {
 func (s Store) RepositoryReady() error {
 	switch {
 	case s.Repository == nil:
-		return fmt.Errorf("%w: Backend %s has no repository; give it one, with the backup's key", ErrWrongKey, s.Backend.Name)
+		return fmt.Errorf("%w: Backend %s has no repository; give it one, with the backup's key", ErrWrongKey,
+			s.Backend.Name)
 	case s.Repository.Err != nil:
 		return status.Waitingf(v1alpha1.ReasonBackendNotReady, "Backend %s is not ready: %v",
 			s.Backend.Name, s.Repository.Err)
@@ -105,7 +106,9 @@ func (s Store) AdoptKey(ctx context.Context) error {
 	if known, err := s.knowsKey(ctx); known || err != nil {
 		return err
 	}
-	put := provider.PutFileRequest{Backend: s.Backend, Key: recipientFile, Body: strings.NewReader(s.Recipient() + "\n")}
+	put := provider.PutFileRequest{
+		Backend: s.Backend, Key: recipientFile, Body: strings.NewReader(s.Recipient() + "\n"),
+	}
 	if _, err := s.Files.PutFile(ctx, put); err != nil {
 		return fmt.Errorf("write %s to Backend %s: %w", recipientFile, s.Backend.Name, err)
 	}

@@ -35,7 +35,9 @@ func rawFile(t *testing.T, f Folder, name string) string {
 func TestKeysAreReadAsPeopleSaveThem(t *testing.T) {
 	key := newKey(t)
 	line := key.Password()
-	for _, text := range []string{line, "# created: today\n" + line + "\n", "\ufeff# a key\r\n  " + line + " \r\n\r\n"} {
+	for _, text := range []string{
+		line, "# created: today\n" + line + "\n", "\ufeff# a key\r\n  " + line + " \r\n\r\n",
+	} {
 		parsed, err := ParseKey(text)
 		require.NoError(t, err)
 		assert.Equal(t, line, parsed.Password())

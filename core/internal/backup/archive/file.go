@@ -49,7 +49,9 @@ func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) err
 	if uploadErr != nil && (fillErr == nil || errors.Is(fillErr, errUploadEnded)) {
 		return v1alpha1.StoredFile{}, uploadErr
 	}
-	return v1alpha1.StoredFile{Name: name, Size: stored.count, ExpandedSize: expanded, SHA256: hex.EncodeToString(sum.Sum(nil))}, fillErr
+	return v1alpha1.StoredFile{
+		Name: name, Size: stored.count, ExpandedSize: expanded, SHA256: hex.EncodeToString(sum.Sum(nil)),
+	}, fillErr
 }
 
 func compress(to io.Writer, fill func(io.Writer) error) (int64, error) {

@@ -91,7 +91,9 @@ func TestWithoutARepositoryWhatIsWrittenIsStillFormat1(t *testing.T) {
 
 func TestALaterFormatAsksForANewerOrlop(t *testing.T) {
 	f := newFolder()
-	require.NoError(t, f.writeJSON(t.Context(), ManifestFile, map[string]any{"formatVersion": FormatVersion + 1, "objects": []string{"a", "b"}}))
+	require.NoError(t, f.writeJSON(t.Context(), ManifestFile, map[string]any{
+		"formatVersion": FormatVersion + 1, "objects": []string{"a", "b"},
+	}))
 	_, err := f.Manifest(t.Context())
 	assert.ErrorContains(t, err, "use a newer Orlop")
 }

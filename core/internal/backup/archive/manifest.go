@@ -106,8 +106,10 @@ func (m *Manifest) Status() v1alpha1.BackupStatus {
 func (m *Manifest) check(name string) error {
 	switch {
 	case m.FormatVersion > FormatVersion:
-		return damagedf("its format is version %d and this Orlop reads up to %d; use a newer Orlop", m.FormatVersion, FormatVersion)
-	case m.FormatVersion < 1 || m.UID == "" || m.Phase != v1alpha1.PhaseCompleted && m.Phase != v1alpha1.PhasePartiallyFailed:
+		return damagedf("its format is version %d and this Orlop reads up to %d; use a newer Orlop",
+			m.FormatVersion, FormatVersion)
+	case m.FormatVersion < 1 || m.UID == "" ||
+		m.Phase != v1alpha1.PhaseCompleted && m.Phase != v1alpha1.PhasePartiallyFailed:
 		return damagedf("%s lacks formatVersion, uid or phase", ManifestFile)
 	case m.Name != name:
 		return damagedf("the folder %q holds the backup %q; give the folder that name", name, m.Name)

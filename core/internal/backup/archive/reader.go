@@ -37,7 +37,9 @@ func (f Folder) scan(ctx context.Context, m *Manifest, visit func(kube.Object) e
 	if err := f.Opens(m); err != nil {
 		return err
 	}
-	s := scanner{resources: map[string]*kube.Resource{}, counts: map[string]int64{}, seen: sets.New[kube.Key](), visit: visit}
+	s := scanner{
+		resources: map[string]*kube.Resource{}, counts: map[string]int64{}, seen: sets.New[kube.Key](), visit: visit,
+	}
 	err := f.read(ctx, m.Objects, func(plain io.Reader) error { return eachEntry(m.Objects.Name, plain, s.entry) })
 	if err == nil && !maps.Equal(s.counts, m.Resources) {
 		return damagedf("%s does not hold the objects that the manifest counts", m.Objects.Name)
@@ -120,7 +122,8 @@ func (s *scanner) parse(name, text string) (kube.Object, error) {
 	resource := s.resources[key.Resource]
 	if resource == nil {
 		version := schema.FromAPIVersionAndKind(apiVersion, kind).Version
-		if kind == "" || len(validation.IsDNS1123Label(version)) > 0 || len(validation.IsDNS1123Subdomain(key.Resource)) > 0 {
+		if kind == "" || len(validation.IsDNS1123Label(version)) > 0 ||
+			len(validation.IsDNS1123Subdomain(key.Resource)) > 0 {
 			return kube.Object{}, errors.New("it has no valid apiVersion and kind")
 		}
 		resource = &kube.Resource{ID: key.Resource, Version: version, Kind: kind, Namespaced: key.Namespace != ""}

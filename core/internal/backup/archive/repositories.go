@@ -67,7 +67,8 @@ func (s Store) ClearUnfinished(ctx context.Context, repository string) error {
 		return err
 	}
 	if slices.ContainsFunc(keys, func(key string) bool { return !strings.HasPrefix(key, repository+"/keys/") }) {
-		return damagedf("the repository %s has data and no config; put that file back, or erase the rest too", repository)
+		return damagedf("the repository %s has data and no config; put that file back, or erase the rest too",
+			repository)
 	}
 	for _, key := range keys {
 		if _, err := s.Files.DeleteFile(ctx, provider.DeleteFileRequest{Backend: s.Backend, Key: key}); err != nil {
@@ -81,7 +82,8 @@ func (s Store) ClearUnfinished(ctx context.Context, repository string) error {
 func (s Store) CheckSnapshot(ctx context.Context, snapshot v1alpha1.ResticSnapshot) error {
 	keys, err := s.keys(ctx, snapshot.Repository, "snapshots/"+snapshot.ID)
 	if err == nil && (len(keys) == 0 || !snapshotID.MatchString(snapshot.ID)) {
-		return damagedf("the repository %s lacks the snapshot %.8s, or has been erased", snapshot.Repository, snapshot.ID)
+		return damagedf("the repository %s lacks the snapshot %.8s, or has been erased",
+			snapshot.Repository, snapshot.ID)
 	}
 	return err
 }
@@ -90,7 +92,9 @@ func (s Store) keys(ctx context.Context, repository, prefix string) (keys []stri
 	if !validRepository(repository) {
 		return nil, provider.Errorf(provider.CodeInvalid, "%q is not the name of a repository", repository)
 	}
-	listed, err := s.Files.ListFiles(ctx, provider.ListFilesRequest{Backend: s.Backend, Prefix: repository + "/" + prefix})
+	listed, err := s.Files.ListFiles(ctx, provider.ListFilesRequest{
+		Backend: s.Backend, Prefix: repository + "/" + prefix,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list %s in Backend %s: %w", repository, s.Backend.Name, err)
 	}

@@ -22,7 +22,8 @@ func kahuFilters(f *fields) v1alpha1.Filters {
 
 func kahuScope(f *fields) v1alpha1.HookScope {
 	return v1alpha1.HookScope{
-		Name: take[string](f, "name"), Filters: kahuFilters(f), LabelSelector: take[*v1alpha1.Selector](f, "labelSelector"),
+		Name: take[string](f, "name"), Filters: kahuFilters(f),
+		LabelSelector:                   take[*v1alpha1.Selector](f, "labelSelector"),
 		ContinueHookIfContainerNotFound: take[bool](f, "continueHookIfContainerNotFound"),
 	}
 }

@@ -45,7 +45,8 @@ func (c converter) veleroLocation(spec *fields) client.Object {
 		store = backend("azure-blob", map[string]string{
 			"container": bucket, "prefix": folder, "caBundle": caBundle,
 			"account": take[string](config, "storageAccount"), "endpoint": take[string](config, "storageAccountURI"),
-			"resourceGroup": take[string](config, "resourceGroup"), "subscriptionID": take[string](config, "subscriptionId"),
+			"resourceGroup":  take[string](config, "resourceGroup"),
+			"subscriptionID": take[string](config, "subscriptionId"),
 		})
 	default:
 		spec.warnf("provider", "%q has no counterpart, so the location is left out", provider)

@@ -73,7 +73,8 @@ func (c converter) veleroBackup(f *fields) v1alpha1.BackupSpec {
 	for _, key := range []string{"defaultVolumesToFsBackup", "defaultVolumesToRestic"} {
 		if take[bool](f, key) {
 			spec.EnableVolumeBackup, spec.MoveSnapshotData = nil, true
-			f.warnf(key, "becomes moveSnapshotData, which saves no volume that cannot be snapshotted, such as an emptyDir")
+			f.warnf(key,
+				"becomes moveSnapshotData, which saves no volume that cannot be snapshotted, such as an emptyDir")
 		}
 	}
 	addScopedFilters(f, &spec)

@@ -170,7 +170,8 @@ func (s *Set) scopesOf(pod Pod) []scope {
 		excluded := func(m Member) bool {
 			return s.filter.ExcludesNamespace(m.Namespace) || s.filter.Excludes(m.Resource, m.Name)
 		}
-		return !s.filter.MatchesLabels(pod.Labels) || !slices.ContainsFunc(lineage, included) || slices.ContainsFunc(lineage, excluded)
+		return !s.filter.MatchesLabels(pod.Labels) || !slices.ContainsFunc(lineage, included) ||
+			slices.ContainsFunc(lineage, excluded)
 	})
 }
 

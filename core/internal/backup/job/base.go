@@ -122,7 +122,8 @@ func Load[T any, P interface {
 func Conclude(run *v1alpha1.RunStatus, generation int64, done string) {
 	var problem *status.Problem
 	if run.Phase == v1alpha1.PhasePartiallyFailed && len(run.Problems) > 0 {
-		problem = status.Waitingf(string(run.Phase), "%s, but with errors (%d), the first: %s", done, run.Errors, run.Problems[0])
+		problem = status.Waitingf(string(run.Phase), "%s, but with errors (%d), the first: %s", done,
+			run.Errors, run.Problems[0])
 	} else if run.Warnings > 0 {
 		done = fmt.Sprintf("%s, with warnings (%d), the first: %s", done, run.Warnings, run.Problems[0])
 	}
@@ -132,10 +133,11 @@ func Conclude(run *v1alpha1.RunStatus, generation int64, done string) {
 // Edits passes over changes of status, so that a job's own reports do not cut
 // its waits between retries short.
 func Edits() predicate.Predicate {
-	return predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.Funcs{
-		// A watch that was cut off shows an object that was deleted and made again as an update.
-		UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() },
-	})
+	return predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+		predicate.Funcs{
+			// A watch that was cut off shows an object that was deleted and made again as an update.
+			UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() },
+		})
 }
 
 // ArchiveLost reports whether a finished Backup's archive has since gone, or been found damaged.
@@ -149,7 +151,8 @@ func DeleteWithArchive(ctx context.Context, c client.Client, backup *v1alpha1.Ba
 	before := backup.DeepCopy()
 	metav1.SetMetaDataAnnotation(&backup.ObjectMeta, v1alpha1.AnnotationDeleteArchive, "true")
 	controllerutil.AddFinalizer(backup, v1alpha1.Finalizer)
-	if err := c.Patch(ctx, backup, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.Patch(ctx, backup,
+		client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	return c.Delete(ctx, backup, client.Preconditions{UID: &backup.UID})

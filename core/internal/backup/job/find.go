@@ -66,7 +66,8 @@ func (f Finder) Find(ctx context.Context, spec v1alpha1.RestoreSpec) (Found, err
 	case len(unread) > 0 && len(found) == 0:
 		return Found{}, unread[0].err
 	case len(searched) == 0:
-		return Found{}, status.Waitingf(v1alpha1.ReasonBackendMissing, "no Backend of a loaded provider is set up to keep backups; create the one that holds the backup")
+		return Found{}, status.Waitingf(v1alpha1.ReasonBackendMissing,
+			"no Backend of a loaded provider is set up to keep backups; create the one that holds the backup")
 	}
 	newest, err := f.pick(ctx, found, spec, searched)
 	if err != nil {
@@ -180,8 +181,9 @@ func (f Finder) pick(ctx context.Context, found []Found, spec v1alpha1.RestoreSp
 	}
 	for _, other := range found {
 		if other.Manifest.UID != found[0].Manifest.UID {
-			return Found{}, Invalid([]string{fmt.Sprintf("Backends %s and %s hold different backups named %s; name the backend",
-				found[0].Folder.Backend.Name, other.Folder.Backend.Name, spec.BackupName)})
+			return Found{}, Invalid(
+				[]string{fmt.Sprintf("Backends %s and %s hold different backups named %s; name the backend",
+					found[0].Folder.Backend.Name, other.Folder.Backend.Name, spec.BackupName)})
 		}
 	}
 	return found[0], nil
@@ -196,7 +198,8 @@ func (f *Found) warnf(object, format string, args ...any) {
 // StandIn returns the Backup object for an archive that has none. labels are the instance's.
 func (f Found) StandIn(labels map[string]string) *v1alpha1.Backup {
 	backup := &v1alpha1.Backup{Spec: f.Manifest.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: f.Folder.Name, Labels: labels, Annotations: map[string]string{v1alpha1.AnnotationImported: f.Manifest.UID},
+		Name: f.Folder.Name, Labels: labels,
+		Annotations: map[string]string{v1alpha1.AnnotationImported: f.Manifest.UID},
 	}}
 	backup.Spec.Backend = f.Folder.Backend.Name
 	if f.Manifest.Schedule != "" {

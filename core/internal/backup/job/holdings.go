@@ -66,7 +66,8 @@ func (h holdings) lacks(earlier holdings) (lost []string) {
 		now, then := h[namespace], earlier[namespace]
 		if now.restored {
 			restored++
-		} else if then.objects > 0 && 2*now.objects <= then.objects || then.volumes > 0 && 2*now.volumes <= then.volumes {
+		} else if then.objects > 0 && 2*now.objects <= then.objects ||
+			then.volumes > 0 && 2*now.volumes <= then.volumes {
 			lost = append(lost, namespace)
 		}
 	}

@@ -75,7 +75,8 @@ func (j *Job) Save(ctx context.Context, change func()) error {
 	}
 	for {
 		// Its Backup has given up on it, and would never learn of the snapshot.
-		if _, volume := j.object.(*v1alpha1.VolumeBackup); volume && j.deleted && j.run.Phase == v1alpha1.PhaseCompleted {
+		if _, volume := j.object.(*v1alpha1.VolumeBackup); volume && j.deleted &&
+			j.run.Phase == v1alpha1.PhaseCompleted {
 			return ErrInterrupted
 		}
 		sent := j.clone()
@@ -139,7 +140,9 @@ func (j *Job) Show(ctx context.Context, problem *status.Problem) error {
 
 // RecordHook saves that a hook has ended, and its problems. It returns the list
 // of problems if status has no room for it.
-func (j *Job) RecordHook(ctx context.Context, position string, problems *report.Report, change func()) (overflow []v1alpha1.Problem, err error) {
+func (j *Job) RecordHook(
+	ctx context.Context, position string, problems *report.Report, change func(),
+) (overflow []v1alpha1.Problem, err error) {
 	err = j.Save(ctx, func() {
 		j.run.LastHook, overflow = position, problems.AddTo(j.run)
 		if change != nil {
@@ -198,7 +201,9 @@ func Invalid(faults []string) error {
 	if len(faults) == 0 {
 		return nil
 	}
-	return &Final{Reason: v1alpha1.ReasonInvalidSpec, Message: strings.Join(faults, "; "), Faults: faults[:min(len(faults), 20)]}
+	return &Final{
+		Reason: v1alpha1.ReasonInvalidSpec, Message: strings.Join(faults, "; "), Faults: faults[:min(len(faults), 20)],
+	}
 }
 
 func classify(err error) error {

@@ -19,7 +19,9 @@ import (
 
 // No real server can be made to take a deletion between two writes of one pass.
 func TestAVolumeThatIsDeletedMidPassNeverCompletes(t *testing.T) {
-	stored := &v1alpha1.VolumeBackup{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "2", DeletionTimestamp: new(metav1.Now())}}
+	stored := &v1alpha1.VolumeBackup{
+		ObjectMeta: metav1.ObjectMeta{ResourceVersion: "2", DeletionTimestamp: new(metav1.Now())},
+	}
 	server := interceptor.NewClient(nil, interceptor.Funcs{
 		Get: func(_ context.Context, _ client.WithWatch, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 			stored.DeepCopyInto(into.(*v1alpha1.VolumeBackup))

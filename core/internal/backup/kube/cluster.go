@@ -84,7 +84,8 @@ func (c *Cluster) Discover() (Discovery, error) {
 			gvr := version.WithResource(api.Name)
 			id, kind := gvr.GroupResource().String(), version.WithKind(api.Kind).GroupKind()
 			found.served[gvr] = true
-			if found.kinds[kind] != nil || strings.Contains(api.Name, "/") || !slices.Contains(api.Verbs, "list") || slices.Contains(notKinds, id) {
+			if found.kinds[kind] != nil || strings.Contains(api.Name, "/") || !slices.Contains(api.Verbs, "list") ||
+				slices.Contains(notKinds, id) {
 				continue
 			}
 			found.kinds[kind] = &Resource{
@@ -136,7 +137,9 @@ func (c *Cluster) Find(ctx context.Context, r *Resource, namespace, name string)
 }
 
 // Create makes an object. It returns its metadata, and the fields that the server did not know.
-func (c *Cluster) Create(ctx context.Context, r *Resource, namespace string, body []byte) (made Object, unknown []string, err error) {
+func (c *Cluster) Create(
+	ctx context.Context, r *Resource, namespace string, body []byte,
+) (made Object, unknown []string, err error) {
 	return c.CreateAs(ctx, "", r, namespace, body)
 }
 

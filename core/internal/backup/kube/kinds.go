@@ -86,7 +86,8 @@ func CutOrdinal(name string) (stem, ordinal string, ok bool) {
 // ShareVolume returns where a Share's PV leads. It is zero for any other PV.
 func (o Object) ShareVolume() v1alpha1.ShareVolume {
 	return v1alpha1.ShareVolume{
-		Backend: o.Annotation(v1alpha1.AnnotationBackend), Volume: o.Annotation(v1alpha1.AnnotationVolume), Path: o.Annotation(v1alpha1.AnnotationPath),
+		Backend: o.Annotation(v1alpha1.AnnotationBackend), Volume: o.Annotation(v1alpha1.AnnotationVolume),
+		Path: o.Annotation(v1alpha1.AnnotationPath),
 	}
 }
 

@@ -21,7 +21,8 @@ func TestListSizesPagesInBytesAndOutlastsItsToken(t *testing.T) {
 		token := r.URL.Query().Get("continue")
 		if token == "25" {
 			w.WriteHeader(http.StatusGone)
-			fmt.Fprint(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410,"metadata":{"continue":"025"}}`)
+			fmt.Fprint(w,
+				`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410,"metadata":{"continue":"025"}}`)
 			return
 		}
 		from, _ := strconv.Atoi(token)
@@ -29,7 +30,8 @@ func TestListSizesPagesInBytesAndOutlastsItsToken(t *testing.T) {
 		limits = append(limits, limit)
 		var items []string
 		for i := from; i < min(count, from+limit); i++ {
-			items = append(items, fmt.Sprintf(`{"data":"%s\"]}","metadata":{"name":"%d"}}`, strings.Repeat("x", size), i))
+			items = append(items, fmt.Sprintf(`{"data":"%s\"]}","metadata":{"name":"%d"}}`,
+				strings.Repeat("x", size), i))
 		}
 		next := ""
 		if from+limit < count {

@@ -48,7 +48,8 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	var changes <-chan watch.Event
 	for tick := time.Tick(lookInterval); ; {
 		if changes == nil {
-			if watcher, err := r.pods.Watch(ctx, r.ownPods()); err == nil { // Otherwise the next look says what is wrong.
+			// Otherwise the next look says what is wrong.
+			if watcher, err := r.pods.Watch(ctx, r.ownPods()); err == nil {
 				context.AfterFunc(ctx, watcher.Stop)
 				changes = watcher.ResultChan()
 			}

@@ -73,7 +73,9 @@ func (s *slots) fits(wanted *slot) bool {
 // reserve needs mu.
 func (s *slots) reserve(reserved *slot) {
 	s.held[reserved.name] = reserved
-	time.AfterFunc(reservationTime, func() { s.drop(func(other *slot) bool { return other == reserved && !other.taken }) })
+	time.AfterFunc(reservationTime, func() {
+		s.drop(func(other *slot) bool { return other == reserved && !other.taken })
+	})
 }
 
 func (s *slots) release(name string) { s.drop(func(other *slot) bool { return other.name == name }) }

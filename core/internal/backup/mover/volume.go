@@ -92,7 +92,8 @@ func (r *run) finish(ctx context.Context) error {
 	case err != nil:
 		return err
 	case volume == nil:
-		return failf("its Job got the free PV %s in place of a new volume; give that PV a claimRef", claim.Spec.VolumeName)
+		return failf("its Job got the free PV %s in place of a new volume; give that PV a claimRef",
+			claim.Spec.VolumeName)
 	case r.task.Then != nil:
 		return r.task.Then(ctx, volume)
 	}

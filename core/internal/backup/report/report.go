@@ -29,7 +29,9 @@ func (r *Report) Add(severity v1alpha1.Severity, object, operation, message stri
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.problems = append(r.problems, v1alpha1.Problem{Severity: severity, Object: object, Operation: operation, Message: message})
+	r.problems = append(r.problems, v1alpha1.Problem{
+		Severity: severity, Object: object, Operation: operation, Message: message,
+	})
 }
 
 // Errorf notes something that went wrong.

@@ -71,8 +71,9 @@ func (r *Restorer) planVolumes(ctx context.Context) error {
 		live, found, err := r.Cluster.Find(ctx, kube.Volume, "", r.rules.Target(volume).Name)
 		// An administrator may have set the volume up for the claim beforehand.
 		reserved := rewrite.ClaimOf(live)
-		waiting := found && !r.rules.Copies(claim.Namespace) && (reserved == claim.Key() && live.Text("status.phase") != "Released" ||
-			reserved.Name == "" && live.Text("status.phase") == "Available")
+		waiting := found && !r.rules.Copies(claim.Namespace) &&
+			(reserved == claim.Key() && live.Text("status.phase") != "Released" ||
+				reserved.Name == "" && live.Text("status.phase") == "Available")
 		switch saved, _ := r.snapshotOf(claim); {
 		case saved != nil || r.moved(claim.Key()) || !waiting && !r.plan.chosen.Has(volume):
 			r.plan.anew.Insert(claim.Key())
@@ -105,7 +106,8 @@ func (r *Restorer) whyNotVolume(ctx context.Context, volume kube.Object) (string
 	case found && (r.rules.Prefix != "" || rewrite.ClaimOf(live) != r.rules.Target(key)):
 		return "it exists, and holds another claim's data", nil
 	case r.rules.Copies(key.Namespace):
-		r.Problems.Warnf(volume.String(), "restore", "it has no snapshot, so it leads to the same storage as in the cluster that was backed up")
+		r.Problems.Warnf(volume.String(), "restore",
+			"it has no snapshot, so it leads to the same storage as in the cluster that was backed up")
 	}
 	return "", nil
 }
@@ -160,7 +162,9 @@ func (r *Restorer) prepareClaim(ctx context.Context, it *item) error {
 	return r.refuseFreeVolumes(ctx, it, class, true)
 }
 
-func (r *Restorer) startFromSnapshot(ctx context.Context, it *item, saved v1alpha1.Snapshot, class string, exists bool) error {
+func (r *Restorer) startFromSnapshot(
+	ctx context.Context, it *item, saved v1alpha1.Snapshot, class string, exists bool,
+) error {
 	scaffold := snapshot.For(r.Cluster, r.Manifest.Name, it.target.Namespace, string(r.Restore.UID)+"/"+it.String())
 	rewrite.SetClass(it.fields, class)
 	rewrite.StartFrom(it.fields, scaffold.Name, saved)
@@ -199,7 +203,8 @@ func (r *Restorer) refuseFreeVolumes(ctx context.Context, it *item, class string
 	for _, volume := range r.free {
 		blank := volume.Text("spec.persistentVolumeReclaimPolicy") != "Retain"
 		if mayBind(volume, it.archived, class) && (!blank || !blankWillDo) {
-			return failf("it would be bound to %s, which has other data; give that a claimRef, or use storageClassMapping", volume)
+			return failf("it would be bound to %s, which has other data; give that a claimRef, "+
+				"or use storageClassMapping", volume)
 		}
 	}
 	return r.freeErr
@@ -228,11 +233,13 @@ func (r *Restorer) awaitClaims(ctx context.Context) error {
 				}
 				return false, err
 			}
-			r.Problems.Warnf(name, "bind", "it gets its data once a pod uses it; until then keep the backup and the VolumeSnapshot %s", claim.scaffold.Name)
+			r.Problems.Warnf(name, "bind", "it gets its data once a pod uses it; "+
+				"until then keep the backup and the VolumeSnapshot %s", claim.scaffold.Name)
 			return true, nil
 		})
 		if errors.Is(err, kube.ErrTimeout) {
-			err = failf("it is not bound after %s: %s", r.timeout, cmp.Or(claim.scaffold.Complaint(ctx), "see its events, and check that its CSI driver runs"))
+			err = failf("it is not bound after %s: %s", r.timeout,
+				cmp.Or(claim.scaffold.Complaint(ctx), "see its events, and check that its CSI driver runs"))
 		}
 		return r.blame(name, "bind", err)
 	})

@@ -206,7 +206,8 @@ func fitToProvider(
 		var planned provider.PlanVolumeResponse
 		if err == nil {
 			planned, err = planVolume(provider.Share{
-				Name: name, Parameters: encoded, PerTenant: share.Spec.PerTenant, CapacityBytes: share.Spec.Capacity.Value(),
+				Name: name, Parameters: encoded, PerTenant: share.Spec.PerTenant,
+				CapacityBytes: share.Spec.Capacity.Value(),
 			})
 		}
 		if err != nil && provider.CodeOf(err) != provider.CodeInvalid {
@@ -220,7 +221,8 @@ func fitToProvider(
 	kept := requiredOf(original, func(parameters provider.Config) bool {
 		return slices.ContainsFunc([]bool{false, true}, func(perTenant bool) bool {
 			_, err := planVolume(provider.Share{
-				Name: share.Name, Parameters: parameters, PerTenant: perTenant, CapacityBytes: share.Spec.Capacity.Value(),
+				Name: share.Name, Parameters: parameters, PerTenant: perTenant,
+				CapacityBytes: share.Spec.Capacity.Value(),
 			})
 			return err == nil
 		})

@@ -156,14 +156,17 @@ func (v *volumeRestore) route(ctx context.Context, c *shareClaim) (needsShare bo
 		v.Problems.Warnf(c.String(), "restore", "Share %s now names it %s", c.share, own.Name)
 	}
 	if mapped := v.rules.Backend(saved.Source.Backend); mapped != at.Backend {
-		v.Problems.Warnf(c.String(), "map", "Share %s stays on Backend %s: a restore changes no Share", c.share, at.Backend)
+		v.Problems.Warnf(c.String(), "map", "Share %s stays on Backend %s: a restore changes no Share",
+			c.share, at.Backend)
 	}
 	v.add(c, at, false)
 	return false, nil
 }
 
 // overlap returns the part of the saved data that a live claim leads to, and where that belongs.
-func overlap(saved archive.Volume, live v1alpha1.ShareVolume, mapped string) (archive.Volume, v1alpha1.ShareVolume, bool) {
+func overlap(
+	saved archive.Volume, live v1alpha1.ShareVolume, mapped string,
+) (archive.Volume, v1alpha1.ShareVolume, bool) {
 	source := *saved.Source
 	was := source
 	if live.Backend == mapped {
@@ -221,7 +224,8 @@ func (r *Restorer) warnIfWithdrawn(c *shareClaim) {
 func (v *volumeRestore) provision(ctx context.Context, share string, claims []*shareClaim) error {
 	if v.DryRun != nil {
 		for _, c := range claims {
-			v.note(Copy, c.String(), "into a new volume on Backend "+v.rules.Backend(c.saved.Source.Backend)+", under a new Share")
+			v.note(Copy, c.String(), "into a new volume on Backend "+v.rules.Backend(c.saved.Source.Backend)+
+				", under a new Share")
 		}
 		return nil
 	}
@@ -232,7 +236,8 @@ func (v *volumeRestore) provision(ctx context.Context, share string, claims []*s
 	for _, c := range claims {
 		at, err := v.awaitVolume(ctx, c.target, share)
 		if err == nil && at.Backend == c.saved.Source.Backend && at.Volume == c.saved.Source.Volume {
-			err = failf("the provider of Backend %s gave Share %s no volume of its own, which is a bug in it", at.Backend, share)
+			err = failf("the provider of Backend %s gave Share %s no volume of its own, which is a bug in it",
+				at.Backend, share)
 		}
 		if err == nil {
 			v.add(c, at, true)
@@ -250,7 +255,8 @@ func (v *volumeRestore) add(c *shareClaim, at v1alpha1.ShareVolume, fresh bool) 
 			return
 		}
 	}
-	v.destinations = append(v.destinations, &destination{volume: at, saved: c.saved, claims: []*shareClaim{c}, fresh: fresh})
+	v.destinations = append(v.destinations,
+		&destination{volume: at, saved: c.saved, claims: []*shareClaim{c}, fresh: fresh})
 }
 
 // awaitVolume returns where a Share's claim leads, once it is bound.

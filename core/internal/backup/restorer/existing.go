@@ -121,10 +121,12 @@ func (r *Restorer) keepClaim(claim string) {
 // rebind frees a retained PV for the claim that it was bound to, which is about to come back.
 func (r *Restorer) rebind(ctx context.Context, it *item, live kube.Object) error {
 	claim := rewrite.ClaimOf(it.archived)
-	if live.Text("status.phase") != "Released" || !r.plan.chosen.Has(claim) || rewrite.ClaimOf(live) != r.rules.Target(claim) {
+	if live.Text("status.phase") != "Released" || !r.plan.chosen.Has(claim) ||
+		rewrite.ClaimOf(live) != r.rules.Target(claim) {
 		r.note(Keep, it.String(), "")
 		return nil
 	}
 	return r.update(ctx, it, live, fmt.Appendf(nil,
-		`{"metadata":{"resourceVersion":%q},"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}`, live.Meta("resourceVersion")))
+		`{"metadata":{"resourceVersion":%q},"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}`,
+		live.Meta("resourceVersion")))
 }

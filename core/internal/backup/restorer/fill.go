@@ -44,7 +44,8 @@ func (r *Restorer) locate(ctx context.Context, destinations []*destination) erro
 		if err != nil {
 			return err
 		}
-		d.place.Backend, secrets[d] = cmp.Or(backend.Text("status.id"), d.volume.Backend), backend.Text("spec.secretRef")
+		d.place.Backend, secrets[d] = cmp.Or(backend.Text("status.id"), d.volume.Backend),
+			backend.Text("spec.secretRef")
 	}
 	slices.SortStableFunc(destinations, func(a, b *destination) int {
 		return cmp.Or(cmp.Compare(a.volume.Path, b.volume.Path), cmp.Compare(secrets[b], secrets[a]))
@@ -91,7 +92,8 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 		return false, nil
 	}
 	if earlier := r.site.unfinished(d.volume); earlier != "" && policy == v1alpha1.DataFillEmpty {
-		r.Problems.Warnf(name, "restore", "Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
+		r.Problems.Warnf(name, "restore",
+			"Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
 	} else if policy == v1alpha1.DataFillEmpty && !d.fresh && i < 0 {
 		empty, err := r.isEmpty(ctx, name, d)
 		if own, ok := errors.AsType[objectError](err); ok && provider.CodeOf(own.error) == provider.CodeInvalid {
@@ -156,7 +158,9 @@ type copier struct {
 	progress func(bytes int64)
 }
 
-func (r *Restorer) withCopier(ctx context.Context, object, backend string, attempt func(context.Context, copier) error) error {
+func (r *Restorer) withCopier(
+	ctx context.Context, object, backend string, attempt func(context.Context, copier) error,
+) error {
 	r.mu.Lock()
 	if r.turns[backend] == nil {
 		r.turns[backend] = semaphore.NewWeighted(copiesPerBackend)
@@ -182,7 +186,9 @@ func (r *Restorer) isEmpty(ctx context.Context, object string, d *destination) (
 	}
 	volume := d.volume
 	err = r.withCopier(ctx, object, volume.Backend, func(ctx context.Context, c copier) error {
-		data, err := c.CopyOut(ctx, provider.CopyOutRequest{Backend: c.backend, Volume: volume.Volume, Path: volume.Path})
+		data, err := c.CopyOut(ctx, provider.CopyOutRequest{
+			Backend: c.backend, Volume: volume.Volume, Path: volume.Path,
+		})
 		if err != nil {
 			return err
 		}
@@ -243,6 +249,7 @@ func (r *Restorer) notePaths(absent []string) {
 
 func (r *Restorer) reportPaths() {
 	for _, path := range r.absentPaths {
-		r.Problems.Errorf("Backup "+r.Manifest.Name, "filter", "paths names %q, and no claim that was filled had it", path)
+		r.Problems.Errorf("Backup "+r.Manifest.Name, "filter",
+			"paths names %q, and no claim that was filled had it", path)
 	}
 }

@@ -40,7 +40,9 @@ func (r *Restorer) addInit(it *item) error {
 		it.made = func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.starting = append(r.starting, startingPod{it.target, len(added.Containers), time.Now().Add(added.Timeout)})
+			r.starting = append(r.starting, startingPod{
+				it.target, len(added.Containers), time.Now().Add(added.Timeout),
+			})
 		}
 	}
 	return nil
@@ -55,7 +57,9 @@ func (r *Restorer) controllerOf(o kube.Object) map[string]hook.Member {
 		if _, seen := above[uid]; i < 0 || seen {
 			return above
 		}
-		parent, err := r.contents.Get(kube.Key{Resource: kube.Workloads[i].ID, Namespace: o.Namespace, Name: o.Controller("name")})
+		parent, err := r.contents.Get(kube.Key{
+			Resource: kube.Workloads[i].ID, Namespace: o.Namespace, Name: o.Controller("name"),
+		})
 		if err != nil {
 			return above
 		}
@@ -68,10 +72,12 @@ func (r *Restorer) awaitInit(ctx context.Context) error {
 		err := kube.Poll(ctx, time.Until(pod.deadline), func() (bool, error) {
 			live, found, err := r.Cluster.Find(ctx, kube.Pod, pod.target.Namespace, pod.target.Name)
 			last := live.Text(fmt.Sprintf("spec.initContainers.%d.name", pod.hooks-1))
-			return !found || live.Text(fmt.Sprintf("status.initContainerStatuses.#(name==%q).state.terminated.exitCode", last)) == "0", err
+			return !found || live.Text(fmt.Sprintf("status.initContainerStatuses.#(name==%q).state.terminated.exitCode",
+				last)) == "0", err
 		})
 		if errors.Is(err, kube.ErrTimeout) {
-			r.Problems.Warnf(kube.Pod.Describe(pod.target.Namespace, pod.target.Name), "run the init hook", "it has not succeeded within its timeout")
+			r.Problems.Warnf(kube.Pod.Describe(pod.target.Namespace, pod.target.Name), "run the init hook",
+				"it has not succeeded within its timeout")
 			return nil
 		}
 		return err
@@ -92,7 +98,9 @@ func (r *Restorer) former(key kube.Key) kube.Key {
 
 // Hooks runs the exec hooks in the pods that were restored, or that restored
 // workloads make. after and done are as in a [hook.Round].
-func (r *Restorer) Hooks(ctx context.Context, config *rest.Config, after string, done func(string, *report.Report, bool) error) error {
+func (r *Restorer) Hooks(
+	ctx context.Context, config *rest.Config, after string, done func(string, *report.Report, bool) error,
+) error {
 	start, hooks := time.Now(), r.hooks.WithAlias(r.former)
 	round := hook.Round{Config: config, Hooks: hooks, Moment: hook.PostRestore, After: after, Done: done}
 	round.Await = func(ctx context.Context, pod hook.Pod, command hook.Command) error {
@@ -142,7 +150,8 @@ func (r *Restorer) hookedWorkloads() (namespaces []string, awaited []*item, err 
 	for _, resource := range append([]*kube.Resource{kube.Pod}, kube.Workloads...) {
 		err := r.each(resource.ID, func(o kube.Object) error {
 			found.Insert(r.rules.Namespace(o.Namespace))
-			if o.Int("spec.replicas") > 0 && o.Controller("uid") == "" && len(hooks.Commands(hook.PodOf(o), hook.PostRestore)) > 0 {
+			if o.Int("spec.replicas") > 0 && o.Controller("uid") == "" &&
+				len(hooks.Commands(hook.PodOf(o), hook.PostRestore)) > 0 {
 				awaited = append(awaited, &item{archived: o, target: r.rules.Target(o.Key())})
 			}
 			return nil

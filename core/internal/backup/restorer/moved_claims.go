@@ -26,7 +26,8 @@ func (r *Restorer) keepMoved(live kube.Object) error {
 	if r.created(live) {
 		r.notePaths(nil)
 	} else if r.asksToRefill() {
-		return failf("no Job can mount it to fill it in place, as it is no Share's; delete the claim, or map the namespace")
+		return failf("no Job can mount it to fill it in place, as it is no Share's; delete the claim, " +
+			"or map the namespace")
 	}
 	return nil
 }
@@ -50,7 +51,8 @@ func (r *Restorer) fillNewVolume(ctx context.Context, it *item) error {
 	old, _ := r.volumeOf(it.archived)
 	class, _ := r.plan.classes.forEmpty(r.classOf(it.archived), it.archived, old)
 	if !r.plan.classes[class].provisions() {
-		return failf("the cluster has no StorageClass %q that makes volumes; choose one with storageClassMapping", class)
+		return failf("the cluster has no StorageClass %q that makes volumes; choose one with storageClassMapping",
+			class)
 	}
 	rewrite.SetClass(it.fields, class)
 	it.note = "with the backup's files, in a new volume of the class " + class
@@ -73,7 +75,9 @@ func (r *Restorer) fillNewVolume(ctx context.Context, it *item) error {
 		r.bytes.Add(saved.Bytes())
 		err = r.Mover.Discard(ctx, task)
 	default:
-		task.Volume = &mover.Volume{Backend: r.plan.classes[class].provisioner, Claim: claimForJob(it.archived, old, class)}
+		task.Volume = &mover.Volume{
+			Backend: r.plan.classes[class].provisioner, Claim: claimForJob(it.archived, old, class),
+		}
 		task.Then = func(ctx context.Context, volume *corev1.PersistentVolume) error {
 			filled = volume.Name
 			return r.handOver(ctx, volume, it.target, task.Name())
@@ -114,7 +118,9 @@ func (r *Restorer) handOver(ctx context.Context, volume *corev1.PersistentVolume
 			"annotations": map[string]string{v1alpha1.AnnotationRestoreName: r.Restore.Name},
 		},
 		"spec": map[string]any{
-			"claimRef": map[string]any{"namespace": claim.Namespace, "name": claim.Name, "uid": nil, "resourceVersion": nil},
+			"claimRef": map[string]any{
+				"namespace": claim.Namespace, "name": claim.Name, "uid": nil, "resourceVersion": nil,
+			},
 		},
 	})
 	if err != nil {

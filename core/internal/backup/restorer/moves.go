@@ -30,7 +30,8 @@ func (r *Restorer) asksToRefill() bool {
 // withoutReaders drops the claims through which no Job may write.
 func (r *Restorer) withoutReaders(claims []*shareClaim) []*shareClaim {
 	mayWrite := func(c *shareClaim) bool {
-		return c.saved.Restic == nil || c.access == shareplan.Write || c.fate() == copied || r.plan.recovered.Has(c.share)
+		return c.saved.Restic == nil || c.access == shareplan.Write || c.fate() == copied ||
+			r.plan.recovered.Has(c.share)
 	}
 	writers := slices.DeleteFunc(slices.Clone(claims), func(c *shareClaim) bool { return !mayWrite(c) })
 	for _, c := range claims {
@@ -113,7 +114,9 @@ func (r *Restorer) probe(ctx context.Context, d *destination) (empty bool, err e
 }
 
 func (r *Restorer) orderFor(saved archive.Volume) restic.Restore {
-	return restic.Restore{Snapshot: saved.Restic.ID, Folder: saved.Folder, Paths: r.spec.Paths, NoLock: r.Folder.ReadOnly}
+	return restic.Restore{
+		Snapshot: saved.Restic.ID, Folder: saved.Folder, Paths: r.spec.Paths, NoLock: r.Folder.ReadOnly,
+	}
 }
 
 // restoreFiles has a task restore, and accounts for what came of it.
@@ -144,7 +147,8 @@ func (r *Restorer) restoreFiles(
 		return result.Listed.Has(order.PathInSnapshot(path))
 	}))
 	if len(result.Errors) > 0 {
-		r.Problems.Warnf(claim, copyingBack, "its volume cannot keep %d owners, modes, times, links or devices; of %q: %s",
+		r.Problems.Warnf(claim, copyingBack,
+			"its volume cannot keep %d owners, modes, times, links or devices; of %q: %s",
 			result.ErrorCount, result.Errors[0].Name, result.Errors[0].Message)
 	}
 	return result, nil

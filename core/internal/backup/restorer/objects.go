@@ -215,7 +215,8 @@ func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object
 		live, unknown, refusal = r.Cluster.CreateAs(ctx, manager, resource, it.target.Namespace, body)
 		if !kube.Refused(refusal) {
 			if isNew = true; len(unknown) > 0 {
-				r.Problems.Warnf(it.String(), "restore", "the cluster dropped what its schema lacks: %s", strings.Join(unknown, ", "))
+				r.Problems.Warnf(it.String(), "restore", "the cluster dropped what its schema lacks: %s",
+					strings.Join(unknown, ", "))
 			}
 			return true, refusal
 		}
@@ -261,7 +262,8 @@ func Label(restore string) string {
 func passes(refusal error) bool {
 	if apierrors.IsForbidden(refusal) {
 		// Controllers have yet to give a new namespace its account, or to count its quota.
-		return strings.Contains(refusal.Error(), "error looking up service account") || strings.Contains(refusal.Error(), "status unknown for quota")
+		return strings.Contains(refusal.Error(), "error looking up service account") ||
+			strings.Contains(refusal.Error(), "status unknown for quota")
 	}
 	return apierrors.IsConflict(refusal)
 }
@@ -290,7 +292,8 @@ func (r *Restorer) createBareNamespaces(ctx context.Context) error {
 		if r.plan.chosen.Has(key) {
 			continue
 		}
-		bare := kube.Parse(kube.Namespace, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name))
+		bare := kube.Parse(kube.Namespace,
+			fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name))
 		err := r.try(ctx, task{object: "Namespace " + r.rules.Namespace(name), operation: "restore",
 			run: func(ctx context.Context) error {
 				return r.restore(ctx, &item{archived: bare, target: r.rules.Target(key)})

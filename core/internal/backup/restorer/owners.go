@@ -88,9 +88,11 @@ func (r *Restorer) adopt(ctx context.Context, o orphan) error {
 		name := o.resource.Describe(o.target.Namespace, o.target.Name)
 		switch {
 		case found.uid == "":
-			r.Problems.Warnf(name, "link to its owner", "%s %s is neither restored nor in the cluster", ref.Kind, ref.Name)
+			r.Problems.Warnf(name, "link to its owner", "%s %s is neither restored nor in the cluster",
+				ref.Kind, ref.Name)
 		case !found.ours && found.key.Namespace == "" && r.copied(o):
-			r.Problems.Warnf(name, "link to its owner", "%s %s is the original's, and deleting it would delete the copy", ref.Kind, ref.Name)
+			r.Problems.Warnf(name, "link to its owner",
+				"%s %s is the original's, and deleting it would delete the copy", ref.Kind, ref.Name)
 		default:
 			ref.Name, ref.UID = found.key.Name, found.uid
 			refs = append(refs, ref)
@@ -153,7 +155,9 @@ func (r *Restorer) addOwners(ctx context.Context, o orphan, refs []metav1.OwnerR
 	if len(all) == had {
 		return nil
 	}
-	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {ResourceVersion: live.Meta("resourceVersion"), OwnerReferences: all}})
+	patch, err := json.Marshal(map[string]metav1.ObjectMeta{
+		"metadata": {ResourceVersion: live.Meta("resourceVersion"), OwnerReferences: all},
+	})
 	if err != nil {
 		return err
 	}

@@ -63,9 +63,11 @@ func (r *Restorer) makePlan(ctx context.Context) error {
 	r.plan = plan{
 		chosen: sets.New[kube.Key](), namespaces: sets.New[string](), owners: sets.New[string](),
 		saved: map[kube.Key]archive.Volume{}, classes: classes{}, anew: sets.New[kube.Key](),
-		boundClass: map[kube.Key]string{}, shares: map[string]*shareplan.Terms{}, tenants: map[schema.GroupKind]tenants{},
-		live: sets.New[kube.Key](), recovered: sets.New[string](), recovery: sets.New[kube.Key](),
-		recoveryKinds: sets.New[string](), rendered: sets.New[string](), unapproved: map[string]string{}, snapshotClaims: map[kube.Key]*shareClaim{},
+		boundClass: map[kube.Key]string{}, shares: map[string]*shareplan.Terms{},
+		tenants: map[schema.GroupKind]tenants{},
+		live:    sets.New[kube.Key](), recovered: sets.New[string](), recovery: sets.New[kube.Key](),
+		recoveryKinds: sets.New[string](), rendered: sets.New[string](), unapproved: map[string]string{},
+		snapshotClaims: map[kube.Key]*shareClaim{},
 	}
 	r.rules.Restored = r.plan.chosen.Has
 	for _, volume := range r.Manifest.Volumes {
@@ -224,7 +226,8 @@ func (r *Restorer) shareClaimKeys() []kube.Key {
 func (r *Restorer) nameClaims(stems map[kube.Key]string) {
 	for _, key := range slices.Concat(r.keysOf(kube.Claims), r.shareClaimKeys()) {
 		stem, ordinal, ok := kube.CutOrdinal(key.Name)
-		if renamed := stems[kube.Key{Resource: kube.Claims, Namespace: key.Namespace, Name: stem}]; ok && renamed != "" {
+		if renamed := stems[kube.Key{Resource: kube.Claims, Namespace: key.Namespace, Name: stem}]; ok &&
+			renamed != "" {
 			r.rules.ClaimNames[key] = renamed + "-" + ordinal
 		}
 	}
@@ -273,10 +276,13 @@ func (r *Restorer) dropCollisions(context.Context) error {
 			}
 			r.plan.chosen.Delete(key)
 			if key.Resource != kube.Namespaces && (key.Resource != kube.ServiceAccounts || key.Name != "default") {
-				r.Problems.Errorf(s.resource.Describe(key.Namespace, key.Name), "map", "the one in %s gets the same namespace and name", first.Namespace)
+				r.Problems.Errorf(s.resource.Describe(key.Namespace, key.Name), "map",
+					"the one in %s gets the same namespace and name", first.Namespace)
 			}
 		}
 	}
-	r.plan.shareClaims = slices.DeleteFunc(r.plan.shareClaims, func(c *shareClaim) bool { return !r.plan.chosen.Has(c.key) })
+	r.plan.shareClaims = slices.DeleteFunc(r.plan.shareClaims, func(c *shareClaim) bool {
+		return !r.plan.chosen.Has(c.key)
+	})
 	return nil
 }

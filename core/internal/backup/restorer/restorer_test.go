@@ -96,8 +96,9 @@ func TestOverlap(t *testing.T) {
 	saved := archive.Volume{Source: new(volume("old/v/a")), Folder: "a"}
 	// Each is where the data goes, and which folder of the stored file that is.
 	for live, want := range map[string]string{
-		"old/v/a": "old/v/a from a", "new/v/a": "new/v/a from a", "old/v": "old/v/a from a", "old/v/a/b": "old/v/a/b from a/b",
-		"old/v/ab": "", "old/w/a": "", "other/v/a": "",
+		"old/v/a": "old/v/a from a", "new/v/a": "new/v/a from a", "old/v": "old/v/a from a",
+		"old/v/a/b": "old/v/a/b from a/b",
+		"old/v/ab":  "", "old/w/a": "", "other/v/a": "",
 	} {
 		got := ""
 		if part, at, ok := overlap(saved, volume(live), "new"); ok {

@@ -78,7 +78,8 @@ type shareClaim struct {
 
 func (c *shareClaim) String() string { return kube.Claim.Describe(c.target.Namespace, c.target.Name) }
 
-// shareOf returns the Share whose claim an archived object is, or "". The PV's word counts, since a tenant can edit a claim.
+// shareOf returns the Share whose claim an archived object is, or "". The PV's word counts, since a
+// tenant can edit a claim.
 func (r *Restorer) shareOf(o kube.Object) string {
 	if o.Resource.ID != kube.Claims {
 		return ""
@@ -133,9 +134,10 @@ func (r *Restorer) planShareClaims(ctx context.Context) error {
 			c.until = share.Until(c.target.Namespace, r.tenantsOf(share).find(c.target.Namespace))
 		}
 		if c.fate() == writesOriginal {
-			return job.Invalid([]string{fmt.Sprintf("Share %s makes %s a writer, so the copy would write to the original's "+
-				"data; map to another namespace, or if that is meant, put the claim %s in excludeResources",
-				c.share, c.target.Namespace, c.key.Name)})
+			return job.Invalid(
+				[]string{fmt.Sprintf("Share %s makes %s a writer, so the copy would write to the original's "+
+					"data; map to another namespace, or if that is meant, put the claim %s in excludeResources",
+					c.share, c.target.Namespace, c.key.Name)})
 		}
 	}
 	return err
@@ -166,9 +168,11 @@ func (r *Restorer) successorOf(saved, namespace string) string {
 func (c *shareClaim) whyNoData() string {
 	switch fate := c.fate(); {
 	case c.first != "":
-		return "it only showed the data of claim " + c.first + ", and comes back where that is shared with the namespace"
+		return "it only showed the data of claim " + c.first +
+			", and comes back where that is shared with the namespace"
 	case fate == withdrawn && c.served:
-		return "Share " + c.share + " no longer grants it, and a restore gives no access back; grant it and restore again"
+		return "Share " + c.share +
+			" no longer grants it, and a restore gives no access back; grant it and restore again"
 	case fate == withdrawn:
 		return "Share " + c.share + " was deleted, and a restore gives no access back; create it again, " +
 			"or name it in includeResources"

@@ -209,7 +209,8 @@ func (r *Restorer) warnOfGrants(context.Context) error {
 			continue
 		}
 		share := r.plan.shares[name]
-		r.Problems.Warnf("Share "+name, "recover", "it comes back on its old volume, whose files are kept, and grants %s",
+		r.Problems.Warnf("Share "+name, "recover",
+			"it comes back on its old volume, whose files are kept, and grants %s",
 			describeGrants(share, r.tenantsOf(share)))
 	}
 	return nil

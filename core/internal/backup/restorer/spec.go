@@ -62,7 +62,8 @@ func (r *Restorer) checkNames(context.Context) error {
 	}
 	for _, namespace := range r.filter.Namespaces() {
 		if namespace != "" && !held.Has(namespace) {
-			r.Problems.Errorf("Namespace "+namespace, "filter", "includeNamespaces names it, and the backup does not hold it")
+			r.Problems.Errorf("Namespace "+namespace, "filter",
+				"includeNamespaces names it, and the backup does not hold it")
 		}
 	}
 	const unknown = "neither the backup nor the cluster has such a kind"

@@ -70,7 +70,8 @@ func StartFrom(claim Fields, name string, snapshot v1alpha1.Snapshot) {
 	source := map[string]any{"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": name}
 	claim.Set(source, "spec", "dataSource")
 	claim.each("spec.resources.requests", func(requests Fields) {
-		if asked, err := kube.ParseQuantity(requests.text("storage")); err != nil || asked.Value() < snapshot.RestoreSize {
+		if asked, err := kube.ParseQuantity(requests.text("storage")); err != nil ||
+			asked.Value() < snapshot.RestoreSize {
 			requests["storage"] = resource.NewQuantity(snapshot.RestoreSize, resource.BinarySI).String()
 		}
 	})

@@ -92,7 +92,10 @@ func (r Rules) binding(f Fields, o kube.Object) {
 		if subject.text("kind") != "ServiceAccount" {
 			return
 		}
-		account := kube.Key{Resource: kube.ServiceAccounts, Namespace: cmp.Or(subject.text("namespace"), o.Namespace), Name: subject.text("name")}
+		account := kube.Key{
+			Resource: kube.ServiceAccounts, Namespace: cmp.Or(subject.text("namespace"), o.Namespace),
+			Name: subject.text("name"),
+		}
 		subject["name"] = r.Target(account).Name
 	})
 }
@@ -109,7 +112,10 @@ func (r Rules) volume(f Fields, o kube.Object) {
 
 // ClaimOf returns the claim that a PV is bound to.
 func ClaimOf(volume kube.Object) kube.Key {
-	return kube.Key{Resource: kube.Claims, Namespace: volume.Text("spec.claimRef.namespace"), Name: volume.Text("spec.claimRef.name")}
+	return kube.Key{
+		Resource: kube.Claims, Namespace: volume.Text("spec.claimRef.namespace"),
+		Name: volume.Text("spec.claimRef.name"),
+	}
 }
 
 func (r Rules) statefulSet(f Fields, o kube.Object) {
@@ -148,7 +154,10 @@ func (r Rules) snapshot(f Fields, o kube.Object) {
 }
 
 func (r Rules) snapshotContent(f Fields, o kube.Object) {
-	old := kube.Key{Resource: kube.Snapshots, Namespace: o.Text("spec.volumeSnapshotRef.namespace"), Name: o.Text("spec.volumeSnapshotRef.name")}
+	old := kube.Key{
+		Resource: kube.Snapshots, Namespace: o.Text("spec.volumeSnapshotRef.namespace"),
+		Name: o.Text("spec.volumeSnapshotRef.name"),
+	}
 	target := r.Target(old)
 	f.Set(r.contentName(o.Name, old.Namespace), "metadata", "name")
 	f.Set(map[string]any{"namespace": target.Namespace, "name": target.Name}, "spec", "volumeSnapshotRef")

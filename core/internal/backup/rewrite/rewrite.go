@@ -58,7 +58,8 @@ func (r Rules) Target(key kube.Key) kube.Key {
 		target.Name = r.Classes[key.Name]
 	case key.Resource == kube.Backends:
 		target.Name = r.Backend(key.Name)
-	case r.Prefix == "" || !r.Restored(key) || slices.Contains(fixedNames, key.Resource) || Own(&kube.Resource{ID: key.Resource}):
+	case r.Prefix == "" || !r.Restored(key) || slices.Contains(fixedNames, key.Resource) ||
+		Own(&kube.Resource{ID: key.Resource}):
 	case key.Resource == kube.ServiceAccounts && key.Name == "default":
 	default:
 		target.Name = cmp.Or(r.ClaimNames[key], r.Prefix+key.Name)
@@ -117,7 +118,8 @@ func strip(f Fields, o kube.Object) {
 		f.DropLabels(v1alpha1.LabelManagedBy, v1alpha1.LabelOwner, v1alpha1.LabelHash, v1alpha1.LabelTie)
 		f.drop("metadata.annotations", v1alpha1.AnnotationOwner, v1alpha1.AnnotationKeepClaims)
 		// An approval was for another cluster's state.
-		f.drop("metadata.annotations", v1alpha1.AnnotationHeld, v1alpha1.AnnotationApproved, v1alpha1.AnnotationAdmitted)
+		f.drop("metadata.annotations", v1alpha1.AnnotationHeld, v1alpha1.AnnotationApproved,
+			v1alpha1.AnnotationAdmitted)
 	}
 	for _, field := range []string{"annotations", "labels"} {
 		f.each("metadata", func(metadata Fields) {
@@ -137,7 +139,9 @@ func PrependInit(pod Fields, containers []json.RawMessage) error {
 		if err := utiljson.Unmarshal(raw, &container); err != nil {
 			return err
 		}
-		pod.remove("spec", "initContainers", func(own Fields) bool { return own.text("name") == Fields(container).text("name") })
+		pod.remove("spec", "initContainers", func(own Fields) bool {
+			return own.text("name") == Fields(container).text("name")
+		})
 		added = append(added, container)
 	}
 	if len(added) > 0 {

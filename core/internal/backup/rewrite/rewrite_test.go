@@ -20,7 +20,10 @@ func assertFields(t *testing.T, want string, got Fields) {
 }
 
 func TestApply(t *testing.T) {
-	copying := Rules{Namespaces: map[string]string{"a": "z"}, Prefix: "p-", Restored: func(key kube.Key) bool { return key.Name != "outside" }}
+	copying := Rules{
+		Namespaces: map[string]string{"a": "z"}, Prefix: "p-",
+		Restored: func(key kube.Key) bool { return key.Name != "outside" },
+	}
 	const service = `{apiVersion: v1, kind: Service, metadata: {name: s, namespace: a, managedFields: [{fieldsV1: {"f:spec": {"f:ports": {'k:{"port":2,"protocol":"TCP"}': {"f:nodePort": {}}}}}}]},
   spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], healthCheckNodePort: 30009, ports: [{port: 1, protocol: TCP, nodePort: 30001}, {port: 2, protocol: TCP, nodePort: 30002}]}}`
 	const lookalikes = `{apiVersion: v1, kind: Pod, metadata: {name: w}, spec: {serviceAccountName: agent, volumes: [
@@ -112,7 +115,8 @@ func TestClaimFromASnapshotIsLargeEnough(t *testing.T) {
 }
 
 func TestOrder(t *testing.T) {
-	want := []string{kube.CRDs, kube.Namespaces, kube.Volumes, kube.Claims, kube.ServiceAccounts, kube.Secrets, kube.Pods, kube.Services,
+	want := []string{kube.CRDs, kube.Namespaces, kube.Volumes, kube.Claims, kube.ServiceAccounts, kube.Secrets,
+		kube.Pods, kube.Services,
 		kube.Deployments, "tills.example.test", "validatingwebhookconfigurations.admissionregistration.k8s.io"}
 	got := slices.Sorted(slices.Values(want))
 	slices.SortFunc(got, func(a, b string) int { return Compare(&kube.Resource{ID: a}, &kube.Resource{ID: b}) })

@@ -28,7 +28,8 @@ func (r Rules) service(f Fields, o kube.Object) {
 	}
 	f.each("spec.ports.#", func(port Fields) {
 		key := gjson.Escape(fmt.Sprintf(`k:{"port":%v,"protocol":%q}`, port["port"], port.text("protocol")))
-		asked := slices.ContainsFunc(applied.Get("ports.#.nodePort").Array(), func(n gjson.Result) bool { return port["nodePort"] == n.Int() })
+		asked := slices.ContainsFunc(applied.Get("ports.#.nodePort").Array(),
+			func(n gjson.Result) bool { return port["nodePort"] == n.Int() })
 		if !asked && !owned("f:ports."+key+".f:nodePort") {
 			delete(port, "nodePort")
 		}

@@ -14,7 +14,8 @@ var shortNames = map[string]string{
 	"pvc": kube.Claims, "rs": kube.ReplicaSets, "sa": kube.ServiceAccounts, "sc": kube.StorageClasses,
 	"sts": kube.StatefulSets, "svc": kube.Services,
 
-	"ep": "endpoints", "ev": "events", "hpa": "horizontalpodautoscalers.autoscaling", "ing": "ingresses.networking.k8s.io",
+	"ep": "endpoints", "ev": "events", "hpa": "horizontalpodautoscalers.autoscaling",
+	"ing":    "ingresses.networking.k8s.io",
 	"limits": "limitranges", "netpol": "networkpolicies.networking.k8s.io", "no": "nodes",
 	"pdb": "poddisruptionbudgets.policy", "quota": "resourcequotas", "rc": "replicationcontrollers",
 }

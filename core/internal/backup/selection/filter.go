@@ -48,7 +48,8 @@ func Compile(spec v1alpha1.Filters, cluster *bool, selectors ...*v1alpha1.Select
 	}
 	for _, namespace := range spec.IncludeNamespaces {
 		if slices.Contains(spec.ExcludeNamespaces, namespace) {
-			faults = append(faults, fmt.Sprintf("namespace %q is in both includeNamespaces and excludeNamespaces", namespace))
+			faults = append(faults,
+				fmt.Sprintf("namespace %q is in both includeNamespaces and excludeNamespaces", namespace))
 		}
 	}
 	f.include, faults = compilePatterns("includeResources", spec.IncludeResources, faults)
@@ -140,7 +141,8 @@ func (f *Filter) Excludes(r *kube.Resource, name string) bool { return matchAny(
 
 // MatchesLabels reports whether the selectors let labels through.
 func (f *Filter) MatchesLabels(set labels.Set) bool {
-	return len(f.selectors) == 0 || slices.ContainsFunc(f.selectors, func(s labels.Selector) bool { return s.Matches(set) })
+	return len(f.selectors) == 0 ||
+		slices.ContainsFunc(f.selectors, func(s labels.Selector) bool { return s.Matches(set) })
 }
 
 // Selects reports whether the filters themselves take an object.

@@ -76,26 +76,32 @@ func TestWalk(t *testing.T) {
 		"includeNamespaces: [a]":    dbAndCluster + " disk-db-old external",
 		"excludeNamespaces: [a]":    "b init-b till tills.example.test",
 		"includeNamespaces: [b, b]": "b init-b till tills.example.test",
-		"{includeNamespaces: [b], includeClusterResource: false}":                                                         "b init-b till",
-		"{includeNamespaces: [b], includeResources: [{kind: storageclasses}]}":                                            "fast unused",
-		"includeResources: [{kind: statefulsets.apps, name: db}]":                                                         dbAndCluster,
-		"includeResources: [{kind: StatefulSet.other.test}]":                                                              "",
-		"includeResources: [{kind: ConfigMap, name: init}]":                                                               "a init",
-		"includeResources: [{kind: ConfigMap, name: nit, isRegex: true}]":                                                 "a init b init-b",
-		"includeResources: [{kind: ConfigMap, name: in.t}]":                                                               "",
-		"label: {matchExpressions: [{key: tier, operator: In, values: [back]}]}":                                          "b init-b",
-		"orLabelSelectors: [{matchLabels: {tier: back}}, {matchLabels: {tier: data}}]":                                    dbAndCluster + " b init-b",
-		"{label: {matchLabels: {tier: data}}, includeClusterResource: false, excludeResources: [{kind: ServiceAccount}]}": "a db init disk-db-10 front",
+		"{includeNamespaces: [b], includeClusterResource: false}": "b init-b till",
+		"{includeNamespaces: [b], includeResources: [{kind: " +
+			"storageclasses}]}": "fast unused",
+		"includeResources: [{kind: statefulsets.apps, name: db}]": dbAndCluster,
+		"includeResources: [{kind: StatefulSet.other.test}]":      "",
+		"includeResources: [{kind: ConfigMap, name: init}]":       "a init",
+		"includeResources: [{kind: ConfigMap, name: nit, " +
+			"isRegex: true}]": "a init b init-b",
+		"includeResources: [{kind: ConfigMap, name: in.t}]": "",
+		"label: {matchExpressions: [{key: tier, operator: In, " +
+			"values: [back]}]}": "b init-b",
+		"orLabelSelectors: [{matchLabels: {tier: back}}, {matchLabels: " +
+			"{tier: data}}]": dbAndCluster + " b init-b",
+		"{label: {matchLabels: {tier: data}}, includeClusterResource: false, excludeResources: [{kind: " +
+			"ServiceAccount}]}": "a db init disk-db-10 front",
 	} {
 		var parsed v1alpha1.BackupSpec
 		require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &parsed))
 		filter, faults := ForBackup(parsed)
 		require.Empty(t, faults)
 		var taken []string
-		require.NoError(t, Walk{Filter: filter, Source: source, Resources: source.Resources(), Take: func(o kube.Object) error {
-			taken = append(taken, o.Name)
-			return nil
-		}}.Run(t.Context()))
+		require.NoError(t,
+			Walk{Filter: filter, Source: source, Resources: source.Resources(), Take: func(o kube.Object) error {
+				taken = append(taken, o.Name)
+				return nil
+			}}.Run(t.Context()))
 		assert.ElementsMatch(t, strings.Fields(want), taken, spec)
 	}
 }

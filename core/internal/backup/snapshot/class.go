@@ -40,7 +40,8 @@ func (c Classes) Choose(driver string, claim kube.Object, backupAnnotations map[
 	own := slices.DeleteFunc(slices.Clone(c), func(class kube.Object) bool { return class.Text("driver") != driver })
 	if asked := cmp.Or(claim.Annotation(classKey), backupAnnotations[classKey+"_"+driver]); asked != "" {
 		if !slices.ContainsFunc(own, func(class kube.Object) bool { return class.Name == asked }) {
-			return "", fmt.Errorf("the annotation %s asks for the VolumeSnapshotClass %q, and the driver %s has none of that name", classKey, asked, driver)
+			return "", fmt.Errorf("the annotation %s asks for the VolumeSnapshotClass %q, "+
+				"and the driver %s has none of that name", classKey, asked, driver)
 		}
 		return asked, nil
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 func TestChoose(t *testing.T) {
-	classes := Classes(kubetest.Objects(t, `{driver: other, metadata: {name: foreign, creationTimestamp: "2019-01-01T00:00:00Z"}}
+	classes := Classes(kubetest.Objects(t,
+		`{driver: other, metadata: {name: foreign, creationTimestamp: "2019-01-01T00:00:00Z"}}
 ---
 {driver: d, metadata: {name: newer, creationTimestamp: "2021-01-01T00:00:00Z"}}
 ---
@@ -19,7 +20,8 @@ func TestChoose(t *testing.T) {
 {driver: d, metadata: {name: default, creationTimestamp: "2022-01-01T00:00:00Z", annotations: {snapshot.storage.kubernetes.io/is-default-class: "true"}}}
 ---
 {driver: d, metadata: {name: labelled, creationTimestamp: "2023-01-01T00:00:00Z", labels: {velero.io/csi-volumesnapshot-class: "true"}}}`))
-	plain, asking := kubetest.Object(t, "{}"), kubetest.Object(t, "metadata: {annotations: {velero.io/csi-volumesnapshot-class: newer}}")
+	plain, asking := kubetest.Object(t, "{}"),
+		kubetest.Object(t, "metadata: {annotations: {velero.io/csi-volumesnapshot-class: newer}}")
 	for i, want := range []string{"", "", "newer", "oldest", "default", "labelled"} {
 		got, err := classes[:i].Choose("d", plain, nil)
 		require.NoError(t, err)

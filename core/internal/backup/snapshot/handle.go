@@ -27,7 +27,9 @@ func (s Scaffold) Import(ctx context.Context, snapshot v1alpha1.Snapshot) error 
 	if err := s.createContent(ctx, snapshot, retain); err != nil {
 		return err
 	}
-	return s.create(ctx, snapshotResource, metav1.ObjectMeta{}, map[string]any{"source": map[string]string{"volumeSnapshotContentName": s.Name}})
+	return s.create(ctx, snapshotResource, metav1.ObjectMeta{}, map[string]any{
+		"source": map[string]string{"volumeSnapshotContentName": s.Name},
+	})
 }
 
 // Complaint returns the VolumeSnapshot's latest error, if it can be had.

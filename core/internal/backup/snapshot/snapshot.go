@@ -49,7 +49,9 @@ type Scaffold struct {
 // For returns the scaffold of a job. The same purpose gives the same name, so a
 // job that is repeated after a crash finds what it made.
 func For(cluster *kube.Cluster, backup, namespace, purpose string) Scaffold {
-	return Scaffold{Namespace: namespace, Name: "orlop-" + apply.Hash([]byte(purpose)), cluster: cluster, backup: backup}
+	return Scaffold{
+		Namespace: namespace, Name: "orlop-" + apply.Hash([]byte(purpose)), cluster: cluster, backup: backup,
+	}
 }
 
 func (s Scaffold) labels() map[string]string {
@@ -58,7 +60,9 @@ func (s Scaffold) labels() map[string]string {
 
 func (s Scaffold) create(ctx context.Context, r *kube.Resource, metadata metav1.ObjectMeta, spec map[string]any) error {
 	metadata.Name, metadata.Labels = s.Name, labels.Merge(metadata.Labels, s.labels())
-	body, err := json.Marshal(map[string]any{"apiVersion": r.APIVersion(), "kind": r.Kind, "metadata": metadata, "spec": spec})
+	body, err := json.Marshal(map[string]any{
+		"apiVersion": r.APIVersion(), "kind": r.Kind, "metadata": metadata, "spec": spec,
+	})
 	if err != nil {
 		return err
 	}
@@ -102,11 +106,14 @@ func (s Scaffold) Follow(ctx context.Context) (Progress, error) {
 	progress.Snapshot = &v1alpha1.Snapshot{
 		Driver: content.Text("spec.driver"), Handle: content.Text("status.snapshotHandle"),
 		RestoreSize: content.Int("status.restoreSize"), VolumeMode: content.Text("spec.sourceVolumeMode"),
-		ClassName: content.Text("spec.volumeSnapshotClassName"), ReadyToUse: content.Text("status.readyToUse") == "true",
-		Node: content.Labels()[labelNode],
+		ClassName:  content.Text("spec.volumeSnapshotClassName"),
+		ReadyToUse: content.Text("status.readyToUse") == "true",
+		Node:       content.Labels()[labelNode],
 	}
 	if name := content.Annotation(secretName); name != "" {
-		progress.Snapshot.DeletionSecret = &v1alpha1.SecretReference{Namespace: content.Annotation(secretNamespace), Name: name}
+		progress.Snapshot.DeletionSecret = &v1alpha1.SecretReference{
+			Namespace: content.Annotation(secretNamespace), Name: name,
+		}
 	}
 	return progress, s.setPolicy(ctx, *content, retain)
 }
@@ -122,7 +129,8 @@ func (s Scaffold) find(ctx context.Context) (asked, content *kube.Object, err er
 	}
 	bound, found, err := s.cluster.Find(ctx, contentResource, "", name)
 	// Whoever can write in the namespace could point a VolumeSnapshot at another's content.
-	if !found || bound.Text("spec.volumeSnapshotRef.uid") != snapshot.Meta("uid") || bound.Text("spec.source.volumeHandle") == "" {
+	if !found || bound.Text("spec.volumeSnapshotRef.uid") != snapshot.Meta("uid") ||
+		bound.Text("spec.source.volumeHandle") == "" {
 		return &snapshot, nil, err
 	}
 	return &snapshot, &bound, nil

@@ -55,7 +55,8 @@ func Find(ctx context.Context, cluster *kube.Cluster, restore string) (*Plan, er
 		return nil, err
 	}
 	p := &Plan{cluster: cluster, restore: restore}
-	kinds := slices.DeleteFunc(slices.Clone(discovery.Resources), func(kind *kube.Resource) bool { return kind.ListOnly })
+	kinds := slices.DeleteFunc(slices.Clone(discovery.Resources),
+		func(kind *kube.Resource) bool { return kind.ListOnly })
 	slices.SortFunc(kinds, func(a, b *kube.Resource) int { return rewrite.Compare(b, a) })
 	slices.SortStableFunc(kinds, func(a, b *kube.Resource) int { return stage(a) - stage(b) })
 	for _, kind := range kinds {
@@ -121,7 +122,9 @@ func (p *Plan) judge(ctx context.Context, o kube.Object, discovery kube.Discover
 			step.Keep, step.Note = true, "something in it is kept"
 		}
 	case kube.CRDs:
-		if i := slices.IndexFunc(discovery.Resources, func(kind *kube.Resource) bool { return kind.ID == o.Name }); i >= 0 {
+		if i := slices.IndexFunc(discovery.Resources, func(kind *kube.Resource) bool {
+			return kind.ID == o.Name
+		}); i >= 0 {
 			err = keepFor(discovery.Resources[i], "", func(kube.Object) bool { return true })
 		}
 	}

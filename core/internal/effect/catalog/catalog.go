@@ -157,7 +157,8 @@ func (c *Catalog) Get(name string) (*Entry, error) {
 		if loaded == "" {
 			loaded = "none"
 		}
-		return nil, status.Waitingf(v1alpha1.ReasonUnknownProvider, "provider %q is not loaded; loaded: %s", name, loaded)
+		return nil, status.Waitingf(v1alpha1.ReasonUnknownProvider,
+			"provider %q is not loaded; loaded: %s", name, loaded)
 	}
 	if found.err != nil {
 		return nil, fmt.Errorf("provider %s: %w", name, found.err)

@@ -84,7 +84,9 @@ func configure(
 	entry.Grants = slices.Concat(entry.Grants, configured.Grants)
 	entry.Reports = configured.Reports
 	entry.OperatorNamespace = cmp.Or(configured.OperatorNamespace, environment.Namespace)
-	entry.Namespaces = slices.Concat([]string{environment.Namespace, entry.OperatorNamespace}, environment.WatchNamespaces, configured.WatchNamespaces)
+	entry.Namespaces = slices.Concat([]string{
+		environment.Namespace, entry.OperatorNamespace,
+	}, environment.WatchNamespaces, configured.WatchNamespaces)
 	slices.Sort(entry.Namespaces)
 	entry.Namespaces = slices.Compact(entry.Namespaces)
 	if err := entry.setDefaultSources(configured.DefaultSources); err != nil {

@@ -56,7 +56,9 @@ func (i Instance) Mark(desired Desired) (*unstructured.Unstructured, error) {
 	}
 	marked.SetLabels(labels.Merge(marked.GetLabels(), marks))
 	if !annotationsRaiseGeneration(marked) {
-		marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: desired.Owner.String()}))
+		marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{
+			v1alpha1.AnnotationOwner: desired.Owner.String(),
+		}))
 	}
 
 	encoded, err := json.Marshal(marked.Object)
@@ -96,7 +98,8 @@ func (i Instance) action(desired Desired, marked *unstructured.Unstructured, liv
 	if err != nil {
 		return None, fmt.Errorf("read %s: %w", Describe(marked), err)
 	}
-	if drifted(marked.Object, content, live.GetManagedFields(), i.FieldManager()) || exactListsPatch(desired, content, live) != nil {
+	if drifted(marked.Object, content, live.GetManagedFields(), i.FieldManager()) ||
+		exactListsPatch(desired, content, live) != nil {
 		return Repair, nil
 	}
 	return None, nil
@@ -119,7 +122,8 @@ func (i Instance) CheckAdoption(desired Desired, live client.Object) error {
 		return conflict("belongs to %s; choose another name, or delete or release that owner", owner)
 	}
 	if holder := metav1.GetControllerOfNoCopy(live); holder != nil && !names(desired.Object, holder) {
-		return conflict("is controlled by %s %s; choose another name, or remove that owner reference", holder.Kind, holder.Name)
+		return conflict("is controlled by %s %s; choose another name, or remove that owner reference",
+			holder.Kind, holder.Name)
 	}
 	if owner := live.GetLabels()[v1alpha1.LabelOwner]; owner != "" && owner != desired.Owner.Hash() {
 		return conflict("belongs to another of Orlop's owners; choose another name, or delete or release that owner")

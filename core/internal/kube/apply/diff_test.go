@@ -22,7 +22,8 @@ var owner = apply.Owner{Kind: schema.GroupKind{Group: "example.test", Kind: "Sou
 func object(t *testing.T, metadata, spec string) *unstructured.Unstructured {
 	t.Helper()
 	decoded := &unstructured.Unstructured{}
-	require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: example.test/v1, kind: Thing, metadata: {name: thing, "+metadata+"}, spec: "+spec+"}"), decoded))
+	require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: example.test/v1, kind: Thing, metadata: {name: thing, "+
+		metadata+"}, spec: "+spec+"}"), decoded))
 	return decoded
 }
 
@@ -45,29 +46,49 @@ func TestDrift(t *testing.T) {
 		want, live, ours, theirs string
 		drifted                  bool
 	}{
-		"a value that the server respelt":       {`{cpu: "0.5"}`, `{cpu: 500m}`, `{"f:cpu": {}}`, ``, false},
-		"a value that a webhook changed":        {`{image: a}`, `{image: mirror/a}`, `{"f:image": {}}`, ``, false},
-		"a zero that is not stored":             {`{a: 1, ro: false, extra: {}}`, `{a: 1}`, `{"f:a": {}}`, ``, false},
-		"an equal value of another's":           {`{a: 1, size: 1024Mi}`, `{a: 1, size: 1Gi}`, `{"f:a": {}}`, `"f:spec": {"f:size": {}}`, false},
-		"a value that looks like a huge number": {`{a: 1, b: "2"}`, `{a: 1, b: "1e-999999999"}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, true},
-		"a field that another added":            {`{a: 1}`, `{a: 1, b: 2}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, false},
-		"a changed value":                       {`{a: 1, b: 1}`, `{a: 1, b: 2}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, true},
-		"a removed value":                       {`{a: 1, b: 1}`, `{a: 1}`, `{"f:a": {}}`, ``, true},
-		"a false that became true":              {`{a: 1, ro: false}`, `{a: 1, ro: true}`, `{"f:a": {}}`, `"f:spec": {"f:ro": {}}`, true},
-		"a map's only key changed":              {`{m: {a: 1}}`, `{m: {a: 2}}`, `{"f:m": {}}`, `"f:spec": {"f:m": {"f:a": {}}}`, true},
-		"a map's only key removed":              {`{m: {a: 1}}`, `{m: {}}`, `{"f:m": {}}`, ``, true},
-		"an atomic map gained a key":            {`{a: 1, m: {a: 1}}`, `{a: 1, m: {a: 1, b: 1}}`, `{"f:a": {}}`, `"f:spec": {"f:m": {}}`, true},
-		"an atomic list with defaults":          {`{l: [{a: 1}]}`, `{l: [{a: 1, b: 2}]}`, `{"f:l": {}}`, ``, false},
-		"an atomic list gained an item":         {`{a: 1, l: [x]}`, `{a: 1, l: [x, z]}`, `{"f:a": {}}`, `"f:spec": {"f:l": {}}`, true},
+		"a value that the server respelt": {`{cpu: "0.5"}`, `{cpu: 500m}`, `{"f:cpu": {}}`, ``, false},
+		"a value that a webhook changed":  {`{image: a}`, `{image: mirror/a}`, `{"f:image": {}}`, ``, false},
+		"a zero that is not stored":       {`{a: 1, ro: false, extra: {}}`, `{a: 1}`, `{"f:a": {}}`, ``, false},
+		"an equal value of another's": {
+			`{a: 1, size: 1024Mi}`, `{a: 1, size: 1Gi}`, `{"f:a": {}}`, `"f:spec": {"f:size": {}}`, false,
+		},
+		"a value that looks like a huge number": {
+			`{a: 1, b: "2"}`, `{a: 1, b: "1e-999999999"}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, true,
+		},
+		"a field that another added": {
+			`{a: 1}`, `{a: 1, b: 2}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, false,
+		},
+		"a changed value": {
+			`{a: 1, b: 1}`, `{a: 1, b: 2}`, `{"f:a": {}}`, `"f:spec": {"f:b": {}}`, true,
+		},
+		"a removed value": {`{a: 1, b: 1}`, `{a: 1}`, `{"f:a": {}}`, ``, true},
+		"a false that became true": {
+			`{a: 1, ro: false}`, `{a: 1, ro: true}`, `{"f:a": {}}`, `"f:spec": {"f:ro": {}}`, true,
+		},
+		"a map's only key changed": {
+			`{m: {a: 1}}`, `{m: {a: 2}}`, `{"f:m": {}}`, `"f:spec": {"f:m": {"f:a": {}}}`, true,
+		},
+		"a map's only key removed": {`{m: {a: 1}}`, `{m: {}}`, `{"f:m": {}}`, ``, true},
+		"an atomic map gained a key": {
+			`{a: 1, m: {a: 1}}`, `{a: 1, m: {a: 1, b: 1}}`, `{"f:a": {}}`, `"f:spec": {"f:m": {}}`, true,
+		},
+		"an atomic list with defaults": {`{l: [{a: 1}]}`, `{l: [{a: 1, b: 2}]}`, `{"f:l": {}}`, ``, false},
+		"an atomic list gained an item": {
+			`{a: 1, l: [x]}`, `{a: 1, l: [x, z]}`, `{"f:a": {}}`, `"f:spec": {"f:l": {}}`, true,
+		},
 		"a keyed list gained an item": {
 			`{l: [{port: 80}]}`, `{l: [{port: 81, protocol: TCP}, {port: 80, protocol: TCP}]}`,
-			`{"f:l": {` + port + `: {"f:port": {}}}}`, `"f:spec": {"f:l": {'k:{"port":81,"protocol":"TCP"}': {}}}`, false,
+			`{"f:l": {` + port + `: {"f:port": {}}}}`,
+			`"f:spec": {"f:l": {'k:{"port":81,"protocol":"TCP"}': {}}}`, false,
 		},
 		"a keyed item changed": {
 			`{l: [{port: 80, to: 1}]}`, `{l: [{port: 80, protocol: TCP, to: 2}]}`,
 			`{"f:l": {` + port + `: {"f:port": {}}}}`, `"f:spec": {"f:l": {` + port + `: {"f:to": {}}}}`, true,
 		},
-		"a keyed item removed": {`{l: [{port: 80}, {port: 81}]}`, `{l: [{port: 80, protocol: TCP}]}`, `{"f:l": {` + port + `: {"f:port": {}}}}`, ``, true},
+		"a keyed item removed": {
+			`{l: [{port: 80}, {port: 81}]}`, `{l: [{port: 80, protocol: TCP}]}`,
+			`{"f:l": {` + port + `: {"f:port": {}}}}`, ``, true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			desired := apply.Desired{Object: object(t, "", c.want), Owner: owner}
@@ -90,7 +111,9 @@ func TestWhoWroteWhat(t *testing.T) {
 }
 
 func TestAChangedWishIsAnUpdateUnlessPaused(t *testing.T) {
-	live := stored(t, apply.Desired{Object: object(t, "", "{a: 1, b: 1}"), Owner: owner}, "{a: 1, b: 1}", `{"f:a": {}, "f:b": {}}`, "")
+	live := stored(t, apply.Desired{
+		Object: object(t, "", "{a: 1, b: 1}"), Owner: owner,
+	}, "{a: 1, b: 1}", `{"f:a": {}, "f:b": {}}`, "")
 	fewer := apply.Desired{Object: object(t, "", "{a: 1}"), Owner: owner}
 	action, _, err := instance.Diff(fewer, live)
 	require.NoError(t, err)
@@ -107,14 +130,18 @@ func TestAdoption(t *testing.T) {
 		recognised bool
 		refusal    string
 	}{
-		"recognised":         {"", true, ""},
-		"not recognised":     {"", false, "is not Orlop's"},
-		"controlled":         {"ownerReferences: [{kind: Release, name: helm, uid: u, controller: true}]", true, "Release helm"},
+		"recognised":     {"", true, ""},
+		"not recognised": {"", false, "is not Orlop's"},
+		"controlled": {
+			"ownerReferences: [{kind: Release, name: helm, uid: u, controller: true}]", true, "Release helm",
+		},
 		"another owner's":    {"annotations: {orlop.dev/owned-by: Share.orlop.dev/two}", true, "Share.orlop.dev/two"},
 		"another instance's": {"labels: {orlop.dev/managed-by: blue}", true, `instance "blue"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			action, _, err := instance.Diff(apply.Desired{Object: object(t, "", "{}"), Owner: owner, Adopt: c.recognised}, object(t, c.metadata, "{}"))
+			action, _, err := instance.Diff(apply.Desired{
+				Object: object(t, "", "{}"), Owner: owner, Adopt: c.recognised,
+			}, object(t, c.metadata, "{}"))
 			assert.Equal(t, apply.Adopt, action)
 			if c.refusal == "" {
 				require.NoError(t, err)

@@ -92,13 +92,16 @@ func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) 
 func asBuiltIn(object *unstructured.Unstructured) client.Object {
 	blank, _ := clientgoscheme.Scheme.New(object.GroupVersionKind())
 	typed, known := blank.(client.Object)
-	if !known || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
+	if !known ||
+		runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
 		return object
 	}
 	return typed
 }
 
-func (e *Engine) update(ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object) error {
+func (e *Engine) update(
+	ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object,
+) error {
 	if err := e.takeFields(ctx, desired, live); err != nil {
 		return err
 	}
@@ -130,7 +133,8 @@ func (e *Engine) Delete(ctx context.Context, owner Owner, live client.Object) er
 	case live.GetDeletionTimestamp() != nil:
 		return nil
 	case !e.Owns(owner, live):
-		return status.Failedf(v1alpha1.ReasonConflict, "%s does not belong to %s, so it is not deleted", Describe(live), owner)
+		return status.Failedf(v1alpha1.ReasonConflict, "%s does not belong to %s, so it is not deleted",
+			Describe(live), owner)
 	case Paused(live):
 		return status.Paused(Describe(live))
 	}

@@ -41,7 +41,8 @@ func (f *fights) allow(object client.Object) error {
 	}
 	return &status.Problem{
 		Reason: v1alpha1.ReasonContested,
-		Message: fmt.Sprintf("another controller keeps changing %s, so it is repaired only every %s; stop that controller, or annotate the object %s",
+		Message: fmt.Sprintf("another controller keeps changing %s, so it is repaired only every %s; "+
+			"stop that controller, or annotate the object %s",
 			Describe(object), repairInterval, v1alpha1.AnnotationPaused),
 		RetryAfter: repairInterval,
 	}

@@ -63,7 +63,9 @@ func (e *Engine) takeFields(ctx context.Context, desired Desired, live client.Ob
 // handOver returns live's managedFields, with the fields that we own from a create
 // and those of a predecessor, moved to our apply manager.
 func (i Instance) handOver(desired Desired, live client.Object) ([]metav1.ManagedFieldsEntry, error) {
-	upgraded := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ManagedFields: clone(live).GetManagedFields()}}
+	upgraded := &metav1.PartialObjectMetadata{
+		ObjectMeta: metav1.ObjectMeta{ManagedFields: clone(live).GetManagedFields()},
+	}
 	managers := sets.New(desired.FormerManagers...).Insert(i.FieldManager())
 	if live.GetLabels()[v1alpha1.LabelRolloutHeld] != "" {
 		managers.Insert(i.PatchManager()) // The marks of a hold go with it.
@@ -129,7 +131,9 @@ func (e *Engine) carryMetadata(ctx context.Context, old client.Object, made *uns
 	theirs := ownersOf(old.GetManagedFields(), e.FieldManager()).theirs
 	merge := func(field string, before, now map[string]string) map[string]string {
 		before = maps.Clone(before)
-		maps.DeleteFunc(before, func(key, _ string) bool { return !theirs.Has(pathOf("metadata", field, key)) || isMark(key) })
+		maps.DeleteFunc(before, func(key, _ string) bool {
+			return !theirs.Has(pathOf("metadata", field, key)) || isMark(key)
+		})
 		return labels.Merge(before, now)
 	}
 	base := made.DeepCopy()

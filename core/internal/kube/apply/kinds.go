@@ -15,14 +15,16 @@ import (
 var immutableFields = map[string][]string{
 	"ClusterRoleBinding.rbac.authorization.k8s.io": {"roleRef"},
 	"RoleBinding.rbac.authorization.k8s.io":        {"roleRef"},
-	"CSIDriver.storage.k8s.io":                     {"spec.attachedRequired", "spec.attachRequired", "spec.volumeLifecycleModes"},
-	"StorageClass.storage.k8s.io":                  {"parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"},
-	"DaemonSet.apps":                               {"spec.selector"},
-	"Deployment.apps":                              {"spec.selector"},
-	"StatefulSet.apps":                             {"spec"},
-	"Job.batch":                                    {"spec.selector", "spec.template"},
-	"Secret":                                       {"type"},
-	"Service":                                      {"spec.clusterIP", "spec.clusterIPs[0]"},
+	"CSIDriver.storage.k8s.io": {
+		"spec.attachedRequired", "spec.attachRequired", "spec.volumeLifecycleModes",
+	},
+	"StorageClass.storage.k8s.io": {"parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"},
+	"DaemonSet.apps":              {"spec.selector"},
+	"Deployment.apps":             {"spec.selector"},
+	"StatefulSet.apps":            {"spec"},
+	"Job.batch":                   {"spec.selector", "spec.template"},
+	"Secret":                      {"type"},
+	"Service":                     {"spec.clusterIP", "spec.clusterIPs[0]"},
 }
 
 func changesImmutableField(kind schema.GroupKind, err error) bool {

@@ -64,7 +64,8 @@ func (i Instance) Owns(owner Owner, object metav1.Object) bool {
 // JustCreated reports whether nobody has written object since the instance's create.
 func (i Instance) JustCreated(object metav1.Object) bool {
 	entries := object.GetManagedFields()
-	return len(entries) == 1 && entries[0].Manager == i.FieldManager() && entries[0].Operation == metav1.ManagedFieldsOperationUpdate
+	return len(entries) == 1 && entries[0].Manager == i.FieldManager() &&
+		entries[0].Operation == metav1.ManagedFieldsOperationUpdate
 }
 
 // LastWrite returns when the instance last changed object's desired state, to the second.
@@ -135,5 +136,6 @@ func Unmark(object metav1.Object) {
 }
 
 func isMark(key string) bool {
-	return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") && key != v1alpha1.AnnotationPaused && key != v1alpha1.LabelInstance
+	return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") && key != v1alpha1.AnnotationPaused &&
+		key != v1alpha1.LabelInstance
 }

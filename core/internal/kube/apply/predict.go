@@ -17,7 +17,9 @@ import (
 )
 
 // The schemas take a while to parse, and most runs never predict.
-var builtInSchemas = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(builtin.Scheme()) })
+var builtInSchemas = sync.OnceValue(func() managedfields.TypeConverter {
+	return applyconfigurations.NewTypeConverter(builtin.Scheme())
+})
 
 // Predict returns what [Engine.Apply] would make of live, before the server's
 // defaults. It merges with the server's own code, so it needs no dry run.
@@ -32,7 +34,8 @@ func (i Instance) Predict(desired Desired, live *unstructured.Unstructured) (*un
 	}
 	base := live.DeepCopy()
 	for _, change := range exactListsPatch(desired, base.Object, live) {
-		if err := unstructured.SetNestedField(base.Object, change.Value, strings.Split(change.Path, "/")[1:]...); err != nil {
+		if err := unstructured.SetNestedField(base.Object, change.Value,
+			strings.Split(change.Path, "/")[1:]...); err != nil {
 			return nil, err
 		}
 	}
@@ -45,7 +48,8 @@ func (i Instance) Predict(desired Desired, live *unstructured.Unstructured) (*un
 	if err != nil {
 		return nil, fmt.Errorf("decode %s: %w", Describe(live), err)
 	}
-	merger, err := managedfields.NewDefaultFieldManager(builtInSchemas(), scheme, scheme, scheme, kind, kind.GroupVersion(), "", nil)
+	merger, err := managedfields.NewDefaultFieldManager(builtInSchemas(), scheme, scheme, scheme, kind,
+		kind.GroupVersion(), "", nil)
 	if err != nil {
 		return nil, err
 	}

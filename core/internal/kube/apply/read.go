@@ -21,17 +21,23 @@ import (
 // ReadCached fills into from cache, and reports whether it was there. It asks
 // the server if the cache has yet to see a write of this engine, so that no
 // write is sent twice.
-func (e *Engine) ReadCached(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+func (e *Engine) ReadCached(
+	ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object,
+) (bool, error) {
 	return e.read(ctx, cache, key, into, false)
 }
 
 // Read is [Engine.ReadCached] for an object that is about to be applied. It
 // also asks the server on a miss, since the cache holds only marked objects.
-func (e *Engine) Read(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+func (e *Engine) Read(
+	ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object,
+) (bool, error) {
 	return e.read(ctx, cache, key, into, true)
 }
 
-func (e *Engine) read(ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object, confirmMiss bool) (bool, error) {
+func (e *Engine) read(
+	ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object, confirmMiss bool,
+) (bool, error) {
 	id, blank := objectID{kindOf(into), key}, clone(into)
 	err := cache.Get(ctx, key, into)
 	if missing := apierrors.IsNotFound(err); (missing && confirmMiss) || e.writes.ahead(id, into, missing) {
@@ -45,7 +51,9 @@ func (e *Engine) read(ctx context.Context, cache client.Reader, key client.Objec
 }
 
 // Current is [Engine.ReadCached] for a copy from any watch. Nil is absent.
-func (e *Engine) Current(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey, cached *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (e *Engine) Current(
+	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey, cached *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	if e.writes.ahead(objectID{kind.Kind, key}, cached, cached == nil) {
 		return e.Fetch(ctx, kind, key)
 	}
@@ -53,7 +61,9 @@ func (e *Engine) Current(ctx context.Context, kind schema.GroupVersionKind, key 
 }
 
 // Fetch asks the server for an object. Nil is absent.
-func (e *Engine) Fetch(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (*unstructured.Unstructured, error) {
+func (e *Engine) Fetch(
+	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey,
+) (*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(kind)
 	switch err := e.client.Get(ctx, key, object); {
@@ -117,7 +127,8 @@ func (r *recentWrites) noteFailure(object client.Object, err error) {
 	if errors.As(err, new(*status.Problem)) {
 		return // The gate has refused it.
 	}
-	if answer, ok := errors.AsType[*apierrors.StatusError](err); !ok || answer.Status().Code >= http.StatusInternalServerError {
+	if answer, ok := errors.AsType[*apierrors.StatusError](err); !ok ||
+		answer.Status().Code >= http.StatusInternalServerError {
 		r.add(object, write{})
 	}
 }

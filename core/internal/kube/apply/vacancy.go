@@ -97,7 +97,9 @@ func (e *Engine) Vacant(ctx context.Context, scope Scope, key client.ObjectKey, 
 var errTooManyToList = errors.New("a listing would cost more than it saves")
 
 // listUnmarked gives up past most objects. An error shows in the request that follows.
-func (e *Engine) listUnmarked(ctx context.Context, scope Scope, most int) (names sets.Set[client.ObjectKey], complete bool) {
+func (e *Engine) listUnmarked(
+	ctx context.Context, scope Scope, most int,
+) (names sets.Set[client.ObjectKey], complete bool) {
 	names = sets.New[client.ObjectKey]()
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(scope.Kind)

@@ -156,7 +156,8 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	defer b.mu.Unlock()
 	now, owner := b.now(), removal.Owner.GetUID()
 	// After a restart, the next owner in the chain may still need this one's approval.
-	if approved := parseAdmission(removal.Owner.GetAnnotations()[v1alpha1.AnnotationAdmitted]); approved.until.After(now) {
+	if approved := parseAdmission(
+		removal.Owner.GetAnnotations()[v1alpha1.AnnotationAdmitted]); approved.until.After(now) {
 		b.admit(approved)
 	}
 	if len(removal.Losses) == 0 {
@@ -175,7 +176,8 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	if len(fresh) == 0 {
 		return nil, false
 	}
-	if b.limits.stillHeld(removal.Owner, len(fresh)) || b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
+	if b.limits.stillHeld(removal.Owner, len(fresh)) ||
+		b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
 		return fresh, true
 	}
 	if b.recent[owner] == nil {
@@ -215,10 +217,11 @@ func describe(removal Removal, losses []Loss) v1alpha1.Hold {
 	slices.Sort(names)
 	slices.Sort(uids)
 	return v1alpha1.Hold{
-		ID:      apply.Hash([]byte(strings.Join(uids, ","))),
-		Reason:  v1alpha1.ReasonRemovalHeld,
-		Count:   len(losses),
-		Summary: fmt.Sprintf("removing %d of %d %s (%s)", len(losses), removal.Total, removal.Noun, status.Some(names, 5)),
+		ID:     apply.Hash([]byte(strings.Join(uids, ","))),
+		Reason: v1alpha1.ReasonRemovalHeld,
+		Count:  len(losses),
+		Summary: fmt.Sprintf("removing %d of %d %s (%s)", len(losses), removal.Total, removal.Noun,
+			status.Some(names, 5)),
 	}
 }
 

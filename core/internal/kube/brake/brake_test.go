@@ -24,8 +24,12 @@ type rig struct {
 }
 
 func newRig() *rig {
-	r := &rig{clock: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), owner: &v1alpha1.Share{ObjectMeta: metav1.ObjectMeta{UID: "share"}}}
-	r.Brake = New(Limits{Count: 10, Fraction: 0.5}, nil, slog.New(slog.DiscardHandler), prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "held"}, nil))
+	r := &rig{
+		clock: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		owner: &v1alpha1.Share{ObjectMeta: metav1.ObjectMeta{UID: "share"}},
+	}
+	r.Brake = New(Limits{Count: 10, Fraction: 0.5}, nil, slog.New(slog.DiscardHandler),
+		prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "held"}, nil))
 	r.now = func() time.Time { return r.clock }
 	return r
 }
@@ -86,7 +90,11 @@ func TestAnApprovalOutlastsARestartButNotForEver(t *testing.T) {
 func TestASourcesApprovalReachesItsSharesAfterARestart(t *testing.T) {
 	r := newRig()
 	approved := admission{until: r.clock.Add(approvalLife), losses: fingerprints(losses(0, 30))}
-	source := &v1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{UID: "source", Annotations: map[string]string{v1alpha1.AnnotationAdmitted: approved.String()}}}
+	source := &v1alpha1.Backend{
+		ObjectMeta: metav1.ObjectMeta{
+			UID: "source", Annotations: map[string]string{v1alpha1.AnnotationAdmitted: approved.String()},
+		},
+	}
 	r.weigh(Removal{Owner: source})
 	assert.False(t, r.holds(losses(0, 30), 30))
 }

@@ -39,7 +39,9 @@ func (b *Brake) Require(ctx context.Context, owner client.Object, hold v1alpha1.
 	if err != nil {
 		return fmt.Errorf("encode hold: %w", err)
 	}
-	if err := b.annotate(ctx, owner, map[string]string{v1alpha1.AnnotationHeld: string(encoded), v1alpha1.AnnotationApproved: ""}); err != nil {
+	if err := b.annotate(ctx, owner, map[string]string{
+		v1alpha1.AnnotationHeld: string(encoded), v1alpha1.AnnotationApproved: "",
+	}); err != nil {
 		return err
 	}
 	return status.Waitingf(hold.Reason, "%s is held; if it is meant, run: %s", hold.Summary, approveCommand(owner))

@@ -70,7 +70,8 @@ func (p *Pool) reflect(ctx context.Context, m *mirror) error {
 	} else {
 		source = listerWatcher(m.query, p.metadata.Resource(mapping.Resource).Namespace(m.query.Namespace))
 	}
-	return cache.NewReflectorWithOptions(source, nil, m, cache.ReflectorOptions{Name: m.query.String()}).ListAndWatchWithContext(ctx)
+	return cache.NewReflectorWithOptions(source, nil, m, cache.ReflectorOptions{Name: m.query.String()}).
+		ListAndWatchWithContext(ctx)
 }
 
 type resourceClient[List runtime.Object] interface {

@@ -84,7 +84,9 @@ func (p *Pass) Read(ctx context.Context, query Query) ([]*unstructured.Unstructu
 
 // Secret returns a Secret's data. If it is absent, the error suits a condition.
 func (p *Pass) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
-	found, err := p.Read(ctx, Query{Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: ref.Namespace, Name: ref.Name})
+	found, err := p.Read(ctx, Query{
+		Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: ref.Namespace, Name: ref.Name,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,9 @@ type Admission struct {
 
 // NewAdmission returns an Admission for crds and the built-in kinds. An older
 // version that its CRD does not list is checked as the stored version is.
-func NewAdmission(crds []*apiextensionsv1.CustomResourceDefinition, olderVersions []schema.GroupVersionKind) *Admission {
+func NewAdmission(
+	crds []*apiextensionsv1.CustomResourceDefinition, olderVersions []schema.GroupVersionKind,
+) *Admission {
 	a := &Admission{
 		crds:     map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinition{},
 		aliases:  map[schema.GroupVersionKind]bool{},
@@ -115,7 +117,9 @@ func (a *Admission) kindsIn(group string) []string {
 	return kinds
 }
 
-func (a *Admission) admitCustom(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, object *unstructured.Unstructured) []Fault {
+func (a *Admission) admitCustom(
+	ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, object *unstructured.Unstructured,
+) []Fault {
 	compiled, err := a.schemaFor(crd, object.GroupVersionKind())
 	if err != nil {
 		return []Fault{{"apiVersion", err.Error()}}
@@ -134,13 +138,17 @@ func (a *Admission) admitCustom(ctx context.Context, crd *apiextensionsv1.Custom
 	return faults
 }
 
-func (a *Admission) schemaFor(crd *apiextensionsv1.CustomResourceDefinition, kind schema.GroupVersionKind) (*crdSchema, error) {
+func (a *Admission) schemaFor(
+	crd *apiextensionsv1.CustomResourceDefinition, kind schema.GroupVersionKind,
+) (*crdSchema, error) {
 	if compiled := a.compiled[kind]; compiled != nil {
 		return compiled, nil
 	}
 	versions := crd.Spec.Versions
-	stored := slices.IndexFunc(versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage })
-	index := slices.IndexFunc(versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == kind.Version })
+	stored := slices.IndexFunc(versions,
+		func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage })
+	index := slices.IndexFunc(versions,
+		func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == kind.Version })
 	if index < 0 && a.aliases[kind] {
 		index = stored
 	}
@@ -148,7 +156,8 @@ func (a *Admission) schemaFor(crd *apiextensionsv1.CustomResourceDefinition, kin
 		return nil, fmt.Errorf("the CRD %s has no stored version", crd.Name)
 	}
 	if index < 0 {
-		return nil, fmt.Errorf("there is no version %s; use apiVersion %s/%s", kind.Version, kind.Group, versions[stored].Name)
+		return nil, fmt.Errorf("there is no version %s; use apiVersion %s/%s", kind.Version, kind.Group,
+			versions[stored].Name)
 	}
 	compiled, err := compile(versions[index])
 	if err != nil {
@@ -213,7 +222,12 @@ func decodeStrictly(fields map[string]any, into any) []Fault {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The value is left out, since it may be a secret.
 		found, _, _ := strings.Cut(mismatch.Value, " ")
-		return []Fault{{mismatch.Field, fmt.Sprintf("%s: found %s where %s is needed%s", mismatch.Field, found, mismatch.Type, quoteHint(mismatch))}}
+		return []Fault{
+			{
+				mismatch.Field, fmt.Sprintf("%s: found %s where %s is needed%s", mismatch.Field, found,
+					mismatch.Type, quoteHint(mismatch)),
+			},
+		}
 	}
 	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
 		return []Fault{{"data", "data: a value is not base64; plain text goes in stringData"}}

@@ -54,8 +54,9 @@ const (
 )
 
 func TestAdmitDefaultsAndIgnoresSavedStatus(t *testing.T) {
-	document, faults := admit(t, "apiVersion: home.test/v1alpha1\nkind: Lamp\nmetadata: {name: desk, uid: x, creationTimestamp: null}\n"+
-		"spec: {bulbs: null}\nstatus: {glow: 1}\n")
+	document, faults := admit(t,
+		"apiVersion: home.test/v1alpha1\nkind: Lamp\nmetadata: {name: desk, uid: x, creationTimestamp: null}\n"+
+			"spec: {bulbs: null}\nstatus: {glow: 1}\n")
 	assert.Empty(t, faults)
 	assert.Equal(t, map[string]any{"watts": int64(40)}, document.Object.Object["spec"])
 }
@@ -80,29 +81,49 @@ func TestAdmitRefusesWhatAServerWould(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"unknown field": {lamp + "spec:\n  bulbs:\n  - {}\n  - color: red\n",
 			`f:7: Lamp desk: unknown field "spec.bulbs[1].color"; the known fields there are colour`},
-		"range":         {lamp + "spec:\n  watts: 0\n", "f:5: Lamp desk: spec.watts: Invalid value: 0"},
-		"type":          {lamp + "spec:\n  watts: many\n", "must be of type integer"},
-		"enum":          {lamp + "spec:\n  bulbs: [{colour: blue}]\n", `Unsupported value: "blue"`},
-		"CEL":           {"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: sun}\n", "the sun is no lamp"},
-		"name":          {"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: Desk}\n", "f:3: Lamp Desk: metadata.name: a lowercase"},
-		"metadata":      {"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: a, lables: {}}\n", `unknown field "metadata.lables"`},
-		"version":       {"apiVersion: home.test/v2\nkind: Lamp\nmetadata: {name: a}\n", "use apiVersion home.test/v1"},
-		"kind":          {"apiVersion: home.test/v1\nkind: Lump\nmetadata: {name: a}\n", "f:2: Lump a: home.test has no such kind; it has Lamp"},
-		"letter case":   {"apiVersion: v1\nkind: Configmap\nmetadata: {name: a}\n", "f:2: Configmap a: the kind is spelt ConfigMap"},
-		"built in":      {secret + "date: {}\n", `f:4: Secret s: unknown field "date"`},
-		"no quotes":     {secret + "stringData: {pin: 123456}\n", "found number where string is needed; put the value in quotes"},
-		"huge quantity": {lamp + "spec:\n  light: 1e999999999\n", "f:5: Lamp desk: spec.light: the quantity is out of range"},
-		"tiny quantity": {lamp + "spec:\n  light: '1e-999999999'\n", "f:5: Lamp desk: spec.light: the quantity is out of range"},
+		"range": {lamp + "spec:\n  watts: 0\n", "f:5: Lamp desk: spec.watts: Invalid value: 0"},
+		"type":  {lamp + "spec:\n  watts: many\n", "must be of type integer"},
+		"enum":  {lamp + "spec:\n  bulbs: [{colour: blue}]\n", `Unsupported value: "blue"`},
+		"CEL":   {"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: sun}\n", "the sun is no lamp"},
+		"name": {
+			"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: Desk}\n",
+			"f:3: Lamp Desk: metadata.name: a lowercase",
+		},
+		"metadata": {
+			"apiVersion: home.test/v1\nkind: Lamp\nmetadata: {name: a, lables: {}}\n",
+			`unknown field "metadata.lables"`,
+		},
+		"version": {"apiVersion: home.test/v2\nkind: Lamp\nmetadata: {name: a}\n", "use apiVersion home.test/v1"},
+		"kind": {
+			"apiVersion: home.test/v1\nkind: Lump\nmetadata: {name: a}\n",
+			"f:2: Lump a: home.test has no such kind; it has Lamp",
+		},
+		"letter case": {
+			"apiVersion: v1\nkind: Configmap\nmetadata: {name: a}\n", "f:2: Configmap a: the kind is spelt ConfigMap",
+		},
+		"built in": {secret + "date: {}\n", `f:4: Secret s: unknown field "date"`},
+		"no quotes": {
+			secret + "stringData: {pin: 123456}\n", "found number where string is needed; put the value in quotes",
+		},
+		"huge quantity": {
+			lamp + "spec:\n  light: 1e999999999\n", "f:5: Lamp desk: spec.light: the quantity is out of range",
+		},
+		"tiny quantity": {
+			lamp + "spec:\n  light: '1e-999999999'\n", "f:5: Lamp desk: spec.light: the quantity is out of range",
+		},
 		"quantity in a built-in kind's status": {
 			"apiVersion: v1\nkind: Node\nmetadata: {name: a}\nstatus:\n  capacity: {cpu: '1e-999999999'}\n",
 			"f:5: Node a: status.capacity.cpu: the quantity is out of range",
 		},
 		"a great many bad values": {
-			lamp + "spec:\n  bulbs:\n" + strings.Repeat("  - {}\n", 2000) + strings.Repeat("  - {colour: blue}\n", 50_000),
+			lamp + "spec:\n  bulbs:\n" + strings.Repeat("  - {}\n", 2000) +
+				strings.Repeat("  - {colour: blue}\n", 50_000),
 			`f:2006: Lamp desk: spec.bulbs[2000].colour: Unsupported value: "blue"`,
 		},
-		"a long value": {lamp + "spec:\n  bulbs: [{colour: " + strings.Repeat("x", 1<<20) + "}]\n", `xx": supported values: "red"`},
-		"base64":       {secret + "data: {pin: '123456!'}\n", "f:4: Secret s: data: a value is not base64"},
+		"a long value": {
+			lamp + "spec:\n  bulbs: [{colour: " + strings.Repeat("x", 1<<20) + "}]\n", `xx": supported values: "red"`,
+		},
+		"base64": {secret + "data: {pin: '123456!'}\n", "f:4: Secret s: data: a value is not base64"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, faults := admit(t, test.text)

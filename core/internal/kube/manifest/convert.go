@@ -45,7 +45,8 @@ func (c *converter) charge(node *yaml.Node) error {
 	c.aliasedNodes++
 	c.aliasedBytes += len(node.Value)
 	if c.aliasedNodes > MaxAliasedNodes || c.aliasedBytes > MaxAliasedBytes {
-		return errorAt(c.alias.Line, "YAML aliases expand past the limit of %d values or %d MiB", MaxAliasedNodes, MaxAliasedBytes>>20)
+		return errorAt(c.alias.Line, "YAML aliases expand past the limit of %d values or %d MiB",
+			MaxAliasedNodes, MaxAliasedBytes>>20)
 	}
 	return nil
 }
@@ -86,7 +87,8 @@ func (c *converter) mapping(node *yaml.Node, depth int) (map[string]any, error) 
 			continue
 		}
 		if first, repeated := lines[key.Value]; repeated {
-			return nil, errorAt(key.Line, "key %.253q is already set on line %d%s", key.Value, first, separatorHint(depth))
+			return nil, errorAt(key.Line, "key %.253q is already set on line %d%s", key.Value, first,
+				separatorHint(depth))
 		}
 		fields[key.Value], lines[key.Value] = value, key.Line
 	}

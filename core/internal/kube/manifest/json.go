@@ -33,7 +33,8 @@ func decodeJSON(text []byte) ([]root, error) {
 			return nil, errorAt(lineAt(max(counted, int(syntax.Offset)-1)), "%w: %w", errNotJSON, err)
 		}
 		if err != nil {
-			return nil, errorAt(lineAt(len(bytes.TrimRight(text, " \t\n"))), "%w: the file ends in the middle of a value", errNotJSON)
+			return nil, errorAt(lineAt(len(bytes.TrimRight(text, " \t\n"))),
+				"%w: the file ends in the middle of a value", errNotJSON)
 		}
 		at := jsonPlace{text: string(raw), start: lineAt(int(decoder.InputOffset()) - len(raw))}
 		value, err := decodeJSONValue(raw, at)

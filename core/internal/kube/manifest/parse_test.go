@@ -52,9 +52,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON":            "\t" + cleanJSON,
 		"JSON array":      "[" + cleanJSON + "]",
 		"JSON stream":     "{}\n" + cleanJSON,
-		"List":            `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": [` + cleanJSON + `]}`,
-		"typed list":      `{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: menu}, data: {dish: "crème\n🍮\n"}}]}`,
-		"merge keys":      "<<: [{apiVersion: v1, kind: Secret}]\n" + strings.TrimPrefix(cleanYAML, "apiVersion: v1\n"),
+		"List": `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": [` +
+			cleanJSON + `]}`,
+		"typed list": `{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: menu}, data: {dish: "crème\n🍮\n"}}]}`,
+		"merge keys": "<<: [{apiVersion: v1, kind: Secret}]\n" + strings.TrimPrefix(cleanYAML, "apiVersion: v1\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents := documentsOf(t, text)
@@ -82,7 +83,9 @@ func TestJSONKeepsItsLines(t *testing.T) {
    "spec": {"a.b": [1,
      {"c": 2}]}}]}`)
 	require.Len(t, documents, 3)
-	assert.Equal(t, []string{"f:2", "f:4", "f:6"}, []string{documents[0].Position(), documents[1].Position(), documents[2].Position()})
+	assert.Equal(t, []string{"f:2", "f:4", "f:6"}, []string{
+		documents[0].Position(), documents[1].Position(), documents[2].Position(),
+	})
 	assert.EqualError(t, documents[2].Errorf("spec.a.b[1].c", "bad"), "f:8: A a: bad")
 	assert.EqualError(t, documents[2].Errorf("spec.absent", "bad"), "f:7: A a: bad")
 }
@@ -98,38 +101,63 @@ func aliasBomb() string {
 
 func TestFaultsNameLineAndCause(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
-		"tab":                 {"kind: A\nmetadata:\n\tname: x\n", "f:3: not valid YAML or JSON: indented with a tab"},
-		"no-break space":      {"apiVersion:\u00a0v1\nkind: A\n", "f:1: not valid YAML or JSON: a no-break space"},
-		"fence":               {"```yaml\n" + cleanYAML + "```\n", "f:1: not valid YAML or JSON: a Markdown fence"},
-		"misspelt List":       {"apiVersion: v1\nkind: list\nitems: []\n", `f:2: kind is "list", but`},
-		"missing ---":         {cleanYAML + cleanYAML, `f:9: key "apiVersion" is already set on line 1; is a --- missing`},
-		"Latin-1":             {"kind: A\n# caf\xe9\n", "f:2: byte 0xE9 is not UTF-8"},
-		"UTF-16 without mark": {encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), cleanYAML), "UTF-16 without a byte-order mark"},
-		"UTF-32":              {encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), cleanYAML), "f:1: it has zero bytes, so it is UTF-32"},
-		"JSON key twice":      {"{\n\"a\": {\"b\": 1, \"b\": 2}}", `f:2: key "a.b" is set twice`},
-		"JSON number":         {"{\n\"a\": 1e999999999\n}", "f:2: the number is out of range"},
-		"later JSON value":    {cleanJSON + "\n" + cleanJSON + "\n{\n\"a\" 1}", "f:4: not valid JSON"},
-		"closed deep JSON":    {strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: nested deeper than the limit of 100"},
-		"many JSON values":    {"[" + strings.Repeat("1,", MaxValues) + "1]", "f: more than the limit of 3 million values"},
-		"many YAML values":    {strings.Repeat("- 1\n", MaxValues+1), "f: more than the limit of 3 million values"},
-		"many YAML maps":      {"a: [" + strings.Repeat("'a':1,", MaxValues/3) + "]", "f: more than the limit of 3 million values"},
-		"huge scalar":         {cleanYAML + "  more: " + strings.Repeat("x", MaxObjectSize), "f:1: the object is larger than the 3 MiB"},
-		"binary":              {"PK\x03\x04 archive", "f:1: control character 0x03"},
-		"JSON comma":          {"{\n\"kind\": \"A\",\n\"a\": 1,,\n}", "f:3: not valid JSON"},
-		"JSON cut short":      {"{\n\"kind\": \"A\",\n\"a\": [", "f:3: not valid JSON: the file ends"},
-		"no name":             {"apiVersion: v1\nkind: A\nmetadata: {}\n", "f:3: metadata.name is missing"},
-		"no kind":             {"apiVersion: v1\nmetadata: {name: a}\n", "f:1: kind is missing"},
-		"number as name":      {"apiVersion: v1\nkind: A\nmetadata:\n  name: 42\n", "f:4: metadata.name must be a string"},
-		"stray text":          {cleanYAML + "---\nhello\n", "f:10: not a Kubernetes object"},
-		"template":            {"kind: A\nname: {{ .Values.name }}\n", "f:2: a key must be plain text"},
-		"star":                {"kind: A\npassword: *hunter2\n", "f:2: not valid YAML: a value starts with * and names no anchor"},
-		"infinity":            {"kind: A\na: .inf\n", "f:2: .inf is not a number"},
-		"deep YAML":           {"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: nested deeper than the limit of 100"},
-		"very deep YAML":      {"a: " + strings.Repeat("[", 1<<20), "f:1: nested deeper than the limit of 100"},
-		"deep JSON":           {strings.Repeat("[", 1<<20), "f:1: nested deeper than the limit of 100"},
-		"alias cycle":         {"a: &a [*a]\n", "f:1: nested deeper"},
-		"alias bomb":          {aliasBomb(), "f:6: YAML aliases expand past the limit"},
-		"long aliases":        {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]", "f:2: YAML aliases expand"},
+		"tab":            {"kind: A\nmetadata:\n\tname: x\n", "f:3: not valid YAML or JSON: indented with a tab"},
+		"no-break space": {"apiVersion:\u00a0v1\nkind: A\n", "f:1: not valid YAML or JSON: a no-break space"},
+		"fence":          {"```yaml\n" + cleanYAML + "```\n", "f:1: not valid YAML or JSON: a Markdown fence"},
+		"misspelt List":  {"apiVersion: v1\nkind: list\nitems: []\n", `f:2: kind is "list", but`},
+		"missing ---": {
+			cleanYAML + cleanYAML, `f:9: key "apiVersion" is already set on line 1; is a --- missing`,
+		},
+		"Latin-1": {"kind: A\n# caf\xe9\n", "f:2: byte 0xE9 is not UTF-8"},
+		"UTF-16 without mark": {
+			encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), cleanYAML),
+			"UTF-16 without a byte-order mark",
+		},
+		"UTF-32": {
+			encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), cleanYAML),
+			"f:1: it has zero bytes, so it is UTF-32",
+		},
+		"JSON key twice":   {"{\n\"a\": {\"b\": 1, \"b\": 2}}", `f:2: key "a.b" is set twice`},
+		"JSON number":      {"{\n\"a\": 1e999999999\n}", "f:2: the number is out of range"},
+		"later JSON value": {cleanJSON + "\n" + cleanJSON + "\n{\n\"a\" 1}", "f:4: not valid JSON"},
+		"closed deep JSON": {
+			strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: nested deeper than the limit of 100",
+		},
+		"many JSON values": {
+			"[" + strings.Repeat("1,", MaxValues) + "1]", "f: more than the limit of 3 million values",
+		},
+		"many YAML values": {strings.Repeat("- 1\n", MaxValues+1), "f: more than the limit of 3 million values"},
+		"many YAML maps": {
+			"a: [" + strings.Repeat("'a':1,", MaxValues/3) + "]", "f: more than the limit of 3 million values",
+		},
+		"huge scalar": {
+			cleanYAML + "  more: " + strings.Repeat("x", MaxObjectSize), "f:1: the object is larger than the 3 MiB",
+		},
+		"binary":         {"PK\x03\x04 archive", "f:1: control character 0x03"},
+		"JSON comma":     {"{\n\"kind\": \"A\",\n\"a\": 1,,\n}", "f:3: not valid JSON"},
+		"JSON cut short": {"{\n\"kind\": \"A\",\n\"a\": [", "f:3: not valid JSON: the file ends"},
+		"no name":        {"apiVersion: v1\nkind: A\nmetadata: {}\n", "f:3: metadata.name is missing"},
+		"no kind":        {"apiVersion: v1\nmetadata: {name: a}\n", "f:1: kind is missing"},
+		"number as name": {
+			"apiVersion: v1\nkind: A\nmetadata:\n  name: 42\n", "f:4: metadata.name must be a string",
+		},
+		"stray text": {cleanYAML + "---\nhello\n", "f:10: not a Kubernetes object"},
+		"template":   {"kind: A\nname: {{ .Values.name }}\n", "f:2: a key must be plain text"},
+		"star": {
+			"kind: A\npassword: *hunter2\n", "f:2: not valid YAML: a value starts with * and names no anchor",
+		},
+		"infinity": {"kind: A\na: .inf\n", "f:2: .inf is not a number"},
+		"deep YAML": {
+			"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: nested deeper than the limit of 100",
+		},
+		"very deep YAML": {"a: " + strings.Repeat("[", 1<<20), "f:1: nested deeper than the limit of 100"},
+		"deep JSON":      {strings.Repeat("[", 1<<20), "f:1: nested deeper than the limit of 100"},
+		"alias cycle":    {"a: &a [*a]\n", "f:1: nested deeper"},
+		"alias bomb":     {aliasBomb(), "f:6: YAML aliases expand past the limit"},
+		"long aliases": {
+			"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]",
+			"f:2: YAML aliases expand",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Parse("f", []byte(test.text))

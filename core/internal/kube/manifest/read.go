@@ -30,7 +30,8 @@ func (f Files) Read() (Contents, error) {
 		return Contents{}, err
 	}
 	if len(r.Documents) == 0 && len(r.EncryptedFiles) > 0 {
-		return Contents{}, fmt.Errorf("%s: all that was found is encrypted with SOPS; pipe `sops decrypt FILE` to -f -", f.names())
+		return Contents{}, fmt.Errorf(
+			"%s: all that was found is encrypted with SOPS; pipe `sops decrypt FILE` to -f -", f.names())
 	}
 	if len(r.Documents) == 0 {
 		return Contents{}, fmt.Errorf("%s: no Kubernetes objects found%s", f.names(), r.hint)

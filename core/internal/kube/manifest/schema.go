@@ -32,7 +32,8 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*crdSchem
 		return nil, errors.New("it has no schema")
 	}
 	var props apiextensions.JSONSchemaProps
-	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil)
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+		version.Schema.OpenAPIV3Schema, &props, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +45,9 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*crdSchem
 	if err != nil {
 		return nil, err
 	}
-	return &crdSchema{structure: structure, values: values, rules: cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
+	return &crdSchema{
+		structure: structure, values: values, rules: cel.NewValidator(structure, true, celconfig.PerCallLimit),
+	}, nil
 }
 
 // admit takes the steps of the API server: prune, default, validate.
@@ -52,7 +55,9 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) []Fault {
 	var faults []Fault
 	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
 	for _, path := range pruning.PruneWithOptions(object, s.structure, true, options) {
-		faults = append(faults, Fault{Field: path, Message: fmt.Sprintf("unknown field %q%s", path, s.knownBeside(path))})
+		faults = append(faults, Fault{
+			Field: path, Message: fmt.Sprintf("unknown field %q%s", path, s.knownBeside(path)),
+		})
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structure)
 	defaulting.Default(object, s.structure)

@@ -39,7 +39,8 @@ func screen(path *field.Path, value any, schema *structural.Structural) (values 
 		if validators[member.schema] == nil {
 			validators[member.schema] = validation.NewSchemaValidatorFromOpenAPI(member.schema.ToKubeOpenAPI())
 		}
-		if errs := validation.ValidateCustomResource(member.path, member.value, validators[member.schema]); len(errs) > 0 {
+		if errs := validation.ValidateCustomResource(member.path, member.value,
+			validators[member.schema]); len(errs) > 0 {
 			return values, faultsOf(errs)
 		}
 	}
@@ -48,7 +49,8 @@ func screen(path *field.Path, value any, schema *structural.Structural) (values 
 
 // isQuantity knows a quantity by the suffixes in the pattern that controller-gen gives it.
 func isQuantity(schema *structural.Structural) bool {
-	return schema.XIntOrString && schema.ValueValidation != nil && strings.Contains(schema.ValueValidation.Pattern, "KMGTPE")
+	return schema.XIntOrString && schema.ValueValidation != nil &&
+		strings.Contains(schema.ValueValidation.Pattern, "KMGTPE")
 }
 
 type schemaMember struct {

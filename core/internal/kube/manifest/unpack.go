@@ -62,7 +62,8 @@ func resemblesObject(fields map[string]any) bool {
 // isKustomization allows for the apiVersion that kustomize lets people leave out.
 func isKustomization(object *unstructured.Unstructured) bool {
 	version := object.GetAPIVersion()
-	return strings.HasPrefix(version, "kustomize.config.k8s.io/") || version == "" && object.GetKind() == "Kustomization"
+	return strings.HasPrefix(version, "kustomize.config.k8s.io/") ||
+		version == "" && object.GetKind() == "Kustomization"
 }
 
 func (u *unpacker) addList(list *unstructured.Unstructured, at place) error {

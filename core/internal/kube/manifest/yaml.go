@@ -51,7 +51,8 @@ func explainYAML(err error, text []byte) error {
 	if anchor := unknownAnchorPattern.FindStringSubmatch(cause); anchor != nil {
 		// The parser gives no line, and quotes what may be a password.
 		before, _, _ := bytes.Cut(text, []byte("*"+anchor[1]))
-		return errorAt(1+bytes.Count(before, []byte("\n")), "not valid YAML: a value starts with * and names no anchor; put it in quotes")
+		return errorAt(1+bytes.Count(before, []byte("\n")),
+			"not valid YAML: a value starts with * and names no anchor; put it in quotes")
 	}
 	// The parser blames a line nearby, in words that do not name these slips.
 	n := 0

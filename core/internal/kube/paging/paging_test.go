@@ -38,7 +38,9 @@ func servePods(t *testing.T, count, expired int) (client.Reader, *atomic.Int32) 
 		page := corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}}
 		for n := first; n < min(first+limit, count); n++ {
 			asked := map[string]string{"selector": query.Get("labelSelector")}
-			page.Items = append(page.Items, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(n), Annotations: asked}})
+			page.Items = append(page.Items, corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(n), Annotations: asked},
+			})
 		}
 		if first+limit < count {
 			page.Continue = strconv.Itoa(first + limit)
@@ -76,11 +78,14 @@ func TestEveryObjectIsVisitedOnceAndMayBeKept(t *testing.T) {
 
 func TestAnErrorEndsTheListing(t *testing.T) {
 	reader, requests := servePods(t, 100, 30)
-	err := paging.Each(t.Context(), reader, &corev1.PodList{}, func(client.Object) error { return nil }, client.Limit(10))
+	err := paging.Each(t.Context(), reader, &corev1.PodList{}, func(client.Object) error { return nil },
+		client.Limit(10))
 	assert.True(t, apierrors.IsGone(err), "a list that is cut short is not a whole one: %v", err)
 
 	requests.Store(0)
-	err = paging.Each(t.Context(), reader, &corev1.PodList{}, func(client.Object) error { return assert.AnError }, client.Limit(1))
+	err = paging.Each(t.Context(), reader, &corev1.PodList{}, func(client.Object) error {
+		return assert.AnError
+	}, client.Limit(1))
 	assert.Equal(t, assert.AnError, err)
 	assert.LessOrEqual(t, requests.Load(), int32(2))
 }

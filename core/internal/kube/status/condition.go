@@ -23,7 +23,8 @@ func SetReady(status *v1alpha1.CommonStatus, generation int64, problem *Problem,
 		Message:            readyMessage,
 	}
 	if problem != nil {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problem.Reason, Clip(problem.Message)
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problem.Reason,
+			Clip(problem.Message)
 	}
 	status.ObservedGeneration = generation
 	meta.SetStatusCondition(&status.Conditions, condition)
@@ -39,7 +40,8 @@ func Ready(status v1alpha1.CommonStatus) metav1.Condition {
 
 // Paused is the problem of an object that has the pause annotation.
 func Paused(object string) *Problem {
-	return Waitingf(v1alpha1.ReasonPaused, "%s is paused; remove its annotation %s to resume", object, v1alpha1.AnnotationPaused)
+	return Waitingf(v1alpha1.ReasonPaused, "%s is paused; remove its annotation %s to resume", object,
+		v1alpha1.AnnotationPaused)
 }
 
 // Clip shortens a message to a size that suits status.

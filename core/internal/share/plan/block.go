@@ -80,8 +80,9 @@ func (g *grant) checkSole(planned provider.PlanVolumeResponse) error {
 		if !g.competes(user) || elsewhere {
 			continue
 		}
-		return status.Waitingf(v1alpha1.ReasonConflict, "volume %s takes only one claim, and PersistentVolume %s has it; "+
-			"give it to one tenant, or set spec.perTenant", planned.Volume, user.Name)
+		return status.Waitingf(v1alpha1.ReasonConflict,
+			"volume %s takes only one claim, and PersistentVolume %s has it; "+
+				"give it to one tenant, or set spec.perTenant", planned.Volume, user.Name)
 	}
 	return cmp.Or(err, handleErr)
 }
@@ -136,7 +137,8 @@ func (g *grant) modesDiffer(live *corev1.PersistentVolume, want provider.Mount) 
 	have := MountOf(live)
 	stated := want.AccessMode != "" || g.marked(live) && have.AccessMode != ""
 	return stated && !slices.Contains(live.Spec.AccessModes, accessMode(want, g.ruling.Access)) ||
-		have.Block != want.Block || len(want.NodeAffinity) > 0 && !reflect.DeepEqual(have.NodeAffinity, want.NodeAffinity)
+		have.Block != want.Block || len(want.NodeAffinity) > 0 &&
+		!reflect.DeepEqual(have.NodeAffinity, want.NodeAffinity)
 }
 
 // classOf returns the StorageClass of a pair, either half of which may be nil. A

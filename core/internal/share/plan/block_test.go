@@ -85,7 +85,8 @@ func (a *array) settle() plan.Forecast {
 	a.facts.Volumes, a.facts.Claims = facts.Volumes, facts.Claims
 	if volume, claim := a.pair(); volume != nil && claim != nil && claim.Status.Phase != corev1.ClaimBound {
 		claim.UID, claim.Status.Capacity = "claim", volume.Spec.Capacity.DeepCopy()
-		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound, corev1.VolumeBound, claim.UID
+		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound,
+			corev1.VolumeBound, claim.UID
 	}
 	return forecast
 }
@@ -93,10 +94,13 @@ func (a *array) settle() plan.Forecast {
 func TestABlockPairIsAsPlanned(t *testing.T) {
 	a := newArray(t, writer+", parameters: {raw: true, class: fast}")
 	volume, claim := a.pair()
-	assert.Equal(t, a.Plan(t.Context(), a.share.Request(tenant, plan.Question{VolumeID: "id1", VolumeContext: "east"})).Plan.Mount,
+	assert.Equal(t,
+		a.Plan(t.Context(), a.share.Request(tenant, plan.Question{VolumeID: "id1", VolumeContext: "east"})).Plan.Mount,
 		plan.MountOf(volume))
 	assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, claim.Spec.AccessModes)
-	assert.Equal(t, []any{corev1.PersistentVolumeBlock, "fast"}, []any{*claim.Spec.VolumeMode, *claim.Spec.StorageClassName})
+	assert.Equal(t, []any{corev1.PersistentVolumeBlock, "fast"}, []any{
+		*claim.Spec.VolumeMode, *claim.Spec.StorageClassName,
+	})
 	outcome := a.plan()
 	assert.Equal(t, []any{plan.Bound, "", "id1"}, []any{outcome.State, brief(outcome.Steps), outcome.Order.Volume.ID})
 }
@@ -212,7 +216,8 @@ func TestAPVStatesTheRealSize(t *testing.T) {
 		a.made = c.made
 		end := a.settle().End
 		volume, claim := a.pair()
-		assert.Equal(t, c.want, fmt.Sprint(volume.Spec.Capacity.Storage(), " ", claim.Spec.Resources.Requests.Storage(), " ",
+		assert.Equal(t, c.want, fmt.Sprint(volume.Spec.Capacity.Storage(), " ",
+			claim.Spec.Resources.Requests.Storage(), " ",
 			reasonOf(end), " ", end.Note != ""), name)
 		assert.Equal(t, c.parameters == driver, end.Order.Volume.KeepSize, name)
 	}

@@ -52,7 +52,8 @@ func Changes(steps []Step) (changes []Change) {
 			i, changes = len(changes), append(changes, next)
 		}
 		change := &changes[i]
-		change.After, change.Held, change.AfterPods = step.After, change.Held || step.Held, change.AfterPods || step.AfterPods
+		change.After, change.Held, change.AfterPods = step.After, change.Held || step.Held,
+			change.AfterPods || step.AfterPods
 		switch {
 		case action == Delete:
 			if change.Action != Delete && step.Reason != "" {

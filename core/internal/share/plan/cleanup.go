@@ -61,7 +61,9 @@ func Cleanup(share Leaving, remains Remains) ([]Step, error) {
 			return nil, answer.Err
 		}
 		delete(left, listed.Name)
-		step := Step{Action: DeleteVolume, Volume: share.VolumeFor(tenant, answer.Plan.Volume), Folder: answer.Plan.Path}
+		step := Step{
+			Action: DeleteVolume, Volume: share.VolumeFor(tenant, answer.Plan.Volume), Folder: answer.Plan.Path,
+		}
 		step.Volume.ID = cmp.Or(share.IDs[step.Volume.Name], listed.ID)
 		if err := share.judge(&step, pattern.Plan.Volume, remains); err != nil {
 			return nil, err
@@ -76,7 +78,8 @@ func (l Leaving) judge(step *Step, pattern string, remains Remains) error {
 	step.Reason = "the Share is deleted, and its deletionPolicy is Delete"
 	if l.delay() > 0 {
 		step.Action = DeferDeletion
-		step.Reason += fmt.Sprintf("; the data goes after %s, unless a Share leads to it by then", object.Spec.DeletionDelay)
+		step.Reason += fmt.Sprintf("; the data goes after %s, unless a Share leads to it by then",
+			object.Spec.DeletionDelay)
 	}
 	retained := slices.IndexFunc(object.Status.History.Retained, func(left v1alpha1.RetainedVolume) bool {
 		return left.Volume == step.Volume.Name || left.Volume == pattern

@@ -77,33 +77,48 @@ func TestCleanup(t *testing.T) {
 		"another's to look after": {spec: "parameters: {existing: true}"},
 		"never made":              {change: listed()},
 		"not made by Orlop":       {change: listed(provider.ListedVolume{Name: "main"}), want: stays},
-		"made by another Share":   {change: listed(provider.ListedVolume{Name: "main", ShareUID: "other-----"}), want: stays},
-		"marked with a digest":    {change: listed(provider.ListedVolume{Name: "main", ShareUID: "ab"}), want: goes},
+		"made by another Share": {
+			change: listed(provider.ListedVolume{Name: "main", ShareUID: "other-----"}), want: stays,
+		},
+		"marked with a digest": {change: listed(provider.ListedVolume{Name: "main", ShareUID: "ab"}), want: goes},
 		"no longer led to": {
-			change: listed(provider.ListedVolume{Name: "old", Share: "data", ShareUID: "data------"}), want: "keep volume old",
+			change: listed(provider.ListedVolume{Name: "old", Share: "data", ShareUID: "data------"}),
+			want:   "keep volume old",
 		},
 		"a folder that the provider cannot delete": {spec: "parameters: {folder: a}", want: stays},
 
-		"another Share names it":      {change: beside(neighbour(t, "other", "parameters: {folder: b}")), want: stays},
-		"a Retain Share goes too":     {change: beside(deleted(neighbour(t, "other", ""))), want: stays},
-		"a Delete Share goes too":     {change: beside(deleted(neighbour(t, "other", deletes))), want: goes},
-		"and still has a PV":          {change: beside(deleted(neighbour(t, "other", deletes)), theirs), want: waits},
-		"and has a longer delay":      {change: beside(slower), want: stays},
-		"another Share's old PV":      {change: beside(moved, theirs), want: stays},
-		"its namesake elsewhere":      {change: beside(elsewhere, theirs), want: goes},
-		"an invalid Share names it":   {change: beside(invalid(neighbour(t, "other", "parameters: {volume: main}"))), want: stays},
-		"an invalid Share does not":   {change: beside(invalid(neighbour(t, "other", "parameters: {volume: new}"))), want: goes},
-		"its key, with a slip":        {change: beside(pooled), want: stays},
-		"a provider does not answer":  {change: beside(silent), want: waits},
-		"a mount that leads to it":    {change: mounted(provider.Mount{}, &provider.Location{Volume: "main"}), want: stays},
-		"a mount that does not":       {change: mounted(provider.Mount{Handle: "main"}, &provider.Location{}), want: goes},
-		"a mount of an unknown id":    {change: mounted(provider.Mount{}, &provider.Location{VolumeID: "7"}), want: stays},
+		"another Share names it":  {change: beside(neighbour(t, "other", "parameters: {folder: b}")), want: stays},
+		"a Retain Share goes too": {change: beside(deleted(neighbour(t, "other", ""))), want: stays},
+		"a Delete Share goes too": {change: beside(deleted(neighbour(t, "other", deletes))), want: goes},
+		"and still has a PV":      {change: beside(deleted(neighbour(t, "other", deletes)), theirs), want: waits},
+		"and has a longer delay":  {change: beside(slower), want: stays},
+		"another Share's old PV":  {change: beside(moved, theirs), want: stays},
+		"its namesake elsewhere":  {change: beside(elsewhere, theirs), want: goes},
+		"an invalid Share names it": {
+			change: beside(invalid(neighbour(t, "other", "parameters: {volume: main}"))), want: stays,
+		},
+		"an invalid Share does not": {
+			change: beside(invalid(neighbour(t, "other", "parameters: {volume: new}"))), want: goes,
+		},
+		"its key, with a slip":       {change: beside(pooled), want: stays},
+		"a provider does not answer": {change: beside(silent), want: waits},
+		"a mount that leads to it": {
+			change: mounted(provider.Mount{}, &provider.Location{Volume: "main"}), want: stays,
+		},
+		"a mount that does not": {
+			change: mounted(provider.Mount{Handle: "main"}, &provider.Location{}), want: goes,
+		},
+		"a mount of an unknown id": {
+			change: mounted(provider.Mount{}, &provider.Location{VolumeID: "7"}), want: stays,
+		},
 		"an unread handle spells it":  {change: mounted(provider.Mount{Handle: "rg#acct#Main"}, nil), want: stays},
 		"an unread handle only seems": {change: mounted(provider.Mount{Handle: "rg#acct#remain"}, nil), want: goes},
 
 		"its Backend is paused": {change: func(_ *plan.Leaving, r *plan.Remains) { r.Paused = "b" }, want: waits},
 		"its Backend goes before the delay ends": {
-			spec: "deletionDelay: 1h", change: func(l *plan.Leaving, _ *plan.Remains) { l.BackendGoing = true }, want: stays,
+			spec: "deletionDelay: 1h", change: func(l *plan.Leaving, _ *plan.Remains) {
+				l.BackendGoing = true
+			}, want: stays,
 		},
 		"another Share has left it": {want: stays, change: func(l *plan.Leaving, _ *plan.Remains) {
 			l.Share.Share.Status.History.Retained = []v1alpha1.RetainedVolume{{Volume: "main"}}
@@ -148,7 +163,8 @@ func TestAPendingDeletionEndsWithAnyShareThatLeadsToItsVolume(t *testing.T) {
 		return steps
 	}
 	assert.Equal(t, "delete volume later main", brief(recheck("one", false, gone.Neighbour)))
-	assert.Equal(t, "delete volume main", brief(recheck("one", true, neighbour(t, "data", "parameters: {volume: new}"))))
+	assert.Equal(t, "delete volume main",
+		brief(recheck("one", true, neighbour(t, "data", "parameters: {volume: new}"))))
 	assert.Equal(t, "keep volume main", brief(recheck("two", true)), "the Backend leads elsewhere")
 
 	view := recheck("one", true, neighbour(t, "view", "parameters: {existing: true}"))

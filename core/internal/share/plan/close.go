@@ -97,7 +97,9 @@ func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason 
 		if err != nil {
 			return nil, nil, err
 		}
-		g.add(Step{Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, Trial: trial})
+		g.add(Step{
+			Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, Trial: trial,
+		})
 		volume = after
 	}
 	if claim != nil {

@@ -51,10 +51,12 @@ func TestTheBrakeComesBeforeTheLossOfAClaimOrItsData(t *testing.T) {
 
 // faults are all that can be wrong beside a grant, or that a tenant can do.
 var faults = map[string]func(*world){
-	"the provider fails":         func(w *world) { w.planErr = errors.New("no") },
-	"the provider hangs":         func(w *world) { w.planErr = plan.ErrNotKnown },
-	"the Backend is missing":     func(w *world) { w.share.Unplannable = errors.New("no") },
-	"the backend is down":        func(w *world) { w.share.Unreachable, w.orderErr = errors.New("no"), plan.ErrNotKnown },
+	"the provider fails":     func(w *world) { w.planErr = errors.New("no") },
+	"the provider hangs":     func(w *world) { w.planErr = plan.ErrNotKnown },
+	"the Backend is missing": func(w *world) { w.share.Unplannable = errors.New("no") },
+	"the backend is down": func(w *world) {
+		w.share.Unreachable, w.orderErr = errors.New("no"), plan.ErrNotKnown
+	},
 	"the backend is awaited":     func(w *world) { w.share.Unchecked = true },
 	"the namespace is going":     func(w *world) { w.facts.Namespace = &plan.Tenant{Deleting: true} },
 	"the tenants cannot be read": func(w *world) { w.share.TenantsErr, w.facts.Tenant = errors.New("no"), nil },
@@ -87,7 +89,8 @@ func TestDoubtNeitherGivesNorTakes(t *testing.T) {
 	w := newWorld(t, writer)
 	outcome := w.edit("writers: " + broken).plan()
 	assert.Equal(t, []string{"", "Invalid"}, []string{brief(outcome.Steps), reasonOf(outcome)})
-	assert.Equal(t, "close demoted, delete claim", brief(w.edit("readers: "+broken).plan().Steps), "it is certainly no writer")
+	assert.Equal(t, "close demoted, delete claim", brief(w.edit("readers: "+broken).plan().Steps),
+		"it is certainly no writer")
 }
 
 func TestOnlyAnAdministratorsPauseKeepsAccess(t *testing.T) {
@@ -110,8 +113,11 @@ func TestWhichPodsAreDeleted(t *testing.T) {
 	}
 	const closes = "close demoted, delete claim, "
 	for policy, want := range map[string][2]string{
-		"Wait":       {closes + "evict starting", "evict late"},
-		"DeletePods": {closes + "evict running, evict cut-off, evict starting, evict gated, evict done", "evict running, evict late"},
+		"Wait": {closes + "evict starting", "evict late"},
+		"DeletePods": {
+			closes + "evict running, evict cut-off, evict starting, evict gated, evict done",
+			"evict running, evict late",
+		},
 	} {
 		w := newWorld(t, writer).edit(reader + ", demotion: " + policy)
 		w.pods, w.planErr = pods, plan.ErrNotKnown
@@ -169,12 +175,16 @@ func TestADemotedPVMountsReadOnlyUntilItGoes(t *testing.T) {
 }
 
 func TestPodFrom(t *testing.T) {
-	ran := []corev1.ContainerStatus{{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+	ran := []corev1.ContainerStatus{
+		{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}},
+	}
 	for want, states := range map[plan.PodPhase][]corev1.PodStatus{
 		plan.PodUnreported: {{Phase: corev1.PodPending}},
-		plan.PodStarting:   {{Phase: corev1.PodPending, StartTime: &metav1.Time{}, ContainerStatuses: make([]corev1.ContainerStatus, 1)}},
-		plan.PodRunning:    {{Phase: corev1.PodRunning}, {Phase: corev1.PodPending, InitContainerStatuses: ran}},
-		plan.PodFinished:   {{Phase: corev1.PodSucceeded}, {Phase: corev1.PodFailed}},
+		plan.PodStarting: {
+			{Phase: corev1.PodPending, StartTime: &metav1.Time{}, ContainerStatuses: make([]corev1.ContainerStatus, 1)},
+		},
+		plan.PodRunning:  {{Phase: corev1.PodRunning}, {Phase: corev1.PodPending, InitContainerStatuses: ran}},
+		plan.PodFinished: {{Phase: corev1.PodSucceeded}, {Phase: corev1.PodFailed}},
 	} {
 		for _, state := range states {
 			assert.Equal(t, want, plan.PodFrom(&corev1.Pod{Status: state}).Phase, "%v", state)
@@ -183,7 +193,11 @@ func TestPodFrom(t *testing.T) {
 	assert.Equal(t, []string{"data", "web-scratch"}, plan.PodFrom(&corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "web"},
 		Spec: corev1.PodSpec{Volumes: []corev1.Volume{
-			{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}},
+			{
+				VolumeSource: corev1.VolumeSource{
+					PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
+				},
+			},
 			{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}},
 			{Name: "empty"},
 		}},

@@ -99,7 +99,8 @@ func leadsTo(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse)
 	handleKnown := want.Handle != "" && strings.Contains(want.Handle, live.Annotations[v1alpha1.AnnotationHandleSuffix])
 	return have.Driver == want.Driver && have.FSType == want.FSType && maps.Equal(have.Attributes, want.Attributes) &&
 		(!handleKnown || have.Handle == want.Handle) && have.NodeStageSecret == want.NodeStageSecret &&
-		have.NodePublishSecret == want.NodePublishSecret && have.ControllerPublishSecret == want.ControllerPublishSecret &&
+		have.NodePublishSecret == want.NodePublishSecret &&
+		have.ControllerPublishSecret == want.ControllerPublishSecret &&
 		// A predecessor's PV may have more than the plan needs.
 		cmp.Or(want.ControllerExpandSecret, have.ControllerExpandSecret) == have.ControllerExpandSecret &&
 		cmp.Or(want.NodeExpandSecret, have.NodeExpandSecret) == have.NodeExpandSecret

@@ -22,7 +22,9 @@ func firstClaim(t *testing.T) (*plan.Share, plan.FirstClaim) {
 	first.Claim.ObjectMeta = metav1.ObjectMeta{
 		Namespace: "ml", Name: "models", UID: "uid", Finalizers: []string{plan.FinalizerOf("", "data")},
 	}
-	first.Volume.Name, first.Volume.Annotations = "pvc-uid", map[string]string{"pv.kubernetes.io/provisioned-by": "test"}
+	first.Volume.Name, first.Volume.Annotations = "pvc-uid", map[string]string{
+		"pv.kubernetes.io/provisioned-by": "test",
+	}
 	first.Volume.Spec.ClaimRef = &corev1.ObjectReference{UID: "uid"}
 	first.Volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "test"}
 	return &plan.Share{Terms: compile(t, "data", "fromClaim: {namespace: ml, name: models}, "+reader)}, first

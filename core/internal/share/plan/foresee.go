@@ -58,15 +58,19 @@ func Foresee(ctx context.Context, share *Share, facts *Facts, reader Reader, now
 		switch ordered := slices.ContainsFunc(outcome.Steps, func(step Step) bool { return step.Object() == nil }); {
 		case outcome.State == Held:
 			facts.Admitted, facts.Approved, held = true, true, true
-		case outcome.Pair != nil && outcome.Problem != nil && outcome.Problem.Reason == v1alpha1.ReasonBinding && !ordered:
+		case outcome.Pair != nil && outcome.Problem != nil &&
+			outcome.Problem.Reason == v1alpha1.ReasonBinding && !ordered:
 			return forecast, nil
 		case len(outcome.Steps) > 0:
 		case len(outcome.Pods) > 0:
-			*facts.Pods = slices.DeleteFunc(*facts.Pods, func(pod Pod) bool { return slices.Contains(outcome.Pods, pod.Name) })
+			*facts.Pods = slices.DeleteFunc(*facts.Pods, func(pod Pod) bool {
+				return slices.Contains(outcome.Pods, pod.Name)
+			})
 			afterPods = true
 			for i, step := range forecast.Steps {
 				// A PV that was terminating already has no later step to say when it goes.
-				forecast.Steps[i].AfterPods = step.AfterPods || step.Action == Close && step.Live.GetDeletionTimestamp() != nil
+				forecast.Steps[i].AfterPods = step.AfterPods ||
+					step.Action == Close && step.Live.GetDeletionTimestamp() != nil
 			}
 		case outcome.Problem == nil || outcome.Problem.Reason != v1alpha1.ReasonProgressing:
 			return forecast, nil

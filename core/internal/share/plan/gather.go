@@ -69,7 +69,9 @@ func (f *Facts) read(ctx context.Context, share *Share, reader Reader, need Need
 		f.Quotas = new([]corev1.ResourceQuota)
 		*f.Quotas, err = reader.Quotas(ctx)
 	case NeedHalves:
-		volumes, volumesErr := reader.Halves(ctx, types.NamespacedName{Namespace: f.Name, Name: share.ClaimName(f.Name)})
+		volumes, volumesErr := reader.Halves(ctx, types.NamespacedName{
+			Namespace: f.Name, Name: share.ClaimName(f.Name),
+		})
 		claims, claimsErr := reader.Halves(ctx, types.NamespacedName{Name: share.VolumeName(f.Name)})
 		f.Halves, err = new(append(volumes, claims...)), errors.Join(volumesErr, claimsErr)
 	case NeedUsers:

@@ -135,7 +135,8 @@ func (g *grant) servable() error {
 // ownVolume returns the tenant's PV, or nil. One with an outdated name comes first.
 func (g *grant) ownVolume() (own *corev1.PersistentVolume) {
 	for _, name := range slices.Sorted(maps.Keys(g.facts.Volumes)) {
-		if volume := g.facts.Volumes[name]; volume != nil && g.isOwn(volume) && (own == nil || own.Name == g.volumeName) {
+		if volume := g.facts.Volumes[name]; volume != nil && g.isOwn(volume) &&
+			(own == nil || own.Name == g.volumeName) {
 			own = volume
 		}
 	}

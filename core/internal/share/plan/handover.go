@@ -107,8 +107,9 @@ func ErrStranded(volumes []*corev1.PersistentVolume) error {
 			claims[i] = fmt.Sprintf("%s/%s (%s)", volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name, claims[i])
 		}
 	}
-	return status.Waitingf(v1alpha1.ReasonConflict, "these claims still give access, and this instance cannot change or "+
-		"withdraw them, since Orlop instance %q made them: %s; give the Share back to it with the label %s, "+
-		"or delete the claims and their PVs",
+	return status.Waitingf(v1alpha1.ReasonConflict,
+		"these claims still give access, and this instance cannot change or "+
+			"withdraw them, since Orlop instance %q made them: %s; give the Share back to it with the label %s, "+
+			"or delete the claims and their PVs",
 		volumes[0].Labels[v1alpha1.LabelManagedBy], status.Some(claims, mostPods), v1alpha1.LabelInstance)
 }

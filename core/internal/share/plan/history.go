@@ -43,7 +43,9 @@ func Retentions(share Leaving, remains Remains, tenantsOf func(*Terms) []string)
 			tenants = tenantsOf(other.Terms)
 		}
 		for _, tenant := range tenants {
-			leads, err := other.leadsTo(provider.Volume{Name: own.Plan.Volume, Share: share.Described(), Tenant: tenant})
+			leads, err := other.leadsTo(provider.Volume{
+				Name: own.Plan.Volume, Share: share.Described(), Tenant: tenant,
+			})
 			if err != nil {
 				return nil, err
 			}
@@ -85,7 +87,9 @@ func Merged(history, more v1alpha1.VolumeHistory) v1alpha1.VolumeHistory {
 		}
 	}
 	for _, left := range more.Retained {
-		if !slices.ContainsFunc(history.Retained, func(r v1alpha1.RetainedVolume) bool { return r.Volume == left.Volume }) {
+		if !slices.ContainsFunc(history.Retained, func(r v1alpha1.RetainedVolume) bool {
+			return r.Volume == left.Volume
+		}) {
 			history.Retained = append(history.Retained, left)
 		}
 	}

@@ -74,7 +74,8 @@ func TestATemporaryGrantEndsOnTimeAndIsNeverHeld(t *testing.T) {
 		w.share.Terms = plan.CompileAt("", w.share.Share, end.Add(-time.Nanosecond))
 		assert.True(t, end.Equal(w.share.NextExpiry()), spec)
 		assert.Empty(t, w.plan().Steps, spec)
-		assert.Equal(t, want == "", len(w.share.Warnings(func(string) *plan.Tenant { return w.facts.Tenant })) > 0, spec)
+		assert.Equal(t, want == "",
+			len(w.share.Warnings(func(string) *plan.Tenant { return w.facts.Tenant })) > 0, spec)
 
 		w.share.Terms = plan.CompileAt("", w.share.Share, end)
 		assert.Zero(t, w.share.NextExpiry(), spec)

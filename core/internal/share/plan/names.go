@@ -36,7 +36,8 @@ func (h Half) keeps() bool {
 		return CauseOf(volume) != Withdrawn &&
 			(h.Owner.Share.Spec.OnRequest || h.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name)
 	}
-	return h.Object.GetDeletionTimestamp() == nil && h.Owner.VolumeName(h.Object.GetNamespace()) == PartnerOf(h.Object).Name
+	return h.Object.GetDeletionTimestamp() == nil &&
+		h.Owner.VolumeName(h.Object.GetNamespace()) == PartnerOf(h.Object).Name
 }
 
 // checkReserved keeps a grant from taking a name while another Share repairs or replaces

@@ -27,8 +27,10 @@ func TestANameIsNotTakenWhileItsShareMakesTheObjectAnew(t *testing.T) {
 		half plan.Half
 		want string
 	}{
-		"its claim was deleted":    {plan.Half{Object: volume, Owner: owner}, "PersistentVolumeClaim ann/data"},
-		"its claim is replaced":    {plan.Half{Object: closed(plan.Demoted), Owner: owner}, "PersistentVolumeClaim ann/data"},
+		"its claim was deleted": {plan.Half{Object: volume, Owner: owner}, "PersistentVolumeClaim ann/data"},
+		"its claim is replaced": {
+			plan.Half{Object: closed(plan.Demoted), Owner: owner}, "PersistentVolumeClaim ann/data",
+		},
 		"its PV is next":           {plan.Half{Object: claim, Owner: owner}, "PersistentVolume ann-pv"},
 		"it is withdrawn":          {plan.Half{Object: closed(plan.Withdrawn), Owner: owner}, ""},
 		"its claim is going":       {plan.Half{Object: deleted, Owner: owner}, ""},

@@ -52,7 +52,8 @@ func Offer(
 	for _, share := range made {
 		switch {
 		case share.DeletionTimestamp != nil:
-		case stands && kept == nil && share.Spec.FromClaim != nil && share.Spec.FromClaim.Name == offer.Spec.ClaimName &&
+		case stands && kept == nil && share.Spec.FromClaim != nil &&
+			share.Spec.FromClaim.Name == offer.Spec.ClaimName &&
 			strings.HasPrefix(share.Annotations[v1alpha1.AnnotationOffer], string(offer.UID)+"/"):
 			kept = share
 		default:

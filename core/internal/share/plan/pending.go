@@ -49,9 +49,11 @@ func Recheck(instance apply.Instance, deletion *v1alpha1.PendingDeletion, remain
 		share.PerTenant = volume.Tenant != ""
 		steps[i] = Step{
 			Action: DeferDeletion, Folder: volume.Path,
-			Reason: "Share " + deletion.Share + " was deleted, and its deletionDelay is over at " + stamp(deletion.After.Time),
+			Reason: "Share " + deletion.Share + " was deleted, and its deletionDelay is over at " +
+				stamp(deletion.After.Time),
 			Volume: provider.Volume{
-				Name: volume.Name, ID: volume.ID, Share: share, ShareUID: string(deletion.ShareUID), Tenant: volume.Tenant,
+				Name: volume.Name, ID: volume.ID, Share: share, ShareUID: string(deletion.ShareUID),
+				Tenant: volume.Tenant,
 			},
 		}
 		if due {

@@ -44,7 +44,8 @@ func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *Trial) err
 			}
 			if used.Sub(use.freed); used.Cmp(hard) > 0 {
 				return status.Waitingf(v1alpha1.ReasonQuotaExceeded,
-					"its claim must be made anew, and ResourceQuota %s/%s would refuse that: %s would be %s of %s; raise it",
+					"its claim must be made anew, and ResourceQuota %s/%s would refuse that: "+
+						"%s would be %s of %s; raise it",
 					quota.Namespace, quota.Name, use.resource, used.String(), hard.String())
 			}
 			trial.FullQuotas = append(trial.FullQuotas, quota.Name)

@@ -15,7 +15,9 @@ import (
 
 // replace closes an outdated pair that takes no access away. The tenant works on
 // until the new pair can be made, and the last pod that runs begins to terminate.
-func (g *grant) replace(old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, why string, unready error) error {
+func (g *grant) replace(
+	old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, why string, unready error,
+) error {
 	claim, err := g.claimOn(old)
 	if err != nil {
 		return err
@@ -123,7 +125,9 @@ func (g *grant) succeed(old *corev1.PersistentVolume) error {
 
 // closedFor says why a closed PV is so now. A deleted claim cannot be revived, so
 // one whose access is given back is still replaced.
-func (g *grant) closedFor(old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, known bool) (Cause, string) {
+func (g *grant) closedFor(
+	old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, known bool,
+) (Cause, string) {
 	const restored = "it was closed, and must be made anew"
 	switch cause := CauseOf(old); {
 	case g.demoted(old):

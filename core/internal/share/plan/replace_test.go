@@ -22,12 +22,18 @@ func TestAReplacementBeginsWhenTheLastRunningPodDoesToEnd(t *testing.T) {
 		pods         []plan.Pod
 		steps, hints string
 	}{
-		"one runs":          {[]plan.Pod{pod("a", plan.PodRunning)}, "", "stop that pod"},
-		"two run":           {[]plan.Pod{pod("a", plan.PodRunning), pod("b", plan.PodRunning)}, "", "stop them all at once: a, b"},
-		"one of two ends":   {[]plan.Pod{pod("a", plan.PodRunning, terminating), pod("b", plan.PodRunning), successor}, "", "all"},
+		"one runs": {[]plan.Pod{pod("a", plan.PodRunning)}, "", "stop that pod"},
+		"two run": {
+			[]plan.Pod{pod("a", plan.PodRunning), pod("b", plan.PodRunning)}, "", "stop them all at once: a, b",
+		},
+		"one of two ends": {
+			[]plan.Pod{pod("a", plan.PodRunning, terminating), pod("b", plan.PodRunning), successor}, "", "all",
+		},
 		"a bare pod starts": {[]plan.Pod{pod("a", plan.PodStarting)}, "", "stop that pod"},
 		"the last ends":     {[]plan.Pod{pod("a", plan.PodRunning, terminating)}, closes, ""},
-		"its successor won": {[]plan.Pod{pod("a", plan.PodRunning, terminating), successor}, closes + ", evict next", ""},
+		"its successor won": {
+			[]plan.Pod{pod("a", plan.PodRunning, terminating), successor}, closes + ", evict next", "",
+		},
 		"all have finished": {[]plan.Pod{pod("a", plan.PodFinished)}, closes, ""},
 	} {
 		w := newWorld(t, reader).edit(writer)
@@ -51,7 +57,8 @@ func TestFinishedPodsKeepNoClaimAndAreKept(t *testing.T) {
 
 func quota(name corev1.ResourceName, used, hard string) []corev1.ResourceQuota {
 	return []corev1.ResourceQuota{{ObjectMeta: metav1.ObjectMeta{Name: "cap"}, Status: corev1.ResourceQuotaStatus{
-		Used: corev1.ResourceList{name: resource.MustParse(used)}, Hard: corev1.ResourceList{name: resource.MustParse(hard)},
+		Used: corev1.ResourceList{name: resource.MustParse(used)},
+		Hard: corev1.ResourceList{name: resource.MustParse(hard)},
 	}}}
 }
 
@@ -75,8 +82,12 @@ func TestAClaimThatCannotBeMadeAgainIsKept(t *testing.T) {
 			foreign(w)
 			w.facts.Claims["theirs"] = &corev1.PersistentVolumeClaim{}
 		}, v1alpha1.ReasonConflict},
-		"storage is overdrawn": {func(w *world) { w.quotas = quota("requests.storage", "50Gi", "40Gi") }, v1alpha1.ReasonQuotaExceeded},
-		"claims are overdrawn": {func(w *world) { w.quotas = quota("count/persistentvolumeclaims", "3", "2") }, v1alpha1.ReasonQuotaExceeded},
+		"storage is overdrawn": {
+			func(w *world) { w.quotas = quota("requests.storage", "50Gi", "40Gi") }, v1alpha1.ReasonQuotaExceeded,
+		},
+		"claims are overdrawn": {
+			func(w *world) { w.quotas = quota("count/persistentvolumeclaims", "3", "2") }, v1alpha1.ReasonQuotaExceeded,
+		},
 	} {
 		w := newWorld(t, reader).edit(writer)
 		c.spoil(w)
@@ -92,7 +103,9 @@ func TestTheNewClaimAsksForNoMoreThanTheOld(t *testing.T) {
 	assert.Equal(t, []string{"cap"}, w.plan().Steps[0].Trial.FullQuotas)
 	w.settle()
 	volume, claim := w.pair()
-	assert.Equal(t, []string{"1Ti", "50Gi"}, []string{volume.Spec.Capacity.Storage().String(), claim.Spec.Resources.Requests.Storage().String()})
+	assert.Equal(t, []string{"1Ti", "50Gi"}, []string{
+		volume.Spec.Capacity.Storage().String(), claim.Spec.Resources.Requests.Storage().String(),
+	})
 }
 
 func TestANewPVNeverHasTheHandleOfOneThatMayBeMounted(t *testing.T) {

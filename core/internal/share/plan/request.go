@@ -167,8 +167,9 @@ func forTenant(problem *status.Problem, claim, wanted string) *status.Problem {
 	case status.Routine(reason):
 		return status.Waitingf(reason, "claim %s is on its way", claim)
 	case reason == v1alpha1.ReasonConflict:
-		return status.Waitingf(reason, "claim %s cannot be made; if that name is taken here, give the request another, "+
-			"and else ask an administrator", claim)
+		return status.Waitingf(reason,
+			"claim %s cannot be made; if that name is taken here, give the request another, "+
+				"and else ask an administrator", claim)
 	default:
 		return status.Waitingf(reason, "%s cannot serve claim %s now; its own status says why", wanted, claim)
 	}

@@ -171,7 +171,9 @@ func (g *grant) clearWay(old *corev1.PersistentVolume, claim *corev1.PersistentV
 }
 
 // writePair applies a PV and its claim. live and claim are nil if they are absent.
-func (g *grant) writePair(volume apply.Desired, live *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) error {
+func (g *grant) writePair(
+	volume apply.Desired, live *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim,
+) error {
 	desired := g.desiredClaim(live, claim)
 	if err := cmp.Or(g.conflict(volume, orNil(live)), g.conflict(desired, orNil(claim))); err != nil {
 		return err
@@ -181,7 +183,8 @@ func (g *grant) writePair(volume apply.Desired, live *corev1.PersistentVolume, c
 		return err
 	}
 	if claim != nil && claim.DeletionTimestamp != nil {
-		return g.await(claim.Name, claim, v1alpha1.ReasonReplacementPending, "was deleted, and comes back on the same data")
+		return g.await(claim.Name, claim, v1alpha1.ReasonReplacementPending,
+			"was deleted, and comes back on the same data")
 	}
 	return g.write(desired, orNil(claim))
 }

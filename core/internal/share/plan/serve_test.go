@@ -28,7 +28,9 @@ func TestANewGrantWaitsForItsVolume(t *testing.T) {
 
 	w.orderErr = nil
 	outcome = w.plan()
-	assert.Equal(t, []string{v1alpha1.ReasonBinding, "create PV, create claim"}, []string{reasonOf(outcome), brief(outcome.Steps)})
+	assert.Equal(t, []string{v1alpha1.ReasonBinding, "create PV, create claim"}, []string{
+		reasonOf(outcome), brief(outcome.Steps),
+	})
 	assert.True(t, outcome.Steps[0].Confirm)
 }
 
@@ -42,11 +44,13 @@ func TestAPairIsLookedAfter(t *testing.T) {
 		change        func(pair)
 		steps, reason string
 	}{
-		"as it should be":   {func(pair) {}, "", ""},
-		"a new capacity":    {func(p pair) { p.edit(reader + ", capacity: 1Ti") }, "update PV", ""},
-		"edited":            {func(p pair) { p.volume.Spec.MountOptions = nil }, "repair PV", ""},
-		"stripped claim":    {func(p pair) { p.claim.Labels, p.claim.Annotations = nil, nil }, "repair claim", ""},
-		"released":          {func(p pair) { apply.Unmark(p.volume); apply.Unmark(p.claim) }, "adopt PV, adopt claim", ""},
+		"as it should be": {func(pair) {}, "", ""},
+		"a new capacity":  {func(p pair) { p.edit(reader + ", capacity: 1Ti") }, "update PV", ""},
+		"edited":          {func(p pair) { p.volume.Spec.MountOptions = nil }, "repair PV", ""},
+		"stripped claim":  {func(p pair) { p.claim.Labels, p.claim.Annotations = nil, nil }, "repair claim", ""},
+		"released": {
+			func(p pair) { apply.Unmark(p.volume); apply.Unmark(p.claim) }, "adopt PV, adopt claim", "",
+		},
 		"deleted claim":     {func(p pair) { p.facts.Claims["data"] = nil }, "create claim", v1alpha1.ReasonBinding},
 		"a claim made anew": {func(p pair) { p.claim.UID = "new" }, "rebind PV", v1alpha1.ReasonBinding},
 		"missed by the binder": {func(p pair) {
@@ -130,12 +134,16 @@ func TestAnyHistoryEndsAsTheSpecSays(t *testing.T) {
 		w.facts.Admitted = true
 		for range rapid.IntRange(1, 6).Draw(t, "edits") {
 			pick := func(label string, options ...string) string { return rapid.SampledFrom(options).Draw(t, label) }
-			access, volume, folder := pick("access", "adopt: false", reader, writer), pick("volume", "v", "w"), pick("folder", "", "a", "a/b", "c")
-			w.edit(fmt.Sprintf("%s, claimName: %s, volumeName: '%s', demotion: %s, parameters: {volume: %s, folder: '%s', secret: %s}",
-				access, pick("claim", "data", "other"), pick("name", "{tenant}", "x-{tenant}"), pick("demotion", "Wait", "DeletePods"),
+			access, volume, folder := pick("access", "adopt: false", reader, writer), pick("volume", "v", "w"),
+				pick("folder", "", "a", "a/b", "c")
+			w.edit(fmt.Sprintf(
+				"%s, claimName: %s, volumeName: '%s', demotion: %s, parameters: {volume: %s, folder: '%s', secret: %s}",
+				access, pick("claim", "data", "other"), pick("name", "{tenant}", "x-{tenant}"),
+				pick("demotion", "Wait", "DeletePods"),
 				volume, folder, pick("secret", "s", "t")))
 			w.pods = nil
-			for _, name := range rapid.SliceOfDistinct(rapid.SampledFrom([]string{"a", "b"}), strings.Clone).Draw(t, "pods") {
+			for _, name := range rapid.SliceOfDistinct(rapid.SampledFrom([]string{"a", "b"}), strings.Clone).
+				Draw(t, "pods") {
 				w.pods = append(w.pods, pod(name, plan.PodPhase(rapid.IntRange(0, 3).Draw(t, "phase"))))
 			}
 
@@ -156,7 +164,8 @@ func TestAnyHistoryEndsAsTheSpecSays(t *testing.T) {
 			w.settle()
 			outcome := w.plan()
 			require.Empty(t, brief(outcome.Steps))
-			left := slices.DeleteFunc(slices.Collect(maps.Values(w.facts.Volumes)), func(v *corev1.PersistentVolume) bool { return v == nil })
+			left := slices.DeleteFunc(slices.Collect(maps.Values(w.facts.Volumes)),
+				func(v *corev1.PersistentVolume) bool { return v == nil })
 			if access != reader && access != writer {
 				require.Equal(t, plan.Idle, outcome.State)
 				require.Empty(t, left)
@@ -175,7 +184,8 @@ func TestChangesAreTheNetOfTheSteps(t *testing.T) {
 	w.pods = []plan.Pod{pod("web", plan.PodRunning)}
 	var got []string
 	for _, change := range plan.Changes(w.settle().Steps) {
-		got = append(got, fmt.Sprint(change.Action, " ", change.Kind, " ", change.Before != nil, " ", change.After != nil))
+		got = append(got, fmt.Sprint(change.Action, " ", change.Kind, " ", change.Before != nil, " ",
+			change.After != nil))
 	}
 	assert.Equal(t, []string{
 		"replace PersistentVolume true true", "delete PersistentVolumeClaim true false", "delete Pod true false",

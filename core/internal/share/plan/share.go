@@ -54,7 +54,8 @@ func (s *Share) Request(tenant string, question Question) provider.PlanVolumeReq
 		VolumeContext: question.VolumeContext,
 	}
 	if current := question.Current; current != nil && pv.HasMount(current) {
-		request.Current, request.HandleSuffix = new(MountOf(current)), current.Annotations[v1alpha1.AnnotationHandleSuffix]
+		request.Current, request.HandleSuffix = new(MountOf(current)),
+			current.Annotations[v1alpha1.AnnotationHandleSuffix]
 	}
 	return request
 }
@@ -84,7 +85,9 @@ func (t *Terms) Described() provider.Share {
 
 // VolumeFor returns a planned volume as the methods with effects get it.
 func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
-	volume := provider.Volume{Name: name, Share: t.Described(), ShareUID: string(t.Share.UID), Adopt: t.Share.Spec.Adopt}
+	volume := provider.Volume{
+		Name: name, Share: t.Described(), ShareUID: string(t.Share.UID), Adopt: t.Share.Spec.Adopt,
+	}
 	if t.Share.Spec.PerTenant {
 		volume.Tenant = tenant
 	}

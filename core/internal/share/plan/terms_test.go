@@ -21,7 +21,8 @@ import (
 )
 
 func TestRule(t *testing.T) {
-	terms := compile(t, "census", "readers: {selector: {matchLabels: {team: a}}, namespaces: [guest]}, writers: {namespaces: [lead]}")
+	terms := compile(t, "census",
+		"readers: {selector: {matchLabels: {team: a}}, namespaces: [guest]}, writers: {namespaces: [lead]}")
 	member, stranger := &plan.Tenant{Labels: labels.Set{"team": "a"}}, &plan.Tenant{}
 	for _, c := range []struct {
 		name   string
@@ -79,7 +80,8 @@ func TestWhatTheBrakeCounts(t *testing.T) {
 		return v
 	}
 	volumes := []*corev1.PersistentVolume{
-		volume("kept", nil), volume("moved", nil), volume("dropped", nil), volume("deleted", nil), volume("ending", nil),
+		volume("kept", nil), volume("moved", nil), volume("dropped", nil), volume("deleted", nil),
+		volume("ending", nil),
 		volume("going", func(m *metav1.ObjectMeta) { m.DeletionTimestamp = &metav1.Time{} }),
 		volume("closed", func(m *metav1.ObjectMeta) { metav1.SetMetaDataLabel(m, v1alpha1.LabelClosed, "withdrawn") }),
 	}
@@ -89,9 +91,12 @@ func TestWhatTheBrakeCounts(t *testing.T) {
 		}
 		return &plan.Tenant{Deleting: name == "ending"}
 	}
-	removal := compile(t, "s", "readers: {namespaces: [kept, moved]}").Removal(volumes, tenants, func(name string) bool { return name == "moved" })
+	removal := compile(t, "s", "readers: {namespaces: [kept, moved]}").Removal(volumes, tenants,
+		func(name string) bool { return name == "moved" })
 	require.Len(t, removal.Losses, 2)
-	assert.Equal(t, []any{"moved/s", "dropped/s", 5}, []any{removal.Losses[0].Name, removal.Losses[1].Name, removal.Total})
+	assert.Equal(t, []any{"moved/s", "dropped/s", 5}, []any{
+		removal.Losses[0].Name, removal.Losses[1].Name, removal.Total,
+	})
 
 	mistyped := compile(t, "s", "tenantKind: {apiVersion: v1, kind: Node}, readers: {selector: {}}")
 	assert.True(t, mistyped.Loses(volumes[0], nil), "the tenant only seems to be gone")
@@ -100,23 +105,27 @@ func TestWhatTheBrakeCounts(t *testing.T) {
 func TestTheDirectoryAgreesWithAScan(t *testing.T) {
 	names, keys := []string{"a", "b", "c"}, []string{"team", "tier"}
 	requirement := rapid.Custom(func(t *rapid.T) string {
-		return fmt.Sprintf("{key: %s, operator: %s}", rapid.SampledFrom(keys).Draw(t, "key"), rapid.SampledFrom([]string{
-			"In, values: [p]", "In, values: [p, q]", "NotIn, values: [q]", "Exists", "DoesNotExist",
-		}).Draw(t, "operator"))
+		return fmt.Sprintf("{key: %s, operator: %s}", rapid.SampledFrom(keys).Draw(t, "key"),
+			rapid.SampledFrom([]string{
+				"In, values: [p]", "In, values: [p, q]", "NotIn, values: [q]", "Exists", "DoesNotExist",
+			}).Draw(t, "operator"))
 	})
 	audience := rapid.Custom(func(t *rapid.T) string {
-		named := "namespaces: [" + strings.Join(rapid.SliceOfN(rapid.SampledFrom(names), 0, 1).Draw(t, "named"), ",") + "]"
+		named := "namespaces: [" +
+			strings.Join(rapid.SliceOfN(rapid.SampledFrom(names), 0, 1).Draw(t, "named"), ",") + "]"
 		if rapid.Bool().Draw(t, "only names") {
 			return "{" + named + "}"
 		}
-		return fmt.Sprintf("{%s, selector: {matchExpressions: [%s]}}", named, strings.Join(rapid.SliceOfN(requirement, 0, 2).Draw(t, "all"), ","))
+		return fmt.Sprintf("{%s, selector: {matchExpressions: [%s]}}", named,
+			strings.Join(rapid.SliceOfN(requirement, 0, 2).Draw(t, "all"), ","))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		directory, shares := plan.NewDirectory(), map[string]*plan.Terms{}
 		t.Repeat(map[string]func(*rapid.T){
 			"share": func(t *rapid.T) {
 				name := rapid.SampledFrom(names).Draw(t, "share")
-				terms := compile(t, name, "readers: "+audience.Draw(t, "readers")+", writers: "+audience.Draw(t, "writers"))
+				terms := compile(t, name, "readers: "+audience.Draw(t, "readers")+", writers: "+
+					audience.Draw(t, "writers"))
 				shares[name] = terms
 				directory.SetShare(name, terms)
 				want := terms.Named()
@@ -131,7 +140,10 @@ func TestTheDirectoryAgreesWithAScan(t *testing.T) {
 				name := rapid.SampledFrom(names).Draw(t, "tenant")
 				var tenant *plan.Tenant
 				if rapid.IntRange(0, 3).Draw(t, "exists") > 0 {
-					tenant = &plan.Tenant{Labels: rapid.MapOfN(rapid.SampledFrom(keys), rapid.SampledFrom([]string{"p", "q", ""}), 0, 2).Draw(t, "labels")}
+					tenant = &plan.Tenant{
+						Labels: rapid.MapOfN(rapid.SampledFrom(keys), rapid.SampledFrom([]string{"p", "q", ""}), 0, 2).
+							Draw(t, "labels"),
+					}
 				}
 				want := sets.New[string]()
 				for share, terms := range shares {
@@ -154,7 +166,9 @@ func TestTheTallyKeepsTheGravestGrants(t *testing.T) {
 	assert.Equal(t, "1 of 1 claims are bound; named, but not in the cluster: later", tally.ReadyMessage())
 
 	for i := range 30 {
-		tally.Add(fmt.Sprint("t", i), plan.Standing{State: plan.Unsettled, Problem: status.Waitingf(v1alpha1.ReasonBinding, "soon")})
+		tally.Add(fmt.Sprint("t", i), plan.Standing{
+			State: plan.Unsettled, Problem: status.Waitingf(v1alpha1.ReasonBinding, "soon"),
+		})
 	}
 	tally.Add("z", plan.Standing{State: plan.Unsettled, Problem: status.Failedf(v1alpha1.ReasonConflict, "taken")})
 	assert.Len(t, tally.Unsettled, 20)

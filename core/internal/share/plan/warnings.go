@@ -13,7 +13,8 @@ import (
 func (t *Terms) Warnings(tenantOf func(name string) *Tenant) (warnings []string) {
 	spec := t.Share.Spec
 	if spec.DeletionDelay != "" && !t.OwnsData() {
-		warnings = append(warnings, "spec.deletionDelay has no effect, since the data is kept when the Share is deleted")
+		warnings = append(warnings,
+			"spec.deletionDelay has no effect, since the data is kept when the Share is deleted")
 	}
 	if spec.OnRequest && spec.ClaimName != "" {
 		warnings = append(warnings, "spec.claimName has no effect, since each claim has the name of its VolumeRequest")

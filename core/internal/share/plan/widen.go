@@ -57,7 +57,8 @@ func (t *Terms) widened() (readers, writers bool) {
 	if was.TenantKind != t.otherKind() {
 		was = &v1alpha1.AcceptedReach{}
 	}
-	return rank(t.readers.reach()) > max(rank(was.Readers), rank(was.Writers)), rank(t.writers.reach()) > rank(was.Writers)
+	return rank(t.readers.reach()) > max(rank(was.Readers), rank(was.Writers)),
+		rank(t.writers.reach()) > rank(was.Writers)
 }
 
 // otherKind names the kind of tenants, unless they are namespaces.

@@ -63,7 +63,8 @@ func newWorld(t require.TestingT, spec string) *world {
 
 func (w *world) edit(spec string) *world {
 	w.share = &plan.Share{
-		Terms: compile(w.t, "data", spec), Backend: provider.Backend{Name: "b"}, BackendID: "one", FirstBackendID: "one",
+		Terms: compile(w.t, "data", spec), Backend: provider.Backend{Name: "b"}, BackendID: "one",
+		FirstBackendID: "one",
 	}
 	return w
 }
@@ -115,7 +116,8 @@ func (w *world) settle() plan.Forecast {
 	if volume, claim := w.pair(); volume != nil && claim != nil && claim.Status.Phase != corev1.ClaimBound {
 		w.uids++
 		claim.UID, claim.Finalizers = types.UID(fmt.Sprint("claim", w.uids)), []string{"kubernetes.io/pvc-protection"}
-		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound, corev1.VolumeBound, claim.UID
+		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound,
+			corev1.VolumeBound, claim.UID
 	}
 	return forecast
 }
@@ -179,7 +181,9 @@ func (w *world) Plan(_ context.Context, req provider.PlanVolumeRequest) plan.Ans
 }
 
 func pod(name string, phase plan.PodPhase, changes ...func(*plan.Pod)) plan.Pod {
-	p := plan.Pod{Name: name, UID: types.UID(name), Claims: []string{"data"}, Node: "node", Phase: phase, GraceSeconds: 30}
+	p := plan.Pod{
+		Name: name, UID: types.UID(name), Claims: []string{"data"}, Node: "node", Phase: phase, GraceSeconds: 30,
+	}
 	for _, change := range changes {
 		change(&p)
 	}

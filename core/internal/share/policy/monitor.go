@@ -32,7 +32,9 @@ const patience = 10 * time.Second
 func Rules(settings hub.Settings, rules *hub.Rules) {
 	rules.Allow(admissionv1.GroupName, "validatingadmissionpolicies", "list", "watch")
 	rules.Allow(admissionv1.GroupName, "validatingadmissionpolicybindings", "list", "watch")
-	rules.Add(settings.Namespace, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"}})
+	rules.Add(settings.Namespace, rbacv1.PolicyRule{
+		APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"},
+	})
 }
 
 // Monitor knows whether the policy is installed and, once a claim has been closed,
@@ -59,7 +61,9 @@ func NewMonitor(h *hub.Hub, changed func()) (*Monitor, error) {
 	m := &Monitor{name: Name(h.Instance), namespace: h.Namespace, client: h.Client, changed: changed}
 	m.watches = sync.OnceValue(func() (watches [2]*inputs.Watch) {
 		for i, kind := range []schema.GroupVersionKind{policyKind, bindingKind} {
-			watches[i] = h.Inputs.Open(inputs.Query{Kind: kind, Name: m.name, Fields: "spec"}, func(types.NamespacedName) {
+			watches[i] = h.Inputs.Open(inputs.Query{
+				Kind: kind, Name: m.name, Fields: "spec",
+			}, func(types.NamespacedName) {
 				m.noteEdit()
 				changed()
 			})
@@ -145,7 +149,8 @@ func (m *Monitor) probe(ctx context.Context, _ struct{}) (time.Duration, error) 
 		return max(0, settlesIn), nil
 	}
 	volume := &corev1.PersistentVolume{}
-	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, volume); err != nil || volume.Labels[v1alpha1.LabelClosed] == "" {
+	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, volume); err != nil ||
+		volume.Labels[v1alpha1.LabelClosed] == "" {
 		return 0, client.IgnoreNotFound(err)
 	}
 	if time.Since(since) > patience {
@@ -168,7 +173,9 @@ func (m *Monitor) setFailed(failed bool) {
 func (m *Monitor) trialPod(volume string) *corev1.Pod {
 	const name = "orlop-probe"
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: m.namespace, Name: name, Annotations: map[string]string{probeAnnotation: volume}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: m.namespace, Name: name, Annotations: map[string]string{probeAnnotation: volume},
+		},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{Name: name, Image: name, SecurityContext: &corev1.SecurityContext{

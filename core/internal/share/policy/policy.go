@@ -42,7 +42,9 @@ const (
 )
 
 // Objects returns an instance's policy and its binding.
-func Objects(instance apply.Instance) (*admissionv1.ValidatingAdmissionPolicy, *admissionv1.ValidatingAdmissionPolicyBinding) {
+func Objects(
+	instance apply.Instance,
+) (*admissionv1.ValidatingAdmissionPolicy, *admissionv1.ValidatingAdmissionPolicyBinding) {
 	named := metav1.ObjectMeta{Name: Name(instance)}
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		ParamKind:     &admissionv1.ParamKind{APIVersion: "v1", Kind: "PersistentVolume"},
@@ -50,7 +52,9 @@ func Objects(instance apply.Instance) (*admissionv1.ValidatingAdmissionPolicy, *
 		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
 			RuleWithOperations: admissionv1.RuleWithOperations{
 				Operations: []admissionv1.OperationType{admissionv1.Create},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+				Rule: admissionv1.Rule{
+					APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"},
+				},
 			},
 		}}},
 		MatchConditions: []admissionv1.MatchCondition{{Name: "has-claims", Expression: hasClaims}},
@@ -64,19 +68,20 @@ func Objects(instance apply.Instance) (*admissionv1.ValidatingAdmissionPolicy, *
 			Message:    "the policy is in force",
 		}},
 	}}
-	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-		PolicyName:        named.Name,
-		ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-		ParamRef: &admissionv1.ParamRef{
-			ParameterNotFoundAction: new(admissionv1.AllowAction),
-			Selector: &metav1.LabelSelector{
-				MatchLabels: map[string]string{v1alpha1.LabelManagedBy: instance.Name()},
-				MatchExpressions: []metav1.LabelSelectorRequirement{
-					{Key: v1alpha1.LabelClosed, Operator: metav1.LabelSelectorOpExists},
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named,
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName:        named.Name,
+			ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			ParamRef: &admissionv1.ParamRef{
+				ParameterNotFoundAction: new(admissionv1.AllowAction),
+				Selector: &metav1.LabelSelector{
+					MatchLabels: map[string]string{v1alpha1.LabelManagedBy: instance.Name()},
+					MatchExpressions: []metav1.LabelSelectorRequirement{
+						{Key: v1alpha1.LabelClosed, Operator: metav1.LabelSelectorOpExists},
+					},
 				},
 			},
-		},
-	}}
+		}}
 	policy.SetGroupVersionKind(policyKind)
 	binding.SetGroupVersionKind(bindingKind)
 	return policy, binding

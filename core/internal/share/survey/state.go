@@ -59,7 +59,8 @@ func newState(site Site, now time.Time) *state {
 		Site: site, now: now, result: Result{Claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{}},
 		shares: map[string]*Share{}, kinds: map[schema.GroupVersionKind]tenantKind{},
 		backends: map[string]*v1alpha1.Backend{}, backendIDs: map[string]string{},
-		volumes: map[string]*corev1.PersistentVolume{}, claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
+		volumes:   map[string]*corev1.PersistentVolume{},
+		claims:    map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
 		tenantsOf: plan.Index[string, string]{}, users: plan.Index[string, string]{},
 		volumesOf: plan.Index[plan.Key, string]{}, claimsOf: plan.Index[plan.Key, string]{},
 		perTenant: map[string][]*Grant{},
@@ -110,7 +111,8 @@ func (s *state) foresee(ctx context.Context, grant *Grant) (progress bool, err e
 		return false, err
 	}
 	facts := &plan.Facts{
-		Name: key.Tenant, Tenant: share.Tenant(key.Tenant), Namespace: namespaces.Tenant(key.Tenant), Memory: grant.End.Memory,
+		Name: key.Tenant, Tenant: share.Tenant(key.Tenant), Namespace: namespaces.Tenant(key.Tenant),
+		Memory:  grant.End.Memory,
 		Volumes: map[string]*corev1.PersistentVolume{}, Claims: map[string]*corev1.PersistentVolumeClaim{},
 	}
 	for name := range s.volumesOf[key] {
@@ -137,7 +139,8 @@ func (s *state) foresee(ctx context.Context, grant *Grant) (progress bool, err e
 		id := plan.VolumeID{BackendID: share.backend(), Volume: step.Volume.Name}
 		_, known := s.holders[id]
 		s.holders[id] = step.Volume.Tenant
-		if deletion, _ := plan.PendingDeletionOf(slices.Collect(maps.Values(s.backends)), id); deletion != nil && !known {
+		if deletion, _ := plan.PendingDeletionOf(slices.Collect(maps.Values(s.backends)),
+			id); deletion != nil && !known {
 			share.Rescued = append(share.Rescued, id.Volume)
 			return true
 		}
@@ -194,7 +197,8 @@ func (r reader) Halves(_ context.Context, partner types.NamespacedName) (halves 
 		} else {
 			continue
 		}
-		if key, ours := plan.KeyOf(r.Instance, object); ours && r.shares[key.Share] != nil && plan.PartnerOf(object) == partner {
+		if key, ours := plan.KeyOf(r.Instance, object); ours && r.shares[key.Share] != nil &&
+			plan.PartnerOf(object) == partner {
 			halves = append(halves, plan.Half{Object: object, Owner: r.shares[key.Share].Terms})
 		}
 	}

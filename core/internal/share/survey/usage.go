@@ -118,7 +118,8 @@ func (u *Usage) Users(ctx context.Context, listing Listing) (map[string][]User, 
 	var doubts []error
 	for _, share := range u.shares {
 		if err := share.addNamed(ctx, listing, users); err != nil {
-			doubts = append(doubts, fmt.Errorf("it is not known which volumes Share %s names: %w", share.Object.Name, err))
+			doubts = append(doubts, fmt.Errorf("it is not known which volumes Share %s names: %w",
+				share.Object.Name, err))
 		}
 	}
 	if err := u.addMounted(ctx, listing, users); err != nil {

@@ -53,7 +53,9 @@ func (s Source) Renderer(mirrors map[string]string) (rendering.Renderer, error) 
 
 // Owner is the source as marks name it.
 func (s Source) Owner() apply.Owner {
-	return apply.Owner{Kind: rendering.GVK(s.Kind.Kind).GroupKind(), Namespace: s.Object.GetNamespace(), Name: s.Object.GetName()}
+	return apply.Owner{
+		Kind: rendering.GVK(s.Kind.Kind).GroupKind(), Namespace: s.Object.GetNamespace(), Name: s.Object.GetName(),
+	}
 }
 
 // Deleting reports whether the source's objects are to go.
@@ -141,7 +143,9 @@ type Plan struct {
 func (s Source) Plan(ctx context.Context, objects []rendering.Object, cluster Cluster) Plan {
 	var plan Plan
 	objects = slices.Concat(objects, s.abandonedLinks(objects))
-	slices.SortStableFunc(objects, func(a, b rendering.Object) int { return apply.CompareKinds(a.Kind.Kind, b.Kind.Kind) })
+	slices.SortStableFunc(objects, func(a, b rendering.Object) int {
+		return apply.CompareKinds(a.Kind.Kind, b.Kind.Kind)
+	})
 	for _, object := range objects {
 		if !s.Deleting() || IsLink(object) {
 			plan.Steps = append(plan.Steps, s.step(ctx, object, cluster))
@@ -186,7 +190,8 @@ func (s Source) planApply(step *Step) {
 		step.Err = goingAway(step.Ref())
 		return
 	}
-	if step.Err = keepRestart(desired.Object, step.Live, append([]string{s.Instance.FieldManager()}, s.Kind.FormerManagers...)); step.Err != nil {
+	if step.Err = keepRestart(desired.Object, step.Live,
+		append([]string{s.Instance.FieldManager()}, s.Kind.FormerManagers...)); step.Err != nil {
 		return
 	}
 	step.Action, _, step.Err = s.Instance.Diff(desired, step.Live)

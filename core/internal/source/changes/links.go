@@ -48,7 +48,8 @@ func (s Source) abandonedLinks(objects []rendering.Object) []rendering.Object {
 	var abandoned []rendering.Object
 	for name := range strings.FieldsSeq(s.Object.GetAnnotations()[v1alpha1.AnnotationLinks]) {
 		link, ok := s.parseLink(name)
-		if ok && !slices.ContainsFunc(objects, func(object rendering.Object) bool { return object.Ref() == link.Ref() }) {
+		if ok &&
+			!slices.ContainsFunc(objects, func(object rendering.Object) bool { return object.Ref() == link.Ref() }) {
 			abandoned = append(abandoned, link)
 		}
 	}
@@ -73,7 +74,8 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	shared := object.Ownership == provider.OwnershipShared
 	if live == nil {
 		if object.Stated() && !step.Leaving {
-			step.Action, step.Merged = apply.Create, &unstructured.Unstructured{Object: mergeFields(nil, object.Desired.Object)}
+			step.Action, step.Merged = apply.Create,
+				&unstructured.Unstructured{Object: mergeFields(nil, object.Desired.Object)}
 			s.AddReference(step.Merged)
 		}
 		return step
@@ -82,7 +84,8 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	foreign := shared && !s.sharedBySources(live)
 	if foreign && object.Stated() && !object.Adopt {
 		if !step.Leaving {
-			step.Err = status.Waitingf(v1alpha1.ReasonConflict, "%s exists and is not Orlop's; choose another name, or remove it", object.Ref())
+			step.Err = status.Waitingf(v1alpha1.ReasonConflict,
+				"%s exists and is not Orlop's; choose another name, or remove it", object.Ref())
 		}
 		return step
 	}
@@ -106,7 +109,8 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 
 func (s Source) sharedBySources(live metav1.Object) bool {
 	return slices.ContainsFunc(live.GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
-		return rendering.IsSourceGroup(s.Provider.Description, schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).Group)
+		return rendering.IsSourceGroup(s.Provider.Description,
+			schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).Group)
 	})
 }
 
@@ -127,7 +131,8 @@ func (s Source) Joins(step Step) bool {
 // AddReference makes the source one of object's owners.
 func (s Source) AddReference(object metav1.Object) {
 	if !s.isNamedBy(object) {
-		object.SetOwnerReferences(append(object.GetOwnerReferences(), rendering.OwnerReference(s.Object, provider.OwnershipPlain)))
+		object.SetOwnerReferences(append(object.GetOwnerReferences(),
+			rendering.OwnerReference(s.Object, provider.OwnershipPlain)))
 	}
 }
 

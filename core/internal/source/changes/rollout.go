@@ -25,13 +25,16 @@ func (s Source) markTemplate(desired *unstructured.Unstructured) error {
 	if err != nil {
 		return status.Failedf(v1alpha1.ReasonRefused, "%s: %v", apply.Describe(desired), err)
 	}
-	addLabels(desired, labels.Set{v1alpha1.LabelTemplate: template, v1alpha1.LabelRenderer: apply.Hash([]byte(s.Provider.Build))})
+	addLabels(desired, labels.Set{
+		v1alpha1.LabelTemplate: template, v1alpha1.LabelRenderer: apply.Hash([]byte(s.Provider.Build)),
+	})
 	return nil
 }
 
 // Restarts reports whether a step replaces running pods. In doubt, it does.
 func (s Source) Restarts(step Step) bool {
-	if step.Err != nil || step.Apply == nil || step.Live == nil || step.Action == apply.None || !workload.Rolls(step.Apply.Object) {
+	if step.Err != nil || step.Apply == nil || step.Live == nil || step.Action == apply.None ||
+		!workload.Rolls(step.Apply.Object) {
 		return false
 	}
 	desired, live := *step.Apply, step.Live
@@ -89,10 +92,11 @@ func (s Source) holdRollouts(plan *Plan) {
 	}
 	slices.Sort(templates)
 	plan.Rollout = &v1alpha1.Hold{
-		ID:      apply.Hash([]byte(strings.Join(templates, "\n"))),
-		Reason:  v1alpha1.ReasonRolloutHeld,
-		Count:   len(held),
-		Summary: fmt.Sprintf("restarting the pods of %s, which no edit asked for and `orlop plan` shows,", status.Some(held, 5)),
+		ID:     apply.Hash([]byte(strings.Join(templates, "\n"))),
+		Reason: v1alpha1.ReasonRolloutHeld,
+		Count:  len(held),
+		Summary: fmt.Sprintf("restarting the pods of %s, which no edit asked for and `orlop plan` shows,",
+			status.Some(held, 5)),
 	}
 }
 

@@ -97,7 +97,9 @@ func (s Source) HoldWithdrawal(plan *Plan, withdrawal Withdrawal) {
 			step.Held = true // A Backend too: a deletion cannot be taken back.
 		case mayWithdraw(*step):
 			share := step.Apply.Object
-			share.SetAnnotations(labels.Merge(share.GetAnnotations(), labels.Set{v1alpha1.AnnotationKeepClaims: s.Owner().String()}))
+			share.SetAnnotations(labels.Merge(share.GetAnnotations(), labels.Set{
+				v1alpha1.AnnotationKeepClaims: s.Owner().String(),
+			}))
 			step.Action, _, step.Err = s.Instance.Diff(*step.Apply, step.Live)
 		}
 	}

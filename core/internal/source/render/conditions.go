@@ -35,12 +35,18 @@ func describe(state *v1alpha1.SourceStatus, generation int64, done outcome) {
 		problems = append(problems, status.Explain(err))
 	}
 	problems = slices.Concat(problems, troubles(done.steps), rolloutProblems(done.steps))
-	status.SetReady(&state.CommonStatus, generation, combine(problems), fmt.Sprintf("all objects are in place (%d)", state.ObjectCount))
+	status.SetReady(&state.CommonStatus, generation, combine(problems),
+		fmt.Sprintf("all objects are in place (%d)", state.ObjectCount))
 
 	set := func(conditionType string, applies func(*status.Problem) bool) {
-		condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonAsExpected, ObservedGeneration: generation}
-		if cause := combine(slices.DeleteFunc(slices.Clone(problems), func(p *status.Problem) bool { return !applies(p) })); cause != nil {
-			condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, cause.Reason, status.Clip(cause.Message)
+		condition := metav1.Condition{
+			Type: conditionType, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonAsExpected,
+			ObservedGeneration: generation,
+		}
+		if cause := combine(slices.DeleteFunc(slices.Clone(problems),
+			func(p *status.Problem) bool { return !applies(p) })); cause != nil {
+			condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, cause.Reason,
+				status.Clip(cause.Message)
 		}
 		meta.SetStatusCondition(&state.Conditions, condition)
 	}
@@ -51,12 +57,14 @@ func describe(state *v1alpha1.SourceStatus, generation int64, done outcome) {
 func listObjects(state *v1alpha1.SourceStatus, steps []changes.Step) {
 	state.ObjectCount, state.RelatedObjects = 0, nil
 	for _, step := range steps {
-		if step.Absent || step.Action == changes.Prune || step.Action == changes.Release || step.Keep && step.Live == nil {
+		if step.Absent || step.Action == changes.Prune || step.Action == changes.Release ||
+			step.Keep && step.Live == nil {
 			continue
 		}
 		if state.ObjectCount++; state.ObjectCount <= v1alpha1.MaxRelatedObjects {
 			state.RelatedObjects = append(state.RelatedObjects, v1alpha1.RelatedObject{
-				Group: step.Kind.Group(), Resource: step.Kind.Resource, Namespace: step.Desired.GetNamespace(), Name: step.Desired.GetName(),
+				Group: step.Kind.Group(), Resource: step.Kind.Resource, Namespace: step.Desired.GetNamespace(),
+				Name: step.Desired.GetName(),
 			})
 		}
 	}

@@ -119,7 +119,8 @@ func (s *ownedOfKind) index(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.byName, s.byOwner = map[types.NamespacedName]*unstructured.Unstructured{}, map[string]map[types.NamespacedName]*unstructured.Unstructured{}
+	s.byName, s.byOwner = map[types.NamespacedName]*unstructured.Unstructured{},
+		map[string]map[types.NamespacedName]*unstructured.Unstructured{}
 	for _, object := range objects {
 		s.put(nameOf(object), object)
 	}
@@ -162,7 +163,8 @@ func (s *ownedOfKind) changed(name types.NamespacedName) {
 // come with every tenant, unless one brings or ends a trouble.
 func onlyOurStatusChanged(old, now *unstructured.Unstructured) bool {
 	return old != nil && now != nil && now.GroupVersionKind().Group == v1alpha1.GroupVersion.Group &&
-		old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() && troubleOf(old) == troubleOf(now) &&
+		old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() &&
+		troubleOf(old) == troubleOf(now) &&
 		maps.Equal(old.GetLabels(), now.GetLabels()) && maps.Equal(old.GetAnnotations(), now.GetAnnotations())
 }
 

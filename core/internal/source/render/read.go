@@ -118,7 +118,8 @@ func (s *sourceSync) ownedOf(kind provider.Kind) *ownedOfKind {
 func (s *sourceSync) Live(ctx context.Context, object rendering.Object) (*unstructured.Unstructured, error) {
 	live, err := s.live(ctx, object)
 	if errors.Is(err, inputs.ErrKindMissing) && object.Stated() {
-		return nil, status.Waitingf(v1alpha1.ReasonKindMissing, "%s cannot be made, since the cluster has no %s in %s; install its CRD",
+		return nil, status.Waitingf(v1alpha1.ReasonKindMissing,
+			"%s cannot be made, since the cluster has no %s in %s; install its CRD",
 			object.Ref(), object.Kind.Resource, object.Kind.APIVersion)
 	}
 	return live, ignoreMissingKind(err)

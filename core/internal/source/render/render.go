@@ -152,11 +152,13 @@ func (r *reconciler) reconcile(ctx context.Context, key apply.Owner) (time.Durat
 	r.foreseeDefault(kind.Kind)
 	s := &sourceSync{
 		reconciler: r,
-		source:     changes.Source{Object: object, Kind: kind, Provider: entry, Instance: r.instance, AllowRollouts: r.allowRollouts},
-		reads:      reads,
-		memory:     r.memoryOf(key, object),
-		seen:       map[rendering.Ref]*unstructured.Unstructured{},
-		unwatched:  map[rendering.Ref]provider.Kind{},
+		source: changes.Source{
+			Object: object, Kind: kind, Provider: entry, Instance: r.instance, AllowRollouts: r.allowRollouts,
+		},
+		reads:     reads,
+		memory:    r.memoryOf(key, object),
+		seen:      map[rendering.Ref]*unstructured.Unstructured{},
+		unwatched: map[rendering.Ref]provider.Kind{},
 	}
 	err = s.run(effect.OnBehalfOf(ctx, object))
 	s.watchUnmade(ctx)
@@ -167,7 +169,9 @@ func sourceKind(entry *catalog.Entry, kind schema.GroupKind) (provider.SourceKin
 	if entry == nil {
 		return provider.SourceKind{}, false
 	}
-	i := slices.IndexFunc(entry.Sources, func(source provider.SourceKind) bool { return rendering.GVK(source.Kind).GroupKind() == kind })
+	i := slices.IndexFunc(entry.Sources, func(source provider.SourceKind) bool {
+		return rendering.GVK(source.Kind).GroupKind() == kind
+	})
 	if i < 0 {
 		return provider.SourceKind{}, false
 	}
@@ -198,17 +202,20 @@ func (r *reconciler) listSources(
 	})
 }
 
-func (r *reconciler) readSource(ctx context.Context, entry *catalog.Entry, kind provider.Kind, key apply.Owner) (*unstructured.Unstructured, error) {
+func (r *reconciler) readSource(
+	ctx context.Context, entry *catalog.Entry, kind provider.Kind, key apply.Owner,
+) (*unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	name := types.NamespacedName{Namespace: key.Namespace, Name: key.Name}
-	source, err := inServedVersion(entry, kind, func(version schema.GroupVersionKind) (*unstructured.Unstructured, error) {
-		cached, err := r.watchSources(version, key.Namespace).Get(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		return r.engine.Current(ctx, version, name, cached)
-	})
+	source, err := inServedVersion(entry, kind,
+		func(version schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+			cached, err := r.watchSources(version, key.Namespace).Get(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			return r.engine.Current(ctx, version, name, cached)
+		})
 	if source == nil || !r.instance.Served().Matches(labelsOf(source)) {
 		return nil, ignoreMissingKind(err)
 	}
@@ -245,7 +252,9 @@ func (r *reconciler) wakeKnown(kind schema.GroupKind, namespace string) {
 }
 
 // inServedVersion calls read with each version of kind, until the cluster has one.
-func inServedVersion[T any](entry *catalog.Entry, kind provider.Kind, read func(schema.GroupVersionKind) (T, error)) (result T, err error) {
+func inServedVersion[T any](
+	entry *catalog.Entry, kind provider.Kind, read func(schema.GroupVersionKind) (T, error),
+) (result T, err error) {
 	for _, version := range rendering.Versions(entry.Description, kind) {
 		if result, err = read(rendering.GVK(version)); !errors.Is(err, inputs.ErrKindMissing) {
 			break

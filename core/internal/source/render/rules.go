@@ -34,7 +34,9 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 			namespaces = []string{""}
 		}
 		for _, namespace := range namespaces {
-			rules.Add(namespace, rbacv1.PolicyRule{APIGroups: []string{kind.Group()}, Resources: []string{kind.Resource + subresource}, Verbs: verbs})
+			rules.Add(namespace, rbacv1.PolicyRule{
+				APIGroups: []string{kind.Group()}, Resources: []string{kind.Resource + subresource}, Verbs: verbs,
+			})
 		}
 	}
 	for _, kind := range rendering.Readable(entry.Description) {
@@ -65,7 +67,10 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 		// A namespace that is deleted takes its Role along, and still waits for the finalizer.
 		allow([]string{""}, source.Kind, "", "get", "list", "watch", "patch")
 		if !source.Kind.ClusterScoped {
-			rules.Add("", rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: entry.Namespaces, Verbs: []string{"get"}})
+			rules.Add("", rbacv1.PolicyRule{
+				APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: entry.Namespaces,
+				Verbs: []string{"get"},
+			})
 		}
 		allow(entry.Namespaces, source.Kind, "/status", "update")
 		if owns {
@@ -87,14 +92,18 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 // grantRules has Orlop hold what rendered roles hand out, which is tighter than
 // the right to escalate.
 func grantRules(entry *catalog.Entry, reach []string, rules *hub.Rules) {
-	writesClusterRoles := slices.ContainsFunc(entry.Writes, func(kind provider.Kind) bool { return kind.Kind == "ClusterRole" })
+	writesClusterRoles := slices.ContainsFunc(entry.Writes, func(kind provider.Kind) bool {
+		return kind.Kind == "ClusterRole"
+	})
 	for _, grant := range entry.Grants {
 		namespaces := reach
 		if writesClusterRoles && !grant.OnlyInRoles {
 			namespaces = []string{""}
 		}
 		for _, namespace := range namespaces {
-			rules.Add(namespace, rbacv1.PolicyRule{APIGroups: grant.Groups, Resources: grant.Resources, Verbs: grant.Verbs})
+			rules.Add(namespace, rbacv1.PolicyRule{
+				APIGroups: grant.Groups, Resources: grant.Resources, Verbs: grant.Verbs,
+			})
 		}
 	}
 }

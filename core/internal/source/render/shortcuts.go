@@ -89,7 +89,8 @@ func (s *shortcuts) newer(cached *unstructured.Unstructured) *unstructured.Unstr
 	if s.link == nil || cached == nil || s.link.GetUID() != cached.GetUID() {
 		return nil
 	}
-	if order, err := resourceversion.CompareResourceVersion(s.link.GetResourceVersion(), cached.GetResourceVersion()); err != nil || order <= 0 {
+	if order, err := resourceversion.CompareResourceVersion(s.link.GetResourceVersion(),
+		cached.GetResourceVersion()); err != nil || order <= 0 {
 		return nil
 	}
 	return s.link

@@ -19,21 +19,33 @@ func fields(t *testing.T, text string) map[string]any {
 }
 
 func TestStatusFitsTheInstalledCRD(t *testing.T) {
-	const conditions = "conditions: {items: {properties: {type: {}, status: {}, reason: {}, message: {}, lastTransitionTime: {}, observedGeneration: {}}}}"
+	const conditions = "conditions: {items: {properties: {type: {}, status: {}, reason: {}, message: {}, " +
+		"lastTransitionTime: {}, observedGeneration: {}}}}"
 	rendered := outcome{result: &rendering.Result{Status: map[string]any{"phase": "Ready"}}}
 	for name, test := range map[string]struct {
 		schema string
 		done   outcome
 		want   []string
 	}{
-		"no room":                  {"{type: object}", rendered, nil},
-		"any field":                {"{x-kubernetes-preserve-unknown-fields: true}", rendered, []string{"phase", "theirs", "conditions", "observedGeneration"}},
-		"no schema":                {"null", rendered, nil},
-		"the provider's field":     {"{properties: {phase: {}, theirs: {}}}", rendered, []string{"phase", "theirs"}},
-		"conditions of their own":  {"{properties: {conditions: {items: {properties: {type: {}}}}}}", rendered, nil},
-		"standard conditions":      {"{properties: {theirs: {}, " + conditions + "}}", rendered, []string{"theirs", "conditions"}},
-		"made for Orlop":           {"{properties: {theirs: {}, objectCount: {}, " + conditions + "}}", rendered, []string{"conditions"}},
-		"a failure keeps the rest": {"{properties: {theirs: {}, objectCount: {}, " + conditions + "}}", failed(assert.AnError), []string{"theirs", "conditions"}},
+		"no room": {"{type: object}", rendered, nil},
+		"any field": {
+			"{x-kubernetes-preserve-unknown-fields: true}", rendered, []string{
+				"phase", "theirs", "conditions", "observedGeneration",
+			},
+		},
+		"no schema":               {"null", rendered, nil},
+		"the provider's field":    {"{properties: {phase: {}, theirs: {}}}", rendered, []string{"phase", "theirs"}},
+		"conditions of their own": {"{properties: {conditions: {items: {properties: {type: {}}}}}}", rendered, nil},
+		"standard conditions": {
+			"{properties: {theirs: {}, " + conditions + "}}", rendered, []string{"theirs", "conditions"},
+		},
+		"made for Orlop": {
+			"{properties: {theirs: {}, objectCount: {}, " + conditions + "}}", rendered, []string{"conditions"},
+		},
+		"a failure keeps the rest": {
+			"{properties: {theirs: {}, objectCount: {}, " + conditions + "}}", failed(assert.AnError),
+			[]string{"theirs", "conditions"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var state v1alpha1.SourceStatus

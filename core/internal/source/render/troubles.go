@@ -19,7 +19,8 @@ func troubles(steps []changes.Step) []*status.Problem {
 			continue
 		}
 		if ready := troubleOf(step.Live); ready.Reason != "" {
-			problems = append(problems, status.Waitingf(ready.Reason, "%s %s: %s", step.Live.GetKind(), step.Live.GetName(), ready.Message))
+			problems = append(problems, status.Waitingf(ready.Reason, "%s %s: %s", step.Live.GetKind(),
+				step.Live.GetName(), ready.Message))
 		}
 	}
 	return problems
@@ -28,7 +29,8 @@ func troubles(steps []changes.Step) []*status.Problem {
 // troubleOf returns a Backend's or Share's Ready condition if that needs a
 // person, and otherwise the zero condition.
 func troubleOf(object *unstructured.Unstructured) metav1.Condition {
-	if object == nil || object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group || object.GetKind() != "Backend" && object.GetKind() != "Share" {
+	if object == nil || object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group ||
+		object.GetKind() != "Backend" && object.GetKind() != "Share" {
 		return metav1.Condition{}
 	}
 	stored, _ := object.Object["status"].(map[string]any)

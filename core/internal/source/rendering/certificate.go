@@ -42,7 +42,9 @@ func CertificateSecret(namespace, name string, material servingcert.Material) *u
 		"kind":       Secrets.Kind,
 		"metadata":   map[string]any{"namespace": namespace, "name": name},
 		"type":       "kubernetes.io/tls",
-		"data":       map[string]any{"tls.crt": encode(material.Certificate), "tls.key": encode(material.Key), "ca.crt": encode(material.Bundle)},
+		"data": map[string]any{
+			"tls.crt": encode(material.Certificate), "tls.key": encode(material.Key), "ca.crt": encode(material.Bundle),
+		},
 	}}
 }
 

@@ -32,7 +32,9 @@ func Linkable(description provider.Description) []provider.Kind {
 
 // IsSourceGroup reports whether one of the provider's sources is in the API group.
 func IsSourceGroup(description provider.Description, group string) bool {
-	return slices.ContainsFunc(description.Sources, func(source provider.SourceKind) bool { return source.Kind.Group() == group })
+	return slices.ContainsFunc(description.Sources, func(source provider.SourceKind) bool {
+		return source.Kind.Group() == group
+	})
 }
 
 // Find returns the one of kinds that is want, in any version.

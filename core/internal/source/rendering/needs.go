@@ -29,8 +29,10 @@ func (c *conversation) checkNeed(need provider.Need) error {
 		return provider.Errorf(provider.CodeInvalid, "cannot read %s: %v", DescribeNeed(need), err)
 	}
 	own := c.source.GetNamespace()
-	if own != "" && !need.Kind.ClusterScoped && need.Namespace != own && (need.Namespace != c.OperatorNamespace || need.Namespace == "") {
-		return provider.Errorf(provider.CodeInvalid, "cannot read %s: this source may read only from its own namespace and from %s; move the input there",
+	if own != "" && !need.Kind.ClusterScoped && need.Namespace != own &&
+		(need.Namespace != c.OperatorNamespace || need.Namespace == "") {
+		return provider.Errorf(provider.CodeInvalid,
+			"cannot read %s: this source may read only from its own namespace and from %s; move the input there",
 			DescribeNeed(need), c.OperatorNamespace)
 	}
 	return nil

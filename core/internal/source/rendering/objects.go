@@ -88,7 +88,8 @@ func (c *conversation) check(response provider.RenderResponse) (Result, error) {
 
 func (c *conversation) checkObject(rendered provider.Rendered) (Object, error) {
 	desired := &unstructured.Unstructured{}
-	if err := json.Unmarshal(rendered.Object, &desired.Object); err != nil || desired.GetAPIVersion() == "" || desired.GetName() == "" {
+	if err := json.Unmarshal(rendered.Object, &desired.Object); err != nil || desired.GetAPIVersion() == "" ||
+		desired.GetName() == "" {
 		return Object{}, c.faultf("returned an object without an apiVersion, a kind and a name")
 	}
 	allowed := c.Description.Writes
@@ -97,10 +98,12 @@ func (c *conversation) checkObject(rendered provider.Rendered) (Object, error) {
 	}
 	kind, declared := Find(allowed, desired.GroupVersionKind().GroupKind())
 	if !declared {
-		return Object{}, c.faultf("returned the kind %s, which it did not declare", desired.GroupVersionKind().GroupKind())
+		return Object{}, c.faultf("returned the kind %s, which it did not declare",
+			desired.GroupVersionKind().GroupKind())
 	}
 	if desired.GetAPIVersion() != kind.APIVersion && rendered.Ownership != provider.OwnershipLinked {
-		return Object{}, c.faultf("returned %s in %s, but declared %s", kind.Kind, desired.GetAPIVersion(), kind.APIVersion)
+		return Object{}, c.faultf("returned %s in %s, but declared %s", kind.Kind, desired.GetAPIVersion(),
+			kind.APIVersion)
 	}
 	rendered.Object = nil
 	object := Object{Rendered: rendered, Kind: kind, Desired: desired}
@@ -148,7 +151,8 @@ func (c *conversation) place(object Object) error {
 }
 
 var ownerships = []provider.Ownership{
-	provider.OwnershipController, provider.OwnershipPlain, provider.OwnershipShared, provider.OwnershipMarked, provider.OwnershipLinked,
+	provider.OwnershipController, provider.OwnershipPlain, provider.OwnershipShared, provider.OwnershipMarked,
+	provider.OwnershipLinked,
 }
 
 // tie settles the ownership, and adds the owner reference that goes with it.
@@ -158,14 +162,16 @@ func (c *conversation) tie(object *Object) error {
 	}
 	// The garbage collector cannot follow a reference from a cluster-scoped object
 	// into a namespace, and must not remove a Share behind the brake's back.
-	if object.Kind.Group() == v1alpha1.GroupVersion.Group || object.Kind.ClusterScoped && c.source.GetNamespace() != "" {
+	if object.Kind.Group() == v1alpha1.GroupVersion.Group ||
+		object.Kind.ClusterScoped && c.source.GetNamespace() != "" {
 		if object.Ownership == provider.OwnershipLinked {
 			return c.faultf("linked %s, which cannot have this source as an owner", object.Ref())
 		}
 		object.Ownership = provider.OwnershipMarked
 	}
 	if object.Ownership == provider.OwnershipController || object.Ownership == provider.OwnershipPlain {
-		object.Desired.SetOwnerReferences(append(object.Desired.GetOwnerReferences(), OwnerReference(c.source, object.Ownership)))
+		object.Desired.SetOwnerReferences(append(object.Desired.GetOwnerReferences(),
+			OwnerReference(c.source, object.Ownership)))
 	}
 	return nil
 }
@@ -174,7 +180,9 @@ func (c *conversation) tie(object *Object) error {
 // object or a plain API struct.
 func DropServerFields(object *unstructured.Unstructured) {
 	delete(object.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields",
+	} {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
 }

@@ -32,7 +32,9 @@ type World interface {
 	Read(ctx context.Context, need provider.Need) (provider.Input, error)
 	// Certificate returns the Secret that serves need, as [CertificateSecret]
 	// makes it.
-	Certificate(ctx context.Context, namespace string, need provider.CertificateNeed) (*unstructured.Unstructured, error)
+	Certificate(
+		ctx context.Context, namespace string, need provider.CertificateNeed,
+	) (*unstructured.Unstructured, error)
 }
 
 // Result is a provider's answer, checked.

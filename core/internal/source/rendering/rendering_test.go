@@ -19,7 +19,9 @@ import (
 var (
 	configMaps = provider.Kind{APIVersion: "v1", Kind: "ConfigMap", Resource: "configmaps"}
 	pods       = provider.Kind{APIVersion: "v1", Kind: "Pod", Resource: "pods"}
-	drivers    = provider.Kind{APIVersion: "storage.k8s.io/v1", Kind: "CSIDriver", Resource: "csidrivers", ClusterScoped: true}
+	drivers    = provider.Kind{
+		APIVersion: "storage.k8s.io/v1", Kind: "CSIDriver", Resource: "csidrivers", ClusterScoped: true,
+	}
 )
 
 type renderFunc func(provider.RenderRequest) provider.RenderResponse
@@ -38,7 +40,9 @@ func (w world) Read(_ context.Context, need provider.Need) (provider.Input, erro
 	return input, errors.Join(err, w.err)
 }
 
-func (world) Certificate(_ context.Context, namespace string, need provider.CertificateNeed) (*unstructured.Unstructured, error) {
+func (world) Certificate(
+	_ context.Context, namespace string, need provider.CertificateNeed,
+) (*unstructured.Unstructured, error) {
 	return CertificateSecret(namespace, need.SecretName, servingcert.Placeholder()), nil
 }
 
@@ -63,12 +67,15 @@ func objects(t *testing.T, texts ...string) []provider.Rendered {
 func render(t *testing.T, w world, f renderFunc) (Result, error) {
 	t.Helper()
 	renderer := Renderer{
-		Provider:          f,
-		Description:       provider.Description{Name: "lamps", Reads: []provider.Kind{configMaps}, Writes: []provider.Kind{pods, drivers, Secrets}},
+		Provider: f,
+		Description: provider.Description{
+			Name: "lamps", Reads: []provider.Kind{configMaps}, Writes: []provider.Kind{pods, drivers, Secrets},
+		},
 		OperatorNamespace: "system",
 		Mirrors:           workload.Mirrors{"far.test": "near.test"},
 	}
-	return renderer.Render(t.Context(), parse(t, "{apiVersion: home.test/v1, kind: Lamp, metadata: {namespace: shop, name: desk, uid: u}}"), w)
+	return renderer.Render(t.Context(),
+		parse(t, "{apiVersion: home.test/v1, kind: Lamp, metadata: {namespace: shop, name: desk, uid: u}}"), w)
 }
 
 func TestInputsLeadToMoreInputs(t *testing.T) {
@@ -88,7 +95,8 @@ func TestInputsLeadToMoreInputs(t *testing.T) {
 			Needs:       reader.Needs(),
 			Certificate: &provider.CertificateNeed{SecretName: "tls", DNSNames: []string{"a"}},
 			Objects: objects(t,
-				fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{image: %q}]}, status: {}}", config.Data["image"]),
+				fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{image: "+
+					"%q}]}, status: {}}", config.Data["image"]),
 				"{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: d}}"),
 		}
 	})
@@ -96,7 +104,8 @@ func TestInputsLeadToMoreInputs(t *testing.T) {
 	require.Len(t, result.Objects, 3)
 	secret, pod, driver := result.Objects[0], result.Objects[1], result.Objects[2]
 	assert.Equal(t, "Secret shop/tls", secret.Ref().String())
-	assert.Equal(t, parse(t, `{apiVersion: v1, kind: Pod, spec: {containers: [{image: near.test/a}]}, metadata: {namespace: shop, name: p,
+	assert.Equal(t, parse(t,
+		`{apiVersion: v1, kind: Pod, spec: {containers: [{image: near.test/a}]}, metadata: {namespace: shop, name: p,
   ownerReferences: [{apiVersion: home.test/v1, kind: Lamp, name: desk, uid: u, controller: true, blockOwnerDeletion: true}]}}`), pod.Desired)
 	assert.Equal(t, provider.OwnershipMarked, driver.Ownership)
 	assert.Empty(t, driver.Desired.GetOwnerReferences())
@@ -111,12 +120,20 @@ func TestAnswersAreChecked(t *testing.T) {
 		return provider.RenderResponse{Objects: objects(t, texts...)}
 	}
 	for want, response := range map[string]provider.RenderResponse{
-		"provider lamps asked for the kind Node, which it did not declare":    needs(provider.Need{Kind: provider.Kind{APIVersion: "v1", Kind: "Node"}}),
-		"cannot read ConfigMap bank/x: this source may read only":             needs(provider.Need{Kind: configMaps, Namespace: "bank", Name: "x"}),
-		"cannot read configmaps in all namespaces":                            needs(provider.Need{Kind: configMaps}),
-		"no object can have that name":                                        needs(provider.Need{Kind: configMaps, Namespace: "shop", Name: "a/b"}),
-		"provider lamps returned the kind ConfigMap, which it did not":        gives("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"),
-		"provider lamps returned Pod bank/p, outside its source's namespace":  gives("{apiVersion: v1, kind: Pod, metadata: {namespace: bank, name: p}}"),
+		"provider lamps asked for the kind Node, which it did not declare": needs(provider.Need{
+			Kind: provider.Kind{APIVersion: "v1", Kind: "Node"},
+		}),
+		"cannot read ConfigMap bank/x: this source may read only": needs(provider.Need{
+			Kind: configMaps, Namespace: "bank", Name: "x",
+		}),
+		"cannot read configmaps in all namespaces": needs(provider.Need{Kind: configMaps}),
+		"no object can have that name": needs(provider.Need{
+			Kind: configMaps, Namespace: "shop", Name: "a/b",
+		}),
+		"provider lamps returned the kind ConfigMap, which it did not": gives(
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"),
+		"provider lamps returned Pod bank/p, outside its source's namespace": gives(
+			"{apiVersion: v1, kind: Pod, metadata: {namespace: bank, name: p}}"),
 		"provider lamps returned Pod shop/p twice":                            gives(pod, pod),
 		"provider lamps returned an object without an apiVersion, a kind and": gives("[]"),
 	} {
@@ -134,7 +151,9 @@ func TestUnreadableIsNotAbsent(t *testing.T) {
 
 func TestEndlessNeedsAreCutOff(t *testing.T) {
 	_, err := render(t, world{}, func(req provider.RenderRequest) provider.RenderResponse {
-		return provider.RenderResponse{Needs: []provider.Need{{Kind: configMaps, Namespace: "shop", Name: fmt.Sprint(len(req.Inputs))}}}
+		return provider.RenderResponse{
+			Needs: []provider.Need{{Kind: configMaps, Namespace: "shop", Name: fmt.Sprint(len(req.Inputs))}},
+		}
 	})
 	assert.ErrorContains(t, err, "provider lamps still asks for more inputs")
 }

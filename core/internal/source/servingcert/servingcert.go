@@ -41,11 +41,15 @@ func Placeholder() Material {
 // time if m is damaged or does not serve all the names.
 func (m Material) RenewAt(names []string) time.Time {
 	pair, err := tls.X509KeyPair(m.Certificate, m.Key)
-	if err != nil || slices.ContainsFunc(names, func(name string) bool { return pair.Leaf.VerifyHostname(name) != nil }) {
+	if err != nil || slices.ContainsFunc(names, func(name string) bool {
+		return pair.Leaf.VerifyHostname(name) != nil
+	}) {
 		return time.Time{}
 	}
 	leaf := pair.Leaf
-	if !slices.ContainsFunc(parseAll(m.Bundle), func(ca *x509.Certificate) bool { return leaf.Equal(ca) || leaf.CheckSignatureFrom(ca) == nil }) {
+	if !slices.ContainsFunc(parseAll(m.Bundle), func(ca *x509.Certificate) bool {
+		return leaf.Equal(ca) || leaf.CheckSignatureFrom(ca) == nil
+	}) {
 		return time.Time{}
 	}
 	return leaf.NotAfter.Add(-leaf.NotAfter.Sub(leaf.NotBefore) / 3)

@@ -14,7 +14,9 @@ var names = []string{"hook.shop.svc"}
 func verify(served, trusted Material, at time.Time) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(trusted.Bundle)
-	_, err := parseAll(served.Certificate)[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: names[0], CurrentTime: at})
+	_, err := parseAll(served.Certificate)[0].Verify(x509.VerifyOptions{
+		Roots: roots, DNSName: names[0], CurrentTime: at,
+	})
 	return err
 }
 

@@ -33,10 +33,19 @@ var (
 		{"volumes.ephemeral.volumeClaimTemplate.spec", fields{"volumeMode": "Filesystem"}},
 		{"volumes.iscsi", fields{"iscsiInterface": "default"}},
 		{"volumes.rbd", fields{"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"}},
-		{"volumes.azureDisk", fields{"cachingMode": "ReadWrite", "fsType": "ext4", "readOnly": false, "kind": "Shared"}},
+		{
+			"volumes.azureDisk", fields{
+				"cachingMode": "ReadWrite", "fsType": "ext4", "readOnly": false, "kind": "Shared",
+			},
+		},
 	}
 	containerDefaults = []defaults{
-		{"", fields{"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "resources": fields{}}},
+		{
+			"", fields{
+				"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File",
+				"resources": fields{},
+			},
+		},
 		{"ports", tcp},
 		{"env.valueFrom.fieldRef", fieldRef},
 		{"env.valueFrom.fileKeyRef", fields{"optional": false}},
@@ -49,9 +58,12 @@ var (
 	fileMode = fields{"defaultMode": int64(0o644)}
 	fieldRef = fields{"apiVersion": "v1"}
 	tcp      = fields{"protocol": "TCP"}
-	probe    = fields{"timeoutSeconds": int64(1), "periodSeconds": int64(10), "successThreshold": int64(1), "failureThreshold": int64(3)}
-	httpGet  = fields{"path": "/", "scheme": "HTTP"}
-	grpc     = fields{"service": ""}
+	probe    = fields{
+		"timeoutSeconds": int64(1), "periodSeconds": int64(10), "successThreshold": int64(1),
+		"failureThreshold": int64(3),
+	}
+	httpGet = fields{"path": "/", "scheme": "HTTP"}
+	grpc    = fields{"service": ""}
 
 	webhookDefaults = []defaults{
 		{"webhooks", fields{"failurePolicy": "Fail", "matchPolicy": "Equivalent", "timeoutSeconds": int64(10),
@@ -65,7 +77,12 @@ var (
 // missing here shows as a spurious line in a preview, and does no other harm.
 var objectDefaults = map[schema.GroupKind][]defaults{
 	deployment: {
-		{"spec", fields{"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600), "strategy": fields{}}},
+		{
+			"spec", fields{
+				"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600),
+				"strategy": fields{},
+			},
+		},
 		{"spec.strategy", fields{"type": "RollingUpdate"}},
 	},
 	daemonSet: {
@@ -73,7 +90,11 @@ var objectDefaults = map[schema.GroupKind][]defaults{
 		{"spec.updateStrategy", fields{"type": "RollingUpdate"}},
 	},
 	statefulSet: {
-		{"spec", fields{"replicas": int64(1), "revisionHistoryLimit": int64(10), "podManagementPolicy": "OrderedReady"}},
+		{
+			"spec", fields{
+				"replicas": int64(1), "revisionHistoryLimit": int64(10), "podManagementPolicy": "OrderedReady",
+			},
+		},
 	},
 	{Kind: "Service"}: {
 		{"spec", fields{"type": "ClusterIP", "sessionAffinity": "None", "internalTrafficPolicy": "Cluster"}},
@@ -81,10 +102,14 @@ var objectDefaults = map[schema.GroupKind][]defaults{
 	},
 	{Kind: "Secret"}: {{"", fields{"type": "Opaque"}}},
 	{Group: "storage.k8s.io", Kind: "CSIDriver"}: {
-		{"spec", fields{"attachRequired": true, "podInfoOnMount": false, "storageCapacity": false, "requiresRepublish": false,
-			"seLinuxMount": false, "fsGroupPolicy": "ReadWriteOnceWithFSType", "volumeLifecycleModes": []any{"Persistent"}}},
+		{"spec", fields{"attachRequired": true, "podInfoOnMount": false, "storageCapacity": false,
+			"requiresRepublish": false,
+			"seLinuxMount":      false, "fsGroupPolicy": "ReadWriteOnceWithFSType",
+			"volumeLifecycleModes": []any{"Persistent"}}},
 	},
-	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}:                             {{"spec.ingress.ports", tcp}, {"spec.egress.ports", tcp}},
+	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: {
+		{"spec.ingress.ports", tcp}, {"spec.egress.ports", tcp},
+	},
 	{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}: webhookDefaults,
 	{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}: slices.Concat(webhookDefaults,
 		[]defaults{{"webhooks", fields{"reinvocationPolicy": "Never"}}}),
@@ -103,7 +128,9 @@ func Default(object *unstructured.Unstructured) {
 	case deployment:
 		defaultStrategy(mapsAt(object.Object, "spec", "strategy"), fields{"maxSurge": "25%", "maxUnavailable": "25%"})
 	case daemonSet:
-		defaultStrategy(mapsAt(object.Object, "spec", "updateStrategy"), fields{"maxSurge": int64(0), "maxUnavailable": int64(1)})
+		defaultStrategy(mapsAt(object.Object, "spec", "updateStrategy"), fields{
+			"maxSurge": int64(0), "maxUnavailable": int64(1),
+		})
 	case schema.GroupKind{Kind: "Service"}:
 		for _, port := range mapsAt(object.Object, "spec", "ports") {
 			fillMap(port, fields{"targetPort": port["port"]})

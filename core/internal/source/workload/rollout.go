@@ -29,7 +29,9 @@ type Rollout struct {
 // RolloutOf judges a live object that [Rolls].
 func RolloutOf(live *unstructured.Unstructured) Rollout {
 	state, detail := judge(live)
-	return Rollout{State: state, Message: fmt.Sprintf("%s %s/%s %s", live.GetKind(), live.GetNamespace(), live.GetName(), detail)}
+	return Rollout{
+		State: state, Message: fmt.Sprintf("%s %s/%s %s", live.GetKind(), live.GetNamespace(), live.GetName(), detail),
+	}
 }
 
 const rollingOut = "is waiting for its pods to be up to date and available"
@@ -42,7 +44,8 @@ func judge(live *unstructured.Unstructured) (State, string) {
 	case deployment:
 		return judgeDeployment(live)
 	case daemonSet:
-		return judgeSet(live, count(live, "status", "desiredNumberScheduled"), "updatedNumberScheduled", "numberAvailable")
+		return judgeSet(live, count(live, "status", "desiredNumberScheduled"), "updatedNumberScheduled",
+			"numberAvailable")
 	default:
 		partition := count(live, "spec", "updateStrategy", "rollingUpdate", "partition")
 		return judgeSet(live, count(live, "spec", "replicas")-partition, "updatedReplicas", "availableReplicas")

@@ -12,13 +12,15 @@ import (
 func parse(t *testing.T, kind, body string) *unstructured.Unstructured {
 	t.Helper()
 	var object unstructured.Unstructured
-	require.NoError(t, yaml.Unmarshal([]byte("apiVersion: apps/v1\nkind: "+kind+"\nmetadata: {generation: 2}\n"+body), &object))
+	require.NoError(t,
+		yaml.Unmarshal([]byte("apiVersion: apps/v1\nkind: "+kind+"\nmetadata: {generation: 2}\n"+body), &object))
 	return &object
 }
 
 func TestMirrors(t *testing.T) {
 	mirrors := NewMirrors(map[string]string{
-		"quay.io/": "m.test/quay/", "quay.io/tools/saw": "m.test/saw", "docker.io": "m.test:5000/hub", "in.test": "in.test/copy",
+		"quay.io/": "m.test/quay/", "quay.io/tools/saw": "m.test/saw", "docker.io": "m.test:5000/hub",
+		"in.test": "in.test/copy",
 	})
 	for image, want := range map[string]string{
 		"quay.io/a/b:v1":              "m.test/quay/a/b:v1",
@@ -37,7 +39,8 @@ func TestMirrors(t *testing.T) {
 }
 
 func TestImages(t *testing.T) {
-	object := parse(t, "DaemonSet", `spec: {template: {spec: {initContainers: [{image: a}], containers: [{image: b}], volumes: [{image: {reference: c}}]}}}`)
+	object := parse(t, "DaemonSet",
+		`spec: {template: {spec: {initContainers: [{image: a}], containers: [{image: b}], volumes: [{image: {reference: c}}]}}}`)
 	assert.Equal(t, []string{"a", "b", "c"}, Images(object))
 }
 
@@ -47,12 +50,16 @@ func TestTemplateHashSeesOnlyWhatRestartsPods(t *testing.T) {
 		require.NoError(t, err)
 		return sum
 	}
-	plain := hash(`{spec: {containers: [{image: "a:1", args: [p, q], resources: {limits: {cpu: 0.5, memory: 1024Mi}}}]}}`)
-	assert.Equal(t, plain, hash(`{metadata: {creationTimestamp: null, annotations: {kubectl.kubernetes.io/restartedAt: now}},
+	plain := hash(
+		`{spec: {containers: [{image: "a:1", args: [p, q], resources: {limits: {cpu: 0.5, memory: 1024Mi}}}]}}`)
+	assert.Equal(t, plain,
+		hash(`{metadata: {creationTimestamp: null, annotations: {kubectl.kubernetes.io/restartedAt: now}},
   spec: {dnsPolicy: ClusterFirst, hostPID: false, containers: [{image: "a:1", imagePullPolicy: IfNotPresent, args: [p, q],
   resources: {limits: {cpu: 500m, memory: 1073741824}}}]}}`))
-	assert.NotEqual(t, plain, hash(`{spec: {containers: [{image: "a:1", args: [q, p], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
-	assert.NotEqual(t, plain, hash(`{spec: {containers: [{image: "a:1", imagePullPolicy: Always, args: [p, q], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
+	assert.NotEqual(t, plain,
+		hash(`{spec: {containers: [{image: "a:1", args: [q, p], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
+	assert.NotEqual(t, plain,
+		hash(`{spec: {containers: [{image: "a:1", imagePullPolicy: Always, args: [p, q], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
 }
 
 func TestRollout(t *testing.T) {
@@ -64,13 +71,19 @@ func TestRollout(t *testing.T) {
 		{"Deployment", two + "replicas: 2, updatedReplicas: 2, availableReplicas: 2}", Complete},
 		{"Deployment", two + "replicas: 3, updatedReplicas: 2, availableReplicas: 2}", Progressing},
 		{"Deployment", two + "replicas: 2, updatedReplicas: 2}", Progressing},
-		{"Deployment", two + "replicas: 2, updatedReplicas: 2, conditions: [{reason: NewReplicaSetAvailable}]}", Unavailable},
+		{
+			"Deployment",
+			two + "replicas: 2, updatedReplicas: 2, conditions: [{reason: NewReplicaSetAvailable}]}", Unavailable,
+		},
 		{"Deployment", two + "conditions: [{reason: ProgressDeadlineExceeded}]}", Stalled},
 		{"Deployment", two + `conditions: [{type: ReplicaFailure, status: "True"}]}`, Stalled},
 		{"DaemonSet", "status: {observedGeneration: 1}", Progressing},
 		{"DaemonSet", "status: {observedGeneration: 2}", Complete},
 		{"DaemonSet", "status: {observedGeneration: 2, desiredNumberScheduled: 1, numberAvailable: 1}", Progressing},
-		{"DaemonSet", "spec: {updateStrategy: {type: OnDelete}}\nstatus: {observedGeneration: 2, desiredNumberScheduled: 1, numberAvailable: 1}", Complete},
+		{
+			"DaemonSet", "spec: {updateStrategy: {type: OnDelete}}\nstatus: {observedGeneration: 2, " +
+				"desiredNumberScheduled: 1, numberAvailable: 1}", Complete,
+		},
 		{"StatefulSet", two + "updatedReplicas: 2, availableReplicas: 1}", Progressing},
 	} {
 		assert.Equal(t, test.want, RolloutOf(parse(t, test.kind, test.body)).State, test.body)

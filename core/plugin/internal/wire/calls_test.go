@@ -58,7 +58,9 @@ func connect(t *testing.T, p provider.Provider) *Client {
 	conn, err := grpc.NewClient("passthrough:memory",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			return listener.DialContext(ctx)
+		}))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return NewClient(conn)
@@ -77,7 +79,9 @@ func failing(t *testing.T, fail func() error) error {
 }
 
 func TestErrorsArriveWhole(t *testing.T) {
-	sent := &provider.Error{Code: provider.CodeThrottled, Message: "slow down", Field: "config.rate", RetryAfter: 1500 * time.Millisecond}
+	sent := &provider.Error{
+		Code: provider.CodeThrottled, Message: "slow down", Field: "config.rate", RetryAfter: 1500 * time.Millisecond,
+	}
 	assert.Equal(t, sent, failing(t, func() error { return sent }))
 
 	wrapped := failing(t, func() error { return fmt.Errorf("list hosts: %w", sent) })
@@ -87,11 +91,15 @@ func TestErrorsArriveWhole(t *testing.T) {
 }
 
 func TestErrorsKeepTheCodeThatTheyHaveInProcess(t *testing.T) {
-	for _, sent := range []error{errors.New("plain"), io.EOF, context.DeadlineExceeded, provider.Errorf(provider.CodeUnavailable, "no route")} {
-		assert.Equal(t, &provider.Error{Code: provider.CodeOf(sent), Message: sent.Error()}, failing(t, func() error { return sent }))
+	for _, sent := range []error{
+		errors.New("plain"), io.EOF, context.DeadlineExceeded, provider.Errorf(provider.CodeUnavailable, "no route"),
+	} {
+		assert.Equal(t, &provider.Error{Code: provider.CodeOf(sent), Message: sent.Error()},
+			failing(t, func() error { return sent }))
 	}
 	claimsDown := failing(t, func() error { return provider.Errorf(provider.CodeProviderDown, "down") })
-	assert.Equal(t, provider.CodeUnavailable, provider.CodeOf(claimsDown), "only the host may say that a provider is down")
+	assert.Equal(t, provider.CodeUnavailable, provider.CodeOf(claimsDown),
+		"only the host may say that a provider is down")
 }
 
 func TestCredentialsLeaveNoErrorText(t *testing.T) {
@@ -109,7 +117,9 @@ func TestCredentialsLeaveNoErrorText(t *testing.T) {
 		assert.NotContains(t, err.Error()+cause.Error(), "s3cret", name)
 	}
 
-	client := connect(t, stub{results: []provider.VolumeResult{{Err: provider.Errorf(provider.CodeDenied, "\xff%s", secret)}}})
+	client := connect(t, stub{
+		results: []provider.VolumeResult{{Err: provider.Errorf(provider.CodeDenied, "\xff%s", secret)}},
+	})
 	resp, err := client.EnsureVolumes(t.Context(), provider.EnsureVolumesRequest{Backend: login})
 	require.NoError(t, err)
 	assert.Equal(t, "?[redacted]", resp.Results[0].Err.Message)
@@ -165,7 +175,9 @@ func TestAFailedUploadIsNoEndOfFile(t *testing.T) {
 			return nil
 		}})
 
-		_, err := client.PutFile(t.Context(), provider.PutFileRequest{Body: io.MultiReader(strings.NewReader("half"), iotest.ErrReader(failure))})
+		_, err := client.PutFile(t.Context(), provider.PutFileRequest{
+			Body: io.MultiReader(strings.NewReader("half"), iotest.ErrReader(failure)),
+		})
 
 		assert.ErrorIs(t, err, failure)
 		assertNoEnd(t, <-seen)

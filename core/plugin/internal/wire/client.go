@@ -37,7 +37,9 @@ func (c *Client) Configure(ctx context.Context, req provider.ConfigureRequest) (
 }
 
 // CheckBackend implements [provider.BackendChecker].
-func (c *Client) CheckBackend(ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+func (c *Client) CheckBackend(
+	ctx context.Context, req provider.CheckBackendRequest,
+) (provider.CheckBackendResponse, error) {
 	return call[provider.CheckBackendResponse](ctx, c.rpc.CheckBackend, req, &pb.CheckBackendRequest{})
 }
 
@@ -47,12 +49,16 @@ func (c *Client) PlanVolume(ctx context.Context, req provider.PlanVolumeRequest)
 }
 
 // EnsureVolumes implements [provider.VolumeProvisioner].
-func (c *Client) EnsureVolumes(ctx context.Context, req provider.EnsureVolumesRequest) (provider.EnsureVolumesResponse, error) {
+func (c *Client) EnsureVolumes(
+	ctx context.Context, req provider.EnsureVolumesRequest,
+) (provider.EnsureVolumesResponse, error) {
 	return call[provider.EnsureVolumesResponse](ctx, c.rpc.EnsureVolumes, req, &pb.EnsureVolumesRequest{})
 }
 
 // DeleteVolume implements [provider.VolumeProvisioner].
-func (c *Client) DeleteVolume(ctx context.Context, req provider.DeleteVolumeRequest) (provider.DeleteVolumeResponse, error) {
+func (c *Client) DeleteVolume(
+	ctx context.Context, req provider.DeleteVolumeRequest,
+) (provider.DeleteVolumeResponse, error) {
 	return call[provider.DeleteVolumeResponse](ctx, c.rpc.DeleteVolume, req, &pb.DeleteVolumeRequest{})
 }
 
@@ -62,12 +68,16 @@ func (c *Client) PlanHost(ctx context.Context, req provider.PlanHostRequest) (pr
 }
 
 // InspectArray implements [provider.HostDefiner].
-func (c *Client) InspectArray(ctx context.Context, req provider.InspectArrayRequest) (provider.InspectArrayResponse, error) {
+func (c *Client) InspectArray(
+	ctx context.Context, req provider.InspectArrayRequest,
+) (provider.InspectArrayResponse, error) {
 	return call[provider.InspectArrayResponse](ctx, c.rpc.InspectArray, req, &pb.InspectArrayRequest{})
 }
 
 // InspectHost implements [provider.HostDefiner].
-func (c *Client) InspectHost(ctx context.Context, req provider.InspectHostRequest) (provider.InspectHostResponse, error) {
+func (c *Client) InspectHost(
+	ctx context.Context, req provider.InspectHostRequest,
+) (provider.InspectHostResponse, error) {
 	return call[provider.InspectHostResponse](ctx, c.rpc.InspectHost, req, &pb.InspectHostRequest{})
 }
 
@@ -77,7 +87,9 @@ func (c *Client) DefineHost(ctx context.Context, req provider.DefineHostRequest)
 }
 
 // UndefineHost implements [provider.HostDefiner].
-func (c *Client) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+func (c *Client) UndefineHost(
+	ctx context.Context, req provider.UndefineHostRequest,
+) (provider.UndefineHostResponse, error) {
 	return call[provider.UndefineHostResponse](ctx, c.rpc.UndefineHost, req, &pb.UndefineHostRequest{})
 }
 
@@ -177,7 +189,8 @@ func upload[Resp, In, Out any, InPtr message[In], OutPtr message[Out]](
 }
 
 func open[Resp, Out any, In proto.Message, OutPtr chunkedMessage[Out]](
-	ctx context.Context, rpc func(context.Context, In, ...grpc.CallOption) (grpc.ServerStreamingClient[Out], error), req any, in In,
+	ctx context.Context, rpc func(context.Context, In, ...grpc.CallOption) (grpc.ServerStreamingClient[Out], error),
+	req any, in In,
 ) (resp Resp, body io.ReadCloser, err error) {
 	if err := encode(req, in); err != nil {
 		return resp, nil, err

@@ -72,7 +72,9 @@ func encodeStruct(from reflect.Value, message protoreflect.Message) error {
 	return nil
 }
 
-func encodeField(from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value) (protoreflect.Value, error) {
+func encodeField(
+	from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value,
+) (protoreflect.Value, error) {
 	switch {
 	case wire.IsList():
 		for i := range from.Len() {
@@ -97,7 +99,9 @@ func encodeField(from reflect.Value, wire protoreflect.FieldDescriptor, empty pr
 	}
 }
 
-func encodeValue(from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value) (protoreflect.Value, error) {
+func encodeValue(
+	from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value,
+) (protoreflect.Value, error) {
 	switch wire.Kind() {
 	case protoreflect.BoolKind:
 		return protoreflect.ValueOfBool(from.Bool()), nil

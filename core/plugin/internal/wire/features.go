@@ -11,7 +11,8 @@ import (
 // changing what an answer means, whether or not the provider's author thought of it.
 
 func planForHost(
-	p provider.VolumeProvisioner, ctx context.Context, req provider.PlanVolumeRequest, //nolint:revive // As a method expression.
+	//nolint:revive // As a method expression.
+	p provider.VolumeProvisioner, ctx context.Context, req provider.PlanVolumeRequest,
 ) (provider.PlanVolumeResponse, error) {
 	plan, err := p.PlanVolume(ctx, req)
 	if err != nil {

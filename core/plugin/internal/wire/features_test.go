@@ -11,7 +11,9 @@ import (
 
 func TestAnOlderHostGetsAnErrorForAResultThatItWouldMisread(t *testing.T) {
 	results := []provider.VolumeResult{
-		{Created: true, Pending: "it is being formatted"}, {ResizeErr: provider.Invalidf("spec.capacity", "too low")}, {},
+		{Created: true, Pending: "it is being formatted"}, {
+			ResizeErr: provider.Invalidf("spec.capacity", "too low"),
+		}, {},
 	}
 	client := connect(t, stub{results: results})
 

@@ -71,7 +71,8 @@ func (f *filler) fill(t *testing.T, v reflect.Value) {
 			}
 		}
 	case reflect.Interface:
-		require.True(t, v.Type().Implements(reflect.TypeFor[io.Reader]()), "only a body may be an interface, not %s", v.Type())
+		require.True(t, v.Type().Implements(reflect.TypeFor[io.Reader]()),
+			"only a body may be an interface, not %s", v.Type())
 	default:
 		require.Failf(t, "no conversion", "the wire cannot carry a %s", v.Type())
 	}
@@ -83,7 +84,8 @@ func requireAllSet(t *testing.T, message proto.Message) {
 	walk(message.ProtoReflect(), func(part proto.Message) {
 		fields := part.ProtoReflect().Descriptor().Fields()
 		for i := range fields.Len() {
-			if field := fields.Get(i); field.Name() != "body" && !strings.HasPrefix(string(field.FullName()), "google.") {
+			if field := fields.Get(i); field.Name() != "body" &&
+				!strings.HasPrefix(string(field.FullName()), "google.") {
 				assert.True(t, part.ProtoReflect().Has(field), "%s has no field in package provider", field.FullName())
 			}
 		}
@@ -106,7 +108,8 @@ func requireCarried(t *testing.T, goType reflect.Type, descriptor protoreflect.M
 
 	received := reflect.New(goType).Elem()
 	decodeStruct(arrived.ProtoReflect(), received)
-	require.Equal(t, sent.Interface(), received.Interface(), "add the field under core/plugin/proto, and run go generate")
+	require.Equal(t, sent.Interface(), received.Interface(),
+		"add the field under core/plugin/proto, and run go generate")
 }
 
 func TestNoFieldIsLostOnTheWire(t *testing.T) {

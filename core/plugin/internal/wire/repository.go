@@ -11,7 +11,8 @@ import (
 func (c *Client) LocateRepositories(
 	ctx context.Context, req provider.LocateRepositoriesRequest,
 ) (provider.LocateRepositoriesResponse, error) {
-	return call[provider.LocateRepositoriesResponse](ctx, c.rpc.LocateRepositories, req, &pb.LocateRepositoriesRequest{})
+	return call[provider.LocateRepositoriesResponse](ctx, c.rpc.LocateRepositories, req,
+		&pb.LocateRepositoriesRequest{})
 }
 
 func (s *server) LocateRepositories(

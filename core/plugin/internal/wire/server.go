@@ -125,7 +125,9 @@ func (s *server) GetFile(in *pb.GetFileRequest, stream pb.Provider_GetFileServer
 		if err != nil {
 			return err
 		}
-		return sendDownload(resp, resp.Body, stream.Send, func(c *pb.Chunk) *pb.GetFileResponse { return &pb.GetFileResponse{Body: c} })
+		return sendDownload(resp, resp.Body, stream.Send, func(c *pb.Chunk) *pb.GetFileResponse {
+			return &pb.GetFileResponse{Body: c}
+		})
 	})
 }
 
@@ -135,7 +137,9 @@ func (s *server) CopyOut(in *pb.CopyOutRequest, stream pb.Provider_CopyOutServer
 		if err != nil {
 			return err
 		}
-		return sendDownload(resp, resp.Body, stream.Send, func(c *pb.Chunk) *pb.CopyOutResponse { return &pb.CopyOutResponse{Body: c} })
+		return sendDownload(resp, resp.Body, stream.Send, func(c *pb.Chunk) *pb.CopyOutResponse {
+			return &pb.CopyOutResponse{Body: c}
+		})
 	})
 }
 
@@ -159,12 +163,14 @@ func guard[I any](s *server, request proto.Message, call func(I) error) (err err
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("provider panicked", "panic", redact(fmt.Sprint(cause), request), "stack", string(debug.Stack()))
-			err = toStatus(provider.Errorf(provider.CodeInternal, "the provider panicked, which is a bug in it: %v", cause), request)
+			err = toStatus(provider.Errorf(provider.CodeInternal, "the provider panicked, which is a bug in it: %v",
+				cause), request)
 		}
 	}()
 	p, ok := s.provider.(I)
 	if !ok {
-		return toStatus(provider.Errorf(provider.CodeUnsupported, "the provider does not serve %s", reflect.TypeFor[I]().Name()), request)
+		return toStatus(provider.Errorf(provider.CodeUnsupported, "the provider does not serve %s",
+			reflect.TypeFor[I]().Name()), request)
 	}
 	if err := call(p); err != nil {
 		return toStatus(err, request)

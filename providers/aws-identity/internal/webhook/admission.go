@@ -51,7 +51,8 @@ func (inst *installation) configuration() *admissionv1ac.MutatingWebhookConfigur
 		WithFailurePolicy(admissionv1.Ignore).
 		WithClientConfig(admissionv1ac.WebhookClientConfig().
 			WithCABundle(inst.certificate.caBundle...).
-			WithService(admissionv1ac.ServiceReference().WithNamespace(inst.namespace).WithName(name).WithPath("/mutate"))).
+			WithService(admissionv1ac.ServiceReference().WithNamespace(inst.namespace).WithName(name).
+				WithPath("/mutate"))).
 		WithRules(admissionv1ac.RuleWithOperations().
 			WithOperations(admissionv1.Create).WithAPIGroups("").WithAPIVersions("v1").WithResources("pods"))
 	if inst.failsClosed() {
@@ -89,7 +90,8 @@ func (inst *installation) namespaceExclusions() []*metav1ac.LabelSelectorRequire
 	var exclusions []*metav1ac.LabelSelectorRequirementApplyConfiguration
 	exclude := func(key string, values ...string) {
 		exclusions = append(exclusions,
-			metav1ac.LabelSelectorRequirement().WithKey(key).WithOperator(metav1.LabelSelectorOpNotIn).WithValues(values...))
+			metav1ac.LabelSelectorRequirement().WithKey(key).WithOperator(metav1.LabelSelectorOpNotIn).
+				WithValues(values...))
 	}
 	if inst.openShift {
 		exclude("openshift.io/run-level", "0")

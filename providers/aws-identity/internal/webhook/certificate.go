@@ -66,7 +66,8 @@ func (inst *installation) givenCertificate(in *provider.Reader, secretName strin
 		return certificate{}, err
 	}
 	if !found {
-		return certificate{}, provider.Invalidf(field, "Secret %s/%s does not exist: create it with tls.crt and tls.key", inst.namespace, secretName)
+		return certificate{}, provider.Invalidf(field,
+			"Secret %s/%s does not exist: create it with tls.crt and tls.key", inst.namespace, secretName)
 	}
 	bundle, err := trustBundle(secret.Data, inst.dnsName())
 	if err != nil {
@@ -101,7 +102,9 @@ func vouchesFor(bundle []byte, chain [][]byte) bool {
 	served, err := x509.ParseCertificates(slices.Concat(chain...))
 	for block, rest := pem.Decode(bundle); err == nil && block != nil; block, rest = pem.Decode(rest) {
 		ca, err := x509.ParseCertificate(block.Bytes)
-		if err == nil && slices.ContainsFunc(served, func(c *x509.Certificate) bool { return c.Equal(ca) || c.CheckSignatureFrom(ca) == nil }) {
+		if err == nil && slices.ContainsFunc(served, func(c *x509.Certificate) bool {
+			return c.Equal(ca) || c.CheckSignatureFrom(ca) == nil
+		}) {
 			return true
 		}
 	}
@@ -153,6 +156,8 @@ func (inst *installation) certManagerCertificate(issuer *v1alpha1.IssuerReferenc
 		issuer = &v1alpha1.IssuerReference{Name: name, Kind: issuerKind.Kind}
 		add(issuerKind, certManagerSpec{SelfSigned: &struct{}{}})
 	}
-	add(certificateKind, certManagerSpec{SecretName: cert.secretName, CommonName: name, DNSNames: []string{inst.dnsName()}, IssuerRef: issuer})
+	add(certificateKind, certManagerSpec{
+		SecretName: cert.secretName, CommonName: name, DNSNames: []string{inst.dnsName()}, IssuerRef: issuer,
+	})
 	return cert
 }

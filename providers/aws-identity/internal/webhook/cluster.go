@@ -40,7 +40,8 @@ func readCluster(in *provider.Reader) (cluster, error) {
 	if platform == "" {
 		// Not knowing the platform must not uninstall a working webhook.
 		return cluster{}, provider.Errorf(provider.CodeInvalid,
-			"Infrastructure cluster has neither status.platformStatus.type nor status.platform, so it is not known whether the cluster is on AWS")
+			"Infrastructure cluster has neither status.platformStatus.type nor status.platform, "+
+				"so it is not known whether the cluster is on AWS")
 	}
 	release, err := readRelease(in)
 	return cluster{
@@ -62,10 +63,12 @@ func (c cluster) unsupported(needsAWS bool) *provider.Notice {
 				"the cluster is on AWS; to install all the same, remove the annotation " + onlyOnAWS}
 	case c.openShift && c.platform != "AWS":
 		return &provider.Notice{Reason: "NotAWS",
-			Message: fmt.Sprintf("nothing is installed: Infrastructure cluster says that the platform is %s, not AWS", c.platform)}
+			Message: fmt.Sprintf("nothing is installed: Infrastructure cluster says that the platform is %s, not AWS",
+				c.platform)}
 	case c.externalControlPlane:
 		return &provider.Notice{Reason: "ExternalControlPlane",
-			Message: "nothing is installed: the control plane is hosted outside this cluster, and runs the webhook there"}
+			Message: "nothing is installed: the control plane is hosted outside this cluster, " +
+				"and runs the webhook there"}
 	}
 	return nil
 }

@@ -32,7 +32,9 @@ type installation struct {
 	certificate certificate
 }
 
-func newInstallation(in *provider.Reader, source *v1alpha1.PodIdentityWebhook, c cluster, openShiftImage string) (*installation, error) {
+func newInstallation(
+	in *provider.Reader, source *v1alpha1.PodIdentityWebhook, c cluster, openShiftImage string,
+) (*installation, error) {
 	spec := source.Spec
 	inst := &installation{
 		spec:      spec,
@@ -49,7 +51,8 @@ func newInstallation(in *provider.Reader, source *v1alpha1.PodIdentityWebhook, c
 		inst.region = cmp.Or(spec.Region, c.region, "us-east-1")
 	}
 	if inst.image == "" {
-		return nil, provider.Invalidf("spec.image", "OpenShift has no default image: set this field, or %s in Orlop's environment", ImageSetting)
+		return nil, provider.Invalidf("spec.image",
+			"OpenShift has no default image: set this field, or %s in Orlop's environment", ImageSetting)
 	}
 	var err error
 	if inst.tls, err = chooseTLS(in, spec.TLS, c); err != nil {
@@ -73,7 +76,8 @@ func replicas(in *provider.Reader, spec v1alpha1.PodIdentityWebhookSpec, c clust
 // checkImage refuses settings whose flags would crash an old webhook.
 func (inst *installation) checkImage() error {
 	if !inst.image.atLeast(reloadsCertificate) {
-		return provider.Invalidf("spec.image", "%s never reloads its certificate: use %s or later", inst.image, reloadsCertificate)
+		return provider.Invalidf("spec.image", "%s never reloads its certificate: use %s or later",
+			inst.image, reloadsCertificate)
 	}
 	if inst.setsTLS() && !inst.image.atLeast(hasTLSFlags) {
 		return provider.Invalidf("spec.image", "%s has no TLS settings: use %s or later", inst.image, hasTLSFlags)
@@ -108,7 +112,8 @@ func (inst *installation) warnings() []provider.Notice {
 	var warnings []provider.Notice
 	if !inst.image.atLeast(keepsSidecars) {
 		warnings = append(warnings, provider.Notice{Reason: "OldImage",
-			Message: fmt.Sprintf("%s drops restartPolicy from sidecar containers: use %s or later", inst.image, keepsSidecars)})
+			Message: fmt.Sprintf("%s drops restartPolicy from sidecar containers: use %s or later",
+				inst.image, keepsSidecars)})
 	}
 	if inst.setsTLS() && inst.olderFork(openShiftHasTLSFlags) {
 		warnings = append(warnings, provider.Notice{Reason: "OldImage", Message: fmt.Sprintf(

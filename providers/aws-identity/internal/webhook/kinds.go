@@ -18,7 +18,8 @@ var (
 	deploymentKind    = namespaced("apps/v1", "Deployment", "deployments")
 	issuerKind        = namespaced("cert-manager.io/v1", "Issuer", "issuers")
 	certificateKind   = namespaced("cert-manager.io/v1", "Certificate", "certificates")
-	configurationKind = clusterScoped("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+	configurationKind = clusterScoped("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration",
+		"mutatingwebhookconfigurations")
 )
 
 // Reads lists the kinds that [Render] only asks for.

@@ -30,16 +30,19 @@ func readLive(in *provider.Reader, namespace string) (live, error) {
 // checkRegistration refuses to take over from a webhook that runs elsewhere, as
 // EKS's own does. Its cluster-scoped objects have the same names as ours.
 func (l live) checkRegistration(source *v1alpha1.PodIdentityWebhook) error {
-	if l.configuration.Annotations[orlop.AnnotationOwner] == SourceKind.Kind+"."+SourceKind.Group()+"/"+source.Namespace+"/"+source.Name {
+	if l.configuration.Annotations[orlop.AnnotationOwner] == SourceKind.Kind+"."+SourceKind.Group()+"/"+
+		source.Namespace+"/"+source.Name {
 		return nil
 	}
 	for _, hook := range l.configuration.Webhooks {
 		const taken = "MutatingWebhookConfiguration " + name + " calls a webhook %s, so nothing is written; %s"
 		switch service := hook.ClientConfig.Service; {
 		case hook.ClientConfig.URL != nil:
-			return provider.Errorf(provider.CodeConflict, taken, "outside the cluster", "a cluster needs only one, so delete this source")
+			return provider.Errorf(provider.CodeConflict, taken, "outside the cluster",
+				"a cluster needs only one, so delete this source")
 		case service != nil && service.Namespace != source.Namespace:
-			return provider.Errorf(provider.CodeConflict, taken, "in namespace "+service.Namespace, "keep the source there, or remove that webhook first")
+			return provider.Errorf(provider.CodeConflict, taken, "in namespace "+service.Namespace,
+				"keep the source there, or remove that webhook first")
 		}
 	}
 	return nil

@@ -12,7 +12,10 @@ import (
 func Grants() []provider.Rule {
 	return []provider.Rule{
 		{Groups: []string{""}, Resources: []string{"serviceaccounts"}, Verbs: []string{"get", "list", "watch"}},
-		{Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"create", "get", "update", "patch"}, OnlyInRoles: true},
+		{
+			Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"create", "get", "update", "patch"},
+			OnlyInRoles: true,
+		},
 	}
 }
 

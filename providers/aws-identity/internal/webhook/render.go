@@ -45,7 +45,9 @@ func Render(req provider.RenderRequest, openShiftImage string) (provider.RenderR
 	return resp, err
 }
 
-func render(in *provider.Reader, source *v1alpha1.PodIdentityWebhook, issued *provider.Certificate, openShiftImage string) (provider.RenderResponse, error) {
+func render(
+	in *provider.Reader, source *v1alpha1.PodIdentityWebhook, issued *provider.Certificate, openShiftImage string,
+) (provider.RenderResponse, error) {
 	cluster, err := readCluster(in)
 	if err != nil || in.Pending() {
 		return provider.RenderResponse{}, err
@@ -101,7 +103,11 @@ func (inst *installation) objects() ([]provider.Rendered, error) {
 		// A budget would block every drain of a single pod.
 		{inst.budget(), provider.Rendered{Absent: inst.replicas == 1}},
 		// The bundle must go on trusting pods that serve another certificate.
-		{inst.configuration(), provider.Rendered{WithRollout: !inst.live.mounts(inst.certificate.secretName), ExactLists: []string{"webhooks"}}},
+		{
+			inst.configuration(), provider.Rendered{
+				WithRollout: !inst.live.mounts(inst.certificate.secretName), ExactLists: []string{"webhooks"},
+			},
+		},
 	})
 	objects := make([]provider.Rendered, len(parts))
 	for i, p := range parts {

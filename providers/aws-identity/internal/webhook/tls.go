@@ -116,13 +116,16 @@ func (p tlsProfile) settings() (v1alpha1.TLS, error) {
 		var chosen []suite
 		for _, cipher := range p.Custom.Ciphers {
 			// Profiles also serve OpenSSL, so they may name suites that Go lacks.
-			if i := slices.IndexFunc(suites, func(s suite) bool { return s.openSSL == cipher || tls.CipherSuiteName(s.id) == cipher }); i >= 0 {
+			if i := slices.IndexFunc(suites, func(s suite) bool {
+				return s.openSSL == cipher || tls.CipherSuiteName(s.id) == cipher
+			}); i >= 0 {
 				chosen = append(chosen, suites[i])
 			}
 		}
 		return v1alpha1.TLS{MinVersion: p.Custom.MinTLSVersion, CipherSuites: ianaNames(chosen)}, nil
 	}
-	return v1alpha1.TLS{}, provider.Errorf(provider.CodeInvalid, "APIServer cluster has the unknown TLS profile %q: set spec.tls", p.Type)
+	return v1alpha1.TLS{}, provider.Errorf(provider.CodeInvalid,
+		"APIServer cluster has the unknown TLS profile %q: set spec.tls", p.Type)
 }
 
 func ianaNames(list []suite) []string {

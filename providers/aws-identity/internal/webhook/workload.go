@@ -88,7 +88,8 @@ func tolerate(key string, effect corev1.TaintEffect) *corev1ac.TolerationApplyCo
 
 func spreadOver(key string) *corev1ac.TopologySpreadConstraintApplyConfiguration {
 	return corev1ac.TopologySpreadConstraint().
-		WithTopologyKey(key).WithMaxSkew(1).WithWhenUnsatisfiable(corev1.ScheduleAnyway).WithLabelSelector(podSelector())
+		WithTopologyKey(key).WithMaxSkew(1).WithWhenUnsatisfiable(corev1.ScheduleAnyway).
+		WithLabelSelector(podSelector())
 }
 
 // customize adds the user's scheduling, resources and pull secrets.
@@ -108,7 +109,8 @@ func (inst *installation) customize(pod *corev1ac.PodSpecApplyConfiguration) err
 	}
 	pod.WithTolerations(tolerations...)
 	if inst.spec.Resources != nil {
-		pod.Containers[0].Resources, err = convert[*corev1ac.ResourceRequirementsApplyConfiguration](inst.spec.Resources)
+		pod.Containers[0].Resources, err = convert[*corev1ac.ResourceRequirementsApplyConfiguration](
+			inst.spec.Resources)
 	}
 	return err
 }
@@ -138,9 +140,11 @@ func (inst *installation) container() *corev1ac.ContainerApplyConfiguration {
 			WithReadOnlyRootFilesystem(true).
 			WithCapabilities(corev1ac.Capabilities().WithDrop("ALL"))).
 		WithTerminationMessagePolicy(corev1.TerminationMessageFallbackToLogsOnError).
-		WithVolumeMounts(corev1ac.VolumeMount().WithName(certsVolume).WithMountPath(certsPath).WithReadOnly(inst.hardened))
+		WithVolumeMounts(corev1ac.VolumeMount().WithName(certsVolume).WithMountPath(certsPath).
+			WithReadOnly(inst.hardened))
 	if inst.hardened {
-		container.WithPorts(corev1ac.ContainerPort().WithName("https").WithContainerPort(servingPort).WithProtocol(corev1.ProtocolTCP)).
+		container.WithPorts(corev1ac.ContainerPort().WithName("https").WithContainerPort(servingPort).
+			WithProtocol(corev1.ProtocolTCP)).
 			WithReadinessProbe(inst.probe().WithPeriodSeconds(5)).
 			WithLivenessProbe(inst.probe().WithPeriodSeconds(20))
 	}
@@ -152,7 +156,8 @@ func (inst *installation) probe() *corev1ac.ProbeApplyConfiguration {
 		// Its /healthz may be on either port.
 		return corev1ac.Probe().WithTCPSocket(corev1ac.TCPSocketAction().WithPort(intstr.FromInt32(servingPort)))
 	}
-	get := corev1ac.HTTPGetAction().WithPath("/healthz").WithScheme(corev1.URISchemeHTTPS).WithPort(intstr.FromInt32(servingPort))
+	get := corev1ac.HTTPGetAction().WithPath("/healthz").WithScheme(corev1.URISchemeHTTPS).
+		WithPort(intstr.FromInt32(servingPort))
 	if !inst.image.atLeast(healthOnTLSPort) {
 		get.WithScheme(corev1.URISchemeHTTP).WithPort(intstr.FromInt32(metricsPort))
 	}

@@ -21,7 +21,9 @@ const (
 
 // oneQuickRetry rides out a dropped connection. The SDK's own three retries
 // take ten seconds of a worker that other accounts are waiting for.
-var oneQuickRetry = policy.RetryOptions{MaxRetries: 1, RetryDelay: 100 * time.Millisecond, MaxRetryDelay: 200 * time.Millisecond}
+var oneQuickRetry = policy.RetryOptions{
+	MaxRetries: 1, RetryDelay: 100 * time.Millisecond, MaxRetryDelay: 200 * time.Millisecond,
+}
 
 // backoff pauses calls to an account that is down or busy, so that a thousand
 // tenants cost it one request, and wait for none.
@@ -89,7 +91,8 @@ func (a *Account) attempt(ctx context.Context, request func(context.Context) err
 	cause := a.classify(err)
 	// Neither a caller who left nor a failed login says anything of the account.
 	_, noToken := errors.AsType[*azidentity.AuthenticationFailedError](err)
-	if ctx.Err() == nil && !noToken && (cause.Code == provider.CodeThrottled || cause.Code == provider.CodeUnavailable) {
+	if ctx.Err() == nil && !noToken &&
+		(cause.Code == provider.CodeThrottled || cause.Code == provider.CodeUnavailable) {
 		return a.backoff.fail(a.now(), *cause)
 	}
 	return cause

@@ -63,7 +63,8 @@ func (a *Account) EnsureForBackups(ctx context.Context, name string) *provider.E
 		return nil
 	}
 	if share := markIn(metadata).share; share != "" {
-		return a.conflict(name, "is a volume of Share "+share+", whose tenants could read the backups; use another container")
+		return a.conflict(name, "is a volume of Share "+share+
+			", whose tenants could read the backups; use another container")
 	}
 	return failure
 }
@@ -72,7 +73,8 @@ func (a *Account) EnsureForBackups(ctx context.Context, name string) *provider.E
 // not exist yet. It needs no right on the account as a whole.
 func (a *Account) CheckContainer(ctx context.Context, name string) *provider.Error {
 	return a.call(ctx, "list container "+name, func(ctx context.Context) error {
-		_, err := a.Container(name).NewListBlobsFlatPager(&container.ListBlobsFlatOptions{MaxResults: new(int32(1))}).NextPage(ctx)
+		_, err := a.Container(name).NewListBlobsFlatPager(&container.ListBlobsFlatOptions{MaxResults: new(int32(1))}).
+			NextPage(ctx)
 		if bloberror.HasCode(err, bloberror.ContainerNotFound) {
 			return nil
 		}
@@ -84,7 +86,8 @@ func (a *Account) CheckContainer(ctx context.Context, name string) *provider.Err
 // adopt one container.
 func (a *Account) lock(ctx context.Context, name string) (unlock func(), failure *provider.Error) {
 	if !config.IsContainerName(name) {
-		return nil, provider.Errorf(provider.CodeInvalid, "%q is not a container's name: use %s", name, config.ContainerRule)
+		return nil, provider.Errorf(provider.CodeInvalid, "%q is not a container's name: use %s", name,
+			config.ContainerRule)
 	}
 	unlock, err := a.locks.lock(ctx, a.login.ID()+"/"+name)
 	if err != nil {
@@ -109,12 +112,16 @@ func (a *Account) create(ctx context.Context, name string, m mark) (created bool
 	return created, failure
 }
 
-func (a *Account) read(ctx context.Context, name string) (metadata map[string]*string, present bool, failure *provider.Error) {
+func (a *Account) read(
+	ctx context.Context, name string,
+) (metadata map[string]*string, present bool, failure *provider.Error) {
 	properties, present, failure := a.properties(ctx, name)
 	return properties.Metadata, present, failure
 }
 
-func (a *Account) properties(ctx context.Context, name string) (properties container.GetPropertiesResponse, present bool, failure *provider.Error) {
+func (a *Account) properties(
+	ctx context.Context, name string,
+) (properties container.GetPropertiesResponse, present bool, failure *provider.Error) {
 	failure = a.call(ctx, "read container "+name, func(ctx context.Context) (err error) {
 		properties, err = a.Container(name).GetProperties(ctx, nil)
 		if present = err == nil; bloberror.HasCode(err, bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted) {
@@ -137,7 +144,8 @@ func (a *Account) claim(ctx context.Context, v provider.Volume) (mark, *provider
 		return mark{}, failure
 	}
 	if !present {
-		return mark{}, provider.Errorf(provider.CodeInUse, "account %s: container %s has just been deleted, and will be made again", a.login.Account, v.Name)
+		return mark{}, provider.Errorf(provider.CodeInUse,
+			"account %s: container %s has just been deleted, and will be made again", a.login.Account, v.Name)
 	}
 	if found := markIn(metadata); !found.adopts(v) {
 		return found, nil

@@ -87,7 +87,8 @@ func (a *Account) markAndDelete(ctx context.Context, v provider.Volume, read con
 		now = *leased.Date
 	}
 	metadata[metaDeletedAt] = new(now.UTC().Format(time.RFC3339))
-	marked, err := client.SetMetadata(ctx, &container.SetMetadataOptions{Metadata: metadata, LeaseAccessConditions: held})
+	marked, err := client.SetMetadata(ctx,
+		&container.SetMetadataOptions{Metadata: metadata, LeaseAccessConditions: held})
 	if err != nil {
 		return err
 	}

@@ -24,19 +24,20 @@ import (
 const deletionTime = 30 * time.Second
 
 var remedies = map[bloberror.Code]string{
-	bloberror.AuthenticationFailed:            "the key, SAS or token is wrong or has expired",
-	bloberror.InvalidAuthenticationInfo:       "the key, SAS or token is wrong or has expired",
-	bloberror.NoAuthenticationInformation:     "the account did not accept the credential",
-	bloberror.AuthorizationFailure:            "check the credential, and that the account's firewall lets Orlop in",
-	bloberror.AuthorizationPermissionMismatch: "the identity needs the role Storage Blob Data Contributor, or the SAS more permissions",
-	"KeyBasedAuthenticationNotPermitted":      "the account refuses keys; use a service principal or an identity",
-	bloberror.AccountIsDisabled:               "enable the account or its subscription",
-	bloberror.ContainerBeingDeleted:           "the name is free again once Azure has finished",
-	bloberror.ResourceNotFound:                "check the account's name and the endpoint",
-	bloberror.BlobArchived:                    "move the blob out of the archive tier",
-	bloberror.ConditionNotMet:                 "it has changed since it was read, and will be read again",
-	bloberror.LeaseAlreadyPresent:             "someone holds a lease on it",
-	bloberror.ServerBusy:                      "Orlop is slowing down",
+	bloberror.AuthenticationFailed:        "the key, SAS or token is wrong or has expired",
+	bloberror.InvalidAuthenticationInfo:   "the key, SAS or token is wrong or has expired",
+	bloberror.NoAuthenticationInformation: "the account did not accept the credential",
+	bloberror.AuthorizationFailure:        "check the credential, and that the account's firewall lets Orlop in",
+	bloberror.AuthorizationPermissionMismatch: "the identity needs the role Storage Blob Data Contributor, " +
+		"or the SAS more permissions",
+	"KeyBasedAuthenticationNotPermitted": "the account refuses keys; use a service principal or an identity",
+	bloberror.AccountIsDisabled:          "enable the account or its subscription",
+	bloberror.ContainerBeingDeleted:      "the name is free again once Azure has finished",
+	bloberror.ResourceNotFound:           "check the account's name and the endpoint",
+	bloberror.BlobArchived:               "move the blob out of the archive tier",
+	bloberror.ConditionNotMet:            "it has changed since it was read, and will be read again",
+	bloberror.LeaseAlreadyPresent:        "someone holds a lease on it",
+	bloberror.ServerBusy:                 "Orlop is slowing down",
 }
 
 var (
@@ -79,12 +80,15 @@ func (a *Account) classifyLogin(refusal *azidentity.AuthenticationFailedError) *
 	case response == nil && a.login.TokenFile != "" && strings.Contains(refusal.Error(), a.login.TokenFile):
 		return provider.Errorf(provider.CodeDenied, "the token file %s cannot be read", a.login.TokenFile)
 	case response == nil:
-		return provider.Errorf(provider.CodeUnavailable, "no token for %s: the authority gave no usable answer; check tenantID, authorityHost and caBundle", who)
+		return provider.Errorf(provider.CodeUnavailable,
+			"no token for %s: the authority gave no usable answer; check tenantID, authorityHost and caBundle", who)
 	case response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError:
-		return provider.Errorf(provider.CodeUnavailable, "no token for %s: the authority answered %d", who, response.StatusCode)
+		return provider.Errorf(provider.CodeUnavailable, "no token for %s: the authority answered %d", who,
+			response.StatusCode)
 	}
 	answer := strings.TrimSpace(strconv.Itoa(response.StatusCode) + " " + entraCode.FindString(refusal.Error()))
-	return provider.Errorf(provider.CodeDenied, "the login of %s was refused (%s); check its ids and its secret or federation", who, answer)
+	return provider.Errorf(provider.CodeDenied,
+		"the login of %s was refused (%s); check its ids and its secret or federation", who, answer)
 }
 
 func classifyResponse(response *azcore.ResponseError) *provider.Error {
@@ -101,7 +105,8 @@ func classifyResponse(response *azcore.ResponseError) *provider.Error {
 		cause.Code, cause.RetryAfter = provider.CodeInUse, deletionTime
 	case strings.HasPrefix(string(code), "Lease") || code == "DirectoryIsNotEmpty":
 		cause.Code = provider.CodeInUse
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || code == bloberror.InvalidAuthenticationInfo:
+	case status == http.StatusUnauthorized || status == http.StatusForbidden ||
+		code == bloberror.InvalidAuthenticationInfo:
 		// That code can come with 400 as well.
 		cause.Code = provider.CodeDenied
 	case status == http.StatusNotFound:

@@ -100,7 +100,9 @@ func (a *Account) Volumes(ctx context.Context) ([]provider.ListedVolume, *provid
 
 func (a *Account) list(ctx context.Context) (map[string]mark, *provider.Error) {
 	marks := map[string]mark{}
-	pager := a.client.NewListContainersPager(&service.ListContainersOptions{Include: service.ListContainersInclude{Metadata: true}})
+	pager := a.client.NewListContainersPager(&service.ListContainersOptions{
+		Include: service.ListContainersInclude{Metadata: true},
+	})
 	for pager.More() {
 		failure := a.call(ctx, listAction, func(ctx context.Context) error {
 			page, err := pager.NextPage(ctx)

@@ -27,7 +27,9 @@ type mark struct {
 }
 
 func (m *mark) fields() map[string]*string {
-	return map[string]*string{metaShare: &m.share, metaShareUID: &m.shareUID, metaTenant: &m.tenant, metaBackups: &m.backups}
+	return map[string]*string{
+		metaShare: &m.share, metaShareUID: &m.shareUID, metaTenant: &m.tenant, metaBackups: &m.backups,
+	}
 }
 
 func markIn(metadata map[string]*string) mark {

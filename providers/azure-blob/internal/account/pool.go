@@ -53,7 +53,8 @@ type Account struct {
 // earlier login goes, unless another Backend has it too.
 func (p *Pool) Open(backend string, login config.Login) (*Account, error) {
 	if login.Auth == config.AuthUnset {
-		return nil, provider.Invalidf("secretRef", "Backend %s has no credential, so it serves only Shares with parameters.existing; set secretRef or config.auth", backend)
+		return nil, provider.Invalidf("secretRef", "Backend %s has no credential, "+
+			"so it serves only Shares with parameters.existing; set secretRef or config.auth", backend)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

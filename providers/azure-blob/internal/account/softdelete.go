@@ -90,7 +90,9 @@ func (a *Account) neverUsed(ctx context.Context, name string) bool {
 	return u.complete && !used
 }
 
-func (a *Account) listWithDeleted(ctx context.Context, prefix string) (items []*service.ContainerItem, _ *provider.Error) {
+func (a *Account) listWithDeleted(
+	ctx context.Context, prefix string,
+) (items []*service.ContainerItem, _ *provider.Error) {
 	options := &service.ListContainersOptions{Include: service.ListContainersInclude{Metadata: true, Deleted: true}}
 	if prefix != "" {
 		options.Prefix = &prefix

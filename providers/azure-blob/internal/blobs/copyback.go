@@ -33,7 +33,8 @@ type restorer struct {
 // CopyBack writes a tar's files. Without overwrite it leaves alone those that exist.
 func (f Folder) CopyBack(ctx context.Context, body io.Reader, overwrite bool) (provider.CopyBackResponse, error) {
 	// An empty tar would not notice that the container is missing.
-	if _, err := f.account.Container(f.container).GetProperties(ctx, nil); bloberror.HasCode(err, bloberror.ContainerNotFound) {
+	if _, err := f.account.Container(f.container).GetProperties(ctx, nil); bloberror.HasCode(err,
+		bloberror.ContainerNotFound) {
 		return provider.CopyBackResponse{}, f.explain("write", "", err)
 	}
 	small, ctx := errgroup.WithContext(ctx)
@@ -117,7 +118,9 @@ func (r *restorer) conditions() *blob.AccessConditions {
 	if r.overwrite {
 		return nil
 	}
-	return &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
+	return &blob.AccessConditions{
+		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+	}
 }
 
 // tarFile is the current file of a tar, which may be cut short.

@@ -38,7 +38,8 @@ type Folder struct {
 // Open returns a folder, or the whole container if dir is empty.
 func Open(acct *account.Account, containerName, dir string) (Folder, error) {
 	if !config.IsContainerName(containerName) {
-		return Folder{}, provider.Errorf(provider.CodeInvalid, "%q is not a container's name: use %s", containerName, config.ContainerRule)
+		return Folder{}, provider.Errorf(provider.CodeInvalid, "%q is not a container's name: use %s",
+			containerName, config.ContainerRule)
 	}
 	if climbs(dir) {
 		return Folder{}, provider.Errorf(provider.CodeInvalid, "the path %q would leave its folder", dir)
@@ -101,7 +102,9 @@ func (f Folder) walk(ctx context.Context, prefix string, visit func(entry) error
 		}
 		for _, item := range deref(page.Segment).BlobItems {
 			if name := strings.TrimPrefix(deref(item.Name), f.prefix); name != "" {
-				if err := visit(entry{name: name, properties: deref(item.Properties), metadata: item.Metadata}); err != nil {
+				if err := visit(entry{
+					name: name, properties: deref(item.Properties), metadata: item.Metadata,
+				}); err != nil {
 					return err
 				}
 			}

@@ -96,7 +96,8 @@ func fileOf(header *tar.Header) (file, bool, error) {
 			return file{}, false, nil
 		}
 	default:
-		return file{}, false, provider.Errorf(provider.CodeInvalid, "%q is neither a file nor a folder, so no blob can hold it", header.Name)
+		return file{}, false, provider.Errorf(provider.CodeInvalid,
+			"%q is neither a file nor a folder, so no blob can hold it", header.Name)
 	}
 	clean := fs.ValidPath(f.name) && f.name != "."
 	// The record itself is relative to where the copy began, which may be above this folder.
@@ -106,7 +107,8 @@ func fileOf(header *tar.Header) (file, bool, error) {
 		f.name, clean = folders+name, clean && err == nil && strings.HasSuffix(record, folders+name)
 	}
 	if !clean || escapes(f.name) {
-		return file{}, false, provider.Errorf(provider.CodeInvalid, "the name %q is not a clean path within the volume", f.name)
+		return file{}, false, provider.Errorf(provider.CodeInvalid,
+			"the name %q is not a clean path within the volume", f.name)
 	}
 	return f, true, nil
 }

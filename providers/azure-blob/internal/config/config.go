@@ -94,18 +94,22 @@ func (b Backend) Validate() error {
 	_, knownCloud := clouds[strings.ToLower(b.Cloud)]
 	switch {
 	case b.Account != "" && !IsAccountName(b.Account):
-		return provider.Invalidf("config.account", "%q is not a storage account's name: use 3 to 24 lower-case letters and digits", b.Account)
+		return provider.Invalidf("config.account",
+			"%q is not a storage account's name: use 3 to 24 lower-case letters and digits", b.Account)
 	case !knownCloud:
 		return provider.Invalidf("config.cloud", "%q is not known: use public, usGovernment or china", b.Cloud)
-	case b.Endpoint != "" && !isPlainURL(strings.ReplaceAll(b.Endpoint, AccountPlaceholder, "account"), "http", "https"):
+	case b.Endpoint != "" &&
+		!isPlainURL(strings.ReplaceAll(b.Endpoint, AccountPlaceholder, "account"), "http", "https"):
 		// The value is left out, as it may hold a SAS.
-		return provider.Invalidf("config.endpoint", "must be an http or https URL with no user or query; a SAS belongs in the Secret")
+		return provider.Invalidf("config.endpoint",
+			"must be an http or https URL with no user or query; a SAS belongs in the Secret")
 	case b.AuthorityHost != "" && !isPlainURL(b.AuthorityHost, "https"):
 		return provider.Invalidf("config.authorityHost", "must be an https URL with no user or query")
 	case b.CABundle != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(b.CABundle)):
 		return provider.Invalidf("config.caBundle", "holds no PEM certificate")
 	case b.Auth != AuthUnset && b.Auth != AuthConnectionString && !b.Auth.mounts():
-		return provider.Invalidf("config.auth", "%q is not known: use key, sas, connectionString, servicePrincipal, workloadIdentity or managedIdentity", b.Auth)
+		return provider.Invalidf("config.auth", "%q is not known: use key, sas, connectionString, servicePrincipal, "+
+			"workloadIdentity or managedIdentity", b.Auth)
 	case b.ResourceID != "" && b.ClientID != "":
 		return provider.Invalidf("config.resourceID", "set it or clientID, not both")
 	case b.Server != "" && !hostName.MatchString(b.Server):

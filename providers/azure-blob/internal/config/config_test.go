@@ -38,16 +38,29 @@ func TestLoginFindsTheAccount(t *testing.T) {
 		secret  data
 		url, id string
 	}{
-		"public":           {``, byKey, "https://acct1.blob.core.windows.net", "acct1.blob.core.windows.net"},
-		"sovereign":        {`{"cloud": "usGovernment"}`, byKey, "https://acct1.blob.core.usgovcloudapi.net", "acct1.blob.core.usgovcloudapi.net"},
-		"emulator":         {`{"endpoint": "http://127.0.0.1:1/{account}/"}`, byKey, "http://127.0.0.1:1/acct1", "acct1.blob.core.windows.net"},
-		"private endpoint": {`{"endpoint": "https://acct1.privatelink.blob.core.chinacloudapi.cn"}`, byKey, "https://acct1.privatelink.blob.core.chinacloudapi.cn", "acct1.blob.core.chinacloudapi.cn"},
+		"public": {``, byKey, "https://acct1.blob.core.windows.net", "acct1.blob.core.windows.net"},
+		"sovereign": {
+			`{"cloud": "usGovernment"}`, byKey, "https://acct1.blob.core.usgovcloudapi.net",
+			"acct1.blob.core.usgovcloudapi.net",
+		},
+		"emulator": {
+			`{"endpoint": "http://127.0.0.1:1/{account}/"}`, byKey, "http://127.0.0.1:1/acct1",
+			"acct1.blob.core.windows.net",
+		},
+		"private endpoint": {
+			`{"endpoint": "https://acct1.privatelink.blob.core.chinacloudapi.cn"}`, byKey,
+			"https://acct1.privatelink.blob.core.chinacloudapi.cn", "acct1.blob.core.chinacloudapi.cn",
+		},
 		"connection string in any case": {
-			`{` + mount + `}`, data{keyConnectionString: "accountname=acct1; ACCOUNTKEY=" + key + ";EndpointSuffix=core.chinacloudapi.cn;"},
+			`{` + mount + `}`, data{
+				keyConnectionString: "accountname=acct1; ACCOUNTKEY=" + key + ";EndpointSuffix=core.chinacloudapi.cn;",
+			},
 			"https://acct1.blob.core.chinacloudapi.cn", "acct1.blob.core.chinacloudapi.cn",
 		},
 		"connection string with a SAS": {
-			`{` + mount + `}`, data{keyConnectionString: "BlobEndpoint=https://acct1.blob.core.windows.net/;SharedAccessSignature=sv=1&sig=x"},
+			`{` + mount + `}`, data{
+				keyConnectionString: "BlobEndpoint=https://acct1.blob.core.windows.net/;SharedAccessSignature=sv=1&sig=x",
+			},
 			"https://acct1.blob.core.windows.net", "acct1.blob.core.windows.net",
 		},
 	} {
@@ -71,7 +84,10 @@ func TestBadBackendsNameTheirFault(t *testing.T) {
 		{`{"endpiont": "x"}`, byKey, "endpiont"},
 		{`{"endpoint": "acct1.example"}`, byKey, "config.endpoint"},
 		{`{"endpoint": "https://acct1.blob.example/?sig=hidden"}`, byKey, "a SAS belongs in the Secret"},
-		{`{"endpoint": "http://127.0.0.1:1/acct2"}`, byKey, "is for account acct1, but the config leads to account acct2"},
+		{
+			`{"endpoint": "http://127.0.0.1:1/acct2"}`, byKey,
+			"is for account acct1, but the config leads to account acct2",
+		},
 		{`{"account": "acct2"}`, byKey, "is for account acct1"},
 		{`{"account": "evil.example/"}`, byKey, "config.account"},
 		{`{"cloud": "moon"}`, byKey, "config.cloud"},
@@ -86,7 +102,11 @@ func TestBadBackendsNameTheirFault(t *testing.T) {
 		{``, data{KeyAccountName: "hidden/key=", keyAccountKey: key}, "does not name a storage account"},
 		{``, data{KeyAccountName: "acct1", keyAccountKey: "hidden!"}, "not base64"},
 		{`{"auth": "sas"}`, byKey, "has no key azurestorageaccountsastoken"},
-		{`{"auth": "sas"}`, data{KeyAccountName: "acct1", keySAS: "https://x.example/?sv=1&sig=hidden"}, "not the whole URL"},
+		{
+			`{"auth": "sas"}`, data{
+				KeyAccountName: "acct1", keySAS: "https://x.example/?sv=1&sig=hidden",
+			}, "not the whole URL",
+		},
 		{``, data{keyConnectionString: "AccountName=acct1;AccountKey="}, "neither AccountKey nor"},
 		{`{"auth": "servicePrincipal"}`, data{KeyAccountName: "acct1", keyClientSecret: "hidden"}, "config.clientID"},
 		{`{"auth": "servicePrincipal", "endpoint": "http://127.0.0.1:1/acct1"}`, principal, "must be https"},
@@ -101,8 +121,14 @@ func TestBadBackendsNameTheirFault(t *testing.T) {
 		{`{"mount": {}}`, byKey, "config.mount.secretRef"},
 		{`{"readerMount": {"auth": "connectionString"}}`, byKey, "config.readerMount.auth"},
 		{`{"mount": {"auth": "workloadIdentity"}}`, byKey, "config.mount.clientID"},
-		{`{"mount": {"auth": "managedIdentity", "clientID": "c", "attributes": {"ContainerName": "x"}}}`, byKey, "Orlop's to set"},
-		{`{"mount": {"auth": "managedIdentity", "clientID": "c", "attributes": {"a": "1", "A": "2"}}}`, byKey, "two spellings"},
+		{
+			`{"mount": {"auth": "managedIdentity", "clientID": "c", "attributes": {"ContainerName": "x"}}}`,
+			byKey, "Orlop's to set",
+		},
+		{
+			`{"mount": {"auth": "managedIdentity", "clientID": "c", "attributes": {"a": "1", "A": "2"}}}`,
+			byKey, "two spellings",
+		},
 	} {
 		t.Run(tc.want, func(t *testing.T) {
 			_, err := resolve(tc.config, tc.secret)

@@ -179,14 +179,18 @@ func (l *Login) readServicePrincipal(b Backend, s secret) (err error) {
 
 func (l *Login) readWorkloadIdentity(b Backend, settings map[string]string) error {
 	l.Authority, l.TokenFile = cmp.Or(b.AuthorityHost, settings[SettingAuthorityHost]), settings[SettingTokenFile]
-	l.ClientID, l.TenantID = cmp.Or(b.ClientID, settings[SettingClientID]), cmp.Or(b.TenantID, settings[SettingTenantID])
+	l.ClientID, l.TenantID = cmp.Or(b.ClientID, settings[SettingClientID]),
+		cmp.Or(b.TenantID, settings[SettingTenantID])
 	switch {
 	case l.TokenFile == "":
-		return provider.Invalidf("config.auth", "workloadIdentity needs %s in Orlop's environment: label its pod azure.workload.identity/use=true", SettingTokenFile)
+		return provider.Invalidf("config.auth", "workloadIdentity needs %s in Orlop's environment: "+
+			"label its pod azure.workload.identity/use=true", SettingTokenFile)
 	case l.ClientID == "":
-		return provider.Invalidf("config.clientID", "is required, since %s is not in Orlop's environment", SettingClientID)
+		return provider.Invalidf("config.clientID", "is required, since %s is not in Orlop's environment",
+			SettingClientID)
 	case l.TenantID == "":
-		return provider.Invalidf("config.tenantID", "is required, since %s is not in Orlop's environment", SettingTenantID)
+		return provider.Invalidf("config.tenantID", "is required, since %s is not in Orlop's environment",
+			SettingTenantID)
 	}
 	return nil
 }
@@ -202,16 +206,20 @@ func (l *Login) locate(b Backend, s secret) error {
 	case l.Account != "" && configured != "" && l.Account != configured:
 		return s.invalidf("is for account %s, but the config leads to account %s", l.Account, configured)
 	case b.Account != "" && accountIn(endpoint) != "" && b.Account != accountIn(endpoint):
-		return provider.Invalidf("config.account", "is %s, but the endpoint leads to account %s", b.Account, accountIn(endpoint))
+		return provider.Invalidf("config.account", "is %s, but the endpoint leads to account %s", b.Account,
+			accountIn(endpoint))
 	case l.Account == "" && configured == "" && s.ref.Name != "":
 		return s.invalidf("has no key %s, and config.account is not set", KeyAccountName)
 	case l.Account == "" && configured == "":
 		return provider.Invalidf("config.account", "is required, since the Backend has no secretRef")
 	}
 	l.Account, l.Cloud = cmp.Or(l.Account, configured), b.cloudOf(endpoint)
-	l.URL = strings.TrimRight(strings.ReplaceAll(cmp.Or(endpoint, "https://"+l.ID()), AccountPlaceholder, l.Account), "/")
-	if usesToken := l.Auth != AuthUnset && l.Key == "" && l.SAS == ""; usesToken && !strings.HasPrefix(l.URL, "https:") {
-		return provider.Invalidf("config.endpoint", "must be https with %s, since a token may not travel in the clear", l.Auth)
+	l.URL = strings.TrimRight(strings.ReplaceAll(cmp.Or(endpoint, "https://"+l.ID()), AccountPlaceholder,
+		l.Account), "/")
+	if usesToken := l.Auth != AuthUnset && l.Key == "" && l.SAS == ""; usesToken &&
+		!strings.HasPrefix(l.URL, "https:") {
+		return provider.Invalidf("config.endpoint",
+			"must be https with %s, since a token may not travel in the clear", l.Auth)
 	}
 	return nil
 }

@@ -33,7 +33,9 @@ type SecretRef struct {
 
 // reservedAttributes choose the data. Orlop sets them, so that what it reports
 // of a claim is true.
-var reservedAttributes = []string{"containername", "protocol", "server", "storageaccount", "storageaccountname", "storageendpointsuffix"}
+var reservedAttributes = []string{
+	"containername", "protocol", "server", "storageaccount", "storageaccountname", "storageendpointsuffix",
+}
 
 func (a Auth) mounts() bool {
 	return a.needsSecret() || a == AuthWorkloadIdentity || a == AuthManagedIdentity
@@ -48,11 +50,14 @@ func (m *Mount) validate(field string) error {
 	case m == nil:
 		return nil
 	case !m.Auth.mounts():
-		return provider.Invalidf(field+".auth", "the CSI driver cannot mount with %q: use key, sas, servicePrincipal, workloadIdentity or managedIdentity", m.Auth)
+		return provider.Invalidf(field+".auth", "the CSI driver cannot mount with %q: use key, sas, "+
+			"servicePrincipal, workloadIdentity or managedIdentity", m.Auth)
 	case m.SecretRef == nil && m.Auth.needsSecret() && (m.hasCredential() || len(m.Attributes) == 0):
-		return provider.Invalidf(field+".secretRef", "is required: with no Secret the CSI driver would fall back on the cluster's own identity")
+		return provider.Invalidf(field+".secretRef",
+			"is required: with no Secret the CSI driver would fall back on the cluster's own identity")
 	case m.SecretRef != nil && !m.SecretRef.IsValid():
-		return provider.Invalidf(field+".secretRef", "namespace %q and name %q do not name a Secret", m.SecretRef.Namespace, m.SecretRef.Name)
+		return provider.Invalidf(field+".secretRef", "namespace %q and name %q do not name a Secret",
+			m.SecretRef.Namespace, m.SecretRef.Name)
 	case m.ClientID != "" && m.ResourceID != "":
 		return provider.Invalidf(field+".resourceID", "set it or clientID, not both")
 	case m.lacksIdentity():
@@ -74,7 +79,8 @@ func (m *Mount) validate(field string) error {
 
 // hasCredential is false for a mount that only adds attributes, as one for NFS does.
 func (m *Mount) hasCredential() bool {
-	return m != nil && (m.Auth != AuthUnset || m.SecretRef != nil || m.TenantID+m.ClientID+m.ResourceID != "" || m.UseToken)
+	return m != nil &&
+		(m.Auth != AuthUnset || m.SecretRef != nil || m.TenantID+m.ClientID+m.ResourceID != "" || m.UseToken)
 }
 
 func (m *Mount) lacksIdentity() bool {
@@ -118,15 +124,19 @@ func (b Backend) credentialFor(readOnly bool, secret provider.SecretRef) (Mount,
 	own := Mount{Auth: b.Auth, TenantID: b.TenantID, ClientID: b.ClientID, ResourceID: b.ResourceID}
 	switch {
 	case b.Auth == AuthConnectionString:
-		return Mount{}, provider.Invalidf("config.mount", "is required, since the CSI driver cannot mount with a connection string")
+		return Mount{}, provider.Invalidf("config.mount",
+			"is required, since the CSI driver cannot mount with a connection string")
 	case b.Auth == AuthWorkloadIdentity:
-		return Mount{}, provider.Invalidf("config.mount", "is required, since tenants' pods do not have Orlop's workload identity")
+		return Mount{}, provider.Invalidf("config.mount",
+			"is required, since tenants' pods do not have Orlop's workload identity")
 	case own.lacksIdentity():
-		return Mount{}, provider.Invalidf("config.mount", "is required, unless config.clientID or config.resourceID names the managed identity")
+		return Mount{}, provider.Invalidf("config.mount",
+			"is required, unless config.clientID or config.resourceID names the managed identity")
 	case !b.Auth.needsSecret():
 		return own, nil
 	case secret.Name == "":
-		return Mount{}, provider.Invalidf("config.mount", "is required, since the Backend has no secretRef to mount with")
+		return Mount{}, provider.Invalidf("config.mount",
+			"is required, since the Backend has no secretRef to mount with")
 	}
 	own.SecretRef = &SecretRef{Namespace: secret.Namespace, Name: secret.Name}
 	return own, nil
@@ -144,11 +154,14 @@ func (b Backend) CheckMount(backend provider.Backend, login Login) error {
 	case err != nil:
 		return err
 	case login.Auth == AuthConnectionString:
-		return provider.Invalidf("config.mount", "is required, since the CSI driver cannot mount with the connection string in Secret %s", backend.Secret)
+		return provider.Invalidf("config.mount",
+			"is required, since the CSI driver cannot mount with the connection string in Secret %s", backend.Secret)
 	case b.Auth == AuthUnset && login.Auth != AuthKey:
-		return provider.Invalidf("config.auth", "must be %s, so that PVs tell the CSI driver what Secret %s holds", login.Auth, backend.Secret)
+		return provider.Invalidf("config.auth", "must be %s, so that PVs tell the CSI driver what Secret %s holds",
+			login.Auth, backend.Secret)
 	case mount.SecretRef != nil && b.Account == "" && backend.Credentials[KeyAccountName] == "":
-		return provider.Invalidf("secretRef", "Secret %s has no key %s, which the CSI driver needs unless config.account is set", backend.Secret, KeyAccountName)
+		return provider.Invalidf("secretRef", "Secret %s has no key %s, "+
+			"which the CSI driver needs unless config.account is set", backend.Secret, KeyAccountName)
 	}
 	return login.CheckBlobAccess(backend.Secret)
 }

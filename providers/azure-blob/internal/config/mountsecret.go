@@ -55,7 +55,9 @@ func (m Mount) ReadSecret(data provider.Credentials, account string, inPV bool, 
 	key := keyOfAuth[cmp.Or(auth, AuthKey)]
 	switch named := values[KeyAccountName]; {
 	case named == "" && !inPV:
-		return MountSecret{Fault: "has no key " + KeyAccountName + ", which the CSI driver needs unless config.account is set"}
+		return MountSecret{
+			Fault: "has no key " + KeyAccountName + ", which the CSI driver needs unless config.account is set",
+		}
 	case named != "" && named != account:
 		// The value is left out, as it may be a key in the wrong place.
 		return MountSecret{Fault: fmt.Sprintf("names another account than %s in %s", account, KeyAccountName)}
@@ -95,7 +97,8 @@ func (m Mount) authInPV() Auth {
 	if spelt == "" {
 		return m.Auth
 	}
-	return cmp.Or(map[string]Auth{"key": AuthKey, "sas": AuthSAS, "spn": AuthServicePrincipal}[spelt], AuthManagedIdentity)
+	return cmp.Or(map[string]Auth{"key": AuthKey, "sas": AuthSAS, "spn": AuthServicePrincipal}[spelt],
+		AuthManagedIdentity)
 }
 
 func (m Mount) attribute(name string) string {

@@ -17,7 +17,8 @@ func (b Backend) Restic(login Login) (resp provider.LocateRepositoriesResponse, 
 		return resp, provider.Invalidf("config.endpoint",
 			"must be https://ACCOUNT.blob.SUFFIX, the only form that restic knows")
 	case login.Key == "" && login.SAS == "":
-		return resp, provider.Invalidf("secretRef", "must give a key or a SAS, since Jobs have no identity of their own")
+		return resp, provider.Invalidf("secretRef",
+			"must give a key or a SAS, since Jobs have no identity of their own")
 	}
 	resp.Root = "azure:" + b.Container + ":" + strings.TrimSuffix(path.Clean("/"+b.Prefix), "/") + "/"
 	resp.CABundle = b.CABundle

@@ -19,7 +19,9 @@ func parseSAS(token string) (sas, bool) {
 // lacks reports whether a field is there without one of some letters.
 func (s sas) lacks(field, letters string) bool {
 	have := url.Values(s).Get(field)
-	return have != "" && strings.ContainsFunc(letters, func(letter rune) bool { return !strings.ContainsRune(have, letter) })
+	return have != "" && strings.ContainsFunc(letters, func(letter rune) bool {
+		return !strings.ContainsRune(have, letter)
+	})
 }
 
 // readFault completes "has a SAS that", if it cannot list a container and read its blobs.

@@ -32,8 +32,10 @@ const longestVolume = 180
 
 // mountOptions are those that a site's PVs already have.
 var mountOptions = []string{
-	"-o allow_other", "--file-cache-timeout-in-seconds=120", "--use-attr-cache=true", "--cancel-list-on-mount-seconds=10",
-	"-o attr_timeout=120", "-o entry_timeout=120", "-o negative_timeout=120", "--log-level=LOG_DEBUG", "--cache-size-mb=1000",
+	"-o allow_other", "--file-cache-timeout-in-seconds=120", "--use-attr-cache=true",
+	"--cancel-list-on-mount-seconds=10",
+	"-o attr_timeout=120", "-o entry_timeout=120", "-o negative_timeout=120", "--log-level=LOG_DEBUG",
+	"--cache-size-mb=1000",
 }
 
 // entry is one volume of either file, on its way to becoming a Share.
@@ -87,7 +89,8 @@ func (s *site) add(e *entry, fault error) {
 	}
 	if len(validation.IsDNS1123Label(e.claim)) > 0 {
 		s.warn(v1alpha1.ReasonClaimNameUnusable,
-			"%s: claim %s has a dot or over 63 characters, so pods that it is mounted into automatically will be invalid; rename it", e.where, e.claim)
+			"%s: claim %s has a dot or over 63 characters, so pods that it is mounted into automatically will be "+
+				"invalid; rename it", e.where, e.claim)
 	}
 }
 

@@ -37,7 +37,9 @@ func newCluster(t require.TestingT) *cluster {
 		spec: v1alpha1.KubeflowStorageSpec{
 			InstancesFrom: &v1alpha1.Reference{Namespace: "site", Name: "own"},
 			SharedFrom:    &v1alpha1.Reference{Namespace: "site", Name: "shared"},
-			EnvFrom:       []v1alpha1.EnvSource{{Kind: "Secret", Reference: v1alpha1.Reference{Namespace: "site", Name: "env"}}},
+			EnvFrom: []v1alpha1.EnvSource{
+				{Kind: "Secret", Reference: v1alpha1.Reference{Namespace: "site", Name: "env"}},
+			},
 		},
 		data: map[string]map[string]string{"own": {instancesKey: ""}, "shared": {}, "env": {
 			"BLOB_CSI_FDI_UNCLASS_INTERNAL_STORAGE_ACCOUNT": "inside\n",
@@ -53,11 +55,13 @@ func newCluster(t require.TestingT) *cluster {
 }
 
 func instance(name, secret string, readOnly bool) string {
-	return fmt.Sprintf(`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
+	return fmt.Sprintf(
+		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
 }
 
 func bucket(pvName, container string, readers ...string) string {
-	return fmt.Sprintf(`{"bucketName": %q, "pvName": %q, "readers": ["%s"], "spn": "geo-sp"}`, container, pvName, strings.Join(readers, `", "`))
+	return fmt.Sprintf(`{"bucketName": %q, "pvName": %q, "readers": ["%s"], "spn": "geo-sp"}`, container,
+		pvName, strings.Join(readers, `", "`))
 }
 
 func (c *cluster) setOwn(entries ...string) { c.data["own"][instancesKey] = strings.Join(entries, "") }
@@ -89,7 +93,10 @@ func (c *cluster) answer(need provider.Need) provider.Input {
 }
 
 func (c *cluster) render(deleting bool) provider.RenderResponse {
-	req := provider.RenderRequest{Deleting: deleting, Source: c.encode(v1alpha1.KubeflowStorage{ObjectMeta: metav1.ObjectMeta{Name: "aaw"}, Spec: c.spec})}
+	req := provider.RenderRequest{
+		Deleting: deleting,
+		Source:   c.encode(v1alpha1.KubeflowStorage{ObjectMeta: metav1.ObjectMeta{Name: "aaw"}, Spec: c.spec}),
+	}
 	for {
 		response, err := Render(req)
 		require.NoError(c.t, err)
@@ -154,8 +161,11 @@ func (c *cluster) mounts(tenant string) map[string]provider.Mount {
 		require.NotContains(c.t, mounts, name, "two Shares want one PV")
 		backend := c.backends[share.Spec.Backend].Spec
 		req := provider.PlanVolumeRequest{
-			Backend: provider.Backend{Config: backend.Config.Raw}, Tenant: tenant, ReadOnly: !writes, PersistentVolume: name,
-			Share: provider.Share{Name: share.Name, Parameters: share.Spec.Parameters.Raw, PerTenant: share.Spec.PerTenant},
+			Backend: provider.Backend{Config: backend.Config.Raw}, Tenant: tenant, ReadOnly: !writes,
+			PersistentVolume: name,
+			Share: provider.Share{
+				Name: share.Name, Parameters: share.Spec.Parameters.Raw, PerTenant: share.Spec.PerTenant,
+			},
 		}
 		if ref := backend.SecretRef; ref != nil {
 			req.Backend.Secret = provider.SecretRef{Namespace: ref.Namespace, Name: ref.Name}

@@ -137,10 +137,12 @@ func (s *site) yield(e *entry, holders map[string]holder) {
 			holders[tenant] = holder{entry: e, name: e.where}
 		case e.everyone:
 			e.bad = true
-			s.problem(v1alpha1.ReasonEntryConflict, "%s: the name is taken by %s; rename one of them", e.where, other.name)
+			s.problem(v1alpha1.ReasonEntryConflict, "%s: the name is taken by %s; rename one of them",
+				e.where, other.name)
 		default:
 			delete(e.grants, tenant)
-			s.problem(v1alpha1.ReasonEntryConflict, "%s: PV %s-%s is taken by %s; give one of them another pvName", e.where, tenant, e.volume, other.name)
+			s.problem(v1alpha1.ReasonEntryConflict, "%s: PV %s-%s is taken by %s; give one of them another pvName",
+				e.where, tenant, e.volume, other.name)
 		}
 	}
 }

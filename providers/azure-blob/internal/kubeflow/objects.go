@@ -34,7 +34,10 @@ func (s *site) objects(live []*orlop.Share) ([]provider.Rendered, error) {
 	for _, share := range live {
 		names[share.Name] = true
 	}
-	out := output{backends: map[string]provider.Rendered{}, shares: map[string]provider.Rendered{}, views: map[string]provider.Rendered{}}
+	out := output{
+		backends: map[string]provider.Rendered{}, shares: map[string]provider.Rendered{},
+		views: map[string]provider.Rendered{},
+	}
 	for _, e := range s.entries {
 		switch {
 		case e.bad && e.live != nil:
@@ -67,7 +70,8 @@ func (s *site) holdGrants() {
 
 func sameData(e *entry, share *orlop.Share) bool {
 	parameters := parametersOf(share)
-	return share.Spec.Backend == e.backend.name && parameters.Container == e.parameters.Container && parameters.Subdirectory == e.parameters.Subdirectory
+	return share.Spec.Backend == e.backend.name && parameters.Container == e.parameters.Container &&
+		parameters.Subdirectory == e.parameters.Subdirectory
 }
 
 // parametersOf returns none for a Share that someone has spoilt by hand.
@@ -96,7 +100,9 @@ func (s *site) render(out output, e *entry, name string) {
 	share.Annotations = map[string]string{annotationKey: e.key}
 	renderedShare, renderedBackend := s.released(share), s.released(orlop.Backend{
 		TypeMeta: typeMeta(BackendKind), ObjectMeta: s.objectMeta(e.backend.name),
-		Spec: orlop.BackendSpec{Provider: config.ProviderName, SecretRef: e.backend.secret, Config: s.rawJSON(e.backend.config)},
+		Spec: orlop.BackendSpec{
+			Provider: config.ProviderName, SecretRef: e.backend.secret, Config: s.rawJSON(e.backend.config),
+		},
 	})
 	// After `orlop release`, a Share is still known by our label, and a Backend by the hash in its name.
 	renderedShare.Adopt, renderedBackend.Adopt = e.live != nil, true
@@ -110,7 +116,9 @@ func (s *site) render(out output, e *entry, name string) {
 
 // keep leaves an object as it is.
 func (s *site) keep(kind provider.Kind, name string) provider.Rendered {
-	rendered := s.released(metav1.PartialObjectMetadata{TypeMeta: typeMeta(kind), ObjectMeta: metav1.ObjectMeta{Name: name}})
+	rendered := s.released(metav1.PartialObjectMetadata{
+		TypeMeta: typeMeta(kind), ObjectMeta: metav1.ObjectMeta{Name: name},
+	})
 	rendered.Keep = true
 	return rendered
 }

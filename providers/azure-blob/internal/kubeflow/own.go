@@ -24,8 +24,14 @@ const (
 // builtIn is what a site without an instances.json has.
 var builtIn = []legacy.Instance{
 	{Name: "standard", Classification: unclassified, SecretRef: "azure-secret", Capacity: "10", Owner: onlyOwner},
-	{Name: "aaw-unclassified-ro", Classification: protectedB, SecretRef: "azure-secret", Capacity: "10", Owner: onlyOwner, ReadOnly: true},
-	{Name: "aaw-protected-b", Classification: protectedB, SecretRef: "aawdevcc00samgprotb", Capacity: "10", Owner: onlyOwner},
+	{
+		Name: "aaw-unclassified-ro", Classification: protectedB, SecretRef: "azure-secret", Capacity: "10",
+		Owner: onlyOwner, ReadOnly: true,
+	},
+	{
+		Name: "aaw-protected-b", Classification: protectedB, SecretRef: "aawdevcc00samgprotb", Capacity: "10",
+		Owner: onlyOwner,
+	},
 }
 
 // readOwn adds the volumes that every Profile gets.
@@ -52,7 +58,8 @@ func (s *site) readInstances(in input) []legacy.Instance {
 			lack = "has no key " + in.key
 		}
 		s.unreadable[in.key] = true
-		s.problem(v1alpha1.ReasonInputMissing, "ConfigMap %s/%s %s; the Profiles' own volumes stay as they are", in.configMap.Namespace, in.configMap.Name, lack)
+		s.problem(v1alpha1.ReasonInputMissing, "ConfigMap %s/%s %s; the Profiles' own volumes stay as they are",
+			in.configMap.Namespace, in.configMap.Name, lack)
 		return nil
 	}
 	file := legacy.Instances(text)
@@ -70,7 +77,9 @@ func (s *site) ownEntry(in input, instance legacy.Instance) (*entry, error) {
 		classification: instance.Classification, capacity: capacity,
 		everyone: true, readOnly: instance.ReadOnly,
 		// A read-only entry is a view of the container that a writable one makes.
-		parameters: plan.Parameters{ContainerNaming: plan.NamingKubeflow, Protocol: plan.ProtocolFuse, Existing: instance.ReadOnly},
+		parameters: plan.Parameters{
+			ContainerNaming: plan.NamingKubeflow, Protocol: plan.ProtocolFuse, Existing: instance.ReadOnly,
+		},
 		backend: backend{
 			name:   s.backendName(secret.Name, "secret", secret.Namespace, secret.Name),
 			secret: &orlop.SecretReference{Namespace: secret.Namespace, Name: secret.Name},
@@ -78,7 +87,8 @@ func (s *site) ownEntry(in input, instance legacy.Instance) (*entry, error) {
 		},
 	}
 	if instance.Misspelt != "" {
-		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the volume is writable; write readOnly", e.where, instance.Misspelt)
+		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the volume is writable; write readOnly",
+			e.where, instance.Misspelt)
 	}
 	switch {
 	case instance.Owner != onlyOwner:
@@ -94,7 +104,9 @@ func (s *site) ownEntry(in input, instance legacy.Instance) (*entry, error) {
 func parseSecretRef(text string) config.SecretRef {
 	name, rest, _ := strings.Cut(text, "/")
 	namespace, _, _ := strings.Cut(rest, "/")
-	return config.SecretRef{Name: strings.TrimSpace(name), Namespace: cmp.Or(strings.TrimSpace(namespace), secretNamespace)}
+	return config.SecretRef{
+		Name: strings.TrimSpace(name), Namespace: cmp.Or(strings.TrimSpace(namespace), secretNamespace),
+	}
 }
 
 // checkViews warns of a read-only entry on an account where nothing makes the
@@ -115,9 +127,12 @@ func (s *site) checkViews() {
 			continue
 		}
 		account := s.accountOf(secret)
-		if !slices.ContainsFunc(written, func(other orlop.SecretReference) bool { return s.accountOf(other) == account && account != "" }) {
+		if !slices.ContainsFunc(written, func(other orlop.SecretReference) bool {
+			return s.accountOf(other) == account && account != ""
+		}) {
 			s.warn(v1alpha1.ReasonViewWithoutWriter,
-				"%s: no writable entry uses the account of Secret %s/%s, so this read-only view will be empty; give it the secretRef of the entry that it is to show",
+				"%s: no writable entry uses the account of Secret %s/%s, so this read-only view will be empty; "+
+					"give it the secretRef of the entry that it is to show",
 				view.where, secret.Namespace, secret.Name)
 		}
 	}

@@ -18,10 +18,19 @@ import (
 
 // The kinds that the renderer declares.
 var (
-	SourceKind    = provider.Kind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "KubeflowStorage", Resource: "kubeflowstorages", ClusterScoped: true}
-	ProfileKind   = provider.Kind{APIVersion: "kubeflow.org/v1", Kind: "Profile", Resource: "profiles", ClusterScoped: true}
-	BackendKind   = provider.Kind{APIVersion: orlop.GroupVersion.String(), Kind: "Backend", Resource: "backends", ClusterScoped: true}
-	ShareKind     = provider.Kind{APIVersion: orlop.GroupVersion.String(), Kind: "Share", Resource: "shares", ClusterScoped: true}
+	SourceKind = provider.Kind{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "KubeflowStorage", Resource: "kubeflowstorages",
+		ClusterScoped: true,
+	}
+	ProfileKind = provider.Kind{
+		APIVersion: "kubeflow.org/v1", Kind: "Profile", Resource: "profiles", ClusterScoped: true,
+	}
+	BackendKind = provider.Kind{
+		APIVersion: orlop.GroupVersion.String(), Kind: "Backend", Resource: "backends", ClusterScoped: true,
+	}
+	ShareKind = provider.Kind{
+		APIVersion: orlop.GroupVersion.String(), Kind: "Share", Resource: "shares", ClusterScoped: true,
+	}
 	ConfigMapKind = provider.Kind{APIVersion: "v1", Kind: "ConfigMap", Resource: "configmaps"}
 	SecretKind    = provider.Kind{APIVersion: "v1", Kind: "Secret", Resource: "secrets"}
 )
@@ -64,7 +73,9 @@ func Render(req provider.RenderRequest) (provider.RenderResponse, error) {
 		return provider.RenderResponse{Needs: s.inputs.Needs()}, s.err
 	}
 	objects, err := s.objects(live)
-	return provider.RenderResponse{Needs: s.inputs.Needs(), Objects: objects, Problems: s.problems, Warnings: s.warnings}, err
+	return provider.RenderResponse{
+		Needs: s.inputs.Needs(), Objects: objects, Problems: s.problems, Warnings: s.warnings,
+	}, err
 }
 
 // validate checks what the CRD's schema cannot, or does not in `orlop render`.
@@ -83,7 +94,9 @@ func (s *site) validate() error {
 
 func (s *site) liveShares() []*orlop.Share {
 	var shares []*orlop.Share
-	for _, object := range s.inputs.Read(provider.Need{Kind: ShareKind, Selector: labelSource + "=" + s.source.Name}).Objects {
+	for _, object := range s.inputs.Read(provider.Need{
+		Kind: ShareKind, Selector: labelSource + "=" + s.source.Name,
+	}).Objects {
 		share := &orlop.Share{}
 		s.note(object.Decode(share))
 		shares = append(shares, share)
@@ -153,6 +166,7 @@ func (in input) at(position legacy.Position) string {
 func (s *site) reportFaults(in input, faults []legacy.Fault) {
 	for _, fault := range faults {
 		s.unreadable[in.key] = true
-		s.problem(v1alpha1.ReasonInputUnreadable, "%s: %s; what this key had granted stays as it is", in.at(fault.At), fault.Message)
+		s.problem(v1alpha1.ReasonInputUnreadable, "%s: %s; what this key had granted stays as it is",
+			in.at(fault.At), fault.Message)
 	}
 }

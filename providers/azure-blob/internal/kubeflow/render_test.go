@@ -18,14 +18,16 @@ import (
 func TestMountsAreTheFormerControllers(t *testing.T) {
 	c := newCluster(t)
 	c.setOwn(instance("home", "keys/ops/ignored", false))
-	c.setShared(internalKey, `{"bucketName": "maps/x", "pvName": "maps", "subfolder": "north/", "readers": ["q"], "spn": "geo-sp"}`)
+	c.setShared(internalKey,
+		`{"bucketName": "maps/x", "pvName": "maps", "subfolder": "north/", "readers": ["q"], "spn": "geo-sp"}`)
 	require.Empty(t, c.sync())
 	assert.Empty(t, c.last.Warnings)
 
 	assert.Equal(t, map[string]provider.Mount{
 		"q-home": {
 			Driver: plan.Driver, Handle: "q-home", Options: mountOptions,
-			Attributes: map[string]string{"containerName": "qaa"}, NodeStageSecret: provider.SecretRef{Namespace: "ops", Name: "keys"},
+			Attributes:      map[string]string{"containerName": "qaa"},
+			NodeStageSecret: provider.SecretRef{Namespace: "ops", Name: "keys"},
 		},
 		"q-fdi-unclassified-maps": {
 			Driver: plan.Driver, Handle: "q-fdi-unclassified-maps",
@@ -33,7 +35,8 @@ func TestMountsAreTheFormerControllers(t *testing.T) {
 			NodeStageSecret: provider.SecretRef{Namespace: "csi", Name: "geo-sp-secret"},
 			Attributes: map[string]string{
 				"containerName": "maps", "storageAccount": "inside", "resourceGroup": "group", "protocol": "fuse2",
-				"AzureStorageAuthType": "spn", "AzureStorageSPNClientId": "geo-client", "AzureStorageSPNTenantId": "entra",
+				"AzureStorageAuthType": "spn", "AzureStorageSPNClientId": "geo-client",
+				"AzureStorageSPNTenantId": "entra",
 			},
 		},
 	}, c.mounts("q"))
@@ -50,7 +53,9 @@ func TestBuiltInEntries(t *testing.T) {
 	c.spec.InstancesFrom = nil
 	require.Empty(t, c.sync())
 	assert.Empty(t, c.last.Warnings)
-	assert.ElementsMatch(t, []string{"ann-standard", "ann-aaw-unclassified-ro", "ann-aaw-protected-b"}, slices.Collect(maps.Keys(c.mounts("ann"))))
+	assert.ElementsMatch(t, []string{
+		"ann-standard", "ann-aaw-unclassified-ro", "ann-aaw-protected-b",
+	}, slices.Collect(maps.Keys(c.mounts("ann"))))
 }
 
 func servedSite(t *testing.T) *cluster {
@@ -67,23 +72,43 @@ func TestBadInputKeepsWhatItHadGranted(t *testing.T) {
 		return func(c *cluster) { c.data[name][key] = strings.Replace(c.data[name][key], old, with, 1) }
 	}
 	for want, spoil := range map[string]func(*cluster){
-		"InputUnreadable: ConfigMap site/shared, key " + internalKey + ", line 4, column 1": edit("shared", internalKey, "\n]", ",\n]"),
-		"line 3, column 53: readers is a string":                                            edit("shared", internalKey, `["ann"]`, `"ann"`),
-		"ConfigMap site/own, key instances.json, line 2":                                    edit("own", instancesKey, "true", `"yes"`),
-		"InputMissing: ConfigMap site/shared does not exist":                                func(c *cluster) { delete(c.data, "shared") },
-		"InputMissing: ConfigMap site/own does not exist":                                   func(c *cluster) { delete(c.data, "own") },
-		"ConfigMap site/own has no key instances.json":                                      func(c *cluster) { clear(c.data["own"]) },
-		"Secret site/env, of spec.envFrom, does not exist":                                  func(c *cluster) { delete(c.data, "env") },
-		"does not set GEO_SP_AZURE_STORAGE_SPN_CLIENTID":                                    func(c *cluster) { delete(c.data["env"], "GEO_SP_AZURE_STORAGE_SPN_CLIENTID") },
-		"BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP is not a number":                               edit("env", "BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP", "4", "four"),
-		`owner is "aaw"`:                                                edit("own", instancesKey, "AAW", "aaw"),
-		`capacity "0"`:                                                  edit("own", instancesKey, "2", "0"),
-		`secretRef "my keys"`:                                           edit("own", instancesKey, "keys", "my keys"),
-		`"Home" cannot be a claim's name`:                               edit("own", instancesKey, "home", "Home"),
-		`"fdi--unclassified" cannot be a claim's name`:                  edit("shared", internalKey, "pvName", "pvNmae"),
-		`subfolder "../x" holds ".."`:                                   edit("shared", internalKey, `"spn"`, `"subfolder": "../x", "spn"`),
-		`bucketName "maps --tmp-path=" is not a container`:              edit("shared", internalKey, "maps", "maps --tmp-path="),
-		`EntryConflict: ConfigMap site/own, key instances.json, line 3`: func(c *cluster) { c.data["own"][instancesKey] += instance("home", "other", false) },
+		"InputUnreadable: ConfigMap site/shared, key " + internalKey + ", line 4, column 1": edit("shared",
+			internalKey, "\n]", ",\n]"),
+		"line 3, column 53: readers is a string": edit("shared",
+			internalKey, `["ann"]`, `"ann"`),
+		"ConfigMap site/own, key instances.json, line 2": edit("own",
+			instancesKey, "true", `"yes"`),
+		"InputMissing: ConfigMap site/shared does not exist": func(c *cluster) {
+			delete(c.data, "shared")
+		},
+		"InputMissing: ConfigMap site/own does not exist": func(c *cluster) {
+			delete(c.data, "own")
+		},
+		"ConfigMap site/own has no key instances.json": func(c *cluster) {
+			clear(
+				c.data["own"])
+		},
+		"Secret site/env, of spec.envFrom, does not exist": func(c *cluster) {
+			delete(c.data, "env")
+		},
+		"does not set GEO_SP_AZURE_STORAGE_SPN_CLIENTID": func(c *cluster) {
+			delete(c.data["env"], "GEO_SP_AZURE_STORAGE_SPN_CLIENTID")
+		},
+		"BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP is not a number": edit("env",
+			"BLOB_CSI_FDI_UNCLASS_PV_STORAGE_CAP", "4", "four"),
+		`owner is "aaw"`:                  edit("own", instancesKey, "AAW", "aaw"),
+		`capacity "0"`:                    edit("own", instancesKey, "2", "0"),
+		`secretRef "my keys"`:             edit("own", instancesKey, "keys", "my keys"),
+		`"Home" cannot be a claim's name`: edit("own", instancesKey, "home", "Home"),
+		`"fdi--unclassified" cannot be a claim's name`: edit("shared", internalKey,
+			"pvName", "pvNmae"),
+		`subfolder "../x" holds ".."`: edit("shared", internalKey, `"spn"`,
+			`"subfolder": "../x", "spn"`),
+		`bucketName "maps --tmp-path=" is not a container`: edit("shared", internalKey, "maps",
+			"maps --tmp-path="),
+		`EntryConflict: ConfigMap site/own, key instances.json, line 3`: func(c *cluster) {
+			c.data["own"][instancesKey] += instance("home", "other", false)
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			c := servedSite(t)
@@ -119,7 +144,9 @@ func TestABadEntryDoesNotStopARemoval(t *testing.T) {
 	c := servedSite(t)
 	c.setShared(internalKey, bucket("Mixed", "mixed", "ann"), bucket("maps", "maps", "bob"))
 	require.Contains(t, c.sync(), "EntryInvalid")
-	assert.ElementsMatch(t, []string{"ann-home", "ann-view", "ann-fdi-unclassified-tide"}, slices.Collect(maps.Keys(c.mounts("ann"))))
+	assert.ElementsMatch(t, []string{
+		"ann-home", "ann-view", "ann-fdi-unclassified-tide",
+	}, slices.Collect(maps.Keys(c.mounts("ann"))))
 }
 
 func TestAnEntryWithoutANameKeepsOnlyWhatCouldBeItsOwn(t *testing.T) {
@@ -128,11 +155,13 @@ func TestAnEntryWithoutANameKeepsOnlyWhatCouldBeItsOwn(t *testing.T) {
 		entries []string
 		kept    bool
 	}{
-		"it has the Share's container":     {[]string{bucket("my soil", "soil", "ann")}, true},
-		"it has no container":              {[]string{bucket("my soil", "", "ann")}, true},
-		"it has another container":         {[]string{bucket("my wind", "wind", "ann")}, false},
-		"the Share's entry names no one":   {[]string{bucket("my soil", "soil", "ann"), bucket("soil", "soil")}, false},
-		"the key has a wrong type as well": {[]string{bucket("my wind", "wind", "ann"), bucket("soil", "soil"), "7"}, true},
+		"it has the Share's container":   {[]string{bucket("my soil", "soil", "ann")}, true},
+		"it has no container":            {[]string{bucket("my soil", "", "ann")}, true},
+		"it has another container":       {[]string{bucket("my wind", "wind", "ann")}, false},
+		"the Share's entry names no one": {[]string{bucket("my soil", "soil", "ann"), bucket("soil", "soil")}, false},
+		"the key has a wrong type as well": {
+			[]string{bucket("my wind", "wind", "ann"), bucket("soil", "soil"), "7"}, true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := servedSite(t)
@@ -149,14 +178,16 @@ func TestAnEntryWithoutANameKeepsOnlyWhatCouldBeItsOwn(t *testing.T) {
 
 func TestASubfolderOfOneSlashIsPassedOn(t *testing.T) {
 	c := newCluster(t)
-	c.setShared(internalKey, `{"bucketName": "maps", "pvName": "maps", "subfolder": "/", "readers": ["ann"], "spn": "geo-sp"}`)
+	c.setShared(internalKey,
+		`{"bucketName": "maps", "pvName": "maps", "subfolder": "/", "readers": ["ann"], "spn": "geo-sp"}`)
 	require.Empty(t, c.sync())
 	assert.Contains(t, c.mounts("ann")["ann-fdi-unclassified-maps"].Options, "--subdirectory=/")
 }
 
 func TestWarnings(t *testing.T) {
 	for want, entry := range map[string]string{
-		`TenantInvalid: ConfigMap site/shared, key ` + internalKey + `, line 2, column 1, entry "maps": "ann, bob"`: bucket("maps", "maps", "ann, bob", "cat"),
+		`TenantInvalid: ConfigMap site/shared, key ` + internalKey +
+			`, line 2, column 1, entry "maps": "ann, bob"`: bucket("maps", "maps", "ann, bob", "cat"),
 		"cat is in writers only": `{"bucketName": "maps", "pvName": "maps", "writers": ["cat"], "spn": "geo-sp"}`,
 		"has a dot or over 63":   bucket("maps.v2", "maps", "cat"),
 		"BucketNameInvalid":      bucket("maps", "Maps", "cat"),
@@ -190,7 +221,9 @@ func TestAMisspeltKeyThatWidensAccessIsNamed(t *testing.T) {
 func TestAViewNeedsAWriterOnItsAccount(t *testing.T) {
 	c := newCluster(t)
 	c.setOwn(instance("home", "rw", false), instance("view", "ro", true))
-	c.data["rw"], c.data["ro"] = map[string]string{"azurestorageaccountname": "one"}, map[string]string{"azurestorageaccountname": "two"}
+	c.data["rw"], c.data["ro"] = map[string]string{
+		"azurestorageaccountname": "one",
+	}, map[string]string{"azurestorageaccountname": "two"}
 	require.Empty(t, c.sync())
 	assert.Contains(t, text(c.last.Warnings), "no writable entry uses the account of Secret azure-blob-csi-system/ro")
 

@@ -20,7 +20,9 @@ var defaultShared = v1alpha1.Reference{Namespace: "daaas-system", Name: "fdi-aaw
 type zone struct{ classification, side string }
 
 // zones are in order of precedence.
-var zones = []zone{{unclassified, "internal"}, {protectedB, "internal"}, {protectedB, "external"}, {unclassified, "external"}}
+var zones = []zone{
+	{unclassified, "internal"}, {protectedB, "internal"}, {protectedB, "external"}, {unclassified, "external"},
+}
 
 func (z zone) name() string { return "fdi-" + z.classification + "-" + z.side }
 func (z zone) key() string  { return z.name() + ".json" }
@@ -37,7 +39,8 @@ func (s *site) readShared() {
 	from := *cmp.Or(s.source.Spec.SharedFrom, &defaultShared)
 	data, found := s.data(ConfigMapKind, from)
 	if !found {
-		s.problem(v1alpha1.ReasonInputMissing, "ConfigMap %s/%s does not exist; shared volumes stay as they are", from.Namespace, from.Name)
+		s.problem(v1alpha1.ReasonInputMissing, "ConfigMap %s/%s does not exist; shared volumes stay as they are",
+			from.Namespace, from.Name)
 	}
 	env, whole := s.readEnv()
 	for _, z := range zones {
@@ -66,7 +69,8 @@ func (s *site) readEnv() (env map[string]string, whole bool) {
 		data, found := s.data(kind, from.Reference)
 		if !found {
 			whole = false
-			s.problem(v1alpha1.ReasonInputMissing, "%s %s/%s, of spec.envFrom, does not exist; shared volumes stay as they are", from.Kind, from.Namespace, from.Name)
+			s.problem(v1alpha1.ReasonInputMissing, "%s %s/%s, of spec.envFrom, does not exist; "+
+				"shared volumes stay as they are", from.Kind, from.Namespace, from.Name)
 		}
 		for name, value := range data {
 			env[name] = strings.TrimSpace(string(value))
@@ -83,7 +87,9 @@ func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.
 		volume:         "fdi-" + z.classification + "-" + strings.ToLower(bucket.PVName),
 		claim:          "fdi-" + bucket.PVName + "-" + z.classification,
 		classification: z.classification,
-		parameters:     plan.Parameters{Container: strings.TrimSpace(container), Subdirectory: bucket.Subfolder, Existing: true},
+		parameters: plan.Parameters{
+			Container: strings.TrimSpace(container), Subdirectory: bucket.Subfolder, Existing: true,
+		},
 	}
 	// An entry that grants nothing needs nothing, not even its variables. It is
 	// still matched with its Share, or a bad entry could seem to want that.
@@ -96,15 +102,18 @@ func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.
 		return
 	}
 	if bucket.Misspelt != "" {
-		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the whole container is granted; write subfolder", e.where, bucket.Misspelt)
+		s.warn(v1alpha1.ReasonKeyMisspelt, "%s: key %q is ignored, so the whole container is granted; write subfolder",
+			e.where, bucket.Misspelt)
 	}
 	if !config.IsContainerName(e.parameters.Container) {
-		s.warn(v1alpha1.ReasonBucketNameInvalid, "%s: bucketName %q will not mount unless Azure has it: container names are %s", e.where, e.parameters.Container, config.ContainerRule)
+		s.warn(v1alpha1.ReasonBucketNameInvalid, "%s: bucketName %q will not mount unless Azure has it: "+
+			"container names are %s", e.where, e.parameters.Container, config.ContainerRule)
 	}
 	for _, writer := range bucket.Writers {
 		if e.grants[writer] && !slices.Contains(bucket.Readers, writer) {
 			s.warn(v1alpha1.ReasonNewAccess,
-				"%s: %s is in writers only and gets read-write access, where the former controller gave none; if that is meant, list it in readers too", e.where, writer)
+				"%s: %s is in writers only and gets read-write access, where the former controller gave none; "+
+					"if that is meant, list it in readers too", e.where, writer)
 		}
 	}
 }
@@ -113,7 +122,8 @@ func (s *site) grantsIn(where string, bucket legacy.Bucket) grants {
 	g := grants{}
 	for i, tenant := range slices.Concat(bucket.Readers, bucket.Writers) {
 		if len(validation.IsDNS1123Label(tenant)) > 0 {
-			s.warn(v1alpha1.ReasonTenantInvalid, `%s: %q cannot be a Profile's namespace, and is granted nothing; write each name in lower case and in quotes of its own`, where, tenant)
+			s.warn(v1alpha1.ReasonTenantInvalid,
+				`%s: %q cannot be a Profile's namespace, and is granted nothing; write each name in lower case and in quotes of its own`, where, tenant)
 			continue
 		}
 		g[tenant] = i >= len(bucket.Readers)
@@ -145,14 +155,16 @@ func (s *site) connect(e *entry, z zone, env map[string]string, spn string) erro
 		}
 		return env[name]
 	}
-	account, capacity, namespace := z.variable(strings.ToUpper(z.side)+"_STORAGE_ACCOUNT"), z.variable("PV_STORAGE_CAP"), z.variable("SPN_SECRET_NAMESPACE")
+	account, capacity, namespace := z.variable(strings.ToUpper(z.side)+"_STORAGE_ACCOUNT"),
+		z.variable("PV_STORAGE_CAP"), z.variable("SPN_SECRET_NAMESPACE")
 	cfg := config.Backend{
 		Account: get(account), ResourceGroup: env[z.variable("CS_RESOURCE_GROUP")], HierarchicalNamespace: true,
 		Mount: &config.Mount{
 			SecretRef: &config.SecretRef{Namespace: get(namespace), Name: spn + "-secret"},
 			Attributes: map[string]string{
-				"AzureStorageAuthType":    get(z.variable("AZURE_STORAGE_AUTH_TYPE")),
-				"AzureStorageSPNClientId": get(strings.ToUpper(strings.ReplaceAll(spn, "-", "_")) + "_AZURE_STORAGE_SPN_CLIENTID"),
+				"AzureStorageAuthType": get(z.variable("AZURE_STORAGE_AUTH_TYPE")),
+				"AzureStorageSPNClientId": get(strings.ToUpper(strings.ReplaceAll(spn, "-", "_")) +
+					"_AZURE_STORAGE_SPN_CLIENTID"),
 				"AzureStorageSPNTenantId": get("BLOB_CSI_FDI_GLOBAL_SP_TENANTID"),
 			},
 		},

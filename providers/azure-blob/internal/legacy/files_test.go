@@ -27,14 +27,17 @@ func savedAs(t *testing.T, clean string) map[string]string {
 		"byte-order mark": "\ufeff" + clean,
 		"UTF-16":          wide,
 		"CRLF":            strings.ReplaceAll(strings.ReplaceAll(clean, ", ", ",\n"), "\n", "\r\n") + "\r\n",
-		"letter case":     strings.NewReplacer(`"name"`, `"NAME"`, "secretRef", "secretref", "pvName", "PVName", "readers", "Readers").Replace(clean),
-		"spaces":          strings.NewReplacer(`"home"`, `" home "`, `"ann"`, `"ann "`, `"maps-iunc"`, `" maps-iunc"`, `"spn"`, `"spn "`).Replace(clean),
+		"letter case": strings.NewReplacer(`"name"`, `"NAME"`, "secretRef", "secretref", "pvName",
+			"PVName", "readers", "Readers").Replace(clean),
+		"spaces": strings.NewReplacer(`"home"`, `" home "`, `"ann"`, `"ann "`, `"maps-iunc"`,
+			`" maps-iunc"`, `"spn"`, `"spn "`).Replace(clean),
 	}
 }
 
 func TestInstancesHoweverSaved(t *testing.T) {
 	files := savedAs(t, home+"\n"+view+"\n")
-	files["array"], files["one line"], files["joined"] = "["+home+",\n"+view+"]", home+view, "\ufeff"+home+"\n\ufeff"+view
+	files["array"], files["one line"], files["joined"] = "["+home+",\n"+view+"]", home+view,
+		"\ufeff"+home+"\n\ufeff"+view
 	for name, text := range files {
 		file := Instances([]byte(text))
 		require.Empty(t, file.Faults, name)
@@ -62,25 +65,30 @@ func TestBucketsHoweverSaved(t *testing.T) {
 
 func TestFaultsSayWhere(t *testing.T) {
 	for text, want := range map[string]string{
-		"[\n  {\"spn\": \"a\"},\n]":   "line 3, column 1: remove the comma before this ']'",
-		"\ufeff[{\"spn\": \"é\",, }]": "line 1, column 14: invalid character ',' looking for beginning of object key string",
-		"[\r\n{}\r\n{}]":              "line 3, column 1: invalid character '{' after array element",
-		"[{“spn”: 1}]":                "line 1, column 3: invalid character '“' (U+201C); type plain quotes and spaces",
-		"[{\"spn\": \"a\"}\n\n":       "line 1, column 14: the text ends too early; a bracket or a quote is not closed",
-		"[\r{}\r{}]":                  "line 3, column 1: invalid character '{' after array element",
-		"[\x00]\x00":                  "line 1, column 1: it has zero bytes, so it is UTF-32, UTF-16 without a byte-order mark, or not text; save it as UTF-8",
-		"[]\n[]":                      "line 2, column 1: text follows the end of the list",
-		" {}":                         "line 1, column 2: the file is an object, but must be a list of entries",
-		"[7]":                         "line 1, column 2: the entry is a number, but must be an object",
-		"[{\"spn\": \"é\",\n \"Readers\": \"x\"}]": "line 2, column 13: Readers is a string, but must be a list of names",
-		"[{\"writers\": [\"a\", 42]}]":             "line 1, column 20: a name in writers is a number, but must be a string",
+		"[\n  {\"spn\": \"a\"},\n]": "line 3, column 1: remove the comma before this ']'",
+		"\ufeff[{\"spn\": \"é\",, }]": "line 1, column 14: invalid character ',' looking for beginning of " +
+			"object key string",
+		"[\r\n{}\r\n{}]":        "line 3, column 1: invalid character '{' after array element",
+		"[{“spn”: 1}]":          "line 1, column 3: invalid character '“' (U+201C); type plain quotes and spaces",
+		"[{\"spn\": \"a\"}\n\n": "line 1, column 14: the text ends too early; a bracket or a quote is not closed",
+		"[\r{}\r{}]":            "line 3, column 1: invalid character '{' after array element",
+		"[\x00]\x00": "line 1, column 1: it has zero bytes, so it is UTF-32, " +
+			"UTF-16 without a byte-order mark, or not text; save it as UTF-8",
+		"[]\n[]": "line 2, column 1: text follows the end of the list",
+		" {}":    "line 1, column 2: the file is an object, but must be a list of entries",
+		"[7]":    "line 1, column 2: the entry is a number, but must be an object",
+		"[{\"spn\": \"é\",\n \"Readers\": \"x\"}]": "line 2, column 13: Readers is a string, " +
+			"but must be a list of names",
+		"[{\"writers\": [\"a\", 42]}]": "line 1, column 20: a name in writers is a number, " +
+			"but must be a string",
 	} {
 		file := Buckets([]byte(text))
 		require.Len(t, file.Faults, 1, text)
 		assert.EqualError(t, file.Faults[0], want)
 	}
 	for text, want := range map[string]string{
-		"{}\n  {},\n{}":              "line 2, column 5: remove this comma; entries have commas between them only inside [ ]",
+		"{}\n  {},\n{}": "line 2, column 5: remove this comma; " +
+			"entries have commas between them only inside [ ]",
 		"{}\n{\"readOnly\": \"no\"}": "line 2, column 14: readOnly is a string, but must be true or false",
 		`{"capacity": [1]}`:          "line 1, column 14: capacity is a list, but must be a number of terabytes",
 	} {
@@ -98,7 +106,8 @@ func TestAWrongTypeCostsOneEntry(t *testing.T) {
 
 func TestCapacity(t *testing.T) {
 	for typed, want := range map[string]string{
-		"10": "10T", "10Ti": "10T", "10T": "10T", " 10 TB": "10T", "10.0": "10T", "1000": "1P", "1.5": "1500G", "500Gi": "500Gi",
+		"10": "10T", "10Ti": "10T", "10T": "10T", " 10 TB": "10T", "10.0": "10T", "1000": "1P", "1.5": "1500G",
+		"500Gi": "500Gi",
 	} {
 		got, ok := Capacity(typed)
 		require.True(t, ok, typed)
@@ -122,7 +131,9 @@ func requireWithin(t *testing.T, data []byte, faults []Fault) {
 }
 
 func FuzzInstances(f *testing.F) {
-	for _, seed := range []string{"", home + view, "[" + home + "]", home + ",", `{"capacity": "10Ti"}`, "\xff\xfe{\x00"} {
+	for _, seed := range []string{
+		"", home + view, "[" + home + "]", home + ",", `{"capacity": "10Ti"}`, "\xff\xfe{\x00",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -138,7 +149,9 @@ func FuzzInstances(f *testing.F) {
 
 // FuzzBuckets guards the rule that matters most: unreadable is never empty.
 func FuzzBuckets(f *testing.F) {
-	for _, seed := range []string{"", "null", "[" + maps + "]", "[" + maps + ",]", `[{"readers": "x"}]`, "\ufeff[]", "[]]"} {
+	for _, seed := range []string{
+		"", "null", "[" + maps + "]", "[" + maps + ",]", `[{"readers": "x"}]`, "\ufeff[]", "[]]",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

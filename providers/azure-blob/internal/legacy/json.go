@@ -66,10 +66,15 @@ func topLevel(data []byte) ([]value, *Fault) {
 		err := json.NewDecoder(bytes.NewReader(rest)).Decode(&raw)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			culprit := min(max(int(syntax.Offset)-1, 0), len(rest)-1)
-			return nil, &Fault{At: at.after(rest[:culprit]), Message: describeSyntax(syntax, rest[:culprit], rest[culprit:])}
+			return nil, &Fault{
+				At: at.after(rest[:culprit]), Message: describeSyntax(syntax, rest[:culprit], rest[culprit:]),
+			}
 		}
 		if err != nil {
-			return nil, &Fault{At: at.after(bytes.TrimRight(rest, " \t\n")), Message: "the text ends too early; a bracket or a quote is not closed"}
+			return nil, &Fault{
+				At:      at.after(bytes.TrimRight(rest, " \t\n")),
+				Message: "the text ends too early; a bracket or a quote is not closed",
+			}
 		}
 		values = append(values, value{raw: raw, at: at})
 		rest, at = rest[len(raw):], at.after(raw)
@@ -117,7 +122,9 @@ func (v value) members() (keys []string, values []value) {
 }
 
 func (v value) wrongType(what, want string) *Fault {
-	have := map[byte]string{'"': "a string", '[': "a list", '{': "an object", 't': "true", 'f': "false", 'n': "null"}[v.raw[0]]
+	have := map[byte]string{
+		'"': "a string", '[': "a list", '{': "an object", 't': "true", 'f': "false", 'n': "null",
+	}[v.raw[0]]
 	if have == "" {
 		have = "a number"
 	}

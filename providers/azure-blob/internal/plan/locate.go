@@ -117,7 +117,8 @@ func (m reading) flag(name string) (values []string) {
 
 func (m reading) expand(name string) string {
 	for _, placeholder := range slices.Sorted(maps.Keys(placeholders)) {
-		name = strings.ReplaceAll(name, placeholder, cmp.Or(append(m.attribute(placeholders[placeholder]), placeholder)...))
+		name = strings.ReplaceAll(name, placeholder,
+			cmp.Or(append(m.attribute(placeholders[placeholder]), placeholder)...))
 	}
 	return name
 }

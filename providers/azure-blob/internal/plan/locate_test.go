@@ -37,25 +37,34 @@ func TestLocate(t *testing.T) {
 		},
 		"option alone": {options: []string{"--container-name=data"}, want: data},
 		"placeholder": {
-			attributes: attrs{"containerName": "da${pvc.metadata.name}", "csi.storage.k8s.io/pvc/name": "ta"}, want: data,
+			attributes: attrs{
+				"containerName": "da${pvc.metadata.name}", "csi.storage.k8s.io/pvc/name": "ta",
+			}, want: data,
 		},
-		"folder":                   {attributes: fuse2, options: []string{"--subdirectory=/a//b/"}, want: folder},
-		"folder in two words":      {attributes: fuse2, options: []string{"--subdirectory", "a/b"}, want: folder},
-		"two folders":              {attributes: fuse2, options: []string{"--subdirectory=a", "--subdirectory=b"}, want: data},
-		"folder, not for fuse":     {attributes: attrs{"containerName": "data"}, options: []string{"--subdirectory=a"}, want: data},
+		"folder":              {attributes: fuse2, options: []string{"--subdirectory=/a//b/"}, want: folder},
+		"folder in two words": {attributes: fuse2, options: []string{"--subdirectory", "a/b"}, want: folder},
+		"two folders": {
+			attributes: fuse2, options: []string{"--subdirectory=a", "--subdirectory=b"}, want: data,
+		},
+		"folder, not for fuse": {
+			attributes: attrs{"containerName": "data"}, options: []string{"--subdirectory=a"}, want: data,
+		},
 		"folder over NFS":          {attributes: attrs{"containerName": "data/a/b", "protocol": "nfs"}, want: folder},
 		"another account":          {handle: "rg#acct2#data"},
 		"another account, by name": {attributes: attrs{"containerName": "data", "storageAccountName": "acct2"}},
 		"a Secret may override":    {handle: "rg#acct2#data", secret: "any", want: data},
 		"so may secretName":        {handle: "rg#acct2#data", attributes: attrs{"secretName": "any"}, want: data},
-		"and a server":             {handle: "rg#acct2#data", attributes: attrs{"server": "acct1.blob.core.windows.net"}, want: data},
-		"also a private one":       {handle: "rg#acct2#data", attributes: attrs{"server": "10.0.0.4"}, want: data},
+		"and a server": {
+			handle: "rg#acct2#data", attributes: attrs{"server": "acct1.blob.core.windows.net"}, want: data,
+		},
+		"also a private one": {handle: "rg#acct2#data", attributes: attrs{"server": "10.0.0.4"}, want: data},
 	} {
 		mount := provider.Mount{Driver: Driver, Handle: tc.handle, Attributes: tc.attributes, Options: tc.options}
 		mount.NodeStageSecret.Name = tc.secret
 		assert.Equal(t, tc.want, Locate(mount, "acct1"), name)
 	}
-	assert.Equal(t, data, Locate(provider.Mount{Driver: Driver, Handle: "rg#acct2#data"}, ""), "the account is not known")
+	assert.Equal(t, data, Locate(provider.Mount{Driver: Driver, Handle: "rg#acct2#data"}, ""),
+		"the account is not known")
 	assert.Zero(t, Locate(provider.Mount{Driver: "file.csi.azure.com", Handle: "rg#acct1#data"}, "acct1"))
 }
 

@@ -42,7 +42,9 @@ func TestDefaultNamesAreLegalAndNeverCollide(t *testing.T) {
 				share:    likelyToClash.Draw(t, "share"),
 				tenant:   rapid.OneOf(rapid.Just(""), likelyToClash).Draw(t, "tenant"),
 			}
-			name := Parameters{}.container(provider.Share{Name: o.share, Instance: o.instance, PerTenant: o.tenant != ""}, o.tenant)
+			name := Parameters{}.container(provider.Share{
+				Name: o.share, Instance: o.instance, PerTenant: o.tenant != "",
+			}, o.tenant)
 			require.True(t, config.IsContainerName(name), name)
 			if first, taken := owners[name]; taken {
 				require.Equal(t, first, o)

@@ -56,7 +56,8 @@ func (p Parameters) Validate(perTenant bool) error {
 		return provider.Invalidf("parameters.subdirectory", "%q %s", p.Subdirectory, fault)
 	}
 	if p.Subdirectory != "" && p.protocol() != ProtocolFuse2 {
-		return provider.Invalidf("parameters.subdirectory", "needs protocol fuse2; %s would mount the whole container", p.Protocol)
+		return provider.Invalidf("parameters.subdirectory",
+			"needs protocol fuse2; %s would mount the whole container", p.Protocol)
 	}
 	for i, option := range p.MountOptions {
 		if fault := p.optionFault(option); fault != "" {
@@ -71,7 +72,8 @@ func (p Parameters) validateContainer(perTenant bool) error {
 	templated := strings.Contains(p.Container, tenantPlaceholder)
 	switch {
 	case p.ContainerNaming != "" && p.ContainerNaming != NamingKubeflow:
-		return provider.Invalidf("parameters.containerNaming", "%q is not known: use %s, or leave it out", p.ContainerNaming, NamingKubeflow)
+		return provider.Invalidf("parameters.containerNaming", "%q is not known: use %s, or leave it out",
+			p.ContainerNaming, NamingKubeflow)
 	case p.ContainerNaming != "" && (!perTenant || p.Container != ""):
 		return provider.Invalidf("parameters.containerNaming", "needs perTenant, and no container")
 	case p.ContainerNaming != "":
@@ -81,7 +83,8 @@ func (p Parameters) validateContainer(perTenant bool) error {
 	case p.Container == "":
 		return nil
 	case perTenant && !templated:
-		return provider.Invalidf(field, "must hold %s or be left out, since perTenant gives each tenant a container of its own", tenantPlaceholder)
+		return provider.Invalidf(field,
+			"must hold %s or be left out, since perTenant gives each tenant a container of its own", tenantPlaceholder)
 	case !perTenant && templated:
 		return provider.Invalidf(field, "holds %s, so the Share must be perTenant", tenantPlaceholder)
 	case p.Existing && !perTenant && harmlessName.MatchString(p.Container):

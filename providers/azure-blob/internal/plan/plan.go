@@ -67,7 +67,9 @@ func Volume(req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error)
 func mountOf(req provider.PlanVolumeRequest, backend config.Backend, params Parameters) (provider.Mount, error) {
 	attributes := locationAttributes(backend, params)
 	attributes[attrContainer] = params.container(req.Share, req.Tenant)
-	mount := provider.Mount{Driver: Driver, Handle: req.UniqueName(), Attributes: attributes, Options: options(req, backend, params)}
+	mount := provider.Mount{
+		Driver: Driver, Handle: req.UniqueName(), Attributes: attributes, Options: options(req, backend, params),
+	}
 
 	// NFS has no credentials: the account's network rules decide.
 	if params.protocol() != ProtocolNFS {
@@ -89,7 +91,8 @@ func mountOf(req provider.PlanVolumeRequest, backend config.Backend, params Para
 		attributes[attrAccount] = backend.KnownAccount()
 	}
 	if mount.NodeStageSecret.Name == "" && attributes[attrAccount] == "" {
-		return provider.Mount{}, provider.Invalidf("config.account", "is required, since this mount has no Secret to name the account")
+		return provider.Mount{}, provider.Invalidf("config.account",
+			"is required, since this mount has no Secret to name the account")
 	}
 	maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
 	return mount, nil
@@ -117,15 +120,22 @@ func credentialAttributes(backend config.Backend, credential config.Mount) map[s
 	case config.AuthSAS:
 		return map[string]string{attrAuthType: "SAS"}
 	case config.AuthServicePrincipal:
-		attributes := map[string]string{attrAuthType: "SPN", attrPrincipalClientID: credential.ClientID, attrPrincipalTenantID: credential.TenantID}
+		attributes := map[string]string{
+			attrAuthType: "SPN", attrPrincipalClientID: credential.ClientID, attrPrincipalTenantID: credential.TenantID,
+		}
 		if cloud := backend.KnownCloud(); cloud.Suffix != config.PublicSuffix {
 			attributes["AzureStorageAADEndpoint"] = cloud.Authority
 		}
 		return attributes
 	case config.AuthManagedIdentity:
-		return map[string]string{attrAuthType: "MSI", attrIdentityClientID: credential.ClientID, attrIdentityResourceID: credential.ResourceID}
+		return map[string]string{
+			attrAuthType: "MSI", attrIdentityClientID: credential.ClientID,
+			attrIdentityResourceID: credential.ResourceID,
+		}
 	case config.AuthWorkloadIdentity:
-		attributes := map[string]string{attrWorkloadClientID: credential.ClientID, attrWorkloadTenantID: credential.TenantID}
+		attributes := map[string]string{
+			attrWorkloadClientID: credential.ClientID, attrWorkloadTenantID: credential.TenantID,
+		}
 		if credential.UseToken {
 			attributes[attrWorkloadToken] = "true"
 		}
@@ -159,8 +169,9 @@ func addedAttributes(req provider.PlanVolumeRequest, backend config.Backend, par
 func attributeWarnings(wanted map[string]string, current provider.Mount) (warnings []provider.Notice) {
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		if !strings.EqualFold(strings.Join(reading(current).attribute(key), ""), wanted[key]) {
-			warnings = append(warnings, provider.Notice{Reason: ReasonAttributeNotApplied, Message: "the Backend's attribute " +
-				key + " reaches only new PVs; to renew a tenant's, delete its claim while no pod uses it"})
+			warnings = append(warnings, provider.Notice{Reason: ReasonAttributeNotApplied,
+				Message: "the Backend's attribute " +
+					key + " reaches only new PVs; to renew a tenant's, delete its claim while no pod uses it"})
 		}
 	}
 	return warnings

@@ -21,7 +21,8 @@ func request(config, parameters string) provider.PlanVolumeRequest {
 }
 
 func TestReaderOfAFolder(t *testing.T) {
-	got, err := Volume(request(`{"endpoint": "http://127.0.0.1:10000/acct1"}`, `{"container": "census", "subdirectory": "2021/"}`))
+	got, err := Volume(request(`{"endpoint": "http://127.0.0.1:10000/acct1"}`,
+		`{"container": "census", "subdirectory": "2021/"}`))
 	require.NoError(t, err)
 	assert.Equal(t, provider.PlanVolumeResponse{Volume: "census", Path: "2021", Mount: provider.Mount{
 		Driver: "blob.csi.azure.com", Handle: "census-ann", NodeStageSecret: ownSecret,
@@ -42,21 +43,29 @@ func TestMountCredentials(t *testing.T) {
 		want   attributes
 	}{
 		"writer of a split": {config: split, writer: true, secret: "rw", want: attributes{"storageAccount": "acct1"}},
-		"reader of a split": {config: split, secret: "ro", want: attributes{"storageAccount": "acct1", "AzureStorageAuthType": "SAS"}},
+		"reader of a split": {
+			config: split, secret: "ro", want: attributes{"storageAccount": "acct1", "AzureStorageAuthType": "SAS"},
+		},
 		"principal in China": {
 			config: `{"cloud": "china", "auth": "servicePrincipal", "clientID": "c", "tenantID": "t"}`, secret: "own",
 			want: attributes{
 				"AzureStorageAuthType": "SPN", "AzureStorageSPNClientID": "c", "AzureStorageSPNTenantID": "t",
-				"storageEndpointSuffix": "core.chinacloudapi.cn", "AzureStorageAADEndpoint": "https://login.chinacloudapi.cn/",
+				"storageEndpointSuffix":   "core.chinacloudapi.cn",
+				"AzureStorageAADEndpoint": "https://login.chinacloudapi.cn/",
 			},
 		},
 		"managed identity": {
 			config: `{"endpoint": "https://acct1.blob.core.windows.net", "auth": "managedIdentity", "resourceID": "/r"}`,
-			want:   attributes{"storageAccount": "acct1", "AzureStorageAuthType": "MSI", "AzureStorageIdentityResourceID": "/r"},
+			want: attributes{
+				"storageAccount": "acct1", "AzureStorageAuthType": "MSI", "AzureStorageIdentityResourceID": "/r",
+			},
 		},
 		"workload identity": {
 			config: `{"account": "acct1", "resourceGroup": "rg", "mount": {"auth": "workloadIdentity", "clientID": "c", "useToken": true}}`,
-			want:   attributes{"storageAccount": "acct1", "resourceGroup": "rg", "clientID": "c", "mountWithWorkloadIdentityToken": "true"},
+			want: attributes{
+				"storageAccount": "acct1", "resourceGroup": "rg", "clientID": "c",
+				"mountWithWorkloadIdentityToken": "true",
+			},
 		},
 		"own spelling": {
 			config: `{"mount": {"auth": "sas", "secretRef": {"namespace": "ns", "name": "m"}, "attributes": {"azurestorageauthtype": "sas"}}}`,
@@ -76,7 +85,8 @@ func TestMountCredentials(t *testing.T) {
 }
 
 func TestNFSMountsWithoutASecret(t *testing.T) {
-	got, err := Volume(request(`{"account": "acct1", "hierarchicalNamespace": true}`, `{"container": "data", "protocol": "nfs", "mountOptions": ["nconnect=4"]}`))
+	got, err := Volume(request(`{"account": "acct1", "hierarchicalNamespace": true}`,
+		`{"container": "data", "protocol": "nfs", "mountOptions": ["nconnect=4"]}`))
 	require.NoError(t, err)
 	assert.Equal(t, provider.Mount{
 		Driver: Driver, Handle: "census-ann", Options: []string{"nconnect=4", "ro"},
@@ -96,20 +106,36 @@ func TestAMountAlwaysNamesItsCredential(t *testing.T) {
 
 func TestBadParametersAreRefused(t *testing.T) {
 	bad := map[string][]Parameters{
-		"parameters.container":       {{Container: "Data"}, {Container: "a--b"}, {Container: "ab"}, {Container: "x-{tenant}"}, {Existing: true}, {Existing: true, Container: "a --tmp-path=/"}},
+		"parameters.container": {
+			{Container: "Data"}, {Container: "a--b"}, {Container: "ab"}, {Container: "x-{tenant}"},
+			{Existing: true}, {Existing: true, Container: "a --tmp-path=/"},
+		},
 		"parameters.containerNaming": {{ContainerNaming: "other"}, {ContainerNaming: NamingKubeflow}},
 		"parameters.protocol":        {{Protocol: "smb"}},
-		"parameters.subdirectory":    {{Subdirectory: "a", Protocol: ProtocolFuse}, {Subdirectory: "a", Protocol: ProtocolNFS}},
-		"parameters.mountOptions[0]": {{MountOptions: []string{"rw"}, Protocol: ProtocolNFS}, {MountOptions: []string{"hard,rw"}, Protocol: ProtocolNFS}},
+		"parameters.subdirectory": {
+			{Subdirectory: "a", Protocol: ProtocolFuse}, {Subdirectory: "a", Protocol: ProtocolNFS},
+		},
+		"parameters.mountOptions[0]": {
+			{MountOptions: []string{"rw"}, Protocol: ProtocolNFS}, {
+				MountOptions: []string{"hard,rw"}, Protocol: ProtocolNFS,
+			},
+		},
 	}
-	for _, folder := range []string{"a --container-name=b", "a\tb", "a\nb", "a\u00a0b", "a\x00", "a,rw", "..", "a/../b", `a\..\b`, "//", ".", "{tenant}"} {
+	for _, folder := range []string{
+		"a --container-name=b", "a\tb", "a\nb", "a\u00a0b", "a\x00", "a,rw", "..", "a/../b", `a\..\b`,
+		"//", ".", "{tenant}",
+	} {
 		bad["parameters.subdirectory"] = append(bad["parameters.subdirectory"], Parameters{Subdirectory: folder})
 	}
 	for _, option := range []string{
-		"", "-o", "allow_other", "-o rw", "-o ro", "-o a,rw", "-o a --tmp-path=/", "-o a\n", "--log-level=x --read-only=false",
-		"--container-name=b", "--container-names", "--tmp-path=/etc", "--subdirectory=b", "--read-only=false", "--config-file=/x", "-o --subdirectory=b",
+		"", "-o", "allow_other", "-o rw", "-o ro", "-o a,rw", "-o a --tmp-path=/", "-o a\n",
+		"--log-level=x --read-only=false",
+		"--container-name=b", "--container-names", "--tmp-path=/etc", "--subdirectory=b", "--read-only=false",
+		"--config-file=/x", "-o --subdirectory=b",
 	} {
-		bad["parameters.mountOptions[0]"] = append(bad["parameters.mountOptions[0]"], Parameters{MountOptions: []string{option}})
+		bad["parameters.mountOptions[0]"] = append(bad["parameters.mountOptions[0]"], Parameters{
+			MountOptions: []string{option},
+		})
 	}
 	for field, all := range bad {
 		for _, parameters := range all {
@@ -133,12 +159,14 @@ func TestOnlyDataOrCredentialMakeAnOldVolumeDifferent(t *testing.T) {
 		change func(*provider.Mount)
 		want   provider.Verdict
 	}{
-		"extra attribute":    {set("AzureStorageAADEndpoint", "https://login.microsoftonline.com"), same},
-		"resource group":     {set("resourceGroup", "old"), same},
-		"auth type's case":   {set("AzureStorageAuthType", "spn"), same},
-		"default server":     {set("server", "acct1.blob.core.windows.net"), same},
-		"account by Secret":  {func(m *provider.Mount) { delete(m.Attributes, "storageAccount") }, same},
-		"options and handle": {func(m *provider.Mount) { m.Handle, m.Options = "old", []string{"--subdirectory=/a/"} }, same},
+		"extra attribute":   {set("AzureStorageAADEndpoint", "https://login.microsoftonline.com"), same},
+		"resource group":    {set("resourceGroup", "old"), same},
+		"auth type's case":  {set("AzureStorageAuthType", "spn"), same},
+		"default server":    {set("server", "acct1.blob.core.windows.net"), same},
+		"account by Secret": {func(m *provider.Mount) { delete(m.Attributes, "storageAccount") }, same},
+		"options and handle": {
+			func(m *provider.Mount) { m.Handle, m.Options = "old", []string{"--subdirectory=/a/"} }, same,
+		},
 		"key's case": {func(m *provider.Mount) {
 			delete(m.Attributes, "AzureStorageSPNClientID")
 			m.Attributes["AzureStorageSPNClientId"] = "C"
@@ -156,7 +184,8 @@ func TestOnlyDataOrCredentialMakeAnOldVolumeDifferent(t *testing.T) {
 		"driver":       {func(m *provider.Mount) { m.Driver = "file.csi.azure.com" }, different},
 	} {
 		t.Run(name, func(t *testing.T) {
-			req := request(`{"account": "acct1", "auth": "servicePrincipal", "clientID": "c"}`, `{"container": "data", "subdirectory": "a"}`)
+			req := request(`{"account": "acct1", "auth": "servicePrincipal", "clientID": "c"}`,
+				`{"container": "data", "subdirectory": "a"}`)
 			old, err := Volume(req)
 			require.NoError(t, err)
 			tc.change(&old.Mount)

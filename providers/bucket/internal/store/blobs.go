@@ -16,7 +16,10 @@ import (
 type explainer func(err error) error
 
 // put writes body under key, and commits it only if that and beforeCommit succeed.
-func put(ctx context.Context, bucket *blob.Bucket, key string, body io.Reader, opts blob.WriterOptions, beforeCommit func() error, explain explainer) error {
+func put(
+	ctx context.Context, bucket *blob.Bucket, key string, body io.Reader, opts blob.WriterOptions,
+	beforeCommit func() error, explain explainer,
+) error {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	opts.ContentType = "application/octet-stream"
@@ -77,7 +80,9 @@ func (r explainedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func list(ctx context.Context, bucket *blob.Bucket, prefix string, pageSize int, explain explainer) ([]provider.File, error) {
+func list(
+	ctx context.Context, bucket *blob.Bucket, prefix string, pageSize int, explain explainer,
+) ([]provider.File, error) {
 	var files []provider.File
 	for token := blob.FirstPageToken; len(token) > 0; {
 		page, next, err := bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})

@@ -73,7 +73,8 @@ func (f folder) open() (*blob.Bucket, error) {
 		return nil, f.explain(err)
 	}
 	// A rename is atomic only within one file system, hence NoTempDir.
-	bucket, err := fileblob.OpenBucket(dir, &fileblob.Options{DirFileMode: folderMode, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
+	bucket, err := fileblob.OpenBucket(dir,
+		&fileblob.Options{DirFileMode: folderMode, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
 	if err != nil {
 		return nil, f.explain(err)
 	}
@@ -219,13 +220,15 @@ func absent(err error) bool {
 func (f folder) explain(err error) error {
 	switch cause := rootCause(err); {
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return provider.Errorf(provider.CodeDenied, "%s: %v; mount a volume there that user %d may use", f.ID(), cause, os.Getuid())
+		return provider.Errorf(provider.CodeDenied, "%s: %v; mount a volume there that user %d may use",
+			f.ID(), cause, os.Getuid())
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return full(provider.Errorf(provider.CodeUnavailable,
 			"%s is full: %v; delete old backups or enlarge the volume", f.ID(), cause))
 	case errors.Is(err, syscall.ENAMETOOLONG):
 		return provider.Errorf(provider.CodeInvalid, "%s: %v", f.ID(), cause)
 	default:
-		return provider.Errorf(provider.CodeUnavailable, "%s: %v; check that it is a folder, and that its volume is mounted", f.ID(), cause)
+		return provider.Errorf(provider.CodeUnavailable,
+			"%s: %v; check that it is a folder, and that its volume is mounted", f.ID(), cause)
 	}
 }

@@ -36,7 +36,9 @@ type s3Store struct {
 
 // openS3 builds the client by hand. The SDK's and gocloud's loaders would look
 // for credentials in files and at the instance metadata address.
-func openS3(ctx context.Context, location *url.URL, cfg config, backend provider.Backend, settings map[string]string) (Store, error) {
+func openS3(
+	ctx context.Context, location *url.URL, cfg config, backend provider.Backend, settings map[string]string,
+) (Store, error) {
 	place, err := parseS3(location, settings[settingRegion])
 	if err != nil {
 		return nil, err
@@ -57,7 +59,8 @@ func openS3(ctx context.Context, location *url.URL, cfg config, backend provider
 		// Many other servers refuse the trailing checksums that AWS takes.
 		opts.BaseEndpoint, opts.RequestChecksumCalculation = &place.endpoint, aws.RequestChecksumCalculationWhenRequired
 	}
-	bucket, err := s3blob.OpenBucket(ctx, s3.New(opts), place.bucket, &s3blob.Options{RequestChecksumCalculation: opts.RequestChecksumCalculation})
+	bucket, err := s3blob.OpenBucket(ctx, s3.New(opts), place.bucket,
+		&s3blob.Options{RequestChecksumCalculation: opts.RequestChecksumCalculation})
 	if err != nil {
 		return nil, err
 	}

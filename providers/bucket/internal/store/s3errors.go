@@ -48,7 +48,8 @@ func (s *s3Store) explain(err error) error {
 	case status >= http.StatusMultipleChoices:
 		return fail(provider.CodeUnavailable, "check the server, and the endpoint in config.url")
 	}
-	return provider.Errorf(provider.CodeUnavailable, "cannot use %s: %s", s.ID(), s.credentials.Redact(connectionFault(err)))
+	return provider.Errorf(provider.CodeUnavailable, "cannot use %s: %s", s.ID(),
+		s.credentials.Redact(connectionFault(err)))
 }
 
 func connectionFault(err error) string {

@@ -37,7 +37,9 @@ func Settings() []provider.Setting {
 	}
 }
 
-func s3Login(cfg config, backend provider.Backend, settings map[string]string, region string, client aws.HTTPClient) (aws.CredentialsProvider, error) {
+func s3Login(
+	cfg config, backend provider.Backend, settings map[string]string, region string, client aws.HTTPClient,
+) (aws.CredentialsProvider, error) {
 	hasSecret := backend.Secret != provider.SecretRef{} || len(backend.Credentials) > 0
 	switch {
 	case cfg.WebIdentity && hasSecret:
@@ -47,7 +49,8 @@ func s3Login(cfg config, backend provider.Backend, settings map[string]string, r
 	case hasSecret:
 		return staticKeys(backend)
 	default:
-		return nil, provider.Invalidf("secretRef", "must name a Secret with %s and %s, unless config.webIdentity is true", keyID, keySecret)
+		return nil, provider.Invalidf("secretRef",
+			"must name a Secret with %s and %s, unless config.webIdentity is true", keyID, keySecret)
 	}
 }
 
@@ -69,13 +72,15 @@ func staticKeys(backend provider.Backend) (aws.CredentialsProvider, error) {
 func webIdentity(settings map[string]string, region string, client aws.HTTPClient) (aws.CredentialsProvider, error) {
 	for _, name := range []string{settingRole, settingTokenFile} {
 		if settings[name] == "" {
-			return nil, provider.Invalidf("config.webIdentity", "needs %s in the host's environment; annotate its service account with eks.amazonaws.com/role-arn, and restart it", name)
+			return nil, provider.Invalidf("config.webIdentity", "needs %s in the host's environment; "+
+				"annotate its service account with eks.amazonaws.com/role-arn, and restart it", name)
 		}
 	}
 	opts := sts.Options{Region: region, HTTPClient: client}
 	if endpoint := settings[settingSTS]; endpoint != "" {
 		opts.BaseEndpoint = &endpoint
 	}
-	role := stscreds.NewWebIdentityRoleProvider(sts.New(opts), settings[settingRole], stscreds.IdentityTokenFile(settings[settingTokenFile]))
+	role := stscreds.NewWebIdentityRoleProvider(sts.New(opts), settings[settingRole],
+		stscreds.IdentityTokenFile(settings[settingTokenFile]))
 	return aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute }), nil
 }

@@ -36,14 +36,17 @@ func parseS3(location *url.URL, defaultRegion string) (s3Place, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		if !slices.Contains(s3Parameters, name) || len(query[name]) > 1 {
-			return s3Place{}, provider.Invalidf(urlField, "has an unknown or repeated parameter %q; the known ones are %s", name, strings.Join(s3Parameters, ", "))
+			return s3Place{}, provider.Invalidf(urlField, "has an unknown or repeated parameter %q; "+
+				"the known ones are %s", name, strings.Join(s3Parameters, ", "))
 		}
 	}
 	place := s3Place{bucket: location.Host, region: cmp.Or(query.Get("region"), defaultRegion)}
 	if !plainName.MatchString(place.bucket) {
-		return s3Place{}, provider.Invalidf(urlField, "must have a bucket's name after s3://; a server's address goes in ?endpoint=")
+		return s3Place{}, provider.Invalidf(urlField,
+			"must have a bucket's name after s3://; a server's address goes in ?endpoint=")
 	}
-	if place.prefix = strings.Trim(strings.TrimSuffix(location.Path, "/")+"/"+query.Get("prefix"), "/"); place.prefix != "" {
+	if place.prefix = strings.Trim(strings.TrimSuffix(location.Path, "/")+"/"+query.Get("prefix"),
+		"/"); place.prefix != "" {
 		if !fs.ValidPath(place.prefix) || place.prefix == "." {
 			return s3Place{}, provider.Invalidf(urlField, "has the folder %q, which is not a clean path", place.prefix)
 		}
@@ -62,15 +65,18 @@ func parseS3(location *url.URL, defaultRegion string) (s3Place, error) {
 		}
 	}
 	if !plainName.MatchString(place.region) {
-		return s3Place{}, provider.Invalidf(urlField, "needs the bucket's region, as in s3://%s?region=eu-west-1", place.bucket)
+		return s3Place{}, provider.Invalidf(urlField,
+			"needs the bucket's region, as in s3://%s?region=eu-west-1", place.bucket)
 	}
 	return place, nil
 }
 
 func parseEndpoint(text string) (string, error) {
 	endpoint, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"http", "https"}, endpoint.Scheme) || endpoint.Host == "" || endpoint.User != nil || endpoint.RawQuery != "" {
-		return "", provider.Invalidf(urlField, "must have an endpoint like https://s3.example.com, with no credentials or parameters of its own")
+	if err != nil || !slices.Contains([]string{"http", "https"}, endpoint.Scheme) || endpoint.Host == "" ||
+		endpoint.User != nil || endpoint.RawQuery != "" {
+		return "", provider.Invalidf(urlField,
+			"must have an endpoint like https://s3.example.com, with no credentials or parameters of its own")
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[endpoint.Scheme]
 	endpoint.Host = strings.TrimSuffix(strings.ToLower(endpoint.Host), defaultPort)

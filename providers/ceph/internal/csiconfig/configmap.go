@@ -59,7 +59,9 @@ func (c configMap) add(answer *object.Answer, data, annotations map[string]strin
 	header := object.Named(object.ConfigMap, c.namespace, Name)
 	header.Annotations = annotations
 	answer.Add(corev1.ConfigMap{TypeMeta: header.TypeMeta, ObjectMeta: header.ObjectMeta, Data: data},
-		provider.Rendered{Ownership: provider.OwnershipShared, Adopt: true, Release: c.deleting && c.holdsHandWritten()})
+		provider.Rendered{
+			Ownership: provider.OwnershipShared, Adopt: true, Release: c.deleting && c.holdsHandWritten(),
+		})
 }
 
 func (c configMap) liveRecords() (records []json.RawMessage, err error) {
@@ -88,7 +90,9 @@ func (c configMap) formerProfiles() sets.Set[string] {
 func (c configMap) holdsHandWritten() bool {
 	records, err := c.liveRecords()
 	ours := c.formerProfiles()
-	return err != nil || slices.ContainsFunc(records, func(raw json.RawMessage) bool { return !ours.Has(clusterID(raw)) })
+	return err != nil || slices.ContainsFunc(records, func(raw json.RawMessage) bool {
+		return !ours.Has(clusterID(raw))
+	})
 }
 
 // withSource returns list with the source in place of its listed copy, which

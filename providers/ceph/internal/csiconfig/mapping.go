@@ -21,7 +21,8 @@ func RenderMapping(req provider.RenderRequest, in *object.Inputs, answer *object
 	if err := req.Source.Decode(&mapping); err != nil {
 		return err
 	}
-	all := withSource(object.List[api.ClientProfileMapping](in, api.MappingKind, mapping.Namespace), &mapping, req.Deleting)
+	all := withSource(object.List[api.ClientProfileMapping](in, api.MappingKind, mapping.Namespace),
+		&mapping, req.Deleting)
 	text, err := encode(clusterMappings(all))
 	readConfigMap(in, mapping.Namespace, req.Deleting).add(answer, map[string]string{mappingsKey: text}, nil)
 	return err
@@ -39,7 +40,9 @@ func clusterMappings(sources []api.ClientProfileMapping) []*clusterMapping {
 		for _, mapping := range source.Spec.Mappings {
 			entry := byPair[mapping.ProfilePair]
 			if entry == nil {
-				entry = &clusterMapping{Clusters: map[string]string{mapping.LocalClientProfile: mapping.RemoteClientProfile}}
+				entry = &clusterMapping{
+					Clusters: map[string]string{mapping.LocalClientProfile: mapping.RemoteClientProfile},
+				}
 				byPair[mapping.ProfilePair] = entry
 				entries = append(entries, entry)
 			}

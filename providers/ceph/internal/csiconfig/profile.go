@@ -35,9 +35,10 @@ func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object
 		return err
 	}
 	ns := &namespace{
-		name:         profile.Namespace,
-		config:       readConfigMap(in, profile.Namespace, req.Deleting),
-		profiles:     withSource(object.List[api.ClientProfile](in, api.ProfileKind, profile.Namespace), &profile, req.Deleting),
+		name:   profile.Namespace,
+		config: readConfigMap(in, profile.Namespace, req.Deleting),
+		profiles: withSource(object.List[api.ClientProfile](in, api.ProfileKind, profile.Namespace),
+			&profile, req.Deleting),
 		connections:  map[string]api.CephConnectionSpec{},
 		replications: byProfile(object.List[api.ClientProfileReplication](in, api.ReplicationKind, profile.Namespace)),
 	}
@@ -84,12 +85,17 @@ func warnIgnored(spec api.ClientProfileSpec, answer *object.Answer) {
 func (ns *namespace) addRecords(answer *object.Answer) {
 	text, profiles, err := ns.records()
 	if err != nil {
-		answer.Add(object.Named(object.ConfigMap, ns.name, Name), provider.Rendered{Ownership: provider.OwnershipShared, Keep: true})
-		answer.Problemf(reasonUnreadable, "%s of ConfigMap %s/%s is not a JSON list (%v); it may hold hand-written records, so correct it or remove the key",
+		answer.Add(object.Named(object.ConfigMap, ns.name, Name), provider.Rendered{
+			Ownership: provider.OwnershipShared, Keep: true,
+		})
+		answer.Problemf(reasonUnreadable, "%s of ConfigMap %s/%s is not a JSON list (%v); "+
+			"it may hold hand-written records, so correct it or remove the key",
 			recordsKey, ns.name, Name, err)
 		return
 	}
-	ns.config.add(answer, map[string]string{recordsKey: text}, map[string]string{profilesAnnotation: strings.Join(profiles, ",")})
+	ns.config.add(answer, map[string]string{recordsKey: text}, map[string]string{
+		profilesAnnotation: strings.Join(profiles, ","),
+	})
 }
 
 // link makes the profile an owner of its connection, or says why it has none.
@@ -98,20 +104,26 @@ func (ns *namespace) link(profile api.ClientProfile, answer *object.Answer) {
 	connection, exists := ns.connections[name]
 	switch {
 	case name == "":
-		answer.Problemf(reasonConnectionMissing, "spec.cephConnectionRef.name is not set; name a CephConnection in namespace %s", ns.name)
+		answer.Problemf(reasonConnectionMissing,
+			"spec.cephConnectionRef.name is not set; name a CephConnection in namespace %s", ns.name)
 	case !exists:
-		answer.Problemf(reasonConnectionMissing, "CephConnection %s/%s does not exist; create it, or name another", ns.name, name)
+		answer.Problemf(reasonConnectionMissing,
+			"CephConnection %s/%s does not exist; create it, or name another", ns.name, name)
 	case len(connection.Monitors) == 0:
-		answer.Problemf(reasonConnectionMissing, "CephConnection %s/%s has no monitors; set spec.monitors", ns.name, name)
+		answer.Problemf(reasonConnectionMissing,
+			"CephConnection %s/%s has no monitors; set spec.monitors", ns.name, name)
 	}
 	if exists {
-		answer.Add(object.Named(api.ConnectionKind, ns.name, name), provider.Rendered{Ownership: provider.OwnershipLinked})
+		answer.Add(object.Named(api.ConnectionKind, ns.name, name), provider.Rendered{
+			Ownership: provider.OwnershipLinked,
+		})
 	}
 }
 
 func (ns *namespace) holdDeletion(profile api.ClientProfile, problems []provider.Notice) string {
 	if blocking := ns.replications[profile.Name]; len(blocking) > 0 {
-		return fmt.Sprintf("ClientProfileReplication %s/%s names this profile; delete it first", ns.name, blocking[0].Name)
+		return fmt.Sprintf("ClientProfileReplication %s/%s names this profile; delete it first", ns.name,
+			blocking[0].Name)
 	}
 	if len(problems) > 0 {
 		return problems[0].Message

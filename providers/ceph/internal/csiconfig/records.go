@@ -59,7 +59,9 @@ type remotePool struct {
 	PoolID string `json:"poolID"`
 }
 
-func newRecord(profile api.ClientProfile, connection api.CephConnectionSpec, replications []api.ClientProfileReplication) record {
+func newRecord(
+	profile api.ClientProfile, connection api.CephConnectionSpec, replications []api.ClientProfileReplication,
+) record {
 	spec := profile.Spec
 	r := record{
 		ClusterID: profile.Name,
@@ -122,7 +124,8 @@ func (ns *namespace) records() (text string, profiles []string, err error) {
 		case ns.leaving(profile):
 		case usable:
 			claimed.Insert(profile.Name)
-			if ours[profile.Name], err = json.Marshal(newRecord(profile, connection, ns.replications[profile.Name])); err != nil {
+			if ours[profile.Name], err = json.Marshal(newRecord(profile, connection,
+				ns.replications[profile.Name])); err != nil {
 				return "", nil, err
 			}
 		case claimed.Has(profile.Name) && lastGood[profile.Name] != nil:

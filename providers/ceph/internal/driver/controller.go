@@ -126,7 +126,9 @@ func (c controller) electionArgs() []string {
 }
 
 // sidecar returns one of the Kubernetes CSI sidecars, which share their first arguments.
-func (c controller) sidecar(name, image string, resources *corev1.ResourceRequirements, args ...[]string) corev1.Container {
+func (c controller) sidecar(
+	name, image string, resources *corev1.ResourceRequirements, args ...[]string,
+) corev1.Container {
 	return c.container(name, image, resources,
 		c.electionArgs(),
 		always("--leader-election=true", c.verbosityArg(), csiAddressArg, c.timeoutArg()),

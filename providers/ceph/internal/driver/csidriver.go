@@ -53,7 +53,8 @@ func (r registration) conflict() error {
 		holder = "Helm release " + r.live.Annotations["meta.helm.sh/release-name"]
 	}
 	return provider.Errorf(provider.CodeConflict,
-		"CSIDriver %s belongs to %s, so nothing is written; to hand it over, stop that driver and run: kubectl annotate --overwrite csidriver %[1]s %[3]s='%[4]s'",
+		"CSIDriver %s belongs to %s, so nothing is written; to hand it over, stop that driver and run: "+
+			"kubectl annotate --overwrite csidriver %[1]s %[3]s='%[4]s'",
 		r.driver.Name, holder, ownerAnnotation, r.annotation())
 }
 

@@ -58,7 +58,8 @@ type driver struct {
 func newDriver(source api.Driver, config api.OperatorConfigSpec, settings Settings) (*driver, error) {
 	typ, ok := api.TypeOf(source.Name)
 	if !ok {
-		return nil, provider.Invalidf("metadata.name", "%q must be [<prefix>.](rbd|cephfs|nfs|nvmeof).csi.ceph.com", source.Name)
+		return nil, provider.Invalidf("metadata.name",
+			"%q must be [<prefix>.](rbd|cephfs|nfs|nvmeof).csi.ceph.com", source.Name)
 	}
 	d := &driver{
 		name:          source.Name,
@@ -74,7 +75,8 @@ func newDriver(source api.Driver, config api.OperatorConfigSpec, settings Settin
 	if text := source.Annotations[volumeConditionAnnotation]; text != "" {
 		var err error
 		if d.volumeCondition, err = strconv.ParseBool(text); err != nil {
-			return nil, provider.Invalidf("metadata.annotations["+volumeConditionAnnotation+"]", "%q is neither true nor false", text)
+			return nil, provider.Invalidf("metadata.annotations["+volumeConditionAnnotation+"]",
+				"%q is neither true nor false", text)
 		}
 	}
 	if err := d.checkName(); err != nil {
@@ -94,11 +96,13 @@ func (d *driver) checkName() error {
 		suffix, feature = metricsSuffix, " with liveness"
 	}
 	if limit := validation.DNS1123LabelMaxLength - len(suffix); len(d.name) > limit {
-		return provider.Invalidf("metadata.name", "is too long: %d characters, where%s %d fit, since <name>%s is a label value; use a shorter prefix",
+		return provider.Invalidf("metadata.name",
+			"is too long: %d characters, where%s %d fit, since <name>%s is a label value; use a shorter prefix",
 			len(d.name), feature, limit, suffix)
 	}
 	if d.liveness() && len(validation.IsDNS1035Label(d.serviceName())) > 0 {
-		return provider.Invalidf("metadata.name", "must begin with a letter to have liveness, since it names the Service %s", d.serviceName())
+		return provider.Invalidf("metadata.name",
+			"must begin with a letter to have liveness, since it names the Service %s", d.serviceName())
 	}
 	return nil
 }

@@ -64,7 +64,8 @@ func layerImages(sets []imageSet, answer *object.Answer) (map[string]string, err
 	images := maps.Clone(builtInImages)
 	for _, set := range sets {
 		if set.configMap == nil {
-			return nil, provider.Errorf(provider.CodeNotFound, "ConfigMap %s/%s does not exist; create it, or change %s",
+			return nil, provider.Errorf(provider.CodeNotFound,
+				"ConfigMap %s/%s does not exist; create it, or change %s",
 				set.namespace, set.name, set.namedBy)
 		}
 		for _, key := range slices.Sorted(maps.Keys(set.configMap.Data)) {

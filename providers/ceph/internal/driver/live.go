@@ -52,7 +52,8 @@ func addWorkload[Spec any](in *object.Inputs, answer *object.Answer, kind provid
 	}
 	if err := checkMounts(template.Spec); err != nil {
 		answer.Add(workload.Header, provider.Rendered{Keep: true})
-		answer.Problemf(reasonInvalidVolumes, "%s %s is not written: spec.%s.volumes: %v", kind.Kind, workload.Name, block, err)
+		answer.Problemf(reasonInvalidVolumes, "%s %s is not written: spec.%s.volumes: %v", kind.Kind,
+			workload.Name, block, err)
 		return result
 	}
 	faults := startupFaults(*template, block)
@@ -94,7 +95,8 @@ func sameMeaning(ours, live corev1.PodTemplateSpec) bool {
 	ours, live = normalised(ours), normalised(live)
 	return slices.EqualFunc(ours.Spec.Containers, live.Spec.Containers, func(a, b corev1.Container) bool {
 		return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
-	}) && equality.Semantic.DeepEqual(ours.Spec.Affinity, live.Spec.Affinity) && equality.Semantic.DeepDerivative(ours, live)
+	}) && equality.Semantic.DeepEqual(ours.Spec.Affinity, live.Spec.Affinity) &&
+		equality.Semantic.DeepDerivative(ours, live)
 }
 
 func normalised(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {

@@ -19,7 +19,8 @@ const (
 	rotatorContainer = "log-rotator"
 	// rotatorScript holds no user's text. As PID 1 the shell would ignore
 	// SIGTERM without the trap, and keep each rollout waiting.
-	rotatorScript = "trap 'exit 0' TERM; while true; do logrotate --verbose /logrotate-config/csi; sleep 15m & wait; done"
+	rotatorScript = "trap 'exit 0' TERM; while true; do logrotate --verbose /logrotate-config/csi; " +
+		"sleep 15m & wait; done"
 
 	// maxLogSize keeps a number of bytes from overflowing.
 	maxLogSize = 1e15
@@ -68,9 +69,11 @@ func checkRotation(rotation *api.LogRotation) error {
 	switch {
 	case rotation == nil:
 	case !slices.Contains([]string{"", "hourly", "daily", "weekly", "monthly"}, rotation.Periodicity):
-		return provider.Invalidf(field+"periodicity", "%q is none of hourly, daily, weekly and monthly", rotation.Periodicity)
+		return provider.Invalidf(field+"periodicity", "%q is none of hourly, daily, weekly and monthly",
+			rotation.Periodicity)
 	case rotation.MaxFiles < -1:
-		return provider.Invalidf(field+"maxFiles", "is %d, but must be a number of files, or -1 to keep all", rotation.MaxFiles)
+		return provider.Invalidf(field+"maxFiles", "is %d, but must be a number of files, or -1 to keep all",
+			rotation.MaxFiles)
 	case rotation.MaxLogSize.AsApproximateFloat64() > maxLogSize:
 		return provider.Invalidf(field+"maxLogSize", "must be at most 1P")
 	case rotation.MaxLogSize.Sign() < 0:

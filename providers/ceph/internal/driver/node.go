@@ -66,7 +66,8 @@ func (n node) onEveryNode(template corev1.PodTemplateSpec) *object.WithSpec[apps
 func (n node) volumes() []corev1.Volume {
 	k := n.kubelet
 	builtIn := volumesOf(slices.Concat(
-		always(hostDev, hostSys, hostRunMount, libModules, keysDir, csiConfig, k.plugin, k.plugins, k.pods, k.registration),
+		always(hostDev, hostSys, hostRunMount, libModules, keysDir, csiConfig, k.plugin, k.plugins, k.pods,
+			k.registration),
 		when(n.typ == api.CephFS, k.mountInfo),
 		when(on(n.own.EnableSELinuxHostMount), hostSELinux),
 		n.kms(),
@@ -117,7 +118,8 @@ func (n node) domainLabelsArg() []string {
 
 func (n node) registrar() corev1.Container {
 	c := n.container("driver-registrar", registrarImage, n.own.Resources.Registrar, always(
-		n.verbosityArg(), flag("kubelet-registration-path", n.kubelet.plugin.volume.HostPath.Path+"/csi.sock"), csiAddressArg))
+		n.verbosityArg(), flag("kubelet-registration-path", n.kubelet.plugin.volume.HostPath.Path+"/csi.sock"),
+		csiAddressArg))
 	c.SecurityContext = privileged(true)
 	c.VolumeMounts = append(c.VolumeMounts, n.kubelet.registration.mount)
 	return c

@@ -32,7 +32,9 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	if err := registration.conflict(); err != nil {
 		return err
 	}
-	answer.Add(d.csiDriver(registration), provider.Rendered{Ownership: provider.OwnershipMarked, Adopt: true, Recreate: true})
+	answer.Add(d.csiDriver(registration), provider.Rendered{
+		Ownership: provider.OwnershipMarked, Adopt: true, Recreate: true,
+	})
 	csiconfig.AddEmpty(in, answer, d.namespace, false)
 	d.addLogrotateConfig(answer)
 	controller, addons := d.addWorkloads(in, answer)
@@ -70,7 +72,9 @@ func renderDeletion(req provider.RenderRequest, in *object.Inputs, answer *objec
 		return err
 	}
 	if readRegistration(in, source.ObjectMeta).conflict() != nil {
-		answer.Add(object.Named(object.CSIDriver, "", source.Name), provider.Rendered{Ownership: provider.OwnershipMarked, Keep: true})
+		answer.Add(object.Named(object.CSIDriver, "", source.Name), provider.Rendered{
+			Ownership: provider.OwnershipMarked, Keep: true,
+		})
 	} else {
 		answer.HoldDeletion = inuse.Hold(in, api.DriverKind, source.ObjectMeta,
 			func(volume inuse.Volume) bool { return volume.Driver == source.Name })

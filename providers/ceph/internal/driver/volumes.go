@@ -78,7 +78,9 @@ func (d *driver) kms() []dir {
 	if !d.encrypted() {
 		return nil
 	}
-	source := fromConfigMap(d.spec.Encryption.ConfigMapName.Name, corev1.KeyToPath{Key: "config.json", Path: "config.json"})
+	source := fromConfigMap(d.spec.Encryption.ConfigMapName.Name, corev1.KeyToPath{
+		Key: "config.json", Path: "config.json",
+	})
 	return always(newDir(kmsVolume, "/etc/ceph-csi-encryption-kms-config/", source).readOnly())
 }
 
@@ -91,11 +93,13 @@ type kubeletDirs struct {
 func newKubeletDirs(root, driverName string) kubeletDirs {
 	own := root + "/plugins/" + driverName
 	return kubeletDirs{
-		plugin:       newDir("plugin-dir", "/csi", onHost(own, corev1.HostPathDirectoryOrCreate)),
-		mountInfo:    newDir("ceph-csi-mountinfo", "/csi/mountinfo", onHost(own+"/mountinfo", corev1.HostPathDirectoryOrCreate)),
-		plugins:      hostDir("plugin-mount-dir", root+"/plugins", corev1.HostPathDirectory).shared(),
-		pods:         hostDir("pods-mount-dir", root+"/pods", corev1.HostPathDirectory).shared(),
-		registration: newDir("registration-dir", "/registration", onHost(root+"/plugins_registry", corev1.HostPathDirectory)),
+		plugin: newDir("plugin-dir", "/csi", onHost(own, corev1.HostPathDirectoryOrCreate)),
+		mountInfo: newDir("ceph-csi-mountinfo", "/csi/mountinfo",
+			onHost(own+"/mountinfo", corev1.HostPathDirectoryOrCreate)),
+		plugins: hostDir("plugin-mount-dir", root+"/plugins", corev1.HostPathDirectory).shared(),
+		pods:    hostDir("pods-mount-dir", root+"/pods", corev1.HostPathDirectory).shared(),
+		registration: newDir("registration-dir", "/registration",
+			onHost(root+"/plugins_registry", corev1.HostPathDirectory)),
 	}
 }
 
@@ -158,10 +162,12 @@ func checkMounts(pod corev1.PodSpec) error {
 		byPath := map[string]string{}
 		for _, mount := range container.VolumeMounts {
 			if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-				return fmt.Errorf("the mount at %q names %q, which is no volume; add that volume", mount.MountPath, mount.Name)
+				return fmt.Errorf("the mount at %q names %q, which is no volume; add that volume",
+					mount.MountPath, mount.Name)
 			}
 			if other, taken := byPath[mount.MountPath]; taken {
-				return fmt.Errorf("both %q and %q are mounted at %q; to replace a built-in volume, use its name", other, mount.Name, mount.MountPath)
+				return fmt.Errorf("both %q and %q are mounted at %q; to replace a built-in volume, use its name",
+					other, mount.Name, mount.MountPath)
 			}
 			byPath[mount.MountPath] = mount.Name
 		}

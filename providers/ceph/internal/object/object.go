@@ -16,14 +16,22 @@ var (
 	PersistentVolume = provider.Kind{
 		APIVersion: "v1", Kind: "PersistentVolume", Resource: "persistentvolumes", ClusterScoped: true,
 	}
-	Deployment         = provider.Kind{APIVersion: "apps/v1", Kind: "Deployment", Resource: "deployments"}
-	DaemonSet          = provider.Kind{APIVersion: "apps/v1", Kind: "DaemonSet", Resource: "daemonsets"}
-	NetworkPolicy      = provider.Kind{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy", Resource: "networkpolicies"}
-	CSIDriver          = provider.Kind{APIVersion: "storage.k8s.io/v1", Kind: "CSIDriver", Resource: "csidrivers", ClusterScoped: true}
-	Role               = provider.Kind{APIVersion: rbacV1, Kind: "Role", Resource: "roles"}
-	RoleBinding        = provider.Kind{APIVersion: rbacV1, Kind: "RoleBinding", Resource: "rolebindings"}
-	ClusterRole        = provider.Kind{APIVersion: rbacV1, Kind: "ClusterRole", Resource: "clusterroles", ClusterScoped: true}
-	ClusterRoleBinding = provider.Kind{APIVersion: rbacV1, Kind: "ClusterRoleBinding", Resource: "clusterrolebindings", ClusterScoped: true}
+	Deployment    = provider.Kind{APIVersion: "apps/v1", Kind: "Deployment", Resource: "deployments"}
+	DaemonSet     = provider.Kind{APIVersion: "apps/v1", Kind: "DaemonSet", Resource: "daemonsets"}
+	NetworkPolicy = provider.Kind{
+		APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy", Resource: "networkpolicies",
+	}
+	CSIDriver = provider.Kind{
+		APIVersion: "storage.k8s.io/v1", Kind: "CSIDriver", Resource: "csidrivers", ClusterScoped: true,
+	}
+	Role        = provider.Kind{APIVersion: rbacV1, Kind: "Role", Resource: "roles"}
+	RoleBinding = provider.Kind{APIVersion: rbacV1, Kind: "RoleBinding", Resource: "rolebindings"}
+	ClusterRole = provider.Kind{
+		APIVersion: rbacV1, Kind: "ClusterRole", Resource: "clusterroles", ClusterScoped: true,
+	}
+	ClusterRoleBinding = provider.Kind{
+		APIVersion: rbacV1, Kind: "ClusterRoleBinding", Resource: "clusterrolebindings", ClusterScoped: true,
+	}
 )
 
 const rbacV1 = "rbac.authorization.k8s.io/v1"

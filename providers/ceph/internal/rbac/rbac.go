@@ -13,7 +13,9 @@ import (
 
 // Kinds returns the kinds that [Add] renders.
 func Kinds() []provider.Kind {
-	return []provider.Kind{object.ServiceAccount, object.Role, object.RoleBinding, object.ClusterRole, object.ClusterRoleBinding}
+	return []provider.Kind{
+		object.ServiceAccount, object.Role, object.RoleBinding, object.ClusterRole, object.ClusterRoleBinding,
+	}
 }
 
 // Grants returns every right that a rendered role may hand out.
@@ -22,7 +24,8 @@ func Grants() []provider.Rule {
 	add := func(grants []grant, onlyInRoles bool) {
 		for _, g := range grants {
 			rules = append(rules, provider.Rule{
-				Groups: []string{g.group}, Resources: slices.Clone(g.resources), Verbs: slices.Clone(g.verbs), OnlyInRoles: onlyInRoles,
+				Groups: []string{g.group}, Resources: slices.Clone(g.resources), Verbs: slices.Clone(g.verbs),
+				OnlyInRoles: onlyInRoles,
 			})
 		}
 	}
@@ -75,7 +78,9 @@ func (p Plugin) addRole(answer *object.Answer, roleKind, bindingKind provider.Ki
 	var rules []rbacv1.PolicyRule
 	for _, g := range grants {
 		if slices.Contains(g.types, p.Type) {
-			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{g.group}, Resources: g.resources, Verbs: g.verbs})
+			rules = append(rules, rbacv1.PolicyRule{
+				APIGroups: []string{g.group}, Resources: g.resources, Verbs: g.verbs,
+			})
 		}
 	}
 	if len(rules) == 0 {
@@ -83,7 +88,9 @@ func (p Plugin) addRole(answer *object.Answer, roleKind, bindingKind provider.Ki
 	}
 	var subjects []rbacv1.Subject
 	for _, account := range p.accounts() {
-		subjects = append(subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: p.Namespace, Name: account})
+		subjects = append(subjects, rbacv1.Subject{
+			Kind: rbacv1.ServiceAccountKind, Namespace: p.Namespace, Name: account,
+		})
 	}
 	role := object.Named(roleKind, p.Namespace, p.Workload+suffix)
 	binding := object.Named(bindingKind, p.Namespace, role.Name+"b")

@@ -111,7 +111,8 @@ func (a *Array) readUnread(ctx context.Context) error {
 				a.index.crawling = true
 				go a.crawl(context.WithoutCancel(ctx))
 			}
-			err := provider.Errorf(provider.CodeThrottled, "the hosts of array %s are being read, to learn which ports are taken", a.Name)
+			err := provider.Errorf(provider.CodeThrottled,
+				"the hosts of array %s are being read, to learn which ports are taken", a.Name)
 			err.RetryAfter = min(max(left, time.Second), longestPause)
 			return err
 		}

@@ -71,7 +71,8 @@ func (d *definition) write(ctx context.Context, command string, options rest.Opt
 	if done() {
 		return nil
 	}
-	return cmp.Or[error](failure, provider.Errorf(provider.CodeUnavailable, "array %s accepted %s, but host %s does not show it", d.Name, command, d.want.Name))
+	return cmp.Or[error](failure, provider.Errorf(provider.CodeUnavailable,
+		"array %s accepted %s, but host %s does not show it", d.Name, command, d.want.Name))
 }
 
 func (d *definition) complete() bool { return d.host.holdsAll(d.want.Wanted()) }
@@ -96,7 +97,8 @@ func (d *definition) create(ctx context.Context) error {
 
 	err := d.write(ctx, "mkhost", options, d.complete)
 	if refusal, refused := rest.Refused(err); refused && (d.host != nil || refusal.Code == rest.CodeNameExists) {
-		return provider.Errorf(provider.CodeConflict, "someone else has made a host named %s, in this or another case, on array %s", d.want.Name, d.Name)
+		return provider.Errorf(provider.CodeConflict,
+			"someone else has made a host named %s, in this or another case, on array %s", d.want.Name, d.Name)
 	}
 	if err == nil && d.host.groupCount == strconv.Itoa(len(d.want.Groups())) {
 		d.host.groups = d.want.Groups()
@@ -134,7 +136,8 @@ func (d *definition) otherOwner() string {
 func (d *definition) taken(owner string) error {
 	held := d.index.hosts[owner].ports.All()
 	ports := port.Without(held, port.Without(held, d.want.Ports.All()))
-	return provider.Errorf(provider.CodeConflict, "host %s on array %s holds %s, which Orlop will not take from it for host %s", owner, d.Name, listPorts(ports), d.want.Name)
+	return provider.Errorf(provider.CodeConflict, "host %s on array %s holds %s, "+
+		"which Orlop will not take from it for host %s", owner, d.Name, listPorts(ports), d.want.Name)
 }
 
 func (d *definition) postpone(format string, args ...any) {

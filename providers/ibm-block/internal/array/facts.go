@@ -84,7 +84,8 @@ func (a *Array) suit(ctx context.Context, want spec.Host) (spec.Host, error) {
 		want.Transport = provider.ConnectivityFC
 		return want, nil
 	}
-	return want, provider.Errorf(provider.CodeUnsupported, "array %s has no NVMe over Fibre Channel; choose connectivity fc or iscsi", a.Name)
+	return want, provider.Errorf(provider.CodeUnsupported,
+		"array %s has no NVMe over Fibre Channel; choose connectivity fc or iscsi", a.Name)
 }
 
 // checkNew refuses a host that the array could not make.
@@ -101,11 +102,14 @@ func (a *Array) checkGroups(ctx context.Context, want spec.Host) error {
 		return nil
 	}
 	rows, err := a.ask(ctx, "groups", "lsiogrp", nil)
-	if err != nil || slices.ContainsFunc(rows, func(row rest.Row) bool { return inGroups(want, row.Get("id")) && row.Get("node_count") != "0" }) {
+	if err != nil || slices.ContainsFunc(rows, func(row rest.Row) bool {
+		return inGroups(want, row.Get("id")) && row.Get("node_count") != "0"
+	}) {
 		return err
 	}
 	delete(a.facts, "groups")
-	return provider.Errorf(provider.CodeInvalid, "array %s has no node in I/O groups %s; correct the node's io-group labels", a.Name, joinGroups(want.IOGroups))
+	return provider.Errorf(provider.CodeInvalid,
+		"array %s has no node in I/O groups %s; correct the node's io-group labels", a.Name, joinGroups(want.IOGroups))
 }
 
 func inGroups(want spec.Host, id string) bool {
@@ -136,7 +140,8 @@ func (a *Array) checkPortSet(ctx context.Context, portSet string) error {
 	}
 	delete(a.facts, "port sets")
 	// Not invalid: it is as likely to be put right on the array.
-	return provider.Errorf(provider.CodeNotFound, "array %s has no port set %q for hosts; set config.portSet to one of: %s", a.Name, portSet, strings.Join(names, ", "))
+	return provider.Errorf(provider.CodeNotFound, "array %s has no port set %q for hosts; "+
+		"set config.portSet to one of: %s", a.Name, portSet, strings.Join(names, ", "))
 }
 
 // targets returns the addresses of the online nodes in a host's I/O groups.
@@ -161,7 +166,9 @@ func (a *Array) targets(ctx context.Context, h *host, want spec.Host) ([]provide
 		for _, address := range addresses {
 			for _, ip := range []string{address.Get("IP_address"), address.Get("IP_address_6")} {
 				if ip != "" && address.Get("node_id") == node.Get("id") && address.Get("host") != "no" {
-					targets = append(targets, provider.Target{IQN: node.Get("iscsi_name"), Portal: net.JoinHostPort(ip, iscsiPort)})
+					targets = append(targets, provider.Target{
+						IQN: node.Get("iscsi_name"), Portal: net.JoinHostPort(ip, iscsiPort),
+					})
 				}
 			}
 		}

@@ -88,7 +88,8 @@ func (a *Array) read(ctx context.Context, nameOrID string) (*host, error) {
 	}
 	entries, err := row.Rows("nodes")
 	if err != nil || h.name == "" {
-		return nil, provider.Errorf(provider.CodeUnavailable, "cannot read the name and ports of host %s in the array's answer", nameOrID)
+		return nil, provider.Errorf(provider.CodeUnavailable,
+			"cannot read the name and ports of host %s in the array's answer", nameOrID)
 	}
 	for _, entry := range entries {
 		for transport, dialect := range dialects {

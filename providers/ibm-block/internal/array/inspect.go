@@ -21,7 +21,9 @@ type freshness struct {
 }
 
 // Inspect is [provider.HostDefiner.InspectHost].
-func (a *Array) Inspect(ctx context.Context, want spec.Host, fresh, wantTargets bool) (provider.InspectHostResponse, error) {
+func (a *Array) Inspect(
+	ctx context.Context, want spec.Host, fresh, wantTargets bool,
+) (provider.InspectHostResponse, error) {
 	// Absence is never taken from memory: Orlop would record as its own a host
 	// that someone else has just made.
 	asOf := freshness{host: time.Now(), list: time.Now()}
@@ -78,13 +80,15 @@ func (a *Array) locate(ctx context.Context, want spec.Host, asOf freshness) (*ho
 	}
 	want = settle(want, h)
 	if h != nil && h.portCount != "0" && len(h.ports.All()) == 0 {
-		return nil, want, provider.Errorf(provider.CodeConflict, "host %s on array %s has ports of another kind, such as SAS, so it is someone else's; choose another prefix", h.name, a.Name)
+		return nil, want, provider.Errorf(provider.CodeConflict, "host %s on array %s has ports of another kind, "+
+			"such as SAS, so it is someone else's; choose another prefix", h.name, a.Name)
 	}
 	if h != nil && h.name != want.Name && !port.Overlap(h.ports.All(), want.Wanted()) {
 		// It may be a clone's. A second host would not do either, since IBM's
 		// driver refuses a node that matches two.
 		return nil, want, provider.Errorf(provider.CodeConflict,
-			"host %s on array %s holds ports of this node, but none for %s; leave the connectivity unset to adopt it, or remove it", h.name, a.Name, want.Transport)
+			"host %s on array %s holds ports of this node, but none for %s; leave the connectivity unset to adopt "+
+				"it, or remove it", h.name, a.Name, want.Transport)
 	}
 	return h, want, nil
 }
@@ -114,7 +118,8 @@ func (a *Array) pick(ctx context.Context, want spec.Host, asOf time.Time) (*host
 		return a.index.hosts[owners[0]], nil
 	default:
 		return nil, provider.Errorf(provider.CodeConflict,
-			"the node's ports are spread over hosts %s on array %s, and IBM's driver needs them on one; remove the host that is wrong", strings.Join(owners, " and "), a.Name)
+			"the node's ports are spread over hosts %s on array %s, and IBM's driver needs them on one; "+
+				"remove the host that is wrong", strings.Join(owners, " and "), a.Name)
 	}
 }
 

@@ -117,7 +117,8 @@ func (a *Array) allVdisks(ctx context.Context) (all []vdisk, _ error) {
 	matched, err := a.client.ListAny(ctx, "lsmdiskgrp", "", probe)
 	if err == nil && len(matched) == 0 {
 		err = provider.Errorf(provider.CodeUnsupported,
-			"array %s has more than %d volumes and takes no wildcard, so they cannot be listed safely", a.Name, longestList)
+			"array %s has more than %d volumes and takes no wildcard, so they cannot be listed safely",
+			a.Name, longestList)
 	}
 	for i := 0; i < len(volume.Digits) && err == nil; i++ {
 		var part []vdisk

@@ -67,7 +67,10 @@ type Array struct {
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
-	return &Pool{started: time.Now(), logins: map[rest.Endpoint]*login{}, pacers: map[string]*rest.Pacer{}, arrays: map[string]*shared{}}
+	return &Pool{
+		started: time.Now(), logins: map[rest.Endpoint]*login{}, pacers: map[string]*rest.Pacer{},
+		arrays: map[string]*shared{},
+	}
 }
 
 // Open logs in to an array and identifies it, unless that was done lately.
@@ -93,10 +96,14 @@ func (p *Pool) Open(ctx context.Context, array provider.Array) (*Array, error) {
 		return nil, err
 	}
 	if len(rows) != 1 || rows[0].Get("id") == "" {
-		return nil, provider.Errorf(provider.CodeUnavailable, "the array at %s gave no id in lssystem", endpoint.Address)
+		return nil, provider.Errorf(provider.CodeUnavailable, "the array at %s gave no id in lssystem",
+			endpoint.Address)
 	}
 	system := rows[0]
-	l.array = &Array{ID: system.Get("id"), Name: system.Get("name"), firmware: parseLevel(system.Get("code_level")), client: l.client}
+	l.array = &Array{
+		ID: system.Get("id"), Name: system.Get("name"), firmware: parseLevel(system.Get("code_level")),
+		client: l.client,
+	}
 	l.array.shared, l.identified = p.join(endpoint, l), time.Now()
 	return l.array, nil
 }
@@ -109,7 +116,8 @@ func endpointOf(array provider.Array) (rest.Endpoint, error) {
 	}
 	system, found := systems.ByID(array.Entry)
 	if !found {
-		return rest.Endpoint{}, provider.Errorf(provider.CodeInvalid, "key config of the Secret lacks system %q", array.Entry)
+		return rest.Endpoint{}, provider.Errorf(provider.CodeInvalid,
+			"key config of the Secret lacks system %q", array.Entry)
 	}
 	system.ManagementAddress = array.Address
 	address, badAddress := system.Address()
@@ -119,7 +127,9 @@ func endpointOf(array provider.Array) (rest.Endpoint, error) {
 	username, password, badLogin := system.Login()
 	// These have no bearing on a login, so a change of them keeps the token.
 	cfg.Port, cfg.PortSet, cfg.Nodes, cfg.TakeOver = 0, "", "", false
-	return rest.Endpoint{Address: address, Username: username, Password: password, Config: cfg}, cmp.Or(badAddress, badLogin)
+	return rest.Endpoint{
+		Address: address, Username: username, Password: password, Config: cfg,
+	}, cmp.Or(badAddress, badLogin)
 }
 
 func (p *Pool) login(endpoint rest.Endpoint) (*login, error) {
@@ -147,11 +157,15 @@ func (p *Pool) join(endpoint rest.Endpoint, l *login) *shared {
 	defer p.mu.Unlock()
 	l.worked = true
 	maps.DeleteFunc(p.logins, func(other rest.Endpoint, l *login) bool {
-		return l.worked && other.Address == endpoint.Address && other.Username == endpoint.Username && other.Password != endpoint.Password
+		return l.worked && other.Address == endpoint.Address && other.Username == endpoint.Username &&
+			other.Password != endpoint.Password
 	})
 	array := p.arrays[l.array.ID]
 	if array == nil {
-		array = &shared{pacer: p.pacers[endpoint.Address], turn: semaphore.NewWeighted(1), index: newIndex(), facts: map[string]fact{}}
+		array = &shared{
+			pacer: p.pacers[endpoint.Address], turn: semaphore.NewWeighted(1), index: newIndex(),
+			facts: map[string]fact{},
+		}
 		array.volumes.unanswered = map[string]growth{}
 		p.arrays[l.array.ID] = array
 	}
@@ -164,7 +178,8 @@ func (p *Pool) join(endpoint rest.Endpoint, l *login) *shared {
 func inTurn[T any](ctx context.Context, a *Array, work func() (T, error)) (T, error) {
 	if err := a.turn.Acquire(ctx, 1); err != nil {
 		var none T
-		return none, provider.Errorf(provider.CodeUnavailable, "array %s is slow to answer the calls before this one", a.Name)
+		return none, provider.Errorf(provider.CodeUnavailable,
+			"array %s is slow to answer the calls before this one", a.Name)
 	}
 	defer a.turn.Release(1)
 	return work()

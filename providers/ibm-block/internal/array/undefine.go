@@ -17,7 +17,8 @@ func (a *Array) Undefine(ctx context.Context, name string, ports []string) (prov
 			return resp, err
 		}
 		if h.portCount != "0" && !port.Overlap(h.ports.All(), ports) {
-			return resp, provider.Errorf(provider.CodeConflict, "host %s on array %s has none of the node's ports any more, so it is someone else's", name, a.Name)
+			return resp, provider.Errorf(provider.CodeConflict,
+				"host %s on array %s has none of the node's ports any more, so it is someone else's", name, a.Name)
 		}
 		// An array might drop the mappings rather than refuse.
 		volumes, err := a.mapped(ctx, h)
@@ -25,7 +26,8 @@ func (a *Array) Undefine(ctx context.Context, name string, ports []string) (prov
 			return resp, err
 		}
 		if volumes > 0 {
-			return resp, provider.Errorf(provider.CodeInUse, "host %s on array %s still has volumes mapped; it is removed once they are unmapped", name, a.Name)
+			return resp, provider.Errorf(provider.CodeInUse,
+				"host %s on array %s still has volumes mapped; it is removed once they are unmapped", name, a.Name)
 		}
 		d := &definition{Array: a, want: spec.Host{Name: name}}
 		err = d.write(ctx, "rmhost", nil, func() bool { return d.host == nil })

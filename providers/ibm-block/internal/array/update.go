@@ -117,7 +117,8 @@ func (d *definition) switchProtocol(ctx context.Context) error {
 	}
 	former := d.host.ports
 	if d.want.Partial && len(former.All()) > 0 {
-		d.postpone("%s would remove ports that Orlop must leave alone; remove the host on the array, and it is made anew", change)
+		d.postpone("%s would remove ports that Orlop must leave alone; remove the host on the array, "+
+			"and it is made anew", change)
 		return nil
 	}
 
@@ -143,7 +144,9 @@ func (d *definition) switchProtocol(ctx context.Context) error {
 
 func (d *definition) setProtocol(ctx context.Context, transport provider.Connectivity) error {
 	protocol := d.protocol(transport)
-	return d.write(ctx, "chhost", rest.Options{"protocol": protocol}, func() bool { return d.host != nil && d.host.protocol == protocol })
+	return d.write(ctx, "chhost", rest.Options{"protocol": protocol}, func() bool {
+		return d.host != nil && d.host.protocol == protocol
+	})
 }
 
 // replacePorts empties the host, and gives it ports of another protocol.
@@ -187,5 +190,6 @@ func (d *definition) restore(ctx context.Context, former port.Set) error {
 }
 
 func (d *definition) vanished() error {
-	return provider.Errorf(provider.CodeUnavailable, "host %s vanished from array %s while it was being changed", d.want.Name, d.Name)
+	return provider.Errorf(provider.CodeUnavailable, "host %s vanished from array %s while it was being changed",
+		d.want.Name, d.Name)
 }

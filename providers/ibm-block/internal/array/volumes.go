@@ -35,7 +35,8 @@ func (a *Array) EnsureVolume(ctx context.Context, want provider.Volume, where vo
 		case err != nil:
 			return result, err
 		case v == nil:
-			return result, provider.Errorf(provider.CodeUnavailable, "volume %s has just left array %s", want.Name, a.Name)
+			return result, provider.Errorf(provider.CodeUnavailable, "volume %s has just left array %s",
+				want.Name, a.Name)
 		case v.status == "offline" && v.formatting:
 			result.Pending = "the array is formatting it"
 		case v.status == "offline":
@@ -137,7 +138,8 @@ func explainRefusal(refusal *rest.Refusal, pool string) error {
 	case "9292E", "9301E":
 		return provider.Invalidf("parameters.spaceEfficiency", "pool %s cannot give that: %v", pool, refusal)
 	case "5753E", "5754E", "5804E":
-		return provider.Errorf(provider.CodeNotFound, "check parameters.pool (%s) and parameters.ioGroup: %v", pool, refusal)
+		return provider.Errorf(provider.CodeNotFound,
+			"check parameters.pool (%s) and parameters.ioGroup: %v", pool, refusal)
 	default:
 		return refusal
 	}
@@ -160,7 +162,8 @@ func (a *Array) resize(ctx context.Context, v *vdisk, want provider.Volume) erro
 	case v.bytes > size:
 		return provider.Invalidf("spec.capacity", "the volume has %s, and cannot shrink; raise it to that", has)
 	case v.mark == "" || v.name != want.Name:
-		return provider.Errorf(provider.CodeConflict, "volume %s has %s and no mark, so grow it on the array", v.full, has)
+		return provider.Errorf(provider.CodeConflict,
+			"volume %s has %s and no mark, so grow it on the array", v.full, has)
 	case last.from == v.bytes && time.Since(last.sent) < growthDoubt:
 		return provider.Errorf(provider.CodeInUse, "the array did not answer, and may still be growing it")
 	}
@@ -217,9 +220,11 @@ func (a *Array) DeleteVolume(ctx context.Context, owner provider.Volume) (provid
 		}
 		// It is there, so "not found" is volume protection, which some firmware reports with the same code.
 		if _, refused := rest.Refused(failure); refused && provider.CodeOf(failure) != provider.CodeDenied {
-			return "", provider.Errorf(provider.CodeInUse, "volume %s may have been used too lately: %v", v.full, failure)
+			return "", provider.Errorf(provider.CodeInUse, "volume %s may have been used too lately: %v",
+				v.full, failure)
 		}
-		return "", cmp.Or(failure, error(provider.Errorf(provider.CodeInUse, "the array is deleting volume %s", v.full)))
+		return "", cmp.Or(failure,
+			error(provider.Errorf(provider.CodeInUse, "the array is deleting volume %s", v.full)))
 	})
 }
 
@@ -234,7 +239,8 @@ func (a *Array) findToDelete(ctx context.Context, owner provider.Volume) (*vdisk
 	case err != nil:
 		return nil, err
 	case v != nil && (owner.ShareUID == "" || owner.ID != "" && owner.ID != v.uid):
-		return nil, provider.Errorf(provider.CodeConflict, "volume %s is another than the Share had, so it stays", v.full)
+		return nil, provider.Errorf(provider.CodeConflict,
+			"volume %s is another than the Share had, so it stays", v.full)
 	case v != nil:
 		return v, nil
 	}

@@ -66,7 +66,8 @@ func (c Config) Check() error {
 	case c.CommandsPerSecond < 0:
 		return provider.Invalidf("config.commandsPerSecond", "must be at least 1")
 	case !slices.Contains([]Nodes{"", NodesAll, NodesLabelled, NodesWithDriver}, c.Nodes):
-		return provider.Invalidf("config.nodes", "%q is not %s, %s or %s", c.Nodes, NodesAll, NodesLabelled, NodesWithDriver)
+		return provider.Invalidf("config.nodes", "%q is not %s, %s or %s", c.Nodes, NodesAll, NodesLabelled,
+			NodesWithDriver)
 	case c.CABundle != "" && c.Fingerprint != "", c.InsecureSkipVerify && c.CABundle+c.Fingerprint != "":
 		return provider.Invalidf("config", "set only one of caBundle, fingerprint and insecureSkipVerify")
 	}
@@ -93,11 +94,14 @@ var fingerprintLabel = regexp.MustCompile(`(?i)sha-?256( fingerprint)?\s*[=:]`)
 // Fingerprints returns the SHA-256 sums of the certificates to trust.
 func (c Config) Fingerprints() ([][sha256.Size]byte, error) {
 	var sums [][sha256.Size]byte
-	for field := range strings.FieldsFuncSeq(c.Fingerprint, func(r rune) bool { return r == ',' || r == '\r' || r == '\n' }) {
+	for field := range strings.FieldsFuncSeq(c.Fingerprint, func(r rune) bool {
+		return r == ',' || r == '\r' || r == '\n'
+	}) {
 		digits := strings.ReplaceAll(fingerprintLabel.ReplaceAllString(field, ""), ":", "")
 		sum, err := hex.DecodeString(strings.Join(strings.Fields(digits), ""))
 		if err != nil || len(sum) != sha256.Size {
-			return nil, provider.Invalidf("config.fingerprint", "%q is not a SHA-256 fingerprint of 64 hex digits; put commas between several", strings.TrimSpace(field))
+			return nil, provider.Invalidf("config.fingerprint", "%q is not a SHA-256 fingerprint of 64 hex digits; "+
+				"put commas between several", strings.TrimSpace(field))
 		}
 		sums = append(sums, [sha256.Size]byte(sum))
 	}

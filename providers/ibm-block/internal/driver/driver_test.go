@@ -31,14 +31,18 @@ func TestNodeIDLayouts(t *testing.T) {
 		"w1;;" + wwpns:                        {"fc": both},
 		"w1;;;eui.02004567A425678D":           {"iscsi": {"eui.02004567A425678D"}},
 		"w1;" + nqn + ";" + wwpns + ";" + iqn: {"nvmeofc": {nqn}, "fc": both, "iscsi": {iqn}},
-		"w1;;10:00:00:90:fa:1b:2c:3d:10:00:00:90:fa:1b:2c:3e": {"fc": {"10:00:00:90:fa:1b:2c:3d", "10:00:00:90:fa:1b:2c:3e"}},
+		"w1;;10:00:00:90:fa:1b:2c:3d:10:00:00:90:fa:1b:2c:3e": {
+			"fc": {"10:00:00:90:fa:1b:2c:3d", "10:00:00:90:fa:1b:2c:3e"},
+		},
 	} {
 		assert.Equal(t, NodeID{Name: "w1", Ports: want}, ParseNodeID(text), text)
 	}
 }
 
 func TestNodeIDIsFullNearEitherCap(t *testing.T) {
-	for size, want := range map[int]bool{111: false, 112: true, 128: true, 129: false, 239: false, 240: true, 256: true} {
+	for size, want := range map[int]bool{
+		111: false, 112: true, 128: true, 129: false, 239: false, 240: true, 256: true,
+	} {
 		assert.Equal(t, want, ParseNodeID(strings.Repeat("n", size)).Full, size)
 	}
 }
@@ -129,7 +133,9 @@ func FuzzSecret(f *testing.F) {
 }
 
 func TestAddress(t *testing.T) {
-	for text, want := range map[string]string{" FS1.example.test\r\n": "fs1.example.test", "192.0.2.5:8443": "192.0.2.5:8443"} {
+	for text, want := range map[string]string{
+		" FS1.example.test\r\n": "fs1.example.test", "192.0.2.5:8443": "192.0.2.5:8443",
+	} {
 		address, err := System{ManagementAddress: text}.Address()
 		require.NoError(t, err)
 		assert.Equal(t, want, address)
@@ -152,7 +158,9 @@ func TestLogin(t *testing.T) {
 }
 
 func TestSystemOfVolume(t *testing.T) {
-	for handle, want := range map[string]string{"SVC:25;6005": "", "SVC:6005": "", "SVC:sys-a:25;6005": "sys-a", "SVC:sys-a:6005": "sys-a", "": ""} {
+	for handle, want := range map[string]string{
+		"SVC:25;6005": "", "SVC:6005": "", "SVC:sys-a:25;6005": "sys-a", "SVC:sys-a:6005": "sys-a", "": "",
+	} {
 		id, err := SystemOfVolume(handle)
 		require.NoError(t, err)
 		assert.Equal(t, want, id, handle)

@@ -17,11 +17,17 @@ const (
 var (
 	HostDefinerKind    = provider.Kind{APIVersion: apiVersion, Kind: "HostDefiner", Resource: "hostdefiners"}
 	ConfigKind         = provider.Kind{APIVersion: apiVersion, Kind: "Config", Resource: "configs"}
-	HostDefinitionKind = provider.Kind{APIVersion: apiVersion, Kind: "HostDefinition", Resource: "hostdefinitions", ClusterScoped: true}
-	NodeInfoKind       = provider.Kind{APIVersion: apiVersion, Kind: "NodeInfo", Resource: "nodeinfos", ClusterScoped: true}
-	CSINodeKind        = provider.Kind{APIVersion: "storage.k8s.io/v1", Kind: "CSINode", Resource: "csinodes", ClusterScoped: true}
-	DeploymentKind     = provider.Kind{APIVersion: "apps/v1", Kind: "Deployment", Resource: "deployments"}
-	ConfigMapKind      = provider.Kind{APIVersion: "v1", Kind: "ConfigMap", Resource: "configmaps"}
+	HostDefinitionKind = provider.Kind{
+		APIVersion: apiVersion, Kind: "HostDefinition", Resource: "hostdefinitions", ClusterScoped: true,
+	}
+	NodeInfoKind = provider.Kind{
+		APIVersion: apiVersion, Kind: "NodeInfo", Resource: "nodeinfos", ClusterScoped: true,
+	}
+	CSINodeKind = provider.Kind{
+		APIVersion: "storage.k8s.io/v1", Kind: "CSINode", Resource: "csinodes", ClusterScoped: true,
+	}
+	DeploymentKind = provider.Kind{APIVersion: "apps/v1", Kind: "Deployment", Resource: "deployments"}
+	ConfigMapKind  = provider.Kind{APIVersion: "v1", Kind: "ConfigMap", Resource: "configmaps"}
 )
 
 // Metadata is as much of an object's as the provider needs.

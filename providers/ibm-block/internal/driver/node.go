@@ -56,7 +56,9 @@ func ParseNodeID(text string) NodeID {
 // isFull allows for both of the sizes that the id has been capped at.
 func isFull(id string) bool {
 	const wwpnSize = len(":10000090fa1b2c3d")
-	return slices.ContainsFunc([]int{128, 256}, func(limit int) bool { return len(id) <= limit && len(id)+wwpnSize > limit })
+	return slices.ContainsFunc([]int{128, 256}, func(limit int) bool {
+		return len(id) <= limit && len(id)+wwpnSize > limit
+	})
 }
 
 var (

@@ -62,14 +62,17 @@ func ParseSecret(data provider.Credentials) (Systems, error) {
 		key, _ := decoder.Token()
 		system := System{ID: fmt.Sprint(key)}
 		if !systemID.MatchString(system.ID) {
-			return nil, provider.Errorf(provider.CodeInvalid, `system %d of key config has an id with more than letters, digits and inner "-", "_" or "."`, len(systems)+1)
+			return nil, provider.Errorf(provider.CodeInvalid,
+				`system %d of key config has an id with more than letters, digits and inner "-", "_" or "."`,
+				len(systems)+1)
 		}
 		if _, repeated := systems.ByID(system.ID); repeated {
 			return nil, provider.Errorf(provider.CodeInvalid, "key config lists system %s twice", system.ID)
 		}
 		if decoder.Decode(&system) != nil {
 			return nil, provider.Errorf(provider.CodeInvalid,
-				"system %s of key config must have the strings username, password and management_address, and a list of label maps as supported_topologies", system.ID)
+				"system %s of key config must have the strings username, password and management_address, "+
+					"and a list of label maps as supported_topologies", system.ID)
 		}
 		systems = append(systems, system)
 	}
@@ -168,7 +171,8 @@ func SystemOfVolume(handle string) (string, error) {
 	parts := strings.Split(handle, ":")
 	switch {
 	case parts[0] == "DS8K" || parts[0] == "A9000":
-		return "", provider.Errorf(provider.CodeUnsupported, "the volume is on an array of type %s, but only Storage Virtualize (SVC) is supported", parts[0])
+		return "", provider.Errorf(provider.CodeUnsupported,
+			"the volume is on an array of type %s, but only Storage Virtualize (SVC) is supported", parts[0])
 	case len(parts) == withSystemID:
 		return parts[1], nil
 	}

@@ -22,12 +22,15 @@ func renderConfig(object provider.Object, inputs *provider.Reader) (provider.Ren
 			return provider.RenderResponse{}, err
 		}
 		if other.Name < source.Name && other.DeletionTimestamp == "" {
-			message := fmt.Sprintf("this Config is ignored, since Config %s is listed before it; delete one of them", other.Name)
+			message := fmt.Sprintf("this Config is ignored, since Config %s is listed before it; delete one of them",
+				other.Name)
 			return provider.RenderResponse{Warnings: []provider.Notice{{Reason: "Superseded", Message: message}}}, nil
 		}
 	}
 	if !source.Spec.DefineHost {
 		return provider.RenderResponse{}, nil
 	}
-	return policyFor(source.Object, v1alpha1.HostPolicySpec{Mode: v1alpha1.HostModeOnAttach, Login: true}, config.Config{})
+	return policyFor(source.Object, v1alpha1.HostPolicySpec{
+		Mode: v1alpha1.HostModeOnAttach, Login: true,
+	}, config.Config{})
 }

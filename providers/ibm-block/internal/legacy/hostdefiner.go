@@ -27,7 +27,8 @@ func renderHostDefiner(object provider.Object, inputs *provider.Reader) (provide
 
 	own := source.Spec.HostDefiner
 	prefix := cmp.Or(overrides.text("prefix"), strings.TrimSpace(own.Prefix))
-	transport, badTransport := driver.ParseConnectivity(cmp.Or(overrides.text("connectivityType"), own.ConnectivityType))
+	transport, badTransport := driver.ParseConnectivity(cmp.Or(overrides.text("connectivityType"),
+		own.ConnectivityType))
 	allowDelete, badAllowDelete := overrides.flag("allowDelete", own.AllowDelete == nil || *own.AllowDelete)
 	dynamic, badDynamic := overrides.flag("dynamicNodeLabeling", own.DynamicNodeLabeling)
 	if err := cmp.Or(
@@ -38,12 +39,15 @@ func renderHostDefiner(object provider.Object, inputs *provider.Reader) (provide
 	}
 
 	policy := v1alpha1.HostPolicySpec{
-		Mode: v1alpha1.HostModeEager, Prefix: prefix, Connectivity: v1alpha1.Connectivity(transport), DepartedNodes: v1alpha1.DepartureKeep,
+		Mode: v1alpha1.HostModeEager, Prefix: prefix, Connectivity: v1alpha1.Connectivity(transport),
+		DepartedNodes: v1alpha1.DepartureKeep,
 	}
 	if allowDelete {
 		policy.DepartedNodes = v1alpha1.DepartureUndefine
 	}
-	cfg := config.Config{Nodes: config.NodesLabelled, PortSet: cmp.Or(overrides.text("portSet"), strings.TrimSpace(own.PortSet))}
+	cfg := config.Config{
+		Nodes: config.NodesLabelled, PortSet: cmp.Or(overrides.text("portSet"), strings.TrimSpace(own.PortSet)),
+	}
 	if dynamic {
 		cfg.Nodes = config.NodesWithDriver
 	}

@@ -21,7 +21,9 @@ import (
 const configAnnotation = "ibm-block.orlop.dev/config"
 
 // HostPolicyKind is the one kind that is rendered.
-var HostPolicyKind = provider.Kind{APIVersion: "orlop.dev/v1alpha1", Kind: "HostPolicy", Resource: "hostpolicies", ClusterScoped: true}
+var HostPolicyKind = provider.Kind{
+	APIVersion: "orlop.dev/v1alpha1", Kind: "HostPolicy", Resource: "hostpolicies", ClusterScoped: true,
+}
 
 // Render is [provider.DriverRenderer.Render].
 func Render(req provider.RenderRequest) (provider.RenderResponse, error) {
@@ -48,7 +50,9 @@ func Render(req provider.RenderRequest) (provider.RenderResponse, error) {
 }
 
 // policyFor returns the response that holds a source's HostPolicy.
-func policyFor(source driver.Object, policy v1alpha1.HostPolicySpec, cfg config.Config) (provider.RenderResponse, error) {
+func policyFor(
+	source driver.Object, policy v1alpha1.HostPolicySpec, cfg config.Config,
+) (provider.RenderResponse, error) {
 	if err := overlay(&cfg, source.Annotations[configAnnotation]); err != nil {
 		return provider.RenderResponse{}, provider.Invalidf("metadata.annotations["+configAnnotation+"]", "%v", err)
 	}
@@ -63,10 +67,14 @@ func policyFor(source driver.Object, policy v1alpha1.HostPolicySpec, cfg config.
 	object, err := provider.NewObject(v1alpha1.HostPolicy{
 		TypeMeta: metav1.TypeMeta{APIVersion: HostPolicyKind.APIVersion, Kind: HostPolicyKind.Kind},
 		// A namespace has no dot, so no two sources get one name.
-		ObjectMeta: metav1.ObjectMeta{Name: spec.Shorten(strings.ToLower(source.Kind) + "." + source.Namespace + "." + source.Name)},
-		Spec:       policy,
+		ObjectMeta: metav1.ObjectMeta{
+			Name: spec.Shorten(strings.ToLower(source.Kind) + "." + source.Namespace + "." + source.Name),
+		},
+		Spec: policy,
 	})
-	return provider.RenderResponse{Objects: []provider.Rendered{{Object: object, Ownership: provider.OwnershipMarked}}}, err
+	return provider.RenderResponse{
+		Objects: []provider.Rendered{{Object: object, Ownership: provider.OwnershipMarked}},
+	}, err
 }
 
 func overlay(cfg *config.Config, annotation string) error {

@@ -37,10 +37,12 @@ func (p *planner) array(secret provider.ArraySecret) (provider.PlannedArray, err
 		receipt := p.receipt(system.ManagementAddress)
 		return provider.PlannedArray{Address: address, Entry: system.ID, Receipt: receipt}, cmp.Or(badAddress, badLogin)
 	case id != "":
-		return provider.PlannedArray{}, provider.Errorf(provider.CodeInvalid, "key config lacks system %q, which holds the attached volume", id)
+		return provider.PlannedArray{}, provider.Errorf(provider.CodeInvalid,
+			"key config lacks system %q, which holds the attached volume", id)
 	case secret.VolumeHandle != "":
 		return provider.PlannedArray{}, provider.Errorf(provider.CodeInvalid,
-			"the attached volume names no system, and no supported_topologies in key config match the labels of node %s", p.node.Name)
+			"the attached volume names no system, and no supported_topologies in key config match the "+
+				"labels of node %s", p.node.Name)
 	}
 	return provider.PlannedArray{}, nil
 }

@@ -82,7 +82,8 @@ func (p *planner) labelled(label string) bool { return strings.EqualFold(p.node.
 
 // excluded reports whether the node's labels keep it from being managed.
 func (p *planner) excluded() bool {
-	return strings.EqualFold(p.node.Labels[driver.ManageLabel], "false") || p.config.Nodes == config.NodesLabelled && !p.labelled(driver.ManageLabel)
+	return strings.EqualFold(p.node.Labels[driver.ManageLabel], "false") ||
+		p.config.Nodes == config.NodesLabelled && !p.labelled(driver.ManageLabel)
 }
 
 func (p *planner) awaitsDriver() bool {

@@ -29,7 +29,10 @@ type source struct {
 func (p *planner) sources(id driver.NodeID) []source {
 	var agent port.Set
 	if p.Agent != nil {
-		agent = port.Set{provider.ConnectivityISCSI: p.Agent.IQNs, provider.ConnectivityFC: p.Agent.WWPNs, provider.ConnectivityNVMeFC: p.Agent.NQNs}
+		agent = port.Set{
+			provider.ConnectivityISCSI: p.Agent.IQNs, provider.ConnectivityFC: p.Agent.WWPNs,
+			provider.ConnectivityNVMeFC: p.Agent.NQNs,
+		}
 	}
 	annotated, err := driver.ParseInitiators(p.node.Annotations[driver.InitiatorsAnnotation])
 	info := p.nodeInfo.Status
@@ -37,7 +40,10 @@ func (p *planner) sources(id driver.NodeID) []source {
 		{name: "NodeInitiators " + p.node.Name, ports: agent},
 		{name: "annotation " + driver.InitiatorsAnnotation + " of Node " + p.node.Name, ports: annotated, err: err},
 		{name: "the node id in CSINode " + p.node.Name, ports: id.Ports, full: id.Full},
-		{name: "NodeInfo " + p.node.Name, ports: port.Set{provider.ConnectivityISCSI: info.IQNs, provider.ConnectivityFC: info.WWPNs}},
+		{
+			name:  "NodeInfo " + p.node.Name,
+			ports: port.Set{provider.ConnectivityISCSI: info.IQNs, provider.ConnectivityFC: info.WWPNs},
+		},
 	}
 }
 
@@ -60,10 +66,13 @@ func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
 	if required != "" {
 		missing, remedy = port.Noun(required), ", or choose another transport with its label "+driver.ConnectivityLabel
 	}
-	return spec.Host{}, notice(reasonNoPorts, "no %s of node %s is known; run IBM's CSI node plugin or Orlop's agent on it%s", missing, p.node.Name, remedy)
+	return spec.Host{}, notice(reasonNoPorts,
+		"no %s of node %s is known; run IBM's CSI node plugin or Orlop's agent on it%s", missing, p.node.Name, remedy)
 }
 
-func (p *planner) checkPorts(from source, transport provider.Connectivity, flexible bool) (spec.Host, *provider.Notice) {
+func (p *planner) checkPorts(
+	from source, transport provider.Connectivity, flexible bool,
+) (spec.Host, *provider.Notice) {
 	host := spec.Host{Transport: transport, Options: spec.Options{Ports: port.Set{}, Flexible: flexible}}
 	for _, each := range port.Transports() {
 		ports, err := port.ParseAll(each, from.ports[each])
@@ -108,7 +117,9 @@ func preferredTransport(ports port.Set) provider.Connectivity {
 func withoutBlanks(ports port.Set) port.Set {
 	kept := port.Set{}
 	for transport, list := range ports {
-		kept[transport] = slices.DeleteFunc(slices.Clone(list), func(text string) bool { return strings.TrimSpace(text) == "" })
+		kept[transport] = slices.DeleteFunc(slices.Clone(list), func(text string) bool {
+			return strings.TrimSpace(text) == ""
+		})
 	}
 	return kept
 }

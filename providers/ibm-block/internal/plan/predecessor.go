@@ -44,8 +44,9 @@ func (p *planner) runningDefiner() (*provider.Notice, error) {
 			return nil, err
 		}
 		if !d.stopped() {
-			return notice(reasonDefinerRunning, "IBM's host definer is running as Deployment %s/%s, and two definers would undo each other's work; "+
-				"stop IBM's operator, then scale that Deployment to 0", d.Namespace, d.Name), nil
+			return notice(reasonDefinerRunning,
+				"IBM's host definer is running as Deployment %s/%s, and two definers would undo each other's work; "+
+					"stop IBM's operator, then scale that Deployment to 0", d.Namespace, d.Name), nil
 		}
 		stoppedIn[d.Namespace] = true
 	}
@@ -55,7 +56,8 @@ func (p *planner) runningDefiner() (*provider.Notice, error) {
 			return nil, err
 		}
 		if d.Status.Ready && !stoppedIn[d.Namespace] {
-			return notice(reasonDefinerRunning, "IBM's host definer is running, says HostDefiner %s/%s, and two definers would undo each other's work; "+
+			return notice(reasonDefinerRunning, "IBM's host definer is running, says HostDefiner %s/%s, "+
+				"and two definers would undo each other's work; "+
 				"stop it, and if status.hostDefinerReady stays true, set it to false", d.Namespace, d.Name), nil
 		}
 	}
@@ -86,7 +88,8 @@ func (p *planner) inherited() (hosts, ports []string, err error) {
 		case record.NodeNameOnStorage == given:
 			hosts, ports = append(hosts, given), slices.Concat(ports, record.Ports, id.Ports.All())
 		default:
-			p.warn("NotTakenOver", "host %s is not taken over: IBM's definer would have named it %s, so someone else may have made it", record.NodeNameOnStorage, given)
+			p.warn("NotTakenOver", "host %s is not taken over: IBM's definer would have named it %s, "+
+				"so someone else may have made it", record.NodeNameOnStorage, given)
 		}
 	}
 	slices.Sort(hosts)

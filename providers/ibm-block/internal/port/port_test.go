@@ -45,7 +45,9 @@ func TestParseAllSortsAndDropsRepeats(t *testing.T) {
 
 // A port that is accepted is one list item, and is accepted again as it is.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"0x10000090fa1b2c3d", "10:00:00:90:fa:1b:2c:3d", "InitiatorName=iqn.a:b", "nqn.a", "iqn.a,b"} {
+	for _, seed := range []string{
+		"0x10000090fa1b2c3d", "10:00:00:90:fa:1b:2c:3d", "InitiatorName=iqn.a:b", "nqn.a", "iqn.a,b",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -73,7 +73,10 @@ func NewClient(endpoint Endpoint, pacer *Pacer) (*Client, error) {
 		// A redirect would take the password elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		// HTTP/1.1 gives up a connection when a request on it times out.
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: endpoint.dial, TLSClientConfig: trust, IdleConnTimeout: time.Minute},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: endpoint.dial, TLSClientConfig: trust,
+			IdleConnTimeout: time.Minute,
+		},
 	}}
 	c.SetPacer(pacer)
 	return c, nil
@@ -150,7 +153,10 @@ func (c *Client) sendLoggedIn(ctx context.Context, command, object string, optio
 	if err := c.logIn(ctx); err != nil {
 		return answer{}, err
 	}
-	req := request{command: command, path: c.root + command, header: http.Header{tokenHeader: {c.token}, "Content-Type": {"application/json"}}}
+	req := request{
+		command: command, path: c.root + command,
+		header: http.Header{tokenHeader: {c.token}, "Content-Type": {"application/json"}},
+	}
 	if object != "" {
 		// QueryEscape, unlike PathEscape, also escapes colons.
 		req.path += "/" + strings.ReplaceAll(url.QueryEscape(object), "+", "%20")
@@ -206,7 +212,8 @@ func (c *Client) send(ctx context.Context, req request) (answer, error) {
 }
 
 func (c *Client) post(ctx context.Context, req request) (answer, error) {
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+c.endpoint.Address+req.path, bytes.NewReader(req.body))
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+c.endpoint.Address+req.path,
+		bytes.NewReader(req.body))
 	if err != nil {
 		return answer{}, provider.Errorf(provider.CodeInvalid, "%q is not an array's address", c.endpoint.Address)
 	}
@@ -232,11 +239,14 @@ func (c *Client) post(ctx context.Context, req request) (answer, error) {
 		got.refusal = parseRefusal(req.command, got.body)
 	}
 	if got.refusal != nil {
-		got.refusal.Text = provider.Credentials{"password": c.endpoint.Password, "token": c.token}.Redact(got.refusal.Text)
+		got.refusal.Text = provider.Credentials{
+			"password": c.endpoint.Password, "token": c.token,
+		}.Redact(got.refusal.Text)
 	}
 	return got, nil
 }
 
 func (c *Client) unexpected(command string, got answer) error {
-	return provider.Errorf(provider.CodeUnavailable, "the array at %s answered %s with HTTP %d %s", c.endpoint.Address, command, got.status, http.StatusText(got.status))
+	return provider.Errorf(provider.CodeUnavailable, "the array at %s answered %s with HTTP %d %s",
+		c.endpoint.Address, command, got.status, http.StatusText(got.status))
 }

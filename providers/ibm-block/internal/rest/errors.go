@@ -30,11 +30,13 @@ const (
 )
 
 var classes = map[provider.Code][]string{
-	provider.CodeNotFound:    {"5753E", "5754E", "5804E", "5868E"},
-	provider.CodeConflict:    {CodeNameExists, "5867E", "6578E", "6581E", "9328E"},
-	provider.CodeDenied:      {"6253E"},
-	provider.CodeInUse:       {"5840E", "5871E", "8587E", "9331E"},
-	provider.CodeInvalid:     {"5701E", "5703E", "5707E", "5713E", "5729E", "5738E", "5741E", "6017E", "6527E", "9699E"},
+	provider.CodeNotFound: {"5753E", "5754E", "5804E", "5868E"},
+	provider.CodeConflict: {CodeNameExists, "5867E", "6578E", "6581E", "9328E"},
+	provider.CodeDenied:   {"6253E"},
+	provider.CodeInUse:    {"5840E", "5871E", "8587E", "9331E"},
+	provider.CodeInvalid: {
+		"5701E", "5703E", "5707E", "5713E", "5729E", "5738E", "5741E", "6017E", "6527E", "9699E",
+	},
 	provider.CodeUnsupported: {"", CodeUnknownOption, "6051E", "7205E"},
 }
 
@@ -73,7 +75,8 @@ func parseRefusal(command string, body []byte) *Refusal {
 }
 
 func throttled(after time.Duration) error {
-	err := provider.Errorf(provider.CodeThrottled, "the array is throttling requests; its other clients share its limit, so lower config.commandsPerSecond if this lasts")
+	err := provider.Errorf(provider.CodeThrottled, "the array is throttling requests; "+
+		"its other clients share its limit, so lower config.commandsPerSecond if this lasts")
 	err.RetryAfter = after
 	return err
 }
@@ -92,5 +95,6 @@ func unreachable(address string, err error) error {
 		cause = "its name does not resolve"
 	}
 	return provider.Errorf(provider.CodeUnavailable,
-		"cannot reach the array at %s: %s; its REST port must be open to Orlop, though IBM's driver needs only SSH", address, cause)
+		"cannot reach the array at %s: %s; its REST port must be open to Orlop, though IBM's driver needs only SSH",
+		address, cause)
 }

@@ -20,11 +20,15 @@ import (
 func clientOf(t *testing.T, command http.HandlerFunc) *Client {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", command)
-	mux.HandleFunc("/rest/v1/auth", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"token":"the-token"}`) })
+	mux.HandleFunc("/rest/v1/auth", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"token":"the-token"}`)
+	})
 	server := httptest.NewTLSServer(mux)
 	t.Cleanup(server.Close)
 	cfg := config.Config{InsecureSkipVerify: true, CommandsPerSecond: 1000}
-	client, err := NewClient(Endpoint{Address: server.Listener.Addr().String(), Username: "u", Password: "hunter2!", Config: cfg}, NewPacer(time.Time{}))
+	client, err := NewClient(Endpoint{
+		Address: server.Listener.Addr().String(), Username: "u", Password: "hunter2!", Config: cfg,
+	}, NewPacer(time.Time{}))
 	require.NoError(t, err)
 	return client
 }
@@ -75,9 +79,14 @@ func TestLongRetryAfterHoldsEveryCaller(t *testing.T) {
 }
 
 func TestPenaltyDoublesUpToItsCap(t *testing.T) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+	}))
 	defer server.Close()
-	client, err := NewClient(Endpoint{Address: server.Listener.Addr().String(), Config: config.Config{InsecureSkipVerify: true, CommandsPerSecond: 1000}}, nil)
+	client, err := NewClient(Endpoint{
+		Address: server.Listener.Addr().String(),
+		Config:  config.Config{InsecureSkipVerify: true, CommandsPerSecond: 1000},
+	}, nil)
 	require.NoError(t, err)
 	for _, minutes := range []time.Duration{2, 4, 8, 16, 30, 30} {
 		client.nextLogin = time.Time{}

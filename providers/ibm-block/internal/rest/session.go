@@ -61,12 +61,14 @@ func (c *Client) logIn(ctx context.Context) error {
 		return nil
 	}
 	return provider.Errorf(provider.CodeUnavailable,
-		"%s is not the REST service of a Storage Virtualize array; check management_address and config.port, and that the firmware is 8.1.3 or later", c.endpoint.Address)
+		"%s is not the REST service of a Storage Virtualize array; check management_address and config.port, "+
+			"and that the firmware is 8.1.3 or later", c.endpoint.Address)
 }
 
 func (c *Client) loginRefused() error {
 	err := provider.Errorf(provider.CodeDenied,
-		"the array at %s refused the password of user %s; correct the Secret, which is tried at once. This password is tried again only slowly, so as not to lock the account",
+		"the array at %s refused the password of user %s; correct the Secret, which is tried at once. "+
+			"This password is tried again only slowly, so as not to lock the account",
 		c.endpoint.Address, c.endpoint.Username)
 	err.RetryAfter = time.Until(c.nextLogin)
 	return err

@@ -51,6 +51,7 @@ func untrusted(address string, refusal *tls.CertificateVerificationError) error 
 	sum := sha256.Sum256(refusal.UnverifiedCertificates[0].Raw)
 	return provider.Errorf(provider.CodeUnavailable,
 		"the certificate of the array at %s is not trusted: %s. Its SHA-256 fingerprint is %s. "+
-			"If the array shows the same, set config.fingerprint to it; or set config.caBundle to the authority that signed it",
+			"If the array shows the same, set config.fingerprint to it; or set config.caBundle to the authority "+
+			"that signed it",
 		address, cause, strings.ReplaceAll(fmt.Sprintf("% X", sum[:]), " ", ":"))
 }

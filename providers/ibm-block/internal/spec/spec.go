@@ -57,7 +57,9 @@ func (h Host) Groups() []int {
 // Encode returns the host as Orlop carries it.
 func (h Host) Encode() (provider.Host, error) {
 	options, err := json.Marshal(h.Options)
-	return provider.Host{Name: h.Name, Connectivity: h.Transport, Ports: port.Keys(h.Wanted()), Partial: h.Partial, Options: options}, err
+	return provider.Host{
+		Name: h.Name, Connectivity: h.Transport, Ports: port.Keys(h.Wanted()), Partial: h.Partial, Options: options,
+	}, err
 }
 
 // Recorded returns the ports that make a host still the node's. It may have been

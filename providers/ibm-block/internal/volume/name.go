@@ -46,7 +46,8 @@ func Name(share provider.Share, tenant string) string {
 	}
 	readable = readable[:min(len(readable), readableLength)]
 	// Without a dot, a planned name cannot be taken for one with a mark.
-	return Prefix + digest(digestLength, share.Instance, share.Name, tenant) + "_" + strings.ReplaceAll(readable, ".", "-")
+	return Prefix + digest(digestLength, share.Instance, share.Name, tenant) + "_" +
+		strings.ReplaceAll(readable, ".", "-")
 }
 
 // IsPlanned reports whether [Name] could have returned a name.

@@ -77,7 +77,8 @@ func (p Parameters) ofClass(secret provider.SecretRef) map[string]string {
 		"by_management_id": "", "volume_group": "",
 	}
 	if secret.Name != "" {
-		class["csi.storage.k8s.io/secret-name"], class["csi.storage.k8s.io/secret-namespace"] = secret.Name, secret.Namespace
+		class["csi.storage.k8s.io/secret-name"], class["csi.storage.k8s.io/secret-namespace"] = secret.Name,
+			secret.Namespace
 	}
 	return class
 }

@@ -45,7 +45,8 @@ func Plan(req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error) {
 		mount.StorageClass = cmp.Or(mount.StorageClass, req.Current.StorageClass)
 	}
 	if req.VolumeID != "" {
-		mount.Handle = handleType + ":" + strings.TrimPrefix(context.System+":", ":") + context.Number + ";" + req.VolumeID
+		mount.Handle = handleType + ":" + strings.TrimPrefix(context.System+":", ":") + context.Number +
+			";" + req.VolumeID
 	}
 	for _, labels := range context.Topologies {
 		if len(labels) == 0 {

@@ -43,9 +43,15 @@ func (*bundler) Describe(context.Context, provider.DescribeRequest) (provider.De
 		Serves:   []provider.Capability{provider.ServesDrivers, provider.ServesVolumes},
 		Settings: []provider.Setting{{Name: releaseSetting}},
 		Sources: []provider.SourceKind{
-			{Kind: provider.Kind{APIVersion: "test.orlop.dev/v1", Kind: "Bundle", Resource: "bundles"}, FormerManagers: []string{"manager"}},
+			{
+				Kind:           provider.Kind{APIVersion: "test.orlop.dev/v1", Kind: "Bundle", Resource: "bundles"},
+				FormerManagers: []string{"manager"},
+			},
 			// Someone else ships this one's CRD.
-			{Kind: provider.Kind{APIVersion: "old.example.test/v2", Kind: "Relic", Resource: "relics"}, OlderVersions: []string{"v1"}},
+			{
+				Kind:          provider.Kind{APIVersion: "old.example.test/v2", Kind: "Relic", Resource: "relics"},
+				OlderVersions: []string{"v1"},
+			},
 		},
 		Writes: []provider.Kind{
 			configMaps,
@@ -58,8 +64,10 @@ func (*bundler) Describe(context.Context, provider.DescribeRequest) (provider.De
 			{APIVersion: "orlop.dev/v1alpha1", Kind: "Share", Resource: "shares", ClusterScoped: true},
 			{APIVersion: "late.example.test/v1", Kind: "Gadget", Resource: "gadgets"},
 		},
-		Tenants: []provider.Kind{{APIVersion: "people.example.test/v1", Kind: "Team", Resource: "teams", ClusterScoped: true}},
-		CRDs:    []provider.Object{definition},
+		Tenants: []provider.Kind{
+			{APIVersion: "people.example.test/v1", Kind: "Team", Resource: "teams", ClusterScoped: true},
+		},
+		CRDs: []provider.Object{definition},
 	}, err
 }
 
@@ -103,7 +111,9 @@ func (b *bundler) Render(_ context.Context, req provider.RenderRequest) (provide
 		authority = base64.StdEncoding.EncodeToString(req.Certificate.CABundle)
 	}
 	expand := strings.NewReplacer("$RELEASE", b.release.Load().(string), "$CA", authority)
-	response := provider.RenderResponse{Needs: reader.Needs(), Certificate: spec.Certificate, Warnings: spec.Warnings, HoldDeletion: spec.HoldDeletion}
+	response := provider.RenderResponse{
+		Needs: reader.Needs(), Certificate: spec.Certificate, Warnings: spec.Warnings, HoldDeletion: spec.HoldDeletion,
+	}
 	for _, listed := range spec.Objects {
 		listed.Rendered.Object = provider.Object(expand.Replace(string(listed.Object)))
 		response.Objects = append(response.Objects, listed.Rendered)

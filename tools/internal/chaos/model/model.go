@@ -116,7 +116,8 @@ func (m *Model) judgeMade(thing Thing) {
 	t := m.timeline(thing.Key)
 	// A writer's Volume is made read-only in place, and may first be seen so.
 	explains := func(wished Reach) bool {
-		return (thing.Kind == Claim || wished.Container == thing.Reach.Container) && (wished.Write || !thing.Reach.Write)
+		return (thing.Kind == Claim || wished.Container == thing.Reach.Container) &&
+			(wished.Write || !thing.Reach.Write)
 	}
 	if t.made(explains) {
 		return
@@ -170,7 +171,9 @@ func (m *Model) SawHosts(hosts map[string][]string) {
 func (m *Model) Live(kind string) []Thing {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	things := slices.DeleteFunc(slices.Collect(maps.Values(m.things)), func(t Thing) bool { return t.Kind != kind || t.Going })
+	things := slices.DeleteFunc(slices.Collect(maps.Values(m.things)), func(t Thing) bool {
+		return t.Kind != kind || t.Going
+	})
 	slices.SortFunc(things, func(a, b Thing) int { return strings.Compare(a.String(), b.String()) })
 	return things
 }

@@ -75,11 +75,15 @@ func TestEachViolationIsFound(t *testing.T) {
 			m.Rest()
 			m.Saw(volume("second", "census", true))
 		}, ErrNotGranted},
-		"a host for no node":        {func(m *Model) { m.SawHosts(map[string][]string{"node": {"port"}, "ghost": nil}) }, ErrNotWanted},
-		"a wanted volume goes":      {func(m *Model) { m.Gone("first") }, ErrDeleted},
-		"a foreign object is going": {func(m *Model) { m.Saw(Thing{Key: theirs, UID: "theirs", Going: true}) }, ErrDeleted},
-		"a wanted host goes":        {func(m *Model) { m.SawHosts(nil) }, ErrDeleted},
-		"a wanted port goes":        {func(m *Model) { m.SawHosts(map[string][]string{"node": nil}) }, ErrDeleted},
+		"a host for no node": {
+			func(m *Model) { m.SawHosts(map[string][]string{"node": {"port"}, "ghost": nil}) }, ErrNotWanted,
+		},
+		"a wanted volume goes": {func(m *Model) { m.Gone("first") }, ErrDeleted},
+		"a foreign object is going": {
+			func(m *Model) { m.Saw(Thing{Key: theirs, UID: "theirs", Going: true}) }, ErrDeleted,
+		},
+		"a wanted host goes": {func(m *Model) { m.SawHosts(nil) }, ErrDeleted},
+		"a wanted port goes": {func(m *Model) { m.SawHosts(map[string][]string{"node": nil}) }, ErrDeleted},
 		"a pardon is used twice": {func(m *Model) {
 			m.Pardon(claim(false).Key)
 			for range 2 {

@@ -50,7 +50,8 @@ func (m *Model) Quiet(checks int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.quietChecks < checks {
-		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since %s", ErrDiffers, m.quietChecks, checks, m.lastWrite)
+		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since %s", ErrDiffers,
+			m.quietChecks, checks, m.lastWrite)
 	}
 	return nil
 }
@@ -109,7 +110,8 @@ func Compare(faulty, clean map[string]string) error {
 			same++
 		}
 		from := max(0, same-100)
-		faults = append(faults, fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name, a[from:], b[from:]))
+		faults = append(faults, fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name,
+			a[from:], b[from:]))
 	}
 	return failure(ErrDiffers, faults)
 }

@@ -113,7 +113,11 @@ func (w Wish) Things() map[Key]Reach {
 
 // Things returns what a Driver of that name leads to.
 func (d Driver) Things(name string) []Key {
-	keys := []Key{{Kind: CSIDriver, Name: name}, {Kind: Deployment, Name: name + "-ctrlplugin"}, {Kind: DaemonSet, Name: name + "-nodeplugin"}}
+	keys := []Key{
+		{Kind: CSIDriver, Name: name}, {Kind: Deployment, Name: name + "-ctrlplugin"}, {
+			Kind: DaemonSet, Name: name + "-nodeplugin",
+		},
+	}
 	if d.Addons {
 		keys = append(keys, Key{Kind: DaemonSet, Name: name + "-nodeplugin-csi-addons"})
 	}

@@ -72,7 +72,8 @@ func CRDs(t testbed.T) string {
 	locate.Stdout = &dir
 	testbed.Must(t, testbed.Run(locate))
 	for _, plural := range []string{"volumesnapshotclasses", "volumesnapshotcontents", "volumesnapshots"} {
-		crd, err := os.ReadFile(filepath.Join(strings.TrimSpace(dir.String()), "config/crd/snapshot.storage.k8s.io_"+plural+".yaml"))
+		crd, err := os.ReadFile(filepath.Join(strings.TrimSpace(dir.String()),
+			"config/crd/snapshot.storage.k8s.io_"+plural+".yaml"))
 		testbed.Must(t, err)
 		fmt.Fprintf(&crds, "---\n%s\n", crd)
 	}
@@ -91,7 +92,9 @@ func (d *Driver) Attach(t testbed.T, env *e2e.Env) {
 	sidecar := []string{"--csi-address=" + d.socket, "--timeout=" + testbed.Patience.String()}
 	// Otherwise it waits 30 s for the CRDs of group snapshots.
 	controller := []string{"--feature-gates=CSIVolumeGroupSnapshot=false"}
-	for program, args := range map[string][]string{"snapshot-controller": controller, "csi-snapshotter": sidecar, "csi-provisioner": sidecar} {
+	for program, args := range map[string][]string{
+		"snapshot-controller": controller, "csi-snapshotter": sidecar, "csi-provisioner": sidecar,
+	} {
 		cmd := exec.Command(filepath.Join(programs, program), append([]string{
 			"--kubeconfig=" + env.Cluster.Kubeconfig, "--kube-api-qps=500", "--kube-api-burst=1000",
 			"--retry-interval-start=100ms", "--retry-interval-max=2s",

@@ -52,7 +52,8 @@ spec: {volumeSnapshotClassName: folders, source: {persistentVolumeClaimName: dat
 	testbed.WriteFile(t, dir, "orders", []byte("after"))
 	driver.HoldReadiness(false)
 
-	env.Apply(fmt.Sprintf(claim, "copy", "dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: first}"))
+	env.Apply(fmt.Sprintf(claim, "copy",
+		"dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: first}"))
 	restored, err := os.ReadFile(filepath.Join(driver.ClaimDir(env, "default", "copy"), "orders"))
 	require.NoError(t, err)
 	assert.Equal(t, "before", string(restored))

@@ -59,11 +59,12 @@ func newDriver(t testbed.T, name, class string) *Driver {
 	listener, err := net.Listen("unix", d.socket)
 	testbed.Must(t, err)
 	// One call at a time keeps the services simple.
-	server := grpc.NewServer(grpc.WaitForHandlers(true), grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		return handle(ctx, req)
-	}))
+	server := grpc.NewServer(grpc.WaitForHandlers(true), grpc.UnaryInterceptor(
+		func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			return handle(ctx, req)
+		}))
 	spec.RegisterIdentityServer(server, identity{name: name})
 	spec.RegisterControllerServer(server, controller{Driver: d})
 	go func() { _ = server.Serve(listener) }() // It returns at Stop.
@@ -133,9 +134,13 @@ func (identity) Probe(context.Context, *spec.ProbeRequest) (*spec.ProbeResponse,
 	return &spec.ProbeResponse{}, nil
 }
 
-func (identity) GetPluginCapabilities(context.Context, *spec.GetPluginCapabilitiesRequest) (*spec.GetPluginCapabilitiesResponse, error) {
+func (identity) GetPluginCapabilities(
+	context.Context, *spec.GetPluginCapabilitiesRequest,
+) (*spec.GetPluginCapabilitiesResponse, error) {
 	service := &spec.PluginCapability_Service{Type: spec.PluginCapability_Service_CONTROLLER_SERVICE}
-	return &spec.GetPluginCapabilitiesResponse{Capabilities: []*spec.PluginCapability{{Type: &spec.PluginCapability_Service_{Service: service}}}}, nil
+	return &spec.GetPluginCapabilitiesResponse{
+		Capabilities: []*spec.PluginCapability{{Type: &spec.PluginCapability_Service_{Service: service}}},
+	}, nil
 }
 
 type controller struct {
@@ -143,7 +148,9 @@ type controller struct {
 	*Driver
 }
 
-func (controller) ControllerGetCapabilities(context.Context, *spec.ControllerGetCapabilitiesRequest) (*spec.ControllerGetCapabilitiesResponse, error) {
+func (controller) ControllerGetCapabilities(
+	context.Context, *spec.ControllerGetCapabilitiesRequest,
+) (*spec.ControllerGetCapabilitiesResponse, error) {
 	var response spec.ControllerGetCapabilitiesResponse
 	for _, rpc := range []spec.ControllerServiceCapability_RPC_Type{
 		spec.ControllerServiceCapability_RPC_CREATE_DELETE_VOLUME,
@@ -168,7 +175,10 @@ func (c controller) CreateVolume(_ context.Context, req *spec.CreateVolumeReques
 			return nil, err
 		}
 		c.parameters[id] = req.GetParameters()
-		c.volumes[id] = &spec.Volume{VolumeId: id, CapacityBytes: req.GetCapacityRange().GetRequiredBytes(), ContentSource: req.GetVolumeContentSource()}
+		c.volumes[id] = &spec.Volume{
+			VolumeId: id, CapacityBytes: req.GetCapacityRange().GetRequiredBytes(),
+			ContentSource: req.GetVolumeContentSource(),
+		}
 		if c.name == NFSDriverName {
 			c.volumes[id].VolumeContext = map[string]string{"server": "nfs.invalid", "share": "/exports", "subdir": id}
 		}
@@ -180,7 +190,9 @@ func (c controller) DeleteVolume(_ context.Context, req *spec.DeleteVolumeReques
 	return &spec.DeleteVolumeResponse{}, remove(c.dir, c.volumes, req.GetVolumeId())
 }
 
-func (c controller) CreateSnapshot(_ context.Context, req *spec.CreateSnapshotRequest) (*spec.CreateSnapshotResponse, error) {
+func (c controller) CreateSnapshot(
+	_ context.Context, req *spec.CreateSnapshotRequest,
+) (*spec.CreateSnapshotResponse, error) {
 	id, source := req.GetName(), c.volumes[req.GetSourceVolumeId()]
 	if c.snapshots[id] == nil {
 		if c.failure != nil {
@@ -192,17 +204,24 @@ func (c controller) CreateSnapshot(_ context.Context, req *spec.CreateSnapshotRe
 		if err := c.create(id, source.GetVolumeId()); err != nil {
 			return nil, err
 		}
-		c.snapshots[id] = &spec.Snapshot{SnapshotId: id, SourceVolumeId: source.GetVolumeId(), SizeBytes: source.GetCapacityBytes(), CreationTime: timestamppb.Now()}
+		c.snapshots[id] = &spec.Snapshot{
+			SnapshotId: id, SourceVolumeId: source.GetVolumeId(), SizeBytes: source.GetCapacityBytes(),
+			CreationTime: timestamppb.Now(),
+		}
 	}
 	return &spec.CreateSnapshotResponse{Snapshot: c.describe(id)}, nil
 }
 
-func (c controller) DeleteSnapshot(_ context.Context, req *spec.DeleteSnapshotRequest) (*spec.DeleteSnapshotResponse, error) {
+func (c controller) DeleteSnapshot(
+	_ context.Context, req *spec.DeleteSnapshotRequest,
+) (*spec.DeleteSnapshotResponse, error) {
 	return &spec.DeleteSnapshotResponse{}, remove(c.dir, c.snapshots, req.GetSnapshotId())
 }
 
 // ListSnapshots finds a snapshot by its id, which is all that the sidecar asks.
-func (c controller) ListSnapshots(_ context.Context, req *spec.ListSnapshotsRequest) (*spec.ListSnapshotsResponse, error) {
+func (c controller) ListSnapshots(
+	_ context.Context, req *spec.ListSnapshotsRequest,
+) (*spec.ListSnapshotsResponse, error) {
 	var response spec.ListSnapshotsResponse
 	if id := req.GetSnapshotId(); c.snapshots[id] != nil {
 		response.Entries = []*spec.ListSnapshotsResponse_Entry{{Snapshot: c.describe(id)}}

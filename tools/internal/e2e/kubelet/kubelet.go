@@ -95,7 +95,10 @@ func (n *Node) serveExec(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	exec := Exec{Namespace: r.PathValue("namespace"), Pod: r.PathValue("pod"), Container: r.PathValue("container"), Command: r.URL.Query()["command"]}
+	exec := Exec{
+		Namespace: r.PathValue("namespace"), Pod: r.PathValue("pod"), Container: r.PathValue("container"),
+		Command: r.URL.Query()["command"],
+	}
 	ctx := context.WithValue(n.ctx, connectionKey{}, r.Context().Value(connectionKey{}))
 	remotecommand.ServeExec(w, r, execution{ctx, n, exec}, exec.Pod, "", exec.Container, exec.Command, streams,
 		time.Hour, testbed.Patience, remotecommand.SupportedStreamingProtocols)
@@ -124,7 +127,10 @@ type execution struct {
 	exec Exec
 }
 
-func (e execution) ExecInContainer(_ context.Context, _, _, _ string, _ []string, _ io.Reader, stdout, stderr io.WriteCloser, _ bool, _ <-chan remotecommand.TerminalSize, _ time.Duration) error {
+func (e execution) ExecInContainer(
+	_ context.Context, _, _, _ string, _ []string, _ io.Reader, stdout, stderr io.WriteCloser, _ bool,
+	_ <-chan remotecommand.TerminalSize, _ time.Duration,
+) error {
 	result := e.node.run(e.ctx, e.exec)
 	if err := errors.Join(send(stdout, result.Stdout), send(stderr, result.Stderr)); err != nil || result.Code == 0 {
 		return err

@@ -37,7 +37,9 @@ func advance(ctx context.Context, c client.Client, pod *corev1.Pod) error {
 	_, held := pod.Annotations[AnnotationPending]
 	switch {
 	case pod.Spec.NodeName == "" && !held && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0:
-		binding := &corev1.Binding{ObjectMeta: e2e.In(pod.Namespace, pod.Name), Target: corev1.ObjectReference{Name: NodeName}}
+		binding := &corev1.Binding{
+			ObjectMeta: e2e.In(pod.Namespace, pod.Name), Target: corev1.ObjectReference{Name: NodeName},
+		}
 		return c.SubResource("binding").Create(ctx, pod, binding)
 	case pod.Spec.NodeName != NodeName:
 		return nil
@@ -53,7 +55,9 @@ func advance(ctx context.Context, c client.Client, pod *corev1.Pod) error {
 
 func markRunning(pod *corev1.Pod) {
 	pod.Status.Phase = corev1.PodRunning
-	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+		Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
+	})
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
 			Name: container.Name, Image: container.Image, Ready: true, Started: new(true),

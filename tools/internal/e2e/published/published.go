@@ -36,9 +36,11 @@ func New(t testbed.T) *Release {
 	t.Helper()
 	home := testbed.TempDir(t)
 	r := &Release{Dir: filepath.Join(home, "orlop")}
-	config := fmt.Sprintf("[user]\nname = test\nemail = test@example.com\n[url %q]\ninsteadOf = https://%s/orlop\n", "file://"+r.Dir, owner)
+	config := fmt.Sprintf("[user]\nname = test\nemail = test@example.com\n[url %q]\ninsteadOf = https://%s/orlop\n",
+		"file://"+r.Dir, owner)
 	r.environ = []string{
-		"GIT_CONFIG_GLOBAL=" + testbed.WriteFile(t, home, "gitconfig", []byte(config)), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_GLOBAL=" + testbed.WriteFile(t, home, "gitconfig", []byte(config)), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_ALLOW_PROTOCOL=file",
 		"GOPRIVATE=" + owner, "GOSUMDB=off", "GOWORK=", "MAKEFLAGS=",
 		"GOMODCACHE=" + moduleCache(t, filepath.Join(home, "mod")),
 	}
@@ -112,7 +114,8 @@ func moduleCache(t testbed.T, dir string) string {
 		testbed.Must(t, err)
 		for _, entry := range entries {
 			if !slices.Contains(private, entry.Name()) {
-				testbed.Must(t, os.Symlink(filepath.Join(shared, folder, entry.Name()), filepath.Join(dir, folder, entry.Name())))
+				testbed.Must(t, os.Symlink(filepath.Join(shared, folder, entry.Name()),
+					filepath.Join(dir, folder, entry.Name())))
 			}
 		}
 	}

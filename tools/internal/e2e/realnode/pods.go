@@ -38,7 +38,9 @@ func Pod(namespace, name, claim string, options ...PodOption) *corev1.Pod {
 	pod.Spec.Containers = []corev1.Container{{Name: "main", Image: node.BusyboxImage}}
 	Script(node.Idle)(&pod.Spec)
 	if claim != "" {
-		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
+		source := corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+		}
 		pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 		pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: MountPath}}
 	}

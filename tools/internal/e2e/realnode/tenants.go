@@ -71,7 +71,8 @@ func (s *Site) showLogsOnFailure() {
 		if !s.t.Failed() {
 			return
 		}
-		orlop := s.Kubectl("logs", "--namespace", Namespace, "-l", "app.kubernetes.io/name=orlop", "--tail=40", "--prefix")
+		orlop := s.Kubectl("logs", "--namespace", Namespace, "-l", "app.kubernetes.io/name=orlop",
+			"--tail=40", "--prefix")
 		s.t.Logf("the end of Orlop's log:\n%s%s", orlop.Stdout, orlop.Stderr)
 		s.t.Logf("the end of the kubelet's log:\n%s", s.Node.KubeletLog(15))
 	})

@@ -99,7 +99,9 @@ func Start(t testbed.T, opts Options) *Server {
 	runtime, err := Runtime()
 	testbed.Must(t, err)
 	port := testbed.FreePort(t)
-	s := &Server{t: t, runtime: runtime, dir: testbed.TempDir(t), URL: "http://" + port.Addr(), HTTP: testbed.PlainClient}
+	s := &Server{
+		t: t, runtime: runtime, dir: testbed.TempDir(t), URL: "http://" + port.Addr(), HTTP: testbed.PlainClient,
+	}
 	s.args = []string{script, "--blobHost", testbed.Loopback, "--blobPort", port.String(), "--disableTelemetry"}
 	if opts.AnyVersion {
 		s.args = append(s.args, "--skipApiVersionCheck")

@@ -16,7 +16,9 @@ func TestAccountsAreApartCountedAndLasting(t *testing.T) {
 	server := azurite.Start(t, azurite.Options{Accounts: []string{"one", "two"}, Persistent: true})
 	_, err := server.Client(t, "one").CreateContainer(t.Context(), "census", nil)
 	require.NoError(t, err)
-	assert.Equal(t, []azurite.Request{{Method: http.MethodPut, URI: "/one/census?restype=container", Code: http.StatusCreated}}, server.Requests(t))
+	assert.Equal(t, []azurite.Request{
+		{Method: http.MethodPut, URI: "/one/census?restype=container", Code: http.StatusCreated},
+	}, server.Requests(t))
 
 	server.Stop(t)
 	server.Start(t)

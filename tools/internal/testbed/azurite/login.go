@@ -62,15 +62,22 @@ func (l *Login) describe(w http.ResponseWriter, r *http.Request) {
 }
 
 func (l *Login) issue(w http.ResponseWriter, r *http.Request) {
-	if r.PostFormValue("grant_type") != "client_credentials" || !strings.Contains(r.PostFormValue("scope"), audience+"/.default") {
-		answer(w, http.StatusBadRequest, map[string]string{"error": "invalid_request", "error_description": "wrong grant type or scope"})
+	if r.PostFormValue("grant_type") != "client_credentials" ||
+		!strings.Contains(r.PostFormValue("scope"), audience+"/.default") {
+		answer(w, http.StatusBadRequest, map[string]string{
+			"error": "invalid_request", "error_description": "wrong grant type or scope",
+		})
 		return
 	}
 	if !l.admit(r.PostFormValue("client_id"), r.PostFormValue("client_secret")+r.PostFormValue("client_assertion")) {
-		answer(w, http.StatusUnauthorized, map[string]string{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."})
+		answer(w, http.StatusUnauthorized, map[string]string{
+			"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided.",
+		})
 		return
 	}
-	answer(w, http.StatusOK, map[string]any{"token_type": "Bearer", "expires_in": lifetime, "access_token": token(r.PathValue("tenant"))})
+	answer(w, http.StatusOK, map[string]any{
+		"token_type": "Bearer", "expires_in": lifetime, "access_token": token(r.PathValue("tenant")),
+	})
 }
 
 func (l *Login) admit(clientID, proof string) bool {
@@ -94,7 +101,8 @@ func token(tenant string) string {
 	claims := fmt.Sprintf(`{"aud":%q,"iss":%q,"iat":%d,"nbf":%[3]d,"exp":%d}`,
 		audience, "https://sts.windows.net/"+tenant+"/", now-60, now+lifetime)
 	encode := base64.RawURLEncoding.EncodeToString
-	return encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode([]byte(claims)) + "." + encode([]byte("unsigned"))
+	return encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode([]byte(claims)) + "." +
+		encode([]byte("unsigned"))
 }
 
 func answer(w http.ResponseWriter, code int, body any) {

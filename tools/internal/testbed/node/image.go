@@ -112,7 +112,8 @@ func layer(t testbed.T, wanted map[string]string) []byte {
 	}
 	for command := range strings.FieldsSeq(output(t, busybox, "--list")) {
 		if link := path.Join("bin", command); files["/"+link] == "" {
-			testbed.Must(t, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link, Linkname: "busybox"}))
+			testbed.Must(t,
+				archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link, Linkname: "busybox"}))
 		}
 	}
 	testbed.Must(t, archive.Close())

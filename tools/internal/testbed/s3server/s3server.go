@@ -50,7 +50,8 @@ func Start(t testbed.T) *Server {
 	dir, id, secret := testbed.TempDir(t), rand.Text(), rand.Text()
 	args := []string{
 		"-logtostderr", "server", "-dir=" + dir, "-ip=" + testbed.Loopback, "-ip.bind=" + testbed.Loopback,
-		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=1000", "-volume.minFreeSpace=0",
+		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=1000",
+		"-volume.minFreeSpace=0",
 		"-filer", "-filer.localSocket=" + filepath.Join(dir, "filer.sock"),
 		"-s3", "-s3.localSocket=" + filepath.Join(dir, "s3.sock"), "-s3.port.iceberg=0",
 		"-s3.config=" + testbed.WriteFile(t, dir, "s3.json", fmt.Appendf(nil, identities, id, secret)),

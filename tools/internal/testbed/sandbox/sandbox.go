@@ -63,7 +63,9 @@ func Available() error {
 		}
 	}
 	if err := exec.Command("unshare", "--mount", "--net", "--pid", "--cgroup", "true").Run(); err != nil {
-		return &testbed.MissingError{What: "the right to make namespaces", Remedy: "use no container, or a privileged one"}
+		return &testbed.MissingError{
+			What: "the right to make namespaces", Remedy: "use no container, or a privileged one",
+		}
 	}
 	_, err := cgroups.Parents()
 	return err

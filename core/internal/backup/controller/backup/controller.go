@@ -91,11 +91,14 @@ func setup(h *hub.Hub) error {
 			backup, _ := o.(*v1alpha1.Backup)
 			return []string{backup.Spec.Backend}
 		}),
-		h.Served.IndexField(context.Background(), &v1alpha1.VolumeBackup{}, indexByOwner, func(o client.Object) []string {
-			return []string{string(ownerOf(o).UID)}
-		}),
+		h.Served.IndexField(context.Background(), &v1alpha1.VolumeBackup{}, indexByOwner,
+			func(o client.Object) []string {
+				return []string{string(ownerOf(o).UID)}
+			}),
 		backups.Watch(h.Served, &v1alpha1.Backup{}, hub.ByName, job.Edits()),
-		backups.Watch(h.Served, &v1alpha1.VolumeBackup{}, func(o client.Object) []string { return []string{ownerOf(o).Name} }),
+		backups.Watch(h.Served, &v1alpha1.VolumeBackup{}, func(o client.Object) []string {
+			return []string{ownerOf(o).Name}
+		}),
 		stores.Watch(h.Served, &v1alpha1.Backend{}, hub.ByName, job.Edits()),
 	)
 }
@@ -114,7 +117,9 @@ func (r *reconciler) backupsIn(ctx context.Context, backend string) ([]v1alpha1.
 }
 
 func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
-	backup, err := job.Load(ctx, r.Base, name, func(b *v1alpha1.Backup) *v1alpha1.RunStatus { return &b.Status.RunStatus })
+	backup, err := job.Load(ctx, r.Base, name, func(b *v1alpha1.Backup) *v1alpha1.RunStatus {
+		return &b.Status.RunStatus
+	})
 	if backup == nil {
 		return 0, err
 	}
@@ -145,7 +150,9 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	case deleted || final:
 		return p.finalize(ctx)
 	case backup.Annotations[v1alpha1.AnnotationImported] != "":
-		return p.HandleError(ctx, p.describeImported(ctx), func(err error) error { return p.Stop(ctx, v1alpha1.PhaseFailed, err) })
+		return p.HandleError(ctx, p.describeImported(ctx), func(err error) error {
+			return p.Stop(ctx, v1alpha1.PhaseFailed, err)
+		})
 	}
 	return p.advance(ctx)
 }

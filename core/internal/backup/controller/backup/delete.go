@@ -45,7 +45,8 @@ func (p *backupPass) finalize(ctx context.Context) (time.Duration, error) {
 	if !deleted {
 		return status.SlowRetry, err // Its condition keeps saying why it failed.
 	}
-	problem := status.Failedf(v1alpha1.ReasonDeleting, "%v; to give up and leave the data, remove the finalizer %s", err, v1alpha1.Finalizer)
+	problem := status.Failedf(v1alpha1.ReasonDeleting, "%v; to give up and leave the data, remove the finalizer %s",
+		err, v1alpha1.Finalizer)
 	problem.RetryAfter = recheck
 	return 0, cmp.Or[error](p.Show(ctx, problem), problem)
 }
@@ -105,7 +106,8 @@ func (p *backupPass) clearUp(ctx context.Context) error {
 		storeErr = folder.Delete(ctx)
 	}
 	if storeErr != nil && p.backup.DeletionTimestamp != nil {
-		p.Events.Warningf(p.backup, v1alpha1.ReasonDeleting, "files of this unfinished backup may remain in the store: %v", storeErr)
+		p.Events.Warningf(p.backup, v1alpha1.ReasonDeleting,
+			"files of this unfinished backup may remain in the store: %v", storeErr)
 		return nil
 	}
 	return storeErr
@@ -160,7 +162,9 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 		if !volume.Status.Phase.Final() {
 			// Its own controller clears up. Had it just ended, its snapshot would be forgotten.
 			running = true
-			if err := p.Client.Delete(ctx, &volume, client.Preconditions{ResourceVersion: &volume.ResourceVersion}); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
+			if err := p.Client.Delete(ctx, &volume, client.Preconditions{
+				ResourceVersion: &volume.ResourceVersion,
+			}); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
 				return err
 			}
 		} else if saved := volume.Status.Snapshot; saved != nil && volume.Status.Phase == v1alpha1.PhaseCompleted &&
@@ -193,7 +197,8 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 		p.Events.Warningf(p.backup, v1alpha1.ReasonDeleting, "data of this unfinished backup may remain: %v", err)
 	}
 	for _, volume := range volumes {
-		if err := p.Client.Delete(ctx, &volume, client.Preconditions{UID: &volume.UID}); client.IgnoreNotFound(err) != nil {
+		if err := p.Client.Delete(ctx, &volume,
+			client.Preconditions{UID: &volume.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

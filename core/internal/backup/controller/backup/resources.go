@@ -158,9 +158,11 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 		return err
 	}
 	m, state := &c.manifest, &c.backup.Status
-	m.UID, m.Cluster, m.Schedule, m.Spec = string(c.backup.UID), state.Cluster, c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
+	m.UID, m.Cluster, m.Schedule, m.Spec = string(c.backup.UID), state.Cluster,
+		c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
 	m.Started, m.Completed, m.Phase = *state.StartTimestamp, metav1.Now(), v1alpha1.PhaseCompleted
-	if m.Problems = c.problems.With(slices.Concat(state.Problems, spilled)); len(m.Problems) > 0 && m.Problems[0].Severity == v1alpha1.SeverityError {
+	if m.Problems = c.problems.With(slices.Concat(state.Problems, spilled)); len(m.Problems) > 0 &&
+		m.Problems[0].Severity == v1alpha1.SeverityError {
 		m.Phase = v1alpha1.PhasePartiallyFailed
 	}
 	return folder.Seal(ctx, m)

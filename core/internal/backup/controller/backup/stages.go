@@ -39,7 +39,9 @@ type backupPass struct {
 }
 
 func (p *backupPass) owesPostHooks() bool {
-	return slices.Contains([]v1alpha1.Stage{v1alpha1.StagePreHook, v1alpha1.StageVolumes, v1alpha1.StagePostHook}, p.backup.Status.Stage)
+	return slices.Contains([]v1alpha1.Stage{
+		v1alpha1.StagePreHook, v1alpha1.StageVolumes, v1alpha1.StagePostHook,
+	}, p.backup.Status.Stage)
 }
 
 func (p *backupPass) folder(ctx context.Context) (archive.Folder, error) {
@@ -122,7 +124,9 @@ func (p *backupPass) start(ctx context.Context) error {
 		return err
 	}
 	if p.backup.Spec.MoveSnapshotData && folder.Repository == nil {
-		return job.Invalid([]string{"moveSnapshotData needs a repository, and Backend " + folder.Backend.Name + " has none"})
+		return job.Invalid([]string{
+			"moveSnapshotData needs a repository, and Backend " + folder.Backend.Name + " has none",
+		})
 	}
 	if err := folder.AdoptKey(ctx); err != nil {
 		return err

@@ -31,7 +31,9 @@ func (p *backupPass) saveVolumes(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := p.awaitVolumes(ctx, func(v *v1alpha1.VolumeBackup) bool { return v.Status.Snapshot != nil }); err != nil {
+	if _, err := p.awaitVolumes(ctx, func(v *v1alpha1.VolumeBackup) bool {
+		return v.Status.Snapshot != nil
+	}); err != nil {
 		return err
 	}
 	return p.Enter(ctx, v1alpha1.StagePostHook, nil)
@@ -143,7 +145,9 @@ func (p *backupPass) volumes(ctx context.Context) ([]v1alpha1.VolumeBackup, erro
 }
 
 // awaitVolumes returns the VolumeBackups once each has ended or is far enough.
-func (p *backupPass) awaitVolumes(ctx context.Context, farEnough func(*v1alpha1.VolumeBackup) bool) ([]v1alpha1.VolumeBackup, error) {
+func (p *backupPass) awaitVolumes(
+	ctx context.Context, farEnough func(*v1alpha1.VolumeBackup) bool,
+) ([]v1alpha1.VolumeBackup, error) {
 	progress := p.backup.Status.Progress
 	progress.VolumesBackedUp, progress.DataProgress = 0, v1alpha1.DataProgress{}
 	var cached v1alpha1.VolumeBackupList

@@ -100,12 +100,16 @@ type restorePass struct {
 }
 
 func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
-	restore, err := job.Load(ctx, r.Base, name, func(r *v1alpha1.Restore) *v1alpha1.RunStatus { return &r.Status.RunStatus })
+	restore, err := job.Load(ctx, r.Base, name, func(r *v1alpha1.Restore) *v1alpha1.RunStatus {
+		return &r.Status.RunStatus
+	})
 	if restore == nil || restore.Status.Phase.Final() || restore.DeletionTimestamp != nil {
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, restore)
-	p := &restorePass{Base: r.Base, Job: r.Begin(restore, &restore.Status.RunStatus, restore.Spec.Timeout), restore: restore}
+	p := &restorePass{
+		Base: r.Base, Job: r.Begin(restore, &restore.Status.RunStatus, restore.Spec.Timeout), restore: restore,
+	}
 	if apply.Paused(restore) {
 		return 0, p.Show(ctx, status.Paused(apply.Describe(restore)))
 	}
@@ -151,7 +155,8 @@ func (p *restorePass) run(ctx context.Context) error {
 	if err := p.Track(ctx, p.showProgress, p.stages); err != nil {
 		return err
 	}
-	return p.Complete(ctx, fmt.Sprintf("restored %d objects from %s", state.Progress.ItemsRestored, state.BackupName), func() {})
+	return p.Complete(ctx, fmt.Sprintf("restored %d objects from %s", state.Progress.ItemsRestored,
+		state.BackupName), func() {})
 }
 
 func (p *restorePass) find(ctx context.Context) (job.Found, error) {
@@ -188,7 +193,8 @@ func (p *restorePass) showProgress() {
 	if now.ItemsRestored > shown.ItemsRestored {
 		state.RetryingSince = nil
 	}
-	shown.TotalItems, shown.ItemsRestored = max(shown.TotalItems, now.TotalItems), max(shown.ItemsRestored, now.ItemsRestored)
+	shown.TotalItems, shown.ItemsRestored = max(shown.TotalItems, now.TotalItems),
+		max(shown.ItemsRestored, now.ItemsRestored)
 	shown.TotalBytes, shown.BytesDone = max(shown.TotalBytes, now.TotalBytes), max(shown.BytesDone, now.BytesDone)
 
 	problem := job.Progressing(state.Stage)
@@ -222,11 +228,12 @@ func (p *restorePass) stages(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.restorer.Hooks(ctx, p.Config, state.LastHook, func(position string, problems *report.Report, _ bool) error {
-		p.store(ctx, problems.With(nil))
-		_, err := p.RecordHook(ctx, position, problems, nil)
-		return err
-	})
+	return p.restorer.Hooks(ctx, p.Config, state.LastHook,
+		func(position string, problems *report.Report, _ bool) error {
+			p.store(ctx, problems.With(nil))
+			_, err := p.RecordHook(ctx, position, problems, nil)
+			return err
+		})
 }
 
 func (p *restorePass) restoreAll(ctx context.Context) error {

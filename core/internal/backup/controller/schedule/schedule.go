@@ -134,7 +134,8 @@ func check(schedule *v1alpha1.Schedule) (timetable, *status.Problem) {
 	case apply.Paused(schedule):
 		return times, status.Paused(apply.Describe(schedule))
 	case schedule.Spec.Paused:
-		return times, status.Waitingf(v1alpha1.ReasonPaused, "Schedule %s is paused; set spec.paused to false to resume", schedule.Name)
+		return times, status.Waitingf(v1alpha1.ReasonPaused,
+			"Schedule %s is paused; set spec.paused to false to resume", schedule.Name)
 	}
 	return times, nil
 }

@@ -53,7 +53,8 @@ func TestMissedRunsBecomeOne(t *testing.T) {
 // Partial, Failed, Running, or Lost from the store. A dot is one that is deleted.
 func TestRetention(t *testing.T) {
 	phases := map[rune]v1alpha1.Phase{
-		'C': v1alpha1.PhaseCompleted, 'L': v1alpha1.PhaseCompleted, 'P': v1alpha1.PhasePartiallyFailed, 'F': v1alpha1.PhaseFailed, 'R': v1alpha1.PhaseInProgress,
+		'C': v1alpha1.PhaseCompleted, 'L': v1alpha1.PhaseCompleted, 'P': v1alpha1.PhasePartiallyFailed,
+		'F': v1alpha1.PhaseFailed, 'R': v1alpha1.PhaseInProgress,
 	}
 	for _, c := range []struct {
 		retention     v1alpha1.Retention
@@ -76,7 +77,9 @@ func TestRetention(t *testing.T) {
 			backups[day].Name, backups[day].Status.Phase = strconv.Itoa(day), phases[letter]
 			backups[day].Status.StartTimestamp = &metav1.Time{Time: now.AddDate(0, 0, -day)}
 			if letter == 'L' {
-				backups[day].Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonArchiveMissing}}
+				backups[day].Status.Conditions = []metav1.Condition{
+					{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonArchiveMissing},
+				}
 			}
 		}
 		got := strings.Split(c.history, "")

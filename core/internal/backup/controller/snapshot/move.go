@@ -39,7 +39,9 @@ func (p snapshotPass) mount(ctx context.Context, task *mover.Task) error {
 	task.Volume = &mover.Volume{Backend: cut.Driver, ReadOnly: true, Claim: corev1.PersistentVolumeClaimSpec{
 		StorageClassName: &spec.StorageClassName,
 		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *size}},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceStorage: *size},
+		},
 		DataSource: &corev1.TypedLocalObjectReference{
 			APIGroup: new(snapshot.Group), Kind: "VolumeSnapshot", Name: source.Name,
 		},

@@ -69,7 +69,9 @@ func (r reconciler) reconcile(ctx context.Context, begun job.VolumePass) (time.D
 		return 0, p.finalize(ctx)
 	}
 	if err := p.advance(ctx); err != nil {
-		return job.RequeueNow(p.HandleError(ctx, err, func(cause error) error { return p.Stop(ctx, v1alpha1.PhaseFailed, cause) }))
+		return job.RequeueNow(p.HandleError(ctx, err, func(cause error) error {
+			return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
+		}))
 	}
 	return kube.PollInterval(state.StartTimestamp.Time), nil
 }

@@ -24,7 +24,8 @@ func Object(t *testing.T, text string) kube.Object {
 	kind := schema.FromAPIVersionAndKind(parsed.Get("apiVersion").Str, parsed.Get("kind").Str)
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
 	return kube.Parse(&kube.Resource{
-		ID: plural.GroupResource().String(), Version: kind.Version, Kind: kind.Kind, Namespaced: parsed.Get("metadata.namespace").Exists(),
+		ID: plural.GroupResource().String(), Version: kind.Version, Kind: kind.Kind,
+		Namespaced: parsed.Get("metadata.namespace").Exists(),
 	}, parsed.Raw)
 }
 

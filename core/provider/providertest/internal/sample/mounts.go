@@ -12,7 +12,8 @@ func (*Provider) CheckMounts(_ context.Context, req provider.CheckMountsRequest)
 	for _, secret := range req.Secrets {
 		if secret.Credentials["password"] != Password {
 			resp.Faults = append(resp.Faults, provider.MountFault{
-				Secret: secret.Secret, Err: provider.Errorf(provider.CodeDenied, "Secret %s lacks the password", secret.Secret),
+				Secret: secret.Secret,
+				Err:    provider.Errorf(provider.CodeDenied, "Secret %s lacks the password", secret.Secret),
 			})
 		}
 	}

@@ -29,14 +29,17 @@ type Provider struct {
 
 // New returns a provider whose backend assigns handles.
 func New() *Provider {
-	return &Provider{Provider: memprovider.New(memprovider.Options{Name: "sample", AssignHandles: true, Password: Password})}
+	return &Provider{
+		Provider: memprovider.New(memprovider.Options{Name: "sample", AssignHandles: true, Password: Password}),
+	}
 }
 
 // Describe implements [provider.Provider].
 func (p *Provider) Describe(ctx context.Context, req provider.DescribeRequest) (provider.Description, error) {
 	d, err := p.Provider.Describe(ctx, req)
 	d.Serves = append(d.Serves, provider.ServesHosts, provider.ServesDrivers, provider.ServesMountChecks)
-	d.Sources, d.Writes, d.CSIDrivers = []provider.SourceKind{{Kind: lamps}}, []provider.Kind{configMaps}, []string{memprovider.Driver}
+	d.Sources, d.Writes, d.CSIDrivers = []provider.SourceKind{{Kind: lamps}}, []provider.Kind{configMaps},
+		[]string{memprovider.Driver}
 	d.Serves, d.SharedDrivers = append(d.Serves, provider.ServesSharing), []string{"folders.example.com"}
 	d.Settings = []provider.Setting{{Name: "OPERATOR_NAMESPACE"}}
 	return d, err
@@ -72,7 +75,9 @@ func (*Provider) Render(_ context.Context, req provider.RenderRequest) (provider
 // PlanHost implements [provider.HostDefiner].
 func (*Provider) PlanHost(_ context.Context, req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
 	if req.Agent == nil {
-		return provider.PlanHostResponse{Wait: &provider.Notice{Reason: "NoPorts", Message: "no agent runs on the node"}}, nil
+		return provider.PlanHostResponse{
+			Wait: &provider.Notice{Reason: "NoPorts", Message: "no agent runs on the node"},
+		}, nil
 	}
 	return provider.PlanHostResponse{
 		Needs:  []provider.Need{{Kind: configMaps}},
@@ -82,7 +87,9 @@ func (*Provider) PlanHost(_ context.Context, req provider.PlanHostRequest) (prov
 }
 
 // InspectArray implements [provider.HostDefiner].
-func (*Provider) InspectArray(_ context.Context, req provider.InspectArrayRequest) (provider.InspectArrayResponse, error) {
+func (*Provider) InspectArray(
+	_ context.Context, req provider.InspectArrayRequest,
+) (provider.InspectArrayResponse, error) {
 	if req.Array.Credentials["password"] != Password {
 		return provider.InspectArrayResponse{}, provider.Errorf(provider.CodeDenied, "wrong password")
 	}
@@ -91,14 +98,18 @@ func (*Provider) InspectArray(_ context.Context, req provider.InspectArrayReques
 
 // find returns the index of the host with these ports, or else this name.
 func (p *Provider) find(wanted provider.Host) int {
-	if i := slices.IndexFunc(p.hosts, func(h provider.Host) bool { return slices.Equal(h.Ports, wanted.Ports) }); i >= 0 {
+	if i := slices.IndexFunc(p.hosts, func(h provider.Host) bool {
+		return slices.Equal(h.Ports, wanted.Ports)
+	}); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(p.hosts, func(h provider.Host) bool { return h.Name == wanted.Name })
 }
 
 // InspectHost implements [provider.HostDefiner].
-func (p *Provider) InspectHost(_ context.Context, req provider.InspectHostRequest) (resp provider.InspectHostResponse, _ error) {
+func (p *Provider) InspectHost(
+	_ context.Context, req provider.InspectHostRequest,
+) (resp provider.InspectHostResponse, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := p.find(req.Host); i >= 0 {
@@ -108,7 +119,9 @@ func (p *Provider) InspectHost(_ context.Context, req provider.InspectHostReques
 }
 
 // DefineHost implements [provider.HostDefiner].
-func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostRequest) (provider.DefineHostResponse, error) {
+func (p *Provider) DefineHost(
+	ctx context.Context, req provider.DefineHostRequest,
+) (provider.DefineHostResponse, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch i := p.find(req.Host); {
@@ -123,7 +136,9 @@ func (p *Provider) DefineHost(ctx context.Context, req provider.DefineHostReques
 }
 
 // UndefineHost implements [provider.HostDefiner].
-func (p *Provider) UndefineHost(ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+func (p *Provider) UndefineHost(
+	ctx context.Context, req provider.UndefineHostRequest,
+) (provider.UndefineHostResponse, error) {
 	if err := ctx.Err(); err != nil {
 		return provider.UndefineHostResponse{}, err
 	}

@@ -36,7 +36,8 @@ func volumeOf(req *csi.NodeStageVolumeRequest) (volume, error) {
 
 	switch protocol := cmp.Or(attributes["protocol"], "fuse"); {
 	case protocol != "fuse" && protocol != "fuse2":
-		return volume{}, status.Errorf(codes.InvalidArgument, "the stand-in does not mount with the protocol %s", protocol)
+		return volume{}, status.Errorf(codes.InvalidArgument,
+			"the stand-in does not mount with the protocol %s", protocol)
 	case v.account == "" || v.key == "":
 		return volume{}, status.Error(codes.InvalidArgument, "the stand-in mounts only with an account and key")
 	case v.container == "":

@@ -88,7 +88,8 @@ func (r root) addDevices() {
 		"null": unix.Mkdev(1, 3), "zero": unix.Mkdev(1, 5), "full": unix.Mkdev(1, 7), "random": unix.Mkdev(1, 8),
 		"urandom": unix.Mkdev(1, 9), "tty": unix.Mkdev(5, 0), "fuse": unix.Mkdev(10, 229),
 	} {
-		testbed.Must(r.t, os.NewSyscallError("mknod", unix.Mknod(r.path("/dev/"+name), unix.S_IFCHR|0o666, int(number))))
+		testbed.Must(r.t, os.NewSyscallError("mknod",
+			unix.Mknod(r.path("/dev/"+name), unix.S_IFCHR|0o666, int(number))))
 	}
 	r.mount("devpts", "/dev/pts", 0, "newinstance,ptmxmode=666")
 	r.mount("tmpfs", "/dev/shm", 0, "")
