@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/released"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
@@ -29,6 +30,14 @@ func newSite(t testbed.T, provider string, binder bool) *site {
 		Env: e2e.Start(t, e2e.Options{Providers: []string{provider}, NoControllerManager: !binder}), t: t,
 		provider: provider,
 	}
+}
+
+// newReleasedSite runs the latest release in place of today's code.
+func newReleasedSite(t testbed.T, provider string, binder bool) *site {
+	programs, err := released.Latest().Programs()
+	testbed.Must(t, err)
+	options := e2e.Options{Providers: []string{provider}, Programs: programs.Dir, NoControllerManager: !binder}
+	return &site{Env: e2e.Start(t, options), t: t, provider: provider}
 }
 
 // startHost starts `orlop run`, or the same with its provider linked in.

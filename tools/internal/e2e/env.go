@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -32,6 +33,8 @@ const DefaultNamespace = "orlop-system"
 type Options struct {
 	// Providers are as for [BuildCLI].
 	Providers []string
+	// Programs is a folder with an orlop and its plugins, such as a release's, to run in place of today's.
+	Programs string
 	// Host is what [Env.SharedHost] runs with, and what is installed at the start.
 	Host HostOptions
 	// Cluster adjusts the API server.
@@ -71,6 +74,7 @@ type sharedState struct {
 func Start(t testbed.T, opts Options) *Env {
 	t.Helper()
 	cli := BuildCLI(t, opts.Providers...)
+	cli.Dir = cmp.Or(opts.Programs, cli.Dir)
 	env := Attach(t, testbed.StartCluster(t, opts.Cluster))
 	env.CLI, env.shared.opts = cli, opts
 	cli.Environ = append(cli.Environ, "KUBECONFIG="+env.Cluster.Kubeconfig)
