@@ -167,7 +167,7 @@ func (c *Client) accessThrough(
 }
 
 func granted(grant *survey.Grant) string {
-	ruling := grant.Ruling()
+	ruling := grant.Decision()
 	if ruling.Access != ruling.AtMost {
 		return "unknown"
 	}
@@ -176,7 +176,7 @@ func granted(grant *survey.Grant) string {
 
 // pending puts a grant's plan for one of its PVs into the words of the table.
 func pending(grant *survey.Grant, volume *corev1.PersistentVolume) string {
-	ruling, reason := grant.Ruling(), ""
+	ruling, reason := grant.Decision(), ""
 	if obstacle := grant.Obstacle(); obstacle != nil {
 		reason = obstacle.Reason
 	}

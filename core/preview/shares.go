@@ -210,7 +210,7 @@ func (s *session) reportShare(share *survey.Share) {
 
 // reportGuard reports what happens to the finalizer on a Share's first claim.
 func (s *session) reportGuard(share *survey.Share) error {
-	for _, step := range share.Guard {
+	for _, step := range share.SetFinalizer {
 		before, beforeErr := s.encode(step.Live)
 		after, afterErr := s.encode(step.After)
 		if err := errors.Join(beforeErr, afterErr); err != nil || s.offline() {
@@ -224,7 +224,7 @@ func (s *session) reportGuard(share *survey.Share) error {
 // advise warns of what is valid, and may not be meant.
 func (s *session) advise(share *survey.Share) {
 	var counted plan.Tally
-	counted.Warn(slices.Concat(share.Warnings(share.Tenant), plan.Notices(share.Probe.Plan))...)
+	counted.Warn(slices.Concat(share.Warnings(share.Tenant), plan.ProviderWarnings(share.Probe.Plan))...)
 	for _, grant := range share.Grants {
 		counted.Warn(grant.End.Warnings...)
 	}

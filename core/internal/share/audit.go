@@ -64,7 +64,7 @@ func (p *grantPass) auditVolume(step plan.Step) {
 	case plan.Release:
 		log("claim released", live)
 	case plan.HandOver:
-		log("claim handed over", live, "to", step.Heir.Share.Name)
+		log("claim handed over", live, "to", step.Successor.Share.Name)
 	case plan.Delete:
 		log("access ended", live, "reason", step.Reason)
 	case plan.Close:
@@ -126,7 +126,7 @@ func (r *reconciler) auditData(what, backend string, deletion *v1alpha1.PendingD
 // tellTenant makes an Event of a new problem. What status has said is not new after a restart.
 func (p *grantPass) tellTenant() {
 	problem, reported := p.next.Problem, p.snapshot.share.Share.Status
-	if problem == nil || !plan.TenantsBusiness(problem.Reason) ||
+	if problem == nil || !plan.TenantCanFix(problem.Reason) ||
 		p.last.Problem != nil && p.last.Problem.Reason == problem.Reason {
 		return
 	}

@@ -41,7 +41,7 @@ func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
 		switch {
 		case v.byKey[o.key] != o || ctx.Err() != nil:
 		case err != nil:
-			v.settle(o, plan.Made{Err: err})
+			v.settle(o, plan.OrderResult{Err: err})
 		default:
 			v.announce(o, results[i])
 			v.settle(o, v.madeOf(o, results[i]))
@@ -51,14 +51,16 @@ func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
 	return 0, nil
 }
 
-func (v *orders) madeOf(o *order, result provider.VolumeResult) plan.Made {
+func (v *orders) madeOf(o *order, result provider.VolumeResult) plan.OrderResult {
 	switch {
 	case result.Err != nil:
-		return plan.Made{Err: result.Err, SoftDeleted: result.SoftDeleted}
+		return plan.OrderResult{Err: result.Err, SoftDeleted: result.SoftDeleted}
 	case result.Pending != "":
-		return plan.Made{Err: status.Waitingf(v1alpha1.ReasonProgressing, "%s", result.Pending)}
+		return plan.OrderResult{Err: status.Waitingf(v1alpha1.ReasonProgressing, "%s", result.Pending)}
 	}
-	made := plan.Made{ID: result.ID, Context: result.Context, CapacityBytes: result.CapacityBytes, Err: v.hold(o)}
+	made := plan.OrderResult{
+		ID: result.ID, Context: result.Context, CapacityBytes: result.CapacityBytes, Err: v.hold(o),
+	}
 	switch failure := result.ResizeErr; {
 	case failure == nil:
 	case failure.Code == provider.CodeInUse:
@@ -144,7 +146,7 @@ func (v *orders) announce(o *order, result provider.VolumeResult) {
 }
 
 // settle records an answer, and wakes the order's users if it is news.
-func (v *orders) settle(o *order, made plan.Made) {
+func (v *orders) settle(o *order, made plan.OrderResult) {
 	failure := &made.Err
 	if made.Err == nil {
 		failure = &made.ResizeErr

@@ -28,13 +28,15 @@ func newSoleVolumes() *soleVolumes { return &soleVolumes{last: utilcache.NewExpi
 func (p *grantPass) createSole(ctx context.Context, step plan.Step) error {
 	p.sole.mu.Lock()
 	defer p.sole.mu.Unlock()
-	id, name := plan.VolumeID{BackendID: p.snapshot.share.BackendID, Volume: step.Sole}, step.Object().GetName()
+	id, name := plan.VolumeID{
+		BackendID: p.snapshot.share.BackendID, Volume: step.ExclusiveVolume,
+	}, step.Object().GetName()
 	if last, found := p.sole.last.Get(id); found && last != name {
 		other, err := p.store.volume(ctx, last.(string)) //nolint:forcetypeassert // Only names are stored.
 		if err != nil {
 			return err
 		}
-		if other != nil && other.Annotations[v1alpha1.AnnotationVolume] == step.Sole {
+		if other != nil && other.Annotations[v1alpha1.AnnotationVolume] == step.ExclusiveVolume {
 			return errOutdated
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/internal/share/remains"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
 // leftoverRetry covers a pair that goes before the cache has shown it.
@@ -114,15 +114,17 @@ func (r *reconciler) settleData(
 
 // retain tells the Shares that would delete what this one leaves.
 func (r *reconciler) retain(ctx context.Context, s *snapshot, sideEffect bool) error {
-	search := remains.Search{Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID}
+	search := references.Search{Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID}
 	found, err := search.Shares(ctx, r.served, func(other *v1alpha1.Share) bool {
 		return other.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete
 	})
 	if err != nil {
 		return err
 	}
-	leaving := plan.Leaving{Neighbour: plan.Neighbour{Share: s.share, Ask: search.Asker(ctx)}, SideEffect: sideEffect}
-	bequests, err := plan.Retentions(leaving, found, func(other *plan.Terms) []string {
+	leaving := plan.DeletedShare{
+		Candidate: plan.Candidate{Share: s.share, Ask: search.Asker(ctx)}, SideEffect: sideEffect,
+	}
+	bequests, err := plan.RetentionUpdates(leaving, found, func(other *plan.Terms) []string {
 		return r.tenants.names(other.TenantKind())
 	})
 	if err != nil {
@@ -140,7 +142,7 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 		return err
 	}
 	// Its history must be as new as the list of Shares: one that has gone from that has added to it.
-	at := slices.IndexFunc(scene.Shares, func(n plan.Neighbour) bool {
+	at := slices.IndexFunc(scene.Shares, func(n plan.Candidate) bool {
 		return n.Share.Share.UID == s.share.Share.UID && n.Share.Share.Generation == s.share.Share.Generation
 	})
 	if at < 0 || scene.BackendID != s.share.BackendID {
@@ -150,12 +152,12 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 	if err != nil {
 		return err
 	}
-	leaving := plan.Leaving{
-		Neighbour: scene.Shares[at], Tenants: r.tenants.names(s.share.TenantKind()),
+	leaving := plan.DeletedShare{
+		Candidate: scene.Shares[at], Tenants: r.tenants.names(s.share.TenantKind()),
 		IDs: r.known.of(s.share.Share.UID).IDs(s.share), BackendGoing: backend.DeletionTimestamp != nil,
 	}
-	leaving.Heirs = s.share.Heirs
-	steps, err := plan.Cleanup(leaving, scene.Remains)
+	leaving.Successors = s.share.Successors
+	steps, err := plan.Cleanup(leaving, scene.References)
 	if err != nil {
 		return err
 	}

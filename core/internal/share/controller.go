@@ -189,7 +189,7 @@ func (r *reconciler) pairChanged(object client.Object) []plan.Key {
 	r.waitingGrants.wake(topic{aboutName, client.ObjectKeyFromObject(object).String()})
 	r.waitingGrants.wake(topic{aboutName, plan.PartnerOf(object).String()})
 	if volume, ok := object.(*corev1.PersistentVolume); ok {
-		for _, name := range plan.Mentions(volume) {
+		for _, name := range plan.PossibleVolumes(volume) {
 			r.waitingGrants.wake(topic{aboutUsers, name})
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/effect"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/internal/share/remains"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
 const (
@@ -68,7 +68,7 @@ func (r *reconciler) carryOut(
 	if live.ResourceVersion != backend.ResourceVersion {
 		return errOutdated
 	}
-	steps, err := plan.Recheck(r.instance, deletion, scene.Remains, true)
+	steps, err := plan.Recheck(r.instance, deletion, scene.References, true)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r *reconciler) rescue(ctx context.Context, backend *v1alpha1.Backend, want
 	if err != nil {
 		return err
 	}
-	search := remains.Search{Provider: entry, Backend: backends.Describe(backend), BackendID: backend.Status.ID}
+	search := references.Search{Provider: entry, Backend: backends.Describe(backend), BackendID: backend.Status.ID}
 	found, err := search.Shares(ctx, r.served, wanted)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (r *reconciler) recordDeletion(
 	ctx context.Context, about client.Object, backend *v1alpha1.Backend,
 	deletion *v1alpha1.PendingDeletion, steps []plan.Step,
 ) error {
-	if err := r.bequeath(ctx, plan.Legacies(deletion, steps)); err != nil {
+	if err := r.bequeath(ctx, plan.SuccessorUpdates(deletion, steps)); err != nil {
 		return err
 	}
 	left, all := *deletion, slices.Clone(backend.Status.PendingDeletions)

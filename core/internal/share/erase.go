@@ -14,13 +14,13 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backends"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/internal/share/remains"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
 // scene is all that a deletion of data is judged by.
 type scene struct {
-	plan.Remains
+	plan.References
 	connection backends.Connection
 	// edits is the ledger's count from before any of it was read.
 	edits int
@@ -35,10 +35,10 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found scene, 
 	} else if err != nil {
 		return found, err
 	}
-	search := remains.Search{
+	search := references.Search{
 		Provider: found.connection.Provider, Backend: found.connection.Backend, BackendID: found.connection.ID,
 	}
-	if found.Remains, err = search.Shares(ctx, r.client, nil); err != nil {
+	if found.References, err = search.Shares(ctx, r.client, nil); err != nil {
 		return found, err
 	}
 	var own corev1.PersistentVolumeList
@@ -58,11 +58,12 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found scene, 
 	if err != nil {
 		return found, fmt.Errorf("list PVs: %w", err)
 	}
-	others, err := remains.Mounters(ctx, r.client)
+	others, err := references.Mounters(ctx, r.client)
 	if err != nil {
 		return found, err
 	}
-	return found, errors.Join(search.Locate(ctx, &found.Remains, volumes, others), search.List(ctx, &found.Remains))
+	return found, errors.Join(search.Locate(ctx, &found.References, volumes, others),
+		search.List(ctx, &found.References))
 }
 
 // erase carries out the steps that delete. One that the backend refuses becomes KeepVolume,
@@ -103,7 +104,7 @@ func (r *reconciler) erase(ctx context.Context, at scene, deletion *v1alpha1.Pen
 func eraseOne(
 	ctx context.Context, connection backends.Connection, deletion *v1alpha1.PendingDeletion, step plan.Step,
 ) (outcome provider.Outcome, err error) {
-	for _, maker := range plan.Makers(deletion) {
+	for _, maker := range plan.CreatorUIDs(deletion) {
 		step.Volume.ShareUID = string(maker)
 		if outcome, err = eraseAs(ctx, connection, step); provider.CodeOf(err) != provider.CodeConflict {
 			break

@@ -46,7 +46,7 @@ func (p *grantPass) execute(ctx context.Context, outcome plan.Outcome) (failure 
 func (p *grantPass) take(ctx context.Context, step plan.Step) error {
 	switch step.Action {
 	case plan.Create, plan.Update, plan.Repair, plan.Adopt:
-		if step.Sole != "" {
+		if step.ExclusiveVolume != "" {
 			return p.createSole(ctx, step)
 		}
 		result, err := p.engine.Apply(ctx, step.Desired, step.Live)
@@ -55,13 +55,13 @@ func (p *grantPass) take(ctx context.Context, step plan.Step) error {
 		}
 		return p.explainRefusal(ctx, err)
 	case plan.HandOver:
-		if err := p.confirmHeir(ctx, step.Heir.Share); err != nil {
+		if err := p.confirmHeir(ctx, step.Successor.Share); err != nil {
 			return err
 		}
 		return client.IgnoreNotFound(p.engine.PatchTo(ctx, step.Live, step.After))
 	case plan.Close:
-		if err := p.try(ctx, step.Trial); err != nil {
-			return plan.KeptMeanwhile(err)
+		if err := p.try(ctx, step.DryRun); err != nil {
+			return plan.ErrReplacementBlocked(err)
 		}
 		err := p.engine.PatchTo(ctx, step.Live, step.After)
 		if err == nil && len(*p.facts.Pods) > 0 {
@@ -101,7 +101,7 @@ func (p *grantPass) explainRefusal(ctx context.Context, err error) error {
 
 // try sends the dry runs of a trial, which may be nil. Admission comes before the
 // check of the name, which the old object still has.
-func (p *grantPass) try(ctx context.Context, trial *plan.Trial) error {
+func (p *grantPass) try(ctx context.Context, trial *plan.DryRun) error {
 	if trial == nil {
 		return nil
 	}

@@ -43,7 +43,7 @@ func (r *reconciler) followFirstClaim(ctx context.Context, s *snapshot, object *
 	share.Unplannable = err
 
 	volumes, _ := r.store.volumes(ctx, byShare, s.name) // The cache is filled, and has the index.
-	steps, again := share.GuardFirstClaim(volumes, now)
+	steps, again := share.PlanFinalizer(volumes, now)
 	var unsafe error
 	if r.gate.Observing() {
 		_ = r.notePending(ctx, firstClaimUnit(s.name), steps) // It reads nothing for such steps.
@@ -110,7 +110,7 @@ func watchOne[T any](
 // warnOfDeletion tells the first claim's owner, and all who have a claim on its data,
 // when the grace period begins. What status has said is not new after a restart.
 func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
-	notice := status.Explain(s.share.Leaving())
+	notice := status.Explain(s.share.GraceNotice())
 	if notice == nil || status.Ready(s.share.Share.Status.CommonStatus).Reason == notice.Reason {
 		return
 	}
@@ -132,7 +132,7 @@ func (p *grantPass) confirmOwner(ctx context.Context) error {
 	share := p.snapshot.share
 	if name, offered := plan.OfferOf(share.Share); offered {
 		offer, err := p.engine.Fetch(ctx, plan.OfferKind(), name)
-		if offer == nil || !plan.Reflects(share.Share, offer) {
+		if offer == nil || !plan.MatchesOffer(share.Share, offer) {
 			return cmp.Or(err, errOutdated)
 		}
 	}

@@ -93,7 +93,7 @@ func (p *grantPass) run(ctx context.Context) (again time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	p.next.Standing, p.next.unboundSince = outcome.Standing, outcome.Memory.UnboundSince
+	p.next.GrantStatus, p.next.unboundSince = outcome.GrantStatus, outcome.Memory.UnboundSince
 	if order := outcome.Order; order != nil {
 		seen := p.facts.Orders[plan.OrderID{Volume: order.Volume.Name, Adopt: order.Volume.Adopt}]
 		p.orders.place(p.key, p.snapshot, *order, seen)
@@ -108,7 +108,7 @@ func (p *grantPass) run(ctx context.Context) (again time.Duration, err error) {
 	} else {
 		p.mounted.Delete(p.key)
 	}
-	return outcome.Again, nil
+	return outcome.RequeueAfter, nil
 }
 
 // observe reads the facts that every plan needs.
@@ -117,7 +117,7 @@ func (p *grantPass) observe(ctx context.Context) (err error) {
 	p.facts = plan.Facts{Name: p.key.Tenant, Memory: plan.Memory{UnboundSince: p.last.unboundSince}}
 	_, p.facts.Memory.Mounted = p.mounted.Get(p.key)
 	if p.facts.Tenant, p.facts.Namespace, err = p.tenants.get(terms, p.key.Tenant); err != nil &&
-		(!terms.Deleting() || len(p.snapshot.share.Heirs) > 0) {
+		(!terms.Deleting() || len(p.snapshot.share.Successors) > 0) {
 		return errOutdated
 	}
 	p.next.Access = terms.Rule(p.key.Tenant, p.facts.Tenant).Access
@@ -133,7 +133,7 @@ func (p *grantPass) observe(ctx context.Context) (err error) {
 
 // finish records the pass, and wakes whoever waits for it.
 func (p *grantPass) finish() {
-	next, last := p.next.Standing, p.last.Standing
+	next, last := p.next.GrantStatus, p.last.GrantStatus
 	if next.State == plan.Bound || next.State == plan.Idle {
 		p.waitingGrants.forget(p.key)
 	}
@@ -174,11 +174,11 @@ func (r *reconciler) probe(ctx context.Context, name string) error {
 // foresee reports what the grant would lead to, in place of doing it. Other grants
 // then see it as it would end.
 func (p *grantPass) foresee(ctx context.Context, reader plan.Reader) error {
-	forecast, err := plan.Foresee(ctx, p.snapshot.share, &p.facts, reader, time.Now())
+	forecast, err := plan.Simulate(ctx, p.snapshot.share, &p.facts, reader, time.Now())
 	if err != nil {
 		return err
 	}
-	p.next.Standing = forecast.End.Standing
+	p.next.GrantStatus = forecast.End.GrantStatus
 	return p.notePending(ctx, "Share "+p.key.String(), forecast.Steps)
 }
 

@@ -38,7 +38,7 @@ func (r *reconciler) heirsOf(ctx context.Context, old *plan.Terms) (heirs []*pla
 		return nil
 	}
 	for _, other := range r.sharesWithKeyOf(ctx, old.Share) {
-		if heir := plan.Compile(r.instance, &other); heir.Succeeds(old) {
+		if heir := plan.Compile(r.instance, &other); heir.IsSuccessorOf(old) {
 			heir.TenantsErr, heirs = old.TenantsErr, append(heirs, heir)
 		}
 	}
@@ -58,11 +58,11 @@ func (r *reconciler) confirmHeir(ctx context.Context, heir *v1alpha1.Share) erro
 // confirmHeirs is [grantPass.confirm] for a deleted Share, which withdraws only what its heirs do not grant.
 func (p *grantPass) confirmHeirs(ctx context.Context) error {
 	share, name := p.snapshot.share, p.key.Tenant
-	if len(share.Heirs) == 0 || share.TenantsErr != nil {
+	if len(share.Successors) == 0 || share.TenantsErr != nil {
 		return nil
 	}
 	tenant, _, err := p.freshTenant(ctx)
-	for _, heir := range share.Heirs {
+	for _, heir := range share.Successors {
 		if err == nil && heir.Rule(name, tenant) != heir.Rule(name, p.facts.Tenant) {
 			return errOutdated
 		}
@@ -72,13 +72,13 @@ func (p *grantPass) confirmHeirs(ctx context.Context) error {
 }
 
 // bequeath adds to the histories of Shares that still exist.
-func (r *reconciler) bequeath(ctx context.Context, bequests []plan.Bequest) error {
+func (r *reconciler) bequeath(ctx context.Context, bequests []plan.HistoryUpdate) error {
 	for _, bequest := range bequests {
 		share := &v1alpha1.Share{}
 		err := r.client.Get(ctx, client.ObjectKeyFromObject(bequest.To), share)
 		if err == nil && share.UID == bequest.To.UID && !r.gate.Observing() {
 			err = r.engine.PatchStatus(ctx, share, func() {
-				share.Status.History = plan.Merged(share.Status.History, bequest.History)
+				share.Status.History = plan.MergeHistory(share.Status.History, bequest.History)
 			})
 		}
 		if client.IgnoreNotFound(err) != nil {

@@ -36,7 +36,7 @@ type account struct {
 
 // entry is the outcome of the last pass over a grant.
 type entry struct {
-	plan.Standing
+	plan.GrantStatus
 	unboundSince time.Time
 	// answers are the provider's, kept until the claim is bound.
 	answers []answered
@@ -89,17 +89,17 @@ func (l *ledger) snapshot(share string) (*snapshot, *plan.Answer) {
 }
 
 // standing returns a grant's standing, and the snapshot of its Share or nil.
-func (l *ledger) standing(key plan.Key) (*snapshot, plan.Standing) {
+func (l *ledger) standing(key plan.Key) (*snapshot, plan.GrantStatus) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	a := l.accounts[key.Share]
 	switch {
 	case a == nil:
-		return nil, plan.Standing{}
+		return nil, plan.GrantStatus{}
 	case a.grants[key.Tenant] == nil:
-		return a.snapshot, plan.Standing{State: plan.Idle}
+		return a.snapshot, plan.GrantStatus{State: plan.Idle}
 	default:
-		return a.snapshot, a.grants[key.Tenant].Standing
+		return a.snapshot, a.grants[key.Tenant].GrantStatus
 	}
 }
 
@@ -163,14 +163,14 @@ func (l *ledger) touch(tenant string, shares []string, allGrants bool) []string 
 }
 
 func (l *ledger) invalidate(share string, a *account, tenant string) {
-	e := l.set(share, a, tenant, plan.Standing{})
+	e := l.set(share, a, tenant, plan.GrantStatus{})
 	if e.version++; e.interrupt != nil {
 		e.interrupt()
 	}
 }
 
 // set keeps the counts and indexes right. An idle grant has no entry.
-func (l *ledger) set(share string, a *account, tenant string, next plan.Standing) *entry {
+func (l *ledger) set(share string, a *account, tenant string, next plan.GrantStatus) *entry {
 	count := func(e *entry, by int) {
 		if l.entries += by; e.State == plan.Pending {
 			l.pending += by
@@ -182,7 +182,7 @@ func (l *ledger) set(share string, a *account, tenant string, next plan.Standing
 	} else {
 		count(e, -1)
 	}
-	if e.Standing = next; next.State == plan.Idle {
+	if e.GrantStatus = next; next.State == plan.Idle {
 		delete(a.grants, tenant)
 		l.byTenant.Remove(tenant, share)
 		return e
@@ -203,7 +203,7 @@ func (l *ledger) begin(key plan.Key, interrupt func()) (*snapshot, entry) {
 	}
 	e := a.grants[key.Tenant]
 	if e == nil {
-		e = l.set(key.Share, a, key.Tenant, plan.Standing{})
+		e = l.set(key.Share, a, key.Tenant, plan.GrantStatus{})
 	}
 	e.interrupt = interrupt
 	return a.snapshot, *e
@@ -221,7 +221,7 @@ func (l *ledger) record(key plan.Key, next entry) (recorded bool) {
 	if next.interrupt = nil; next.State == plan.Bound {
 		next.answers = nil
 	}
-	*l.set(key.Share, a, key.Tenant, next.Standing) = next
+	*l.set(key.Share, a, key.Tenant, next.GrantStatus) = next
 	return true
 }
 
@@ -244,21 +244,21 @@ func (l *ledger) drop(share string) []string {
 	}
 	tenants := slices.Collect(maps.Keys(a.grants))
 	for _, tenant := range tenants {
-		l.set(share, a, tenant, plan.Standing{State: plan.Idle})
+		l.set(share, a, tenant, plan.GrantStatus{State: plan.Idle})
 	}
 	delete(l.accounts, share)
 	return tenants
 }
 
 // tally counts a Share's grants, and returns those that wait for the brake.
-func (l *ledger) tally(share string) (counted plan.Tally, held map[string]plan.Standing) {
+func (l *ledger) tally(share string) (counted plan.Tally, held map[string]plan.GrantStatus) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	held = map[string]plan.Standing{}
+	held = map[string]plan.GrantStatus{}
 	if a := l.accounts[share]; a != nil {
 		for tenant, e := range a.grants {
-			if counted.Add(tenant, e.Standing); e.State == plan.Held || e.SoftDeleted && e.Problem != nil {
-				held[tenant] = e.Standing
+			if counted.Add(tenant, e.GrantStatus); e.State == plan.Held || e.SoftDeleted && e.Problem != nil {
+				held[tenant] = e.GrantStatus
 			}
 		}
 	}
@@ -274,8 +274,8 @@ func (l *ledger) siblings(key plan.Key, preferred string) (grants []plan.Sibling
 		if share := l.accounts[name].snapshot.share; name != key.Share && share.Share.Spec.PerTenant &&
 			!share.Deleting() {
 			grants = append(grants, plan.Sibling{
-				Standing: l.accounts[name].grants[key.Tenant].Standing,
-				Share:    name, BackendID: share.BackendID, Unchecked: share.Unchecked,
+				GrantStatus: l.accounts[name].grants[key.Tenant].GrantStatus,
+				Share:       name, BackendID: share.BackendID, Unchecked: share.Unchecked,
 			})
 		}
 	}
@@ -302,7 +302,7 @@ func (l *ledger) inBulk() bool {
 }
 
 // sameNews reports whether status would say the same of both.
-func sameNews(a, b plan.Standing) bool {
+func sameNews(a, b plan.GrantStatus) bool {
 	sameProblem := a.Problem == b.Problem || a.Problem != nil && b.Problem != nil && *a.Problem == *b.Problem
 	return a.State == b.State && a.Access == b.Access && sameProblem && slices.Equal(a.Pods, b.Pods) &&
 		a.Note == b.Note && slices.Equal(a.Warnings, b.Warnings)

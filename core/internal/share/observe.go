@@ -60,7 +60,7 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 
 var readClaim = read[corev1.PersistentVolumeClaim]
 
-func (o *observer) Halves(ctx context.Context, partner client.ObjectKey) (halves []plan.Half, err error) {
+func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (halves []plan.PairMember, err error) {
 	o.waitingGrants.wait(o.key, topic{aboutName, partner.String()})
 	var list client.ObjectList = &corev1.PersistentVolumeList{}
 	if partner.Namespace == "" {
@@ -74,7 +74,7 @@ func (o *observer) Halves(ctx context.Context, partner client.ObjectKey) (halves
 		key, _ := plan.KeyOf(o.instance, object)
 		share, err := read[v1alpha1.Share](ctx, o.engine.ReadCached, o.served, client.ObjectKey{Name: key.Share})
 		if share != nil {
-			halves = append(halves, plan.Half{Object: object, Owner: plan.Compile(o.instance, share)})
+			halves = append(halves, plan.PairMember{Object: object, Owner: plan.Compile(o.instance, share)})
 		}
 		return err
 	})
@@ -130,7 +130,9 @@ func (o *observer) Siblings(volume string) plan.Siblings {
 	return plan.Siblings{Grants: grants, Holder: o.orders.otherHolder(o.snapshot.share.BackendID, volume, o.key.Tenant)}
 }
 
-func (o *observer) Made(volume provider.Volume) plan.Made { return o.orders.answer(o.snapshot, volume) }
+func (o *observer) OrderResult(volume provider.Volume) plan.OrderResult {
+	return o.orders.answer(o.snapshot, volume)
+}
 
 // answered is a question that the provider need not be asked again.
 type answered struct {

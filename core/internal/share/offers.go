@@ -163,6 +163,6 @@ func (r *reconciler) problemOfOffer(share *v1alpha1.Share) error {
 	case probe == nil:
 		return plan.ErrNotKnown
 	default:
-		return cmp.Or(probe.Err, s.share.Leaving())
+		return cmp.Or(probe.Err, s.share.GraceNotice())
 	}
 }

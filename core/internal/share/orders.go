@@ -79,9 +79,9 @@ type order struct {
 	share *v1alpha1.Share
 	users sets.Set[plan.Key]
 
-	made     plan.Made
+	made     plan.OrderResult
 	failures int
-	// replace says that a person has approved making it in spite of [plan.Made.SoftDeleted].
+	// replace says that a person has approved making it in spite of [plan.OrderResult.SoftDeleted].
 	replace bool
 }
 
@@ -103,24 +103,24 @@ func newOrders(h *hub.Hub, monitor *backends.Monitor, answered func(plan.Key), s
 }
 
 // answer returns the backend's last answer for a volume.
-func (v *orders) answer(s *snapshot, volume provider.Volume) plan.Made {
+func (v *orders) answer(s *snapshot, volume provider.Volume) plan.OrderResult {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if o := v.byKey[keyOf(s, volume)]; o != nil {
 		return o.made
 	}
-	return plan.Made{Err: plan.ErrNotKnown}
+	return plan.OrderResult{Err: plan.ErrNotKnown}
 }
 
 // place has the backend keep a grant's volume. The grant is queued whenever the
 // answer is another than it has seen.
-func (v *orders) place(user plan.Key, s *snapshot, wanted plan.Order, seen plan.Made) {
+func (v *orders) place(user plan.Key, s *snapshot, wanted plan.Order, seen plan.OrderResult) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	key := keyOf(s, wanted.Volume)
 	o := v.byKey[key]
 	if o == nil {
-		o = &order{Order: wanted, key: key, users: sets.New[plan.Key](), made: plan.Made{Err: plan.ErrNotKnown}}
+		o = &order{Order: wanted, key: key, users: sets.New[plan.Key](), made: plan.OrderResult{Err: plan.ErrNotKnown}}
 		v.byKey[key] = o
 		v.schedule(o, 0)
 	}
@@ -139,7 +139,7 @@ func (v *orders) replaceDeleted(user plan.Key) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if o := v.byGrant[user]; o != nil && o.made.SoftDeleted {
-		o.replace, o.made = true, plan.Made{Err: plan.ErrNotKnown}
+		o.replace, o.made = true, plan.OrderResult{Err: plan.ErrNotKnown}
 		v.schedule(o, 0)
 	}
 }

@@ -44,7 +44,7 @@ func pointers[T any](items []T) []*T {
 
 // wakeRequests has the status of all the requests for a Share written anew.
 func (r *reconciler) wakeRequests(ctx context.Context, share *v1alpha1.Share) {
-	requests, _ := r.requestsBy(ctx, byListing, plan.Listing(share).String()) // With self-service off, there are none.
+	requests, _ := r.requestsBy(ctx, byListing, plan.TargetOf(share).String()) // With self-service off, there are none.
 	for _, request := range requests {
 		r.selfService.requests.Add(wishOf(request))
 	}
@@ -57,7 +57,7 @@ func (r *reconciler) reconcileWish(ctx context.Context, w wish) (time.Duration, 
 	if err != nil || !known {
 		return 0, err
 	}
-	requests = plan.InOrder(requests)
+	requests = plan.OldestFirst(requests)
 	for _, cached := range requests {
 		reply, unknown := plan.ReplyTo(cached, requests[0], served)
 		if unknown != nil {
@@ -71,7 +71,7 @@ func (r *reconciler) reconcileWish(ctx context.Context, w wish) (time.Duration, 
 }
 
 // servedFor fails to know only until the Share has a snapshot, which wakes its requests.
-func (r *reconciler) servedFor(ctx context.Context, w wish) (served plan.Served, known bool) {
+func (r *reconciler) servedFor(ctx context.Context, w wish) (served plan.RequestFacts, known bool) {
 	for _, share := range r.sharesListedAs(ctx, w.listing) {
 		if share.DeletionTimestamp != nil {
 			continue
@@ -81,7 +81,7 @@ func (r *reconciler) servedFor(ctx context.Context, w wish) (served plan.Served,
 			return served, false
 		}
 		tenant, _, err := r.tenants.get(s.share.Terms, w.namespace)
-		return plan.Served{Share: s.share, Tenant: tenant, Standing: standing}, err == nil
+		return plan.RequestFacts{Share: s.share, Tenant: tenant, GrantStatus: standing}, err == nil
 	}
 	return served, true
 }

@@ -39,7 +39,7 @@ type selfService struct {
 	requests *hub.Loop[wish]
 }
 
-// wish is all the requests of one namespace for one [plan.Listing].
+// wish is all the requests of one namespace for one [plan.TargetOf].
 type wish struct {
 	listing   apply.Owner
 	namespace string
@@ -49,7 +49,7 @@ func (w wish) String() string { return w.namespace + " for " + w.listing.String(
 
 func wishOf(object client.Object) wish {
 	request := object.(*v1alpha1.VolumeRequest) //nolint:forcetypeassert // Only requests are passed.
-	return wish{plan.Wanted(request), request.Namespace}
+	return wish{plan.RequestedTarget(request), request.Namespace}
 }
 
 // byListing indexes Shares and requests, and byWish requests.
@@ -79,7 +79,7 @@ func setupSelfService(h *hub.Hub) error {
 	}
 	return errors.Join(
 		index(&v1alpha1.Share{}, byListing, func(share client.Object) fmt.Stringer {
-			return plan.Listing(share.(*v1alpha1.Share)) //nolint:forcetypeassert // The index is of Shares.
+			return plan.TargetOf(share.(*v1alpha1.Share)) //nolint:forcetypeassert // The index is of Shares.
 		}),
 		index(&v1alpha1.VolumeRequest{}, byListing, func(o client.Object) fmt.Stringer { return wishOf(o).listing }),
 		index(&v1alpha1.VolumeRequest{}, byWish, func(o client.Object) fmt.Stringer { return wishOf(o) }),
@@ -119,6 +119,6 @@ func (s *selfService) shareSeen(share *v1alpha1.Share) {
 // grantSeen has the status of a tenant's requests for a Share written anew.
 func (s *selfService) grantSeen(share *v1alpha1.Share, tenant string) {
 	if s != nil && share.Spec.OnRequest {
-		s.requests.Add(wish{plan.Listing(share), tenant})
+		s.requests.Add(wish{plan.TargetOf(share), tenant})
 	}
 }

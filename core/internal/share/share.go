@@ -77,7 +77,7 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 	// From here on, each change to a tenant or a pair is either seen below or queued.
 	r.ledger.install(next)
 	defer r.wakeRequests(ctx, share)
-	if last == nil || last.share.Leaving() == nil {
+	if last == nil || last.share.GraceNotice() == nil {
 		r.warnOfDeletion(ctx, next)
 	}
 	audience, concerned := r.tenants.follow(next.share.Terms), map[string]plan.Access{}
@@ -201,8 +201,8 @@ func (r *reconciler) writeStatus(
 	case s.share.Deleting() || overall != nil:
 	case s.share.Unplannable != nil || s.share.Unreachable != nil:
 		overall = cmp.Or(s.share.Unplannable, s.share.Unreachable)
-	case s.share.Leaving() != nil:
-		overall = s.share.Leaving()
+	case s.share.GraceNotice() != nil:
+		overall = s.share.GraceNotice()
 	case s.share.Unchecked, counted.Grants == 0 && probe == nil:
 		return nil
 	case counted.Grants == 0:

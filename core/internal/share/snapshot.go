@@ -56,7 +56,7 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	}
 	share.TenantsErr = r.tenants.open(ctx, object.Name, share.TenantKind())
 	if object.Spec.OnRequest {
-		share.SetRequests(r.requestsBy(ctx, byListing, plan.Listing(object).String()))
+		share.SetRequests(r.requestsBy(ctx, byListing, plan.TargetOf(object).String()))
 	}
 	if object.Spec.FromClaim != nil {
 		r.followFirstClaim(ctx, s, object)
@@ -76,9 +76,9 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	}
 	share.FirstBackendID = cmp.Or(share.FirstBackendID, share.BackendID)
 
-	share.Heirs = r.heirsOf(ctx, share.Terms)
+	share.Successors = r.heirsOf(ctx, share.Terms)
 	var heirs []any
-	for _, heir := range share.Heirs {
+	for _, heir := range share.Successors {
 		heirs = append(heirs, heir.Share.UID, heir.Share.Generation, heir.TenantsErr)
 	}
 

@@ -69,7 +69,8 @@ func newStore(h *hub.Hub) (*store, error) {
 		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byStranded, s.strandedFrom),
 		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byMention,
 			func(object client.Object) []string {
-				return plan.Mentions(object.(*corev1.PersistentVolume)) //nolint:forcetypeassert // The index is of PVs.
+				//nolint:forcetypeassert // The index is of PVs.
+				return plan.PossibleVolumes(object.(*corev1.PersistentVolume))
 			}),
 	)
 }

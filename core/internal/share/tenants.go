@@ -36,7 +36,7 @@ type tenants struct {
 
 type tenantKind struct {
 	watch     *inputs.Watch
-	directory *plan.Directory
+	directory *plan.TenantIndex
 	shares    sets.Set[string]
 	loaded    bool
 	err       error
@@ -86,7 +86,7 @@ func (t *tenants) open(ctx context.Context, share string, kind schema.GroupVersi
 
 func (t *tenants) kind(kind schema.GroupVersionKind) *tenantKind {
 	if t.kinds[kind] == nil {
-		k := &tenantKind{directory: plan.NewDirectory(), shares: sets.New[string]()}
+		k := &tenantKind{directory: plan.NewTenantIndex(), shares: sets.New[string]()}
 		k.watch = t.pool.Open(inputs.Query{Kind: kind, Form: provider.FormMetadata}, func(key types.NamespacedName) {
 			t.mu.Lock()
 			defer t.mu.Unlock()

@@ -30,7 +30,7 @@ func (m *Mover) MountShare(
 		return m.mountDevice(ctx, task, claim, wanted.Backend, granted, readOnly)
 	}
 	planned, err := m.plan(ctx, wanted.Backend, provider.PlanVolumeRequest{
-		Share: shareplan.Compile(m.base.Instance, share).Described(), Tenant: claim.Namespace, ReadOnly: readOnly,
+		Share: shareplan.Compile(m.base.Instance, share).ForProvider(), Tenant: claim.Namespace, ReadOnly: readOnly,
 		PersistentVolume: granted.Name, Current: new(shareplan.MountOf(granted)), HandleSuffix: task.Name(),
 		VolumeID:      granted.Annotations[v1alpha1.AnnotationVolumeID],
 		VolumeContext: granted.Annotations[v1alpha1.AnnotationVolumeContext], Supports: provider.Features(),

@@ -38,16 +38,16 @@ func TenantFrom(object metav1.Object) *Tenant {
 	return &Tenant{UID: object.GetUID(), Labels: object.GetLabels(), Deleting: object.GetDeletionTimestamp() != nil}
 }
 
-// Ruling is what a Share gives one tenant.
-type Ruling struct {
+// Decision is what a Share gives one tenant.
+type Decision struct {
 	// Access is certain. AtMost is more only while a selector is invalid or the
 	// tenants cannot be read: such doubt neither gives nor takes.
 	Access, AtMost Access
 }
 
 // Allows returns what the Share's audiences give a tenant, which is nil if it is absent.
-func (t *Terms) Allows(name string, tenant *Tenant) Ruling {
-	var ruling Ruling
+func (t *Terms) Allows(name string, tenant *Tenant) Decision {
+	var ruling Decision
 	if t.Deleting() {
 		return ruling
 	}

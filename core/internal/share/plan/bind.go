@@ -29,7 +29,7 @@ func (g *grant) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 	case volume == nil && claim == nil:
 		return unbound
 	case volume == nil || claim == nil:
-		g.out.Again = atOnce // the older half may need rebinding
+		g.out.RequeueAfter = atOnce // the older half may need rebinding
 		return unbound
 	case !pointsAtOldClaim(volume, claim) && claim.Status.Phase == corev1.ClaimBound &&
 		volume.Status.Phase == corev1.VolumeBound:
@@ -79,7 +79,7 @@ func (g *grant) nudge(volume *corev1.PersistentVolume, claim *corev1.PersistentV
 		wait *= 3
 	}
 	if due := since.Add(wait); due.After(g.now) {
-		g.out.Again, g.out.Memory.UnboundSince = due.Sub(g.now), since
+		g.out.RequeueAfter, g.out.Memory.UnboundSince = due.Sub(g.now), since
 		return
 	}
 	after := claim.DeepCopy()

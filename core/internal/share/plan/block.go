@@ -18,12 +18,12 @@ var errNoReaders error = provider.Invalidf("spec.readers",
 	"the Share's volumes cannot be mounted read-only; make the tenant a writer, or remove it")
 
 // recorded returns what a PV, which may be nil, says of its volume's id.
-func recorded(volume *corev1.PersistentVolume) Made {
+func recorded(volume *corev1.PersistentVolume) OrderResult {
 	if volume == nil {
-		return Made{}
+		return OrderResult{}
 	}
 	marks := volume.Annotations
-	return Made{ID: marks[v1alpha1.AnnotationVolumeID], Context: marks[v1alpha1.AnnotationVolumeContext]}
+	return OrderResult{ID: marks[v1alpha1.AnnotationVolumeID], Context: marks[v1alpha1.AnnotationVolumeContext]}
 }
 
 func (g *grant) question(current *corev1.PersistentVolume, handleSuffix string) Question {

@@ -26,22 +26,22 @@ const gib = 1 << 30
 // driverGrows, raw and fsType.
 type array struct {
 	*world
-	made   plan.Made
+	made   plan.OrderResult
 	others []*corev1.PersistentVolume
 }
 
 func newArray(t *testing.T, spec string) *array {
-	a := &array{world: newWorld(t, ""), made: plan.Made{ID: "id1", Context: "east", CapacityBytes: 50 * gib}}
+	a := &array{world: newWorld(t, ""), made: plan.OrderResult{ID: "id1", Context: "east", CapacityBytes: 50 * gib}}
 	a.edit(spec)
 	a.settle()
 	return a
 }
 
-func (a *array) Made(provider.Volume) plan.Made { return a.made }
+func (a *array) OrderResult(provider.Volume) plan.OrderResult { return a.made }
 
 func (a *array) Users(_ context.Context, name string) (users []*corev1.PersistentVolume, _ error) {
 	for _, other := range a.others {
-		for _, mention := range plan.Mentions(other) {
+		for _, mention := range plan.PossibleVolumes(other) {
 			if mention == name {
 				users = append(users, other)
 			}
@@ -80,7 +80,7 @@ func (a *array) plan() plan.Outcome {
 // settle follows the plan to its end, and then does the binder's part.
 func (a *array) settle() plan.Forecast {
 	facts := a.fresh()
-	forecast, err := plan.Foresee(context.Background(), a.share, facts, a, now)
+	forecast, err := plan.Simulate(context.Background(), a.share, facts, a, now)
 	require.NoError(a.t, err)
 	a.facts.Volumes, a.facts.Claims = facts.Volumes, facts.Claims
 	if volume, claim := a.pair(); volume != nil && claim != nil && claim.Status.Phase != corev1.ClaimBound {
@@ -111,9 +111,11 @@ func TestABlockPairIsLookedAfter(t *testing.T) {
 		change        func(*array)
 		steps, reason string
 	}{
-		"after a restart": {func(a *array) { a.made = plan.Made{Err: plan.ErrNotKnown} }, "check volume main", ""},
+		"after a restart": {
+			func(a *array) { a.made = plan.OrderResult{Err: plan.ErrNotKnown} }, "check volume main", "",
+		},
 		"a deleted claim, and no answer": {func(a *array) {
-			a.facts.Claims["data"], a.made = nil, plan.Made{Err: pending}
+			a.facts.Claims["data"], a.made = nil, plan.OrderResult{Err: pending}
 		}, "create claim", v1alpha1.ReasonProgressing},
 		"a new class":     {func(a *array) { a.edit(writer + ", parameters: {class: fast}") }, "", ""},
 		"a lost volume":   {func(a *array) { a.made.ID = "id2" }, "close replaced, delete claim", ""},
@@ -127,7 +129,7 @@ func TestABlockPairIsLookedAfter(t *testing.T) {
 		"another's PV, and no answer": {func(a *array) {
 			volume, _ := a.pair()
 			apply.Unmark(volume)
-			a.made = plan.Made{Err: pending}
+			a.made = plan.OrderResult{Err: pending}
 		}, "", v1alpha1.ReasonProgressing},
 	} {
 		a := newArray(t, writer)
@@ -167,7 +169,7 @@ func TestABlockVolumeHasOnePV(t *testing.T) {
 		a.others = append(a.others, other)
 		outcome := a.plan()
 		if assert.Equal(t, c.reason, reasonOf(outcome), name); c.reason == v1alpha1.ReasonBinding {
-			assert.Equal(t, "main", outcome.Steps[0].Sole)
+			assert.Equal(t, "main", outcome.Steps[0].ExclusiveVolume)
 		}
 	}
 }
@@ -186,14 +188,14 @@ func TestAGrantThatIsRefusedAVolumeDoesNotGrowIt(t *testing.T) {
 }
 
 func TestAPVStatesTheRealSize(t *testing.T) {
-	refused, unknown := provider.Errorf(provider.CodeInvalid, "no"), plan.Made{Err: plan.ErrNotKnown}
-	has := func(size int64, err error) plan.Made {
-		return plan.Made{ID: "id1", Context: "east", CapacityBytes: size * gib, ResizeErr: err}
+	refused, unknown := provider.Errorf(provider.CodeInvalid, "no"), plan.OrderResult{Err: plan.ErrNotKnown}
+	has := func(size int64, err error) plan.OrderResult {
+		return plan.OrderResult{ID: "id1", Context: "east", CapacityBytes: size * gib, ResizeErr: err}
 	}
 	const class, driver = "class: c", "class: c, driverGrows: true"
 	for name, c := range map[string]struct {
 		parameters, capacity string
-		made                 plan.Made
+		made                 plan.OrderResult
 		// want is the PV's capacity, the claim's request, the reason, and whether there is a note.
 		want string
 	}{
@@ -204,7 +206,7 @@ func TestAPVStatesTheRealSize(t *testing.T) {
 		"refused growth":         {class, "5Ti", has(50, refused), "50Gi 50Gi Invalid false"},
 		"refused shrink":         {"", "1Gi", has(50, refused), "50Gi 50Gi Invalid false"},
 		"never grown":            {"", "60Gi", has(50, nil), "50Gi 50Gi Unsupported false"},
-		"backend down":           {"", "60Gi", plan.Made{Err: errors.New("down")}, "50Gi 50Gi APIError false"},
+		"backend down":           {"", "60Gi", plan.OrderResult{Err: errors.New("down")}, "50Gi 50Gi APIError false"},
 		"the driver's to grow":   {driver, "60Gi", has(50, nil), "50Gi 60Gi Resizing false"},
 		"the driver's to shrink": {driver, "1Gi", has(50, nil), "50Gi 50Gi Invalid false"},
 		"foreseen growth":        {"", "60Gi", unknown, "60Gi 50Gi  true"},

@@ -29,8 +29,8 @@ type Change struct {
 var netActions = map[Action]Action{
 	Create: Create, Adopt: Adopt, Release: Release, Delete: Delete, Evict: Delete,
 	Update: Update, Repair: Update, Close: Update, Rebind: Update, Unprotect: Delete, HandOver: Update,
-	Guard:      Update,
-	MakeVolume: Create, GrowVolume: Update, DeleteVolume: Delete, DeferDeletion: Delete,
+	SetFinalizer: Update,
+	MakeVolume:   Create, GrowVolume: Update, DeleteVolume: Delete, DeferDeletion: Delete,
 }
 
 // Changes sums steps up, in the order in which each object is first changed.

@@ -24,9 +24,9 @@ func (t *Terms) DeletesData() bool { return t.Deleting() && t.OwnsData() && !t.R
 
 func (t *Terms) delay() time.Duration { return t.Share.Spec.DeletionDelay.Or(0) }
 
-// Leaving is a deleted Share whose claims have gone.
-type Leaving struct {
-	Neighbour
+// DeletedShare is a deleted Share whose claims have gone.
+type DeletedShare struct {
+	Candidate
 	// Tenants are all that exist, since one who was withdrawn has left its data behind.
 	Tenants []string
 	// IDs are the backend's own for its volumes, by name, as far as its PVs have said.
@@ -38,7 +38,7 @@ type Leaving struct {
 }
 
 // Cleanup says, of each volume that a deleted Share may have made, whether and when it goes.
-func Cleanup(share Leaving, remains Remains) ([]Step, error) {
+func Cleanup(share DeletedShare, remains References) ([]Step, error) {
 	// Two per-tenant Shares that agree on this one have all their volumes in common.
 	pattern := share.find(AnyTenant)
 	switch {
@@ -73,7 +73,7 @@ func Cleanup(share Leaving, remains Remains) ([]Step, error) {
 	return append(steps, share.leftBehind(left)...), nil
 }
 
-func (l Leaving) judge(step *Step, pattern string, remains Remains) error {
+func (l DeletedShare) judge(step *Step, pattern string, remains References) error {
 	object := l.Share.Share
 	step.Reason = "the Share is deleted, and its deletionPolicy is Delete"
 	if l.delay() > 0 {
@@ -85,9 +85,9 @@ func (l Leaving) judge(step *Step, pattern string, remains Remains) error {
 		return left.Volume == step.Volume.Name || left.Volume == pattern
 	})
 	switch listed, exists := remains.Listed[step.Volume.Name]; {
-	case len(l.Heirs) > 0:
-		step.Heir = l.Heirs[0]
-		step.keep("Share " + step.Heir.Share.Name + " has the same volumeKey")
+	case len(l.Successors) > 0:
+		step.Successor = l.Successors[0]
+		step.keep("Share " + step.Successor.Share.Name + " has the same volumeKey")
 	case exists && !l.mayHaveMade(listed):
 		step.keep("this Share did not make it")
 	case retained >= 0:
@@ -103,14 +103,14 @@ func (l Leaving) judge(step *Step, pattern string, remains Remains) error {
 }
 
 // mayHaveMade leaves it to the provider where the backend keeps only a digest of the UID.
-func (l Leaving) mayHaveMade(listed provider.ListedVolume) bool {
+func (l DeletedShare) mayHaveMade(listed provider.ListedVolume) bool {
 	object, maker := l.Share.Share, types.UID(listed.ShareUID)
 	return maker == object.UID || slices.Contains(object.Status.History.FormerUIDs, maker) ||
 		maker != "" && len(maker) != len(object.UID)
 }
 
 // leftBehind names those of some volumes that were made under the Share's key.
-func (l Leaving) leftBehind(volumes map[string]provider.ListedVolume) (steps []Step) {
+func (l DeletedShare) leftBehind(volumes map[string]provider.ListedVolume) (steps []Step) {
 	for _, name := range slices.Sorted(maps.Keys(volumes)) {
 		listed, reason := volumes[name], "the Share no longer leads to it"
 		if listed.Share != l.VolumeKey() || listed.ShareUID == "" {

@@ -19,22 +19,22 @@ import (
 const deletes = "deletionPolicy: Delete"
 
 // neighbour is a Share on the backend "one". Its UID is as long as any other's.
-func neighbour(t *testing.T, name, spec string) plan.Neighbour {
+func neighbour(t *testing.T, name, spec string) plan.Candidate {
 	w := &world{t: t}
 	terms := compile(t, name, spec)
 	terms.Share.UID = types.UID((name + "----------")[:10])
-	return plan.Neighbour{
+	return plan.Candidate{
 		Share: &plan.Share{Terms: terms, BackendID: "one", FirstBackendID: "one"},
 		Ask:   func(request provider.PlanVolumeRequest) plan.Answer { return w.Plan(t.Context(), request) },
 	}
 }
 
-func deleted(share plan.Neighbour) plan.Neighbour {
+func deleted(share plan.Candidate) plan.Candidate {
 	share.Share.Share.DeletionTimestamp = &metav1.Time{Time: now}
 	return share
 }
 
-func invalid(share plan.Neighbour) plan.Neighbour {
+func invalid(share plan.Candidate) plan.Candidate {
 	share.Ask = func(provider.PlanVolumeRequest) plan.Answer {
 		return plan.Answer{Err: provider.Invalidf("parameters", "a typo")}
 	}
@@ -44,14 +44,18 @@ func invalid(share plan.Neighbour) plan.Neighbour {
 func TestCleanup(t *testing.T) {
 	theirs, _ := newWorld(t, writer).pair()
 	theirs.Annotations[v1alpha1.AnnotationOwner] = plan.OwnerOf("other").String()
-	beside := func(other plan.Neighbour, volumes ...*corev1.PersistentVolume) func(*plan.Leaving, *plan.Remains) {
-		return func(_ *plan.Leaving, r *plan.Remains) { r.Shares, r.Marked = append(r.Shares, other), volumes }
+	beside := func(other plan.Candidate, volumes ...*corev1.PersistentVolume) func(
+		*plan.DeletedShare, *plan.References,
+	) {
+		return func(_ *plan.DeletedShare, r *plan.References) { r.Shares, r.Marked = append(r.Shares, other), volumes }
 	}
-	mounted := func(mount provider.Mount, at *provider.Location) func(*plan.Leaving, *plan.Remains) {
-		return func(_ *plan.Leaving, r *plan.Remains) { r.Others = []plan.Mounter{{Mount: mount, Location: at}} }
+	mounted := func(mount provider.Mount, at *provider.Location) func(*plan.DeletedShare, *plan.References) {
+		return func(_ *plan.DeletedShare, r *plan.References) {
+			r.Others = []plan.Mounter{{Mount: mount, Location: at}}
+		}
 	}
-	listed := func(volumes ...provider.ListedVolume) func(*plan.Leaving, *plan.Remains) {
-		return func(_ *plan.Leaving, r *plan.Remains) {
+	listed := func(volumes ...provider.ListedVolume) func(*plan.DeletedShare, *plan.References) {
+		return func(_ *plan.DeletedShare, r *plan.References) {
 			r.Listed = map[string]provider.ListedVolume{}
 			for _, volume := range volumes {
 				r.Listed[volume.Name] = volume
@@ -69,7 +73,7 @@ func TestCleanup(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		spec   string
-		change func(*plan.Leaving, *plan.Remains)
+		change func(*plan.DeletedShare, *plan.References)
 		want   string
 	}{
 		"unused":                  {want: goes},
@@ -114,18 +118,20 @@ func TestCleanup(t *testing.T) {
 		"an unread handle spells it":  {change: mounted(provider.Mount{Handle: "rg#acct#Main"}, nil), want: stays},
 		"an unread handle only seems": {change: mounted(provider.Mount{Handle: "rg#acct#remain"}, nil), want: goes},
 
-		"its Backend is paused": {change: func(_ *plan.Leaving, r *plan.Remains) { r.Paused = "b" }, want: waits},
+		"its Backend is paused": {
+			change: func(_ *plan.DeletedShare, r *plan.References) { r.Paused = "b" }, want: waits,
+		},
 		"its Backend goes before the delay ends": {
-			spec: "deletionDelay: 1h", change: func(l *plan.Leaving, _ *plan.Remains) {
+			spec: "deletionDelay: 1h", change: func(l *plan.DeletedShare, _ *plan.References) {
 				l.BackendGoing = true
 			}, want: stays,
 		},
-		"another Share has left it": {want: stays, change: func(l *plan.Leaving, _ *plan.Remains) {
+		"another Share has left it": {want: stays, change: func(l *plan.DeletedShare, _ *plan.References) {
 			l.Share.Share.Status.History.Retained = []v1alpha1.RetainedVolume{{Volume: "main"}}
 		}},
 	} {
-		leaving := plan.Leaving{Neighbour: deleted(neighbour(t, "data", deletes+", "+c.spec))}
-		remains := plan.Remains{BackendID: "one", Shares: []plan.Neighbour{leaving.Neighbour}}
+		leaving := plan.DeletedShare{Candidate: deleted(neighbour(t, "data", deletes+", "+c.spec))}
+		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{leaving.Candidate}}
 		if c.change != nil {
 			c.change(&leaving, &remains)
 		}
@@ -143,44 +149,48 @@ func TestAShareThatLeavesItsDataTellsThoseThatWouldDeleteIt(t *testing.T) {
 		"": 1, "parameters: {existing: true}": 1, deletes + ", deletionDelay: 1h": 1,
 		deletes: 0, "parameters: {volume: another}": 0,
 	} {
-		remains := plan.Remains{BackendID: "one", Shares: []plan.Neighbour{neighbour(t, "other", deletes)}}
-		bequests, err := plan.Retentions(plan.Leaving{Neighbour: deleted(neighbour(t, "data", spec))}, remains, nil)
+		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{neighbour(t, "other", deletes)}}
+		bequests, err := plan.RetentionUpdates(plan.DeletedShare{
+			Candidate: deleted(neighbour(t, "data", spec)),
+		}, remains, nil)
 		require.NoError(t, err)
 		assert.Len(t, bequests, want, spec)
 	}
 }
 
 func TestAPendingDeletionEndsWithAnyShareThatLeadsToItsVolume(t *testing.T) {
-	gone := plan.Leaving{Neighbour: deleted(neighbour(t, "data", deletes+", deletionDelay: 3d"))}
-	steps, err := plan.Cleanup(gone, plan.Remains{BackendID: "one"})
+	gone := plan.DeletedShare{Candidate: deleted(neighbour(t, "data", deletes+", deletionDelay: 3d"))}
+	steps, err := plan.Cleanup(gone, plan.References{BackendID: "one"})
 	require.NoError(t, err)
 	deletion := gone.Deletion(steps, now)
 	assert.WithinRange(t, deletion.After.Time, now.Add(72*time.Hour), now.Add(72*time.Hour+time.Second))
 
-	recheck := func(backendID string, due bool, shares ...plan.Neighbour) []plan.Step {
-		steps, err := plan.Recheck("", deletion, plan.Remains{BackendID: backendID, Shares: shares}, due)
+	recheck := func(backendID string, due bool, shares ...plan.Candidate) []plan.Step {
+		steps, err := plan.Recheck("", deletion, plan.References{BackendID: backendID, Shares: shares}, due)
 		require.NoError(t, err)
 		return steps
 	}
-	assert.Equal(t, "delete volume later main", brief(recheck("one", false, gone.Neighbour)))
+	assert.Equal(t, "delete volume later main", brief(recheck("one", false, gone.Candidate)))
 	assert.Equal(t, "delete volume main",
 		brief(recheck("one", true, neighbour(t, "data", "parameters: {volume: new}"))))
 	assert.Equal(t, "keep volume main", brief(recheck("two", true)), "the Backend leads elsewhere")
 
 	view := recheck("one", true, neighbour(t, "view", "parameters: {existing: true}"))
 	assert.Equal(t, "keep volume main", brief(view))
-	assert.Empty(t, plan.Legacies(deletion, view))
+	assert.Empty(t, plan.SuccessorUpdates(deletion, view))
 
-	legacies := plan.Legacies(deletion, recheck("one", false, neighbour(t, "renamed", "volumeKey: data")))
+	legacies := plan.SuccessorUpdates(deletion, recheck("one", false, neighbour(t, "renamed", "volumeKey: data")))
 	require.Len(t, legacies, 1)
 	assert.Equal(t, []types.UID{deletion.ShareUID}, legacies[0].History.FormerUIDs)
 }
 
 func TestAnInvalidShareLeavesTheVolumeThatItNames(t *testing.T) {
 	for volume, want := range map[string]int{"main": 1, "another": 0} {
-		leaving := plan.Leaving{Neighbour: deleted(invalid(neighbour(t, "data", "parameters: {volume: "+volume+"}")))}
-		remains := plan.Remains{BackendID: "one", Shares: []plan.Neighbour{neighbour(t, "other", deletes)}}
-		bequests, err := plan.Retentions(leaving, remains, nil)
+		leaving := plan.DeletedShare{
+			Candidate: deleted(invalid(neighbour(t, "data", "parameters: {volume: "+volume+"}"))),
+		}
+		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{neighbour(t, "other", deletes)}}
+		bequests, err := plan.RetentionUpdates(leaving, remains, nil)
 		require.NoError(t, err)
 		assert.Len(t, bequests, want, volume)
 	}

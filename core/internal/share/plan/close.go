@@ -68,7 +68,7 @@ func (c closure) spares(pod Pod) bool {
 }
 
 // close ends new pods' access to an open PV. Its event brings the next look.
-func (g *grant) close(volume *corev1.PersistentVolume, cause Cause, reason string, trial *Trial) error {
+func (g *grant) close(volume *corev1.PersistentVolume, cause Cause, reason string, trial *DryRun) error {
 	if _, _, err := g.keepClosed(volume, cause, reason, trial); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (g *grant) close(volume *corev1.PersistentVolume, cause Cause, reason strin
 // admission policy refuse it, the claim's deletion stops the scheduler, and pods
 // that got past both are deleted. A tenant's pause of its claim does not count.
 // It returns the PV as it will be, and its claim or nil.
-func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason string, trial *Trial) (
+func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason string, trial *DryRun) (
 	*corev1.PersistentVolume, *corev1.PersistentVolumeClaim, error,
 ) {
 	if apply.Paused(volume) {
@@ -98,7 +98,7 @@ func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason 
 			return nil, nil, err
 		}
 		g.add(Step{
-			Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, Trial: trial,
+			Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, DryRun: trial,
 		})
 		volume = after
 	}

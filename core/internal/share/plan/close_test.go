@@ -34,7 +34,7 @@ func TestWhatIsAReduction(t *testing.T) {
 
 func TestTheBrakeComesBeforeTheLossOfAClaimOrItsData(t *testing.T) {
 	w := newWorld(t, writer)
-	assert.Equal(t, plan.Standing{State: plan.Held}, w.edit("").plan().Standing)
+	assert.Equal(t, plan.GrantStatus{State: plan.Held}, w.edit("").plan().GrantStatus)
 
 	outcome := w.edit(writer + ", parameters: {volume: other}").plan()
 	assert.Equal(t, []any{plan.Held, true, ""}, []any{outcome.State, outcome.Moves, brief(outcome.Steps)})

@@ -3,7 +3,7 @@
 //
 // [Grant] plans one tenant's part in one Share. It is pure. It takes [Facts], and
 // returns steps or, if a fact is missing, what it needs. [Gather] supplies those
-// from a [Reader], and [Foresee] follows the steps to their end on paper.
+// from a [Reader], and [Simulate] follows the steps to their end on paper.
 //
 // What concerns all of a Share's grants is planned by [Terms.Removal],
 // [Terms.Risk], [Tally], [Cleanup] and [Recheck]. [Offer] plans the Share of a VolumeOffer, and

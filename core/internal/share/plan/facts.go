@@ -23,7 +23,7 @@ type Facts struct {
 	Claims  map[string]*corev1.PersistentVolumeClaim
 	// Admitted says that the brake lets the tenant lose its PV.
 	Admitted bool
-	// Approved takes the Share's [Terms.Widening] as approved. Only [Foresee] sets it.
+	// Approved takes the Share's [Terms.Widening] as approved. Only [Simulate] sets it.
 	Approved bool
 	Memory   Memory
 	Known    Known
@@ -31,13 +31,13 @@ type Facts struct {
 	// The rest is read only when it is needed. Nil has not been.
 	Pods   *[]Pod
 	Quotas *[]corev1.ResourceQuota
-	// Halves name the grant's PV or its claim.
-	Halves *[]Half
+	// PairMembers name the grant's PV or its claim.
+	PairMembers *[]PairMember
 	// Users holds the PVs, Orlop's or not, that mention a volume.
 	Users    map[string][]*corev1.PersistentVolume
 	Siblings map[string]Siblings
 	Plans    map[Question]Answer
-	Orders   map[OrderID]Made
+	Orders   map[OrderID]OrderResult
 }
 
 // Memory is what the cluster does not record. Losing it loses no claim.
@@ -68,8 +68,8 @@ type OrderID struct {
 	Adopt  bool
 }
 
-// Made is the backend's last answer to an [Order].
-type Made struct {
+// OrderResult is the backend's last answer to an [Order].
+type OrderResult struct {
 	ID, Context string
 	Err         error
 	// SoftDeleted is as in [provider.VolumeResult].
@@ -90,7 +90,7 @@ type Siblings struct {
 
 // Sibling is the same tenant's grant in another Share.
 type Sibling struct {
-	Standing
+	GrantStatus
 	Share string
 	// BackendID is empty if the backend has never answered, and Unchecked says
 	// that it is too early to tell.
@@ -116,7 +116,7 @@ const (
 	NeedClaim
 	NeedPods
 	NeedQuotas
-	NeedHalves
+	NeedPairMembers
 	NeedUsers
 	NeedSiblings
 	NeedPlan

@@ -140,8 +140,8 @@ func (t *Terms) SharedClaim() *v1alpha1.FirstClaimStatus {
 	return &v1alpha1.FirstClaimStatus{UID: t.first.Claim.UID, VolumeName: t.first.Volume.Name}
 }
 
-// Leaving announces the end of the grace period while that runs, and is nil otherwise.
-func (t *Terms) Leaving() error { return t.first.leaving }
+// GraceNotice announces the end of the grace period while that runs, and is nil otherwise.
+func (t *Terms) GraceNotice() error { return t.first.leaving }
 
 // ReadOnlyNotice says that the Share's writers only read, or is "".
 func (t *Terms) ReadOnlyNotice() string {
@@ -171,9 +171,9 @@ func (t *Terms) finalizer() string { return FinalizerOf(t.Instance, t.Share.Name
 // others to be closed. One that cannot be must not keep it for ever.
 const closingTime = time.Minute
 
-// GuardFirstClaim plans the one write that Orlop makes to the first claim: its finalizer.
+// PlanFinalizer plans the one write that Orlop makes to the first claim: its finalizer.
 // volumes are the Share's PVs. It also says when to look again, and zero is never.
-func (s *Share) GuardFirstClaim(volumes []*corev1.PersistentVolume, now time.Time) (_ []Step, again time.Duration) {
+func (s *Share) PlanFinalizer(volumes []*corev1.PersistentVolume, now time.Time) (_ []Step, again time.Duration) {
 	claim := s.first.Claim
 	if claim == nil || s.first.Err != nil || apply.Paused(s.Share) {
 		return nil, 0
@@ -186,7 +186,7 @@ func (s *Share) GuardFirstClaim(volumes []*corev1.PersistentVolume, now time.Tim
 		if s.Unplannable != nil || apply.Paused(claim) || !controllerutil.AddFinalizer(after, s.finalizer()) {
 			return nil, 0
 		}
-		return []Step{{Action: Guard, Live: claim, After: after,
+		return []Step{{Action: SetFinalizer, Live: claim, After: after,
 			Reason: fmt.Sprintf("it is shared, so its deletion is to wait for %s", s.gracePeriod())}}, 0
 	case !controllerutil.RemoveFinalizer(after, s.finalizer()):
 		return nil, 0
@@ -197,5 +197,7 @@ func (s *Share) GuardFirstClaim(volumes []*corev1.PersistentVolume, now time.Tim
 	case used && now.Before(s.first.deadline.Add(closingTime)):
 		return nil, s.first.deadline.Add(closingTime).Sub(now)
 	}
-	return []Step{{Action: Guard, Live: claim, After: after, Reason: "no other namespace keeps a claim on its data"}}, 0
+	return []Step{
+		{Action: SetFinalizer, Live: claim, After: after, Reason: "no other namespace keeps a claim on its data"},
+	}, 0
 }

@@ -49,7 +49,7 @@ func TestADeletedFirstClaimWaitsOnlySoLong(t *testing.T) {
 		share, first := firstClaim(t)
 		first.Claim.DeletionTimestamp = &metav1.Time{Time: now.Add(-c.since)}
 		_, share.Unplannable = share.SetFirstClaim(first, now)
-		steps, again := share.GuardFirstClaim([]*corev1.PersistentVolume{c.second}, now)
+		steps, again := share.PlanFinalizer([]*corev1.PersistentVolume{c.second}, now)
 		assert.Equal(t, c.access, share.Rule(tenant, &plan.Tenant{}).Access, name)
 		assert.Equal(t, c.waits, again, name)
 		assert.Equal(t, c.waits == 0, len(steps) == 1 && len(steps[0].After.GetFinalizers()) == 0, name)
@@ -108,7 +108,7 @@ func TestTheBrakeCountsClaimsThatAShareLosesByGoingOnRequest(t *testing.T) {
 	w := newWorld(t, reader)
 	volume, _ := w.pair()
 	w.edit("onRequest: true, "+reader).share.SetRequests(nil, nil)
-	assert.True(t, w.share.Loses(volume, w.facts.Tenant))
+	assert.True(t, w.share.CountsAsLoss(volume, w.facts.Tenant))
 	volume.Annotations[v1alpha1.AnnotationRequested] = "true"
-	assert.False(t, w.share.Loses(volume, w.facts.Tenant))
+	assert.False(t, w.share.CountsAsLoss(volume, w.facts.Tenant))
 }

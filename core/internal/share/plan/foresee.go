@@ -26,15 +26,15 @@ type Forecast struct {
 	// Now is the plan for the facts as they are, and End the last one.
 	Now, End Outcome
 	// Waits is the first standing in which it waits for the brake or for pods, if there is one.
-	Waits Standing
+	Waits GrantStatus
 	// Steps are those of all the plans. Each write has its result in After.
 	Steps []Step
 }
 
-// Foresee plans a grant, carries the steps out on facts alone, and plans again, until
+// Simulate plans a grant, carries the steps out on facts alone, and plans again, until
 // nothing is left to do. It takes it that the brake gives way, pods stop, and the
 // backend and the API server do as they are asked.
-func Foresee(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Forecast, error) {
+func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Forecast, error) {
 	var forecast Forecast
 	var held, afterPods bool
 	for look := range mostLooks {
@@ -46,7 +46,7 @@ func Foresee(ctx context.Context, share *Share, facts *Facts, reader Reader, now
 			forecast.Now = outcome
 		}
 		if forecast.Waits.State == Pending && (outcome.State == Held || len(outcome.Pods) > 0) {
-			forecast.Waits = outcome.Standing
+			forecast.Waits = outcome.GrantStatus
 		}
 		for _, step := range outcome.Steps {
 			step.Held, step.AfterPods = held, afterPods
@@ -85,13 +85,15 @@ func Foresee(ctx context.Context, share *Share, facts *Facts, reader Reader, now
 func (f *Facts) take(instance apply.Instance, step *Step) (err error) {
 	switch step.Action {
 	case MakeVolume, CheckVolume:
-		made := Made{ID: Unknown}
+		made := OrderResult{ID: Unknown}
 		if step.Action == CheckVolume {
 			made.ID = "" // so that the PV's handle is not compared with a guess
 		}
 		f.Orders[OrderID{step.Volume.Name, step.Volume.Adopt}] = made
 	case GrowVolume:
-		f.Orders[OrderID{step.Volume.Name, step.Volume.Adopt}] = Made{CapacityBytes: step.Volume.Share.CapacityBytes}
+		f.Orders[OrderID{step.Volume.Name, step.Volume.Adopt}] = OrderResult{
+			CapacityBytes: step.Volume.Share.CapacityBytes,
+		}
 	case Evict:
 		*f.Pods = slices.DeleteFunc(*f.Pods, func(pod Pod) bool { return pod.UID == step.Live.GetUID() })
 	case Create, Update, Repair, Adopt:
@@ -112,7 +114,7 @@ func (f *Facts) take(instance apply.Instance, step *Step) (err error) {
 	// The next PV's handle may need the id that a check has left open.
 	for id, made := range f.Orders {
 		if step.Action == Delete && made.ID == "" && made.Err == nil {
-			f.Orders[id] = Made{ID: Unknown}
+			f.Orders[id] = OrderResult{ID: Unknown}
 		}
 	}
 	return nil

@@ -20,14 +20,14 @@ type Reader interface {
 	Claim(ctx context.Context, name string) (*corev1.PersistentVolumeClaim, error)
 	Pods(ctx context.Context) ([]Pod, error)
 	Quotas(ctx context.Context) ([]corev1.ResourceQuota, error)
-	// Halves returns those whose [PartnerOf] has a name.
-	Halves(ctx context.Context, partner types.NamespacedName) ([]Half, error)
-	// Users returns the PVs that have the volume among their [Mentions].
+	// PairMembers returns those whose [PartnerOf] has a name.
+	PairMembers(ctx context.Context, partner types.NamespacedName) ([]PairMember, error)
+	// Users returns the PVs that have the volume among their [PossibleVolumes].
 	Users(ctx context.Context, volume string) ([]*corev1.PersistentVolume, error)
 	Siblings(volume string) Siblings
-	// Plan and Made may answer with [ErrNotKnown].
+	// Plan and OrderResult may answer with [ErrNotKnown].
 	Plan(ctx context.Context, request provider.PlanVolumeRequest) Answer
-	Made(volume provider.Volume) Made
+	OrderResult(volume provider.Volume) OrderResult
 }
 
 // Gather plans a grant, and adds to facts whatever that takes.
@@ -68,12 +68,12 @@ func (f *Facts) read(ctx context.Context, share *Share, reader Reader, need Need
 	case NeedQuotas:
 		f.Quotas = new([]corev1.ResourceQuota)
 		*f.Quotas, err = reader.Quotas(ctx)
-	case NeedHalves:
-		volumes, volumesErr := reader.Halves(ctx, types.NamespacedName{
+	case NeedPairMembers:
+		volumes, volumesErr := reader.PairMembers(ctx, types.NamespacedName{
 			Namespace: f.Name, Name: share.ClaimName(f.Name),
 		})
-		claims, claimsErr := reader.Halves(ctx, types.NamespacedName{Name: share.VolumeName(f.Name)})
-		f.Halves, err = new(append(volumes, claims...)), errors.Join(volumesErr, claimsErr)
+		claims, claimsErr := reader.PairMembers(ctx, types.NamespacedName{Name: share.VolumeName(f.Name)})
+		f.PairMembers, err = new(append(volumes, claims...)), errors.Join(volumesErr, claimsErr)
 	case NeedUsers:
 		var users []*corev1.PersistentVolume
 		users, err = reader.Users(ctx, need.Name)
@@ -83,7 +83,7 @@ func (f *Facts) read(ctx context.Context, share *Share, reader Reader, need Need
 	case NeedPlan:
 		put(&f.Plans, need.Question, reader.Plan(ctx, share.Request(f.Name, need.Question)))
 	case NeedOrder:
-		put(&f.Orders, OrderID{need.Order.Name, need.Order.Adopt}, reader.Made(need.Order))
+		put(&f.Orders, OrderID{need.Order.Name, need.Order.Adopt}, reader.OrderResult(need.Order))
 	}
 	return err
 }

@@ -22,14 +22,14 @@ type grant struct {
 	share  *Share
 	facts  *Facts
 	now    time.Time
-	ruling Ruling
+	ruling Decision
 	out    Outcome
 
 	// claimName and volumeName are what the PVC and the PV should be called.
 	claimName, volumeName string
 	// planned is the provider's latest plan, and made what is known of its volume.
 	planned provider.PlanVolumeResponse
-	made    Made
+	made    OrderResult
 	// assigned says that the handle depends on the backend's own id for the volume.
 	assigned bool
 	// heldBack says that the ruling is less than the Share's, whose last edit is held.
@@ -197,7 +197,7 @@ func (g *grant) remove(object client.Object, reason string) {
 	}
 }
 
-// atOnce is the [Outcome.Again] after a create, whose own event brings no look.
+// atOnce is the [Outcome.RequeueAfter] after a create, whose own event brings no look.
 const atOnce = time.Nanosecond
 
 // writeFirst ends the plan with a write on which the rest depends.
@@ -205,6 +205,6 @@ func (g *grant) writeFirst(desired apply.Desired, live client.Object) error {
 	if err := g.write(desired, live); err != nil {
 		return err
 	}
-	g.out.Again = atOnce
+	g.out.RequeueAfter = atOnce
 	return ErrNotKnown
 }

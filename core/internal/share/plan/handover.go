@@ -14,9 +14,9 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// Succeeds reports whether this Share is the deleted one, renamed. To the tenants that
+// IsSuccessorOf reports whether this Share is the deleted one, renamed. To the tenants that
 // is an edit: their pairs pass to it, and it changes what has to change.
-func (t *Terms) Succeeds(old *Terms) bool {
+func (t *Terms) IsSuccessorOf(old *Terms) bool {
 	return old.Deleting() && !t.Deleting() && !apply.Paused(t.Share) && t.Instance == old.Instance &&
 		t.VolumeKey() == old.VolumeKey() && t.TenantKind() == old.TenantKind()
 }
@@ -40,7 +40,7 @@ func (g *grant) heir(own *corev1.PersistentVolume) *Terms {
 	if own != nil {
 		volumeName, claimName = own.Name, g.claimNameOf(own)
 	}
-	for _, heir := range g.share.Heirs {
+	for _, heir := range g.share.Successors {
 		if heir.Rule(name, g.facts.Tenant).AtMost != None &&
 			(heir.VolumeName(name) == volumeName || heir.ClaimName(name) == claimName) {
 			return heir
@@ -70,7 +70,7 @@ func (g *grant) handOver(own *corev1.PersistentVolume, heir *Terms) error {
 			metav1.SetMetaDataAnnotation(&volume.ObjectMeta, v1alpha1.AnnotationBackendID, g.share.BackendIDOf(volume))
 		}
 		g.add(Step{
-			Action: HandOver, Live: object, After: after, Heir: heir,
+			Action: HandOver, Live: object, After: after, Successor: heir,
 			Reason: "Share " + heir.Share.Name + " has the same volumeKey, and takes it over",
 		})
 	}

@@ -34,32 +34,32 @@ type trait struct {
 	anyValue         bool
 }
 
-// Directory holds the tenants of one kind and the Shares that choose among them.
+// TenantIndex holds the tenants of one kind and the Shares that choose among them.
 // It finds either from the other without a scan. It is not for concurrent use.
-type Directory struct {
+type TenantIndex struct {
 	tenants        map[string]*Tenant
 	shares         map[string]*Terms
 	tenantsByTrait Index[trait, string]
 	sharesByTrait  Index[trait, string]
 }
 
-// NewDirectory returns an empty directory.
-func NewDirectory() *Directory {
-	return &Directory{
+// NewTenantIndex returns an empty directory.
+func NewTenantIndex() *TenantIndex {
+	return &TenantIndex{
 		tenants: map[string]*Tenant{}, shares: map[string]*Terms{},
 		tenantsByTrait: Index[trait, string]{}, sharesByTrait: Index[trait, string]{},
 	}
 }
 
 // Tenant returns a tenant, or nil.
-func (d *Directory) Tenant(name string) *Tenant { return d.tenants[name] }
+func (d *TenantIndex) Tenant(name string) *Tenant { return d.tenants[name] }
 
 // Names lists the tenants, sorted.
-func (d *Directory) Names() []string { return slices.Sorted(maps.Keys(d.tenants)) }
+func (d *TenantIndex) Names() []string { return slices.Sorted(maps.Keys(d.tenants)) }
 
 // SetTenant adds, changes or, given nil, removes a tenant. It returns the Shares
 // whose ruling on it has changed.
-func (d *Directory) SetTenant(name string, tenant *Tenant) []string {
+func (d *TenantIndex) SetTenant(name string, tenant *Tenant) []string {
 	old := d.tenants[name]
 	before, after := traitsOf(name, old), traitsOf(name, tenant)
 	concerned := sets.New[string]()
@@ -82,7 +82,7 @@ func (d *Directory) SetTenant(name string, tenant *Tenant) []string {
 }
 
 // SetShare adds, changes or, given nil, removes a Share.
-func (d *Directory) SetShare(name string, terms *Terms) {
+func (d *TenantIndex) SetShare(name string, terms *Terms) {
 	if old := d.shares[name]; old != nil {
 		for _, t := range old.traits() {
 			d.sharesByTrait.Remove(t, name)
@@ -98,7 +98,7 @@ func (d *Directory) SetShare(name string, terms *Terms) {
 }
 
 // Audience returns the tenants that a Share names or selects, but for those who would have to ask.
-func (d *Directory) Audience(terms *Terms) sets.Set[string] {
+func (d *TenantIndex) Audience(terms *Terms) sets.Set[string] {
 	found := terms.Named()
 	for _, a := range terms.audiences() {
 		if a.selector == nil {
@@ -117,7 +117,7 @@ func (d *Directory) Audience(terms *Terms) sets.Set[string] {
 }
 
 // narrowest returns the traits of the requirement that the fewest tenants meet.
-func (d *Directory) narrowest(requirements labels.Requirements) []trait {
+func (d *TenantIndex) narrowest(requirements labels.Requirements) []trait {
 	best, fewest := []trait{{}}, len(d.tenants)
 	for _, requirement := range requirements {
 		traits, count := traitsIn(requirement), 0

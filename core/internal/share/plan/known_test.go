@@ -37,7 +37,7 @@ func TestAVolumeKeepsItsFormatWhileItHasNoPV(t *testing.T) {
 		"raw to ext4":     {raw, "", func(*array) {}, refusal},
 		"ext4 to raw":     {"", raw, func(*array) {}, refusal},
 		"ext4 to xfs":     {"", "fsType: xfs", func(*array) {}, refusal},
-		"foreseen":        {raw, "", func(a *array) { a.made = plan.Made{Err: plan.ErrNotKnown} }, refusal},
+		"foreseen":        {raw, "", func(a *array) { a.made = plan.OrderResult{Err: plan.ErrNotKnown} }, refusal},
 		"the same":        {raw, raw, func(*array) {}, v1alpha1.ReasonBinding},
 		"made anew":       {raw, "", func(a *array) { a.made.ID = "id2" }, v1alpha1.ReasonBinding},
 		"another backend": {raw, "", func(a *array) { a.share.BackendID = "two" }, v1alpha1.ReasonBinding},

@@ -92,15 +92,15 @@ func TestARenamedShareTakesOverThePairsOfItsTenants(t *testing.T) {
 		"claimName: data, " + writer:                  "close withdrawn, delete claim, delete PV",
 	} {
 		w, heir := newWorld(t, writer), compile(t, "data-v2", spec)
-		if w.share.Share.DeletionTimestamp = (&metav1.Time{Time: now}); heir.Succeeds(w.share.Terms) {
-			w.share.Heirs = []*plan.Terms{heir}
+		if w.share.Share.DeletionTimestamp = (&metav1.Time{Time: now}); heir.IsSuccessorOf(w.share.Terms) {
+			w.share.Successors = []*plan.Terms{heir}
 		}
 		assert.Equal(t, want, brief(w.plan().Steps), spec)
 	}
 
 	t.Log("on another backend, that is a move, which the brake sees")
 	w, heir := newWorld(t, writer), compile(t, "data-v2", "backend: b2, volumeKey: data, claimName: data, "+writer)
-	w.share.Share.DeletionTimestamp, w.share.Heirs = &metav1.Time{Time: now}, []*plan.Terms{heir}
+	w.share.Share.DeletionTimestamp, w.share.Successors = &metav1.Time{Time: now}, []*plan.Terms{heir}
 	w.settle()
 	w.share = &plan.Share{Terms: heir, BackendID: "two", FirstBackendID: "two"}
 	assert.True(t, w.plan().Moves)

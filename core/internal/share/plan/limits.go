@@ -9,13 +9,13 @@ import (
 
 // Rule returns what the Share gives a tenant, which is nil if it is absent: what it
 // [Terms.Allows], as far as the tenant has asked and the first claim has it to give.
-func (t *Terms) Rule(name string, tenant *Tenant) Ruling {
+func (t *Terms) Rule(name string, tenant *Tenant) Decision {
 	ruling := t.Allows(name, tenant)
 	if ruling.AtMost == None || t.veto(name) != "" {
-		return Ruling{}
+		return Decision{}
 	}
 	if t.first.readOnly {
-		ruling = Ruling{min(ruling.Access, Read), min(ruling.AtMost, Read)}
+		ruling = Decision{min(ruling.Access, Read), min(ruling.AtMost, Read)}
 	}
 	if t.requestsErr != nil {
 		ruling.Access = None

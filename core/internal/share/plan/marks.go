@@ -47,9 +47,9 @@ func AccessOf(volume *corev1.PersistentVolume) Access {
 	return Write
 }
 
-// Mentions lists the volumes that a PV may lead to. Unless our marks say which,
+// PossibleVolumes lists the volumes that a PV may lead to. Unless our marks say which,
 // only the provider knows the attribute that names one, so every value counts, and the handle.
-func Mentions(volume *corev1.PersistentVolume) []string {
+func PossibleVolumes(volume *corev1.PersistentVolume) []string {
 	if volume.Spec.CSI == nil {
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// Half is a PV or a claim with the marks of a Share that exists.
-type Half struct {
+// PairMember is a PV or a claim with the marks of a Share that exists.
+type PairMember struct {
 	Object client.Object
 	Owner  *Terms
 }
@@ -31,7 +31,7 @@ func PartnerOf(object client.Object) (partner types.NamespacedName) {
 }
 
 // keeps reports whether the half's Share is to make its partner again.
-func (h Half) keeps() bool {
+func (h PairMember) keeps() bool {
 	if volume, isVolume := h.Object.(*corev1.PersistentVolume); isVolume {
 		return CauseOf(volume) != Withdrawn &&
 			(h.Owner.Share.Spec.OnRequest || h.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name)
@@ -43,13 +43,13 @@ func (h Half) keeps() bool {
 // checkReserved keeps a grant from taking a name while another Share repairs or replaces
 // the object that had it. The tenant's claim would come back on other data.
 func (g *grant) checkReserved() error {
-	if g.facts.Halves == nil {
-		return g.need(Need{Kind: NeedHalves})
+	if g.facts.PairMembers == nil {
+		return g.need(Need{Kind: NeedPairMembers})
 	}
-	for _, half := range *g.facts.Halves {
+	for _, half := range *g.facts.PairMembers {
 		name := PartnerOf(half.Object)
-		isOurs := func(other Half) bool { return PartnerOf(other.Object) == name && g.marked(other.Object) }
-		if !half.keeps() || slices.ContainsFunc(*g.facts.Halves, isOurs) {
+		isOurs := func(other PairMember) bool { return PartnerOf(other.Object) == name && g.marked(other.Object) }
+		if !half.keeps() || slices.ContainsFunc(*g.facts.PairMembers, isOurs) {
 			continue
 		}
 		what := "PersistentVolumeClaim " + name.String()

@@ -24,22 +24,22 @@ func TestANameIsNotTakenWhileItsShareMakesTheObjectAnew(t *testing.T) {
 	deleted.DeletionTimestamp = &metav1.Time{Time: now}
 	owner, renamed := compile(t, "other", names+writer), compile(t, "other", writer)
 	for name, c := range map[string]struct {
-		half plan.Half
+		half plan.PairMember
 		want string
 	}{
-		"its claim was deleted": {plan.Half{Object: volume, Owner: owner}, "PersistentVolumeClaim ann/data"},
+		"its claim was deleted": {plan.PairMember{Object: volume, Owner: owner}, "PersistentVolumeClaim ann/data"},
 		"its claim is replaced": {
-			plan.Half{Object: closed(plan.Demoted), Owner: owner}, "PersistentVolumeClaim ann/data",
+			plan.PairMember{Object: closed(plan.Demoted), Owner: owner}, "PersistentVolumeClaim ann/data",
 		},
-		"its PV is next":           {plan.Half{Object: claim, Owner: owner}, "PersistentVolume ann-pv"},
-		"it is withdrawn":          {plan.Half{Object: closed(plan.Withdrawn), Owner: owner}, ""},
-		"its claim is going":       {plan.Half{Object: deleted, Owner: owner}, ""},
-		"its claim has a new name": {plan.Half{Object: volume, Owner: renamed}, ""},
-		"its PV has a new name":    {plan.Half{Object: claim, Owner: renamed}, ""},
+		"its PV is next":           {plan.PairMember{Object: claim, Owner: owner}, "PersistentVolume ann-pv"},
+		"it is withdrawn":          {plan.PairMember{Object: closed(plan.Withdrawn), Owner: owner}, ""},
+		"its claim is going":       {plan.PairMember{Object: deleted, Owner: owner}, ""},
+		"its claim has a new name": {plan.PairMember{Object: volume, Owner: renamed}, ""},
+		"its PV has a new name":    {plan.PairMember{Object: claim, Owner: renamed}, ""},
 	} {
 		for _, before := range []string{"", "claimName: old, " + writer} {
 			w := newWorld(t, before).edit(names + writer)
-			w.halves = []plan.Half{c.half}
+			w.halves = []plan.PairMember{c.half}
 			if outcome := w.plan(); c.want == "" {
 				assert.NotEmpty(t, outcome.Steps, name)
 			} else if assert.Empty(t, outcome.Steps, name) {

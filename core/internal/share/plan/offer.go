@@ -31,8 +31,8 @@ func OfferOf(share metav1.Object) (types.NamespacedName, bool) {
 	return types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name}, owner.Kind == OfferKind().GroupKind()
 }
 
-// Reflects reports whether a Share was made of an offer as that is now.
-func Reflects(share, offer metav1.Object) bool {
+// MatchesOffer reports whether a Share was made of an offer as that is now.
+func MatchesOffer(share, offer metav1.Object) bool {
 	return offer.GetDeletionTimestamp() == nil && share.GetAnnotations()[v1alpha1.AnnotationOffer] == versionOf(offer)
 }
 

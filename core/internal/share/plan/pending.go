@@ -35,7 +35,9 @@ func Deferred(steps []Step) (volumes []v1alpha1.PendingVolume) {
 
 // Recheck says, of each volume of a pending deletion, whether it goes, waits or is kept
 // for good. Unless the deletion is due, remains needs only the Shares.
-func Recheck(instance apply.Instance, deletion *v1alpha1.PendingDeletion, remains Remains, due bool) ([]Step, error) {
+func Recheck(
+	instance apply.Instance, deletion *v1alpha1.PendingDeletion, remains References, due bool,
+) ([]Step, error) {
 	share := provider.Share{Name: deletion.VolumeKey, Instance: string(instance)}
 	if deletion.Parameters != nil {
 		share.Parameters = deletion.Parameters.Raw

@@ -140,7 +140,7 @@ func (g *grant) await(name string, claim *corev1.PersistentVolumeClaim, reason, 
 		g.add(Step{Action: Unprotect, Live: claim, After: after, Reason: "only pods that have finished name it"})
 	}
 	if !g.marked(claim) {
-		g.out.Again = unmarkedClaimPoll
+		g.out.RequeueAfter = unmarkedClaimPoll
 	}
 	return status.Waitingf(v1alpha1.ReasonProgressing,
 		"claim %s/%s %s; it waits for its finalizers", g.facts.Name, name, what)

@@ -10,7 +10,7 @@ import (
 
 // checkQuotas says which quota would refuse the claim that takes the place of old,
 // which may be nil. A dry run cannot tell, since it counts both.
-func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *Trial) error {
+func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *DryRun) error {
 	if old == nil {
 		return nil
 	}

@@ -25,9 +25,9 @@ func (g *grant) replace(
 	if claim != nil && claim.DeletionTimestamp == nil && apply.Paused(claim) {
 		return status.Paused(apply.Describe(claim))
 	}
-	trial := &Trial{}
+	trial := &DryRun{}
 	if obstacle := cmp.Or(g.checkNewNames(old), unready, g.checkQuotas(claim, trial)); obstacle != nil {
-		return KeptMeanwhile(obstacle)
+		return ErrReplacementBlocked(obstacle)
 	}
 	name := g.claimNameOf(old)
 	pods, err := g.podsOn(name)
@@ -45,8 +45,8 @@ func (g *grant) replace(
 	return g.close(old, Replaced, why, trial)
 }
 
-// KeptMeanwhile explains why a replacement has not begun.
-func KeptMeanwhile(obstacle error) error {
+// ErrReplacementBlocked explains why a replacement has not begun.
+func ErrReplacementBlocked(obstacle error) error {
 	if errors.Is(obstacle, ErrNotKnown) {
 		return obstacle
 	}

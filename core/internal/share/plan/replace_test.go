@@ -43,7 +43,7 @@ func TestAReplacementBeginsWhenTheLastRunningPodDoesToEnd(t *testing.T) {
 		if c.steps == "" {
 			assert.Contains(t, outcome.Problem.Message, c.hints, name)
 		} else {
-			assert.Len(t, outcome.Steps[0].Trial.Objects, 2, name)
+			assert.Len(t, outcome.Steps[0].DryRun.Objects, 2, name)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func TestAClaimThatCannotBeMadeAgainIsKept(t *testing.T) {
 func TestTheNewClaimAsksForNoMoreThanTheOld(t *testing.T) {
 	w := newWorld(t, reader).edit(writer + ", capacity: 1Ti")
 	w.quotas = quota("requests.storage", "50Gi", "60Gi")
-	assert.Equal(t, []string{"cap"}, w.plan().Steps[0].Trial.FullQuotas)
+	assert.Equal(t, []string{"cap"}, w.plan().Steps[0].DryRun.FullQuotas)
 	w.settle()
 	volume, claim := w.pair()
 	assert.Equal(t, []string{"1Ti", "50Gi"}, []string{
@@ -139,7 +139,7 @@ func TestWithoutANewHandleThePVWaitsForTheOldMountToGo(t *testing.T) {
 
 	w.ignoresSuffix = true
 	outcome := w.plan()
-	assert.Equal(t, []any{"", 9 * time.Second}, []any{brief(outcome.Steps), outcome.Again})
+	assert.Equal(t, []any{"", 9 * time.Second}, []any{brief(outcome.Steps), outcome.RequeueAfter})
 	assert.Equal(t, "create PV", brief(w.settle().Steps))
 	volume, _ = w.pair()
 	assert.NotContains(t, volume.Annotations, v1alpha1.AnnotationHandleSuffix)

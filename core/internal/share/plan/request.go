@@ -15,16 +15,16 @@ import (
 var ErrSelfServiceOff error = status.Waitingf(v1alpha1.ReasonSelfServiceOff,
 	"spec.onRequest needs the controller self-service; add it to --controllers")
 
-// Listing returns the name under which a Share is asked for: its offer's, or else its own.
-func Listing(share *v1alpha1.Share) apply.Owner {
+// TargetOf returns the name under which a Share is asked for: its offer's, or else its own.
+func TargetOf(share *v1alpha1.Share) apply.Owner {
 	if offer, offered := OfferOf(share); offered {
 		return OfferOwner(offer)
 	}
 	return OwnerOf(share.Name)
 }
 
-// Wanted returns the [Listing] that a request asks for.
-func Wanted(request *v1alpha1.VolumeRequest) apply.Owner {
+// RequestedTarget returns the [TargetOf] that a request asks for.
+func RequestedTarget(request *v1alpha1.VolumeRequest) apply.Owner {
 	if offer := request.Spec.Offer; offer != nil {
 		return apply.Owner{Kind: OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name}
 	}
@@ -35,16 +35,16 @@ func Wanted(request *v1alpha1.VolumeRequest) apply.Owner {
 // requests for other Shares. err says why they cannot be read.
 func (t *Terms) SetRequests(requests []*v1alpha1.VolumeRequest, err error) {
 	t.requests, t.requestsErr = map[string]string{}, err
-	listing := Listing(t.Share)
-	for _, request := range slices.Backward(InOrder(requests)) {
-		if Wanted(request) == listing {
+	listing := TargetOf(t.Share)
+	for _, request := range slices.Backward(OldestFirst(requests)) {
+		if RequestedTarget(request) == listing {
 			t.requests[request.Namespace] = request.Name
 		}
 	}
 }
 
-// InOrder returns the requests that are not being deleted, the oldest first.
-func InOrder(requests []*v1alpha1.VolumeRequest) []*v1alpha1.VolumeRequest {
+// OldestFirst returns the requests that are not being deleted, the oldest first.
+func OldestFirst(requests []*v1alpha1.VolumeRequest) []*v1alpha1.VolumeRequest {
 	live := slices.DeleteFunc(slices.Clone(requests), func(r *v1alpha1.VolumeRequest) bool {
 		return r.DeletionTimestamp != nil
 	})
@@ -91,12 +91,12 @@ func (t *Terms) Unrequested(tenant string) bool {
 	return t.Share.Spec.OnRequest && t.requestsErr == nil && t.requests[tenant] == ""
 }
 
-// Served is what a host knows of the grant that a request asks for.
-type Served struct {
+// RequestFacts is what a host knows of the grant that a request asks for.
+type RequestFacts struct {
 	// Share is nil if nothing has the listing, and Tenant if that is absent.
-	Share    *Share
-	Tenant   *Tenant
-	Standing Standing
+	Share       *Share
+	Tenant      *Tenant
+	GrantStatus GrantStatus
 }
 
 // Reply is what a request's status is to say.
@@ -107,9 +107,9 @@ type Reply struct {
 	Message string
 }
 
-// ReplyTo answers a request, or fails with [ErrNotKnown]. oldest is the first, [InOrder], of those
+// ReplyTo answers a request, or fails with [ErrNotKnown]. oldest is the first, [OldestFirst], of those
 // in its namespace that want the same. To all outside the audience it says the same, whatever exists.
-func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served Served) (Reply, error) {
+func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served RequestFacts) (Reply, error) {
 	share, tenant, wanted := served.Share, request.Namespace, "Share "+request.Spec.Share
 	if offer := request.Spec.Offer; offer != nil {
 		wanted = "VolumeOffer " + offer.Namespace + "/" + offer.Name
@@ -137,7 +137,7 @@ func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served Served) (Reply, err
 	if until := share.Until(tenant, served.Tenant); !until.IsZero() {
 		reply.Message += " until " + stamp(until)
 	}
-	switch standing := served.Standing; {
+	switch standing := served.GrantStatus; {
 	case share.first.leaving != nil:
 		reply.Problem = status.Explain(share.first.leaving)
 	case standing.State == Bound && standing.Access == reply.Access:
@@ -151,9 +151,9 @@ func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served Served) (Reply, err
 	return reply, nil
 }
 
-// TenantsBusiness reports whether a tenant can do something about a reason. The messages
+// TenantCanFix reports whether a tenant can do something about a reason. The messages
 // of the rest may name other tenants, or Secrets.
-func TenantsBusiness(reason string) bool {
+func TenantCanFix(reason string) bool {
 	return slices.Contains([]string{
 		v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonRefused,
 		v1alpha1.ReasonReplacementPending, v1alpha1.ReasonWithdrawalPending,
@@ -162,7 +162,7 @@ func TenantsBusiness(reason string) bool {
 
 func forTenant(problem *status.Problem, claim, wanted string) *status.Problem {
 	switch reason := problem.Reason; {
-	case TenantsBusiness(reason), reason == v1alpha1.ReasonPaused:
+	case TenantCanFix(reason), reason == v1alpha1.ReasonPaused:
 		return problem
 	case status.Routine(reason):
 		return status.Waitingf(reason, "claim %s is on its way", claim)

@@ -129,7 +129,7 @@ func (g *grant) create() error {
 		}
 		if !strings.Contains(planned.Mount.Handle, suffix) {
 			if suffix = ""; g.now.Before(claim.CreationTimestamp.Add(unstageWait)) {
-				g.out.Again = claim.CreationTimestamp.Add(unstageWait).Sub(g.now)
+				g.out.RequeueAfter = claim.CreationTimestamp.Add(unstageWait).Sub(g.now)
 				return status.Waitingf(v1alpha1.ReasonProgressing,
 					"its provider gives the new PV the old handle, so it waits for nodes to unmount the old PV")
 			}
@@ -206,7 +206,7 @@ func (g *grant) write(desired apply.Desired, live client.Object) error {
 	default:
 		step.Access, step.Confirm = g.ruling.Access, true
 		if g.planned.OneTenant && live == nil && desired.Object.GetNamespace() == "" {
-			step.Sole = g.planned.Volume
+			step.ExclusiveVolume = g.planned.Volume
 		}
 		step.Reason = fmt.Sprintf("tenant %s may %s volume %s, since %s",
 			g.facts.Name, g.ruling.Access, g.out.Volume, g.share.Explain(g.facts.Name, g.facts.Tenant))

@@ -102,20 +102,20 @@ func TestAnUnmarkedVolumeGoesToItsHolder(t *testing.T) {
 }
 
 func TestAViewWaitsForTheShareThatMakesItsVolume(t *testing.T) {
-	maker := func(standing plan.Standing, backend string) plan.Siblings {
+	maker := func(standing plan.GrantStatus, backend string) plan.Siblings {
 		standing.Access = plan.Write
-		return plan.Siblings{Grants: []plan.Sibling{{Standing: standing, Share: "home", BackendID: backend}}}
+		return plan.Siblings{Grants: []plan.Sibling{{GrantStatus: standing, Share: "home", BackendID: backend}}}
 	}
-	refused := plan.Standing{State: plan.Unsettled, Volume: "main", Problem: status.Explain(plan.ErrHeldBy("bob"))}
+	refused := plan.GrantStatus{State: plan.Unsettled, Volume: "main", Problem: status.Explain(plan.ErrHeldBy("bob"))}
 	for name, c := range map[string]struct {
 		siblings plan.Siblings
 		reason   string
 	}{
 		"no maker":          {plan.Siblings{}, v1alpha1.ReasonBinding},
-		"not looked at":     {maker(plan.Standing{}, "one"), ""},
-		"given":             {maker(plan.Standing{Volume: "main", Given: true}, "one"), v1alpha1.ReasonBinding},
-		"another volume":    {maker(plan.Standing{Volume: "other"}, "one"), v1alpha1.ReasonBinding},
-		"a view too":        {maker(plan.Standing{Volume: "main", View: true}, "one"), v1alpha1.ReasonBinding},
+		"not looked at":     {maker(plan.GrantStatus{}, "one"), ""},
+		"given":             {maker(plan.GrantStatus{Volume: "main", Given: true}, "one"), v1alpha1.ReasonBinding},
+		"another volume":    {maker(plan.GrantStatus{Volume: "other"}, "one"), v1alpha1.ReasonBinding},
+		"a view too":        {maker(plan.GrantStatus{Volume: "main", View: true}, "one"), v1alpha1.ReasonBinding},
 		"refused":           {maker(refused, "one"), v1alpha1.ReasonConflict},
 		"refused elsewhere": {maker(refused, "two"), v1alpha1.ReasonBinding},
 		"another's":         {plan.Siblings{Holder: "bob"}, v1alpha1.ReasonConflict},

@@ -28,8 +28,8 @@ type Share struct {
 	Unchecked                bool
 	// MountFaults say which PVs no pod could use.
 	MountFaults provider.MountFaults
-	// Heirs are the Shares that take over the claims of this one, which is being deleted.
-	Heirs []*Terms
+	// Successors are the Shares that take over the claims of this one, which is being deleted.
+	Successors []*Terms
 }
 
 // BackendIDOf returns the id of the backend that one of the Share's PVs is on. A PV
@@ -49,7 +49,7 @@ func (s *Share) backendInDoubt() error {
 // Request returns a question as the provider gets it.
 func (s *Share) Request(tenant string, question Question) provider.PlanVolumeRequest {
 	request := provider.PlanVolumeRequest{
-		Backend: s.Backend, Share: s.Described(), Tenant: tenant, ReadOnly: question.Access == Read,
+		Backend: s.Backend, Share: s.ForProvider(), Tenant: tenant, ReadOnly: question.Access == Read,
 		PersistentVolume: s.VolumeName(tenant), VolumeID: question.VolumeID, HandleSuffix: question.HandleSuffix,
 		VolumeContext: question.VolumeContext,
 	}
@@ -69,8 +69,8 @@ func (s *Share) Probe(tenant string) provider.PlanVolumeRequest {
 	return s.Request(tenant, Question{Access: Write})
 }
 
-// Described returns the Share as providers get it.
-func (t *Terms) Described() provider.Share {
+// ForProvider returns the Share as providers get it.
+func (t *Terms) ForProvider() provider.Share {
 	described := provider.Share{
 		Name:          t.VolumeKey(),
 		Instance:      string(t.Instance),
@@ -86,7 +86,7 @@ func (t *Terms) Described() provider.Share {
 // VolumeFor returns a planned volume as the methods with effects get it.
 func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
 	volume := provider.Volume{
-		Name: name, Share: t.Described(), ShareUID: string(t.Share.UID), Adopt: t.Share.Spec.Adopt,
+		Name: name, Share: t.ForProvider(), ShareUID: string(t.Share.UID), Adopt: t.Share.Spec.Adopt,
 	}
 	if t.Share.Spec.PerTenant {
 		volume.Tenant = tenant
@@ -94,9 +94,9 @@ func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
 	return volume
 }
 
-// Loses reports whether the Share withdraws a PV in a way that the brake counts, which an expiry is not.
+// CountsAsLoss reports whether the Share withdraws a PV in a way that the brake counts, which an expiry is not.
 // tenant is the PV's, or nil if it is absent.
-func (t *Terms) Loses(volume *corev1.PersistentVolume, tenant *Tenant) bool {
+func (t *Terms) CountsAsLoss(volume *corev1.PersistentVolume, tenant *Tenant) bool {
 	name := TenantOf(volume)
 	if isGoing(volume) || t.Rule(name, tenant).AtMost != None || t.unbraked(volume) {
 		return false
@@ -131,7 +131,7 @@ func (t *Terms) Removal(
 	removal := brake.Removal{Owner: t.Share, Noun: "claims"}
 	for _, volume := range volumes {
 		name := TenantOf(volume)
-		if t.Loses(volume, tenantOf(name)) || moves != nil && moves(name) && awaitsBrake(volume) {
+		if t.CountsAsLoss(volume, tenantOf(name)) || moves != nil && moves(name) && awaitsBrake(volume) {
 			removal.Losses = append(removal.Losses, brake.Loss{UID: volume.UID, Name: name + "/" + t.ClaimName(name)})
 		}
 		if !isGoing(volume) {

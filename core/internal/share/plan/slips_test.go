@@ -52,7 +52,7 @@ func TestOnlyAnExpirySinceAPVWasMadePassesTheBrake(t *testing.T) {
 	volume, _ := w.pair()
 	for year, counted := range map[int]bool{2019: false, 2021: true} {
 		volume.CreationTimestamp = metav1.Date(year, time.June, 1, 0, 0, 0, 0, time.UTC)
-		assert.Equal(t, counted, w.share.Loses(volume, w.facts.Tenant), year)
+		assert.Equal(t, counted, w.share.CountsAsLoss(volume, w.facts.Tenant), year)
 	}
 }
 

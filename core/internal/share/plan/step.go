@@ -34,9 +34,9 @@ const (
 	Unprotect Action = "unprotect"
 	// Release takes Orlop's marks off.
 	Release Action = "release"
-	// Guard adds or removes a Share's finalizer on its first claim.
-	Guard Action = "guard"
-	// HandOver marks an object as [Step.Heir]'s. The caller must first confirm that
+	// SetFinalizer adds or removes a Share's finalizer on its first claim.
+	SetFinalizer Action = "guard"
+	// HandOver marks an object as [Step.Successor]'s. The caller must first confirm that
 	// the heir is there, with its finalizer.
 	HandOver Action = "hand over"
 )
@@ -70,8 +70,8 @@ type Step struct {
 	Volume      provider.Volume
 	// Folder is set if only that part of the volume is concerned.
 	Folder string
-	// Heir is the Share that takes over the object or the volume, if any.
-	Heir *Terms
+	// Successor is the Share that takes over the object or the volume, if any.
+	Successor *Terms
 	// GraceSeconds is how long an evicted pod has to stop.
 	GraceSeconds int64
 
@@ -82,12 +82,12 @@ type Step struct {
 	// Confirm says that the step gives or takes access. The Share and the tenant come
 	// from two watches, so the caller must first confirm that both held at once.
 	Confirm bool
-	// Sole is the volume of a new PV that must be its only one. The caller must keep
+	// ExclusiveVolume is the volume of a new PV that must be its only one. The caller must keep
 	// two such steps from both being taken.
-	Sole string
-	// Trial must pass first, if it is set.
-	Trial *Trial
-	// Held and AfterPods are set only by [Foresee]: the step waits for the brake,
+	ExclusiveVolume string
+	// DryRun must pass first, if it is set.
+	DryRun *DryRun
+	// Held and AfterPods are set only by [Simulate]: the step waits for the brake,
 	// or for pods to stop.
 	Held, AfterPods bool
 }
@@ -100,8 +100,8 @@ func (s Step) Object() client.Object {
 	return s.Live
 }
 
-// Trial is a dry run of making a pair, before the pair that it replaces is given up.
-type Trial struct {
+// DryRun is a dry run of making a pair, before the pair that it replaces is given up.
+type DryRun struct {
 	Objects []apply.Desired
 	// FullQuotas have room only once the old claim is gone. Their refusal does not count.
 	FullQuotas []string
@@ -125,8 +125,8 @@ const (
 	Bound
 )
 
-// Standing is what others need to know of a grant.
-type Standing struct {
+// GrantStatus is what others need to know of a grant.
+type GrantStatus struct {
 	State  State
 	Access Access
 	// Problem says what blocks an Unsettled grant, and the remedy.
@@ -157,14 +157,14 @@ type Outcome struct {
 	// Needs are facts without which there is no plan. Nothing else is set then.
 	Needs []Need
 
-	Standing
+	GrantStatus
 	Steps []Step
 	// Pair is the PV and the PVC as they should be, if they can be.
 	Pair []apply.Desired
 	// Order is the volume that the backend is to keep for the grant, if any.
 	Order *Order
-	// Again is when to look again, though nothing changes. Zero is never.
-	Again time.Duration
+	// RequeueAfter is when to look again, though nothing changes. Zero is never.
+	RequeueAfter time.Duration
 	// Memory is for the next look's facts.
 	Memory Memory
 }

@@ -34,7 +34,7 @@ type Tally struct {
 }
 
 // Add counts one grant.
-func (t *Tally) Add(tenant string, grant Standing) {
+func (t *Tally) Add(tenant string, grant GrantStatus) {
 	t.Count[grant.State]++
 	if grant.Access != None {
 		t.Grants++

@@ -36,7 +36,7 @@ func TestRule(t *testing.T) {
 		{"x", stranger, plan.None, "it is not named, and spec.readers.selector {team in (a)} does not match it"},
 		{"lead", nil, plan.None, "there is no Namespace lead"},
 	} {
-		assert.Equal(t, plan.Ruling{Access: c.access, AtMost: c.access}, terms.Rule(c.name, c.tenant))
+		assert.Equal(t, plan.Decision{Access: c.access, AtMost: c.access}, terms.Rule(c.name, c.tenant))
 		assert.Equal(t, c.rule, terms.Explain(c.name, c.tenant))
 	}
 	assert.Equal(t, []string{"team"}, terms.SelectingLabels(member.Labels))
@@ -44,8 +44,8 @@ func TestRule(t *testing.T) {
 	assert.Equal(t, plan.None, compile(t, "none", "readers: {}").Rule("x", stranger).Access)
 
 	terms.TenantsErr = errors.New("no such kind")
-	assert.Equal(t, plan.Ruling{AtMost: plan.Write}, terms.Rule("lead", nil))
-	assert.Equal(t, plan.Ruling{AtMost: plan.Read}, terms.Rule("x", nil))
+	assert.Equal(t, plan.Decision{AtMost: plan.Write}, terms.Rule("lead", nil))
+	assert.Equal(t, plan.Decision{AtMost: plan.Read}, terms.Rule("x", nil))
 }
 
 // PVs in clusters have these names, so they can never change.
@@ -99,7 +99,7 @@ func TestWhatTheBrakeCounts(t *testing.T) {
 	})
 
 	mistyped := compile(t, "s", "tenantKind: {apiVersion: v1, kind: Node}, readers: {selector: {}}")
-	assert.True(t, mistyped.Loses(volumes[0], nil), "the tenant only seems to be gone")
+	assert.True(t, mistyped.CountsAsLoss(volumes[0], nil), "the tenant only seems to be gone")
 }
 
 func TestTheDirectoryAgreesWithAScan(t *testing.T) {
@@ -120,7 +120,7 @@ func TestTheDirectoryAgreesWithAScan(t *testing.T) {
 			strings.Join(rapid.SliceOfN(requirement, 0, 2).Draw(t, "all"), ","))
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		directory, shares := plan.NewDirectory(), map[string]*plan.Terms{}
+		directory, shares := plan.NewTenantIndex(), map[string]*plan.Terms{}
 		t.Repeat(map[string]func(*rapid.T){
 			"share": func(t *rapid.T) {
 				name := rapid.SampledFrom(names).Draw(t, "share")
@@ -160,17 +160,17 @@ func TestTheDirectoryAgreesWithAScan(t *testing.T) {
 func TestTheTallyKeepsTheGravestGrants(t *testing.T) {
 	var tally plan.Tally
 	require.True(t, tally.Empty())
-	tally.Add("later", plan.Standing{State: plan.Absent})
-	tally.Add("fine", plan.Standing{State: plan.Bound, Access: plan.Read})
+	tally.Add("later", plan.GrantStatus{State: plan.Absent})
+	tally.Add("fine", plan.GrantStatus{State: plan.Bound, Access: plan.Read})
 	assert.Nil(t, tally.Problem())
 	assert.Equal(t, "1 of 1 claims are bound; named, but not in the cluster: later", tally.ReadyMessage())
 
 	for i := range 30 {
-		tally.Add(fmt.Sprint("t", i), plan.Standing{
+		tally.Add(fmt.Sprint("t", i), plan.GrantStatus{
 			State: plan.Unsettled, Problem: status.Waitingf(v1alpha1.ReasonBinding, "soon"),
 		})
 	}
-	tally.Add("z", plan.Standing{State: plan.Unsettled, Problem: status.Failedf(v1alpha1.ReasonConflict, "taken")})
+	tally.Add("z", plan.GrantStatus{State: plan.Unsettled, Problem: status.Failedf(v1alpha1.ReasonConflict, "taken")})
 	assert.Len(t, tally.Unsettled, 20)
 	assert.Equal(t, "tenant z: taken (and 30 more in status.unsettled)", tally.Problem().Message)
 }

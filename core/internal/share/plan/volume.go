@@ -18,7 +18,7 @@ import (
 func (g *grant) planFor(live *corev1.PersistentVolume) (provider.PlanVolumeResponse, error) {
 	planned, err := g.ask(Question{Access: g.ruling.Access, Current: live})
 	g.out.Volume, g.out.Folder, g.out.View = planned.Volume, planned.Path, planned.Existing
-	g.out.Warnings = Notices(planned)
+	g.out.Warnings = ProviderWarnings(planned)
 	g.planned, g.assigned = planned, planned.Mount.Handle == ""
 	if err == nil && planned.NoReaders && g.ruling.Access == Read {
 		return planned, errNoReaders

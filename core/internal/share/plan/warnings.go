@@ -44,8 +44,8 @@ func (t *Terms) Advice() []string {
 	return advice
 }
 
-// Notices returns a provider's warnings as status shows them.
-func Notices(planned provider.PlanVolumeResponse) (warnings []string) {
+// ProviderWarnings returns a provider's warnings as status shows them.
+func ProviderWarnings(planned provider.PlanVolumeResponse) (warnings []string) {
 	for _, notice := range planned.Warnings {
 		warnings = append(warnings, notice.Reason+": "+notice.Message)
 	}

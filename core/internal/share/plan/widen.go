@@ -148,13 +148,13 @@ func (g *grant) holdBack() {
 		allowed = max(allowed, has) // None, Read and Write sort in that order.
 	}
 	if g.heldBack = allowed < g.ruling.Access; g.heldBack {
-		g.ruling = Ruling{Access: allowed, AtMost: allowed}
+		g.ruling = Decision{Access: allowed, AtMost: allowed}
 	}
 }
 
 // Risk returns what the brake must hold of the Share however few it concerns, or nil.
 // volumes are its PVs, and waiting the grants that wait for a person, by tenant.
-func (t *Terms) Risk(volumes []*corev1.PersistentVolume, waiting map[string]Standing) *brake.Risk {
+func (t *Terms) Risk(volumes []*corev1.PersistentVolume, waiting map[string]GrantStatus) *brake.Risk {
 	if widening := t.Widening(); widening != "" {
 		risk := &brake.Risk{Key: fmt.Sprintln(t.Share.UID, t.Share.Generation, widening), Summary: widening}
 		for _, volume := range volumes {

@@ -22,7 +22,7 @@ func (g *grant) withdraw(own *corev1.PersistentVolume) error {
 			return g.release(own)
 		}
 	}
-	if own != nil && g.share.Loses(own, g.facts.Tenant) && !g.facts.Admitted {
+	if own != nil && g.share.CountsAsLoss(own, g.facts.Tenant) && !g.facts.Admitted {
 		g.out.State = Held
 		return nil
 	}

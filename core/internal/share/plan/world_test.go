@@ -44,7 +44,7 @@ type world struct {
 	pods     []plan.Pod
 	quotas   []corev1.ResourceQuota
 	siblings plan.Siblings
-	halves   []plan.Half
+	halves   []plan.PairMember
 	// planErr and orderErr are the provider's and the backend's failures.
 	planErr, orderErr error
 	ignoresSuffix     bool
@@ -107,7 +107,7 @@ func (w *world) step() plan.Outcome {
 // settle follows the plan to its end, and then does the binder's part.
 func (w *world) settle() plan.Forecast {
 	facts := w.fresh()
-	forecast, err := plan.Foresee(context.Background(), w.share, facts, w, now)
+	forecast, err := plan.Simulate(context.Background(), w.share, facts, w, now)
 	require.NoError(w.t, err)
 	w.facts.Volumes, w.facts.Claims, w.facts.Memory = facts.Volumes, facts.Claims, facts.Memory
 	if facts.Pods != nil {
@@ -130,13 +130,15 @@ func (w *world) Volume(context.Context, string) (*corev1.PersistentVolume, error
 func (w *world) Pods(context.Context) ([]plan.Pod, error)                         { return w.pods, nil }
 func (w *world) Quotas(context.Context) ([]corev1.ResourceQuota, error)           { return w.quotas, nil }
 func (w *world) Siblings(string) plan.Siblings                                    { return w.siblings }
-func (w *world) Made(provider.Volume) plan.Made                                   { return plan.Made{Err: w.orderErr} }
+func (w *world) OrderResult(provider.Volume) plan.OrderResult {
+	return plan.OrderResult{Err: w.orderErr}
+}
 
 func (w *world) Claim(context.Context, string) (*corev1.PersistentVolumeClaim, error) {
 	return nil, nil
 }
 
-func (w *world) Halves(_ context.Context, partner types.NamespacedName) (halves []plan.Half, _ error) {
+func (w *world) PairMembers(_ context.Context, partner types.NamespacedName) (halves []plan.PairMember, _ error) {
 	for _, half := range w.halves {
 		if plan.PartnerOf(half.Object) == partner {
 			halves = append(halves, half)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/internal/share/remains"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
 // planCleanup says what becomes of a deleted Share's data, once all grants have run their course.
@@ -18,7 +18,7 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 	if err != nil {
 		return nil, err
 	}
-	search := remains.Search{Provider: entry, Backend: share.Backend, BackendID: share.BackendID}
+	search := references.Search{Provider: entry, Backend: share.Backend, BackendID: share.BackendID}
 	found, err := search.Shares(ctx, s.Cluster, nil)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 		}
 	}
 	if s.mounters == nil {
-		mounters, err := remains.Mounters(ctx, s.Cluster)
+		mounters, err := references.Mounters(ctx, s.Cluster)
 		if err != nil {
 			return nil, err
 		}
@@ -45,8 +45,8 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 	if err := search.Locate(ctx, &found, volumes, *s.mounters); err != nil {
 		return nil, err
 	}
-	leaving := plan.Leaving{
-		Neighbour: plan.Neighbour{Share: share.Share, Ask: search.Asker(ctx)}, Tenants: share.directory.Names(),
+	leaving := plan.DeletedShare{
+		Candidate: plan.Candidate{Share: share.Share, Ask: search.Asker(ctx)}, Tenants: share.directory.Names(),
 		IDs: plan.Known{}.IDs(share.Share), BackendGoing: s.backends[share.Backend.Name].DeletionTimestamp != nil,
 	}
 	for _, grant := range share.Grants {

@@ -19,8 +19,8 @@ type Grant struct {
 	looked bool
 }
 
-// Ruling is what the Share gives the tenant.
-func (g *Grant) Ruling() plan.Ruling { return g.Share.Rule(g.Tenant, g.Share.Tenant(g.Tenant)) }
+// Decision is what the Share gives the tenant.
+func (g *Grant) Decision() plan.Decision { return g.Share.Rule(g.Tenant, g.Share.Tenant(g.Tenant)) }
 
 // Rule names the rule that gives the tenant its access, or says why none does.
 func (g *Grant) Rule() string { return g.Share.Explain(g.Tenant, g.Share.Tenant(g.Tenant)) }
@@ -35,7 +35,7 @@ func (g *Grant) Remedy() string {
 	allowed := g.Share.Allows(g.Tenant, g.Share.Tenant(g.Tenant)).AtMost != plan.None
 	offer, offered := plan.OfferOf(g.Share.Object)
 	switch {
-	case g.Ruling().AtMost != plan.None || g.Share.Deleting():
+	case g.Decision().AtMost != plan.None || g.Share.Deleting():
 		return ""
 	case allowed && !g.Share.Unrequested(g.Tenant):
 		return "" // The rule says it.

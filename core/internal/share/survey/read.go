@@ -53,22 +53,22 @@ func (s *state) requestsFor(ctx context.Context, listing apply.Owner) ([]*v1alph
 		all, err := list[*v1alpha1.VolumeRequest](ctx, s.Cluster, &v1alpha1.VolumeRequestList{}, served)
 		s.requests, s.requestsErr = map[apply.Owner][]*v1alpha1.VolumeRequest{}, err
 		for _, request := range all {
-			s.requests[plan.Wanted(request)] = append(s.requests[plan.Wanted(request)], request)
+			s.requests[plan.RequestedTarget(request)] = append(s.requests[plan.RequestedTarget(request)], request)
 		}
 	}
 	return s.requests[listing], s.requestsErr
 }
 
 type tenantKind struct {
-	directory *plan.Directory
+	directory *plan.TenantIndex
 	err       error
 }
 
 // directory returns the tenants of a kind. Its error is that of the kind's Shares.
-func (s *state) directory(ctx context.Context, kind schema.GroupVersionKind) (*plan.Directory, error) {
+func (s *state) directory(ctx context.Context, kind schema.GroupVersionKind) (*plan.TenantIndex, error) {
 	if _, read := s.kinds[kind]; !read {
 		tenants, err := s.readTenants(ctx, kind)
-		s.kinds[kind] = tenantKind{plan.NewDirectory(), err}
+		s.kinds[kind] = tenantKind{plan.NewTenantIndex(), err}
 		for _, tenant := range tenants {
 			s.kinds[kind].directory.SetTenant(tenant.GetName(), plan.TenantFrom(tenant))
 		}

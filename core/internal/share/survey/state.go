@@ -78,7 +78,7 @@ func (s *state) putVolume(name string, volume *corev1.PersistentVolume) {
 		s.volumesOf.Add(key, name)
 		s.partners.Add(plan.PartnerOf(volume), name)
 	}
-	for _, mentioned := range plan.Mentions(volume) {
+	for _, mentioned := range plan.PossibleVolumes(volume) {
 		s.users.Add(mentioned, name)
 	}
 }
@@ -96,7 +96,7 @@ func (s *state) putClaim(name types.NamespacedName, claim *corev1.PersistentVolu
 
 func (s *state) usersOf(mentioned string) (users []*corev1.PersistentVolume) {
 	for _, name := range slices.Sorted(maps.Keys(s.users[mentioned])) {
-		if volume := s.volumes[name]; volume != nil && slices.Contains(plan.Mentions(volume), mentioned) {
+		if volume := s.volumes[name]; volume != nil && slices.Contains(plan.PossibleVolumes(volume), mentioned) {
 			users = append(users, volume)
 		}
 	}
@@ -121,7 +121,7 @@ func (s *state) foresee(ctx context.Context, grant *Grant) (progress bool, err e
 	for name := range s.claimsOf[key] {
 		facts.Claims[name] = s.claims[types.NamespacedName{Namespace: key.Tenant, Name: name}]
 	}
-	forecast, err := plan.Foresee(ctx, share.Share, facts, reader{s, grant}, s.now)
+	forecast, err := plan.Simulate(ctx, share.Share, facts, reader{s, grant}, s.now)
 	if err != nil {
 		return false, err
 	}
@@ -186,7 +186,7 @@ func (r reader) Claim(_ context.Context, name string) (*corev1.PersistentVolumeC
 	return r.claims[types.NamespacedName{Namespace: r.grant.Tenant, Name: name}], nil
 }
 
-func (r reader) Halves(_ context.Context, partner types.NamespacedName) (halves []plan.Half, _ error) {
+func (r reader) PairMembers(_ context.Context, partner types.NamespacedName) (halves []plan.PairMember, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(r.partners[partner])) {
 		var object client.Object
 		namespace, claimName, _ := strings.Cut(name, "/")
@@ -199,7 +199,7 @@ func (r reader) Halves(_ context.Context, partner types.NamespacedName) (halves 
 		}
 		if key, ours := plan.KeyOf(r.Instance, object); ours && r.shares[key.Share] != nil &&
 			plan.PartnerOf(object) == partner {
-			halves = append(halves, plan.Half{Object: object, Owner: r.shares[key.Share].Terms})
+			halves = append(halves, plan.PairMember{Object: object, Owner: r.shares[key.Share].Terms})
 		}
 	}
 	return halves, nil
@@ -234,7 +234,7 @@ func (r reader) Siblings(volume string) (siblings plan.Siblings) {
 	for _, other := range r.perTenant[r.grant.Tenant] {
 		if other != r.grant && (other.Share.BackendID != "" || other.Share.backend() == own.backend()) {
 			siblings.Grants = append(siblings.Grants, plan.Sibling{
-				Standing: other.End.Standing, Share: other.Share.Object.Name, BackendID: other.Share.backend(),
+				GrantStatus: other.End.GrantStatus, Share: other.Share.Object.Name, BackendID: other.Share.backend(),
 			})
 		}
 	}
@@ -245,11 +245,11 @@ func (r reader) Plan(ctx context.Context, request provider.PlanVolumeRequest) pl
 	return r.grant.Share.ask(ctx, request)
 }
 
-// Made refuses a second tenant a volume, as the backend's mark does.
-func (r reader) Made(volume provider.Volume) plan.Made {
+// OrderResult refuses a second tenant a volume, as the backend's mark does.
+func (r reader) OrderResult(volume provider.Volume) plan.OrderResult {
 	holder := r.holders[plan.VolumeID{BackendID: r.grant.Share.backend(), Volume: volume.Name}]
 	if holder != "" && volume.Tenant != "" && holder != volume.Tenant {
-		return plan.Made{Err: plan.ErrHeldBy(holder)}
+		return plan.OrderResult{Err: plan.ErrHeldBy(holder)}
 	}
-	return plan.Made{Err: plan.ErrNotKnown}
+	return plan.OrderResult{Err: plan.ErrNotKnown}
 }

@@ -62,8 +62,8 @@ type Share struct {
 	// Cleanup says what becomes of a deleted Share's volumes, and CleanupErr why that is not known.
 	Cleanup    []plan.Step
 	CleanupErr error
-	// Guard is what happens to the finalizer on its first claim.
-	Guard []plan.Step
+	// SetFinalizer is what happens to the finalizer on its first claim.
+	SetFinalizer []plan.Step
 	// Rescued are the volumes whose pending deletion it cancels.
 	Rescued []string
 
@@ -71,7 +71,7 @@ type Share struct {
 	sharer          provider.VolumeSharer
 	providerName    string
 	providerMissing bool
-	directory       *plan.Directory
+	directory       *plan.TenantIndex
 }
 
 // Tenant returns one of the Share's possible tenants, or nil.
@@ -129,8 +129,8 @@ func (s *state) findHeirs() {
 			continue
 		}
 		for _, heir := range s.result.Shares {
-			if heir.Succeeds(old.Terms) {
-				old.Heirs = append(old.Heirs, heir.Terms)
+			if heir.IsSuccessorOf(old.Terms) {
+				old.Successors = append(old.Successors, heir.Terms)
 			}
 		}
 	}
@@ -142,7 +142,7 @@ func isConflict(problem *status.Problem) bool {
 
 func (s *state) turn(grant *Grant) int {
 	switch {
-	case grant.Ruling().Access == plan.None:
+	case grant.Decision().Access == plan.None:
 		return 0
 	case len(grant.Volumes) > 0 || s.volumes[grant.Share.VolumeName(grant.Tenant)] != nil:
 		return 1
@@ -156,7 +156,7 @@ func (s *state) open(ctx context.Context, object *v1alpha1.Share) *Share {
 	s.shares[object.Name] = share
 	share.directory, share.TenantsErr = s.directory(ctx, share.TenantKind())
 	if object.Spec.OnRequest {
-		share.SetRequests(s.requestsFor(ctx, plan.Listing(object)))
+		share.SetRequests(s.requestsFor(ctx, plan.TargetOf(object)))
 	}
 	var volumes []*corev1.PersistentVolume
 	for tenant := range s.tenantsOf[object.Name] {
@@ -213,7 +213,7 @@ func (s *state) conclude(ctx context.Context, share *Share) {
 		left = append(left, s.volumesOfGrant(object.Name, tenant)...)
 	}
 	left = slices.DeleteFunc(left, func(volume *corev1.PersistentVolume) bool { return volume == nil })
-	share.Guard, _ = share.GuardFirstClaim(left, s.now)
+	share.SetFinalizer, _ = share.PlanFinalizer(left, s.now)
 	holds := func(moves func(tenant string) bool) bool {
 		removal := share.Removal(volumes, share.Tenant, moves)
 		return s.Limits.Holds(object, len(removal.Losses), removal.Total) ||

@@ -15,7 +15,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/effect/catalog"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/internal/share/remains"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -74,7 +74,7 @@ func ReadUsage(ctx context.Context, cluster Cluster, providers *catalog.Catalog)
 	for _, volume := range volumes {
 		usage.addVolume(volume, shares)
 	}
-	others, err := remains.Mounters(ctx, cluster)
+	others, err := references.Mounters(ctx, cluster)
 	for _, other := range others {
 		user := User{Kind: other.Kind, Namespace: other.Namespace, Name: other.Name}
 		usage.mounts = append(usage.mounts, namedMount{user: user, mount: other.Mount})
@@ -200,8 +200,8 @@ func locate(ctx context.Context, listing Listing, foreign []namedMount) ([]provi
 	for i, named := range foreign {
 		mounters[i].Mount = named.mount
 	}
-	var found plan.Remains
-	search := remains.Search{Provider: listing.Provider, Backend: listing.Backend, BackendID: listing.ID}
+	var found plan.References
+	search := references.Search{Provider: listing.Provider, Backend: listing.Backend, BackendID: listing.ID}
 	err := search.Locate(ctx, &found, nil, mounters)
 	locations := make([]provider.Location, len(foreign))
 	for i, other := range found.Others {

@@ -18,11 +18,11 @@ import (
 // VolumeID is a volume's identity, whichever Backend leads to it.
 type VolumeID struct{ BackendID, Volume string }
 
-// Remains is all that may have a say in the data of one backend.
-type Remains struct {
+// References is all that may have a say in the data of one backend.
+type References struct {
 	BackendID string
 	// Shares are those of every instance.
-	Shares []Neighbour
+	Shares []Candidate
 	// Marked are the PVs for which [IsMarked] holds, and Others all else that mounts a volume.
 	Marked []*corev1.PersistentVolume
 	Others []Mounter
@@ -34,8 +34,8 @@ type Remains struct {
 	Paused string
 }
 
-// Neighbour is a Share that may lead to a volume. Its BackendID is empty if that is not known.
-type Neighbour struct {
+// Candidate is a Share that may lead to a volume. Its BackendID is empty if that is not known.
+type Candidate struct {
 	*Share
 	// Ask puts a question to its provider. It is nil if that is another, or not known.
 	Ask func(provider.PlanVolumeRequest) Answer
@@ -72,7 +72,7 @@ func IsMarked(volume *corev1.PersistentVolume) bool {
 
 // find returns the plan of a tenant's volume, whether or not it has a grant. A provider
 // may serve only writers, or only readers.
-func (n Neighbour) find(tenant string) Answer {
+func (n Candidate) find(tenant string) Answer {
 	if n.Ask == nil {
 		return Answer{Err: provider.Errorf(provider.CodeInvalid, "its provider is not known")}
 	}
@@ -94,7 +94,7 @@ func (a Answer) refused() bool {
 	return code == provider.CodeInvalid || code == provider.CodeUnsupported
 }
 
-func (n Neighbour) mayBeOn(backendID string) bool {
+func (n Candidate) mayBeOn(backendID string) bool {
 	return n.BackendID == "" || n.BackendID == backendID
 }
 
@@ -104,14 +104,14 @@ func (t *Terms) hasKeyOf(share provider.Share) bool {
 
 // leadsTo allows for slips. A Share that cannot be planned means the volume of its key and
 // any that its parameters spell, and so does one with the key that has lost or gained perTenant.
-func (n Neighbour) leadsTo(volume provider.Volume) (bool, error) {
+func (n Candidate) leadsTo(volume provider.Volume) (bool, error) {
 	sameKey := n.hasKeyOf(volume.Share)
 	if sameKey && n.Share.Share.Spec.PerTenant != volume.Share.PerTenant {
 		return true, nil
 	}
 	answer := n.find(volume.Tenant)
 	if answer.refused() {
-		parameters := expand(string(n.Described().Parameters), cmp.Or(volume.Tenant, AnyTenant))
+		parameters := expand(string(n.ForProvider().Parameters), cmp.Or(volume.Tenant, AnyTenant))
 		return sameKey || spells(provider.Mount{Handle: parameters}, volume), nil
 	}
 	return answer.Err == nil && answer.Plan.Volume == volume.Name, answer.Err
@@ -119,8 +119,8 @@ func (n Neighbour) leadsTo(volume provider.Volume) (bool, error) {
 
 // spare turns a deletion into KeepVolume if someone else uses or names the volume, in
 // any folder. consents reports whether another Share wants the data gone by then too.
-func (r Remains) spare(step *Step, consents func(*Terms) bool) error {
-	agrees := func(other Neighbour) bool { return consents(other.Terms) && !apply.Paused(other.Share.Share) }
+func (r References) spare(step *Step, consents func(*Terms) bool) error {
+	agrees := func(other Candidate) bool { return consents(other.Terms) && !apply.Paused(other.Share.Share) }
 	for _, other := range r.Shares {
 		if !other.mayBeOn(r.BackendID) || agrees(other) {
 			continue
@@ -131,7 +131,7 @@ func (r Remains) spare(step *Step, consents func(*Terms) bool) error {
 			continue
 		}
 		if step.keep("Share " + other.Share.Share.Name + " leads to it"); other.hasKeyOf(step.Volume.Share) {
-			step.Heir = other.Terms
+			step.Successor = other.Terms
 			break
 		}
 	}
@@ -149,7 +149,7 @@ func (r Remains) spare(step *Step, consents func(*Terms) bool) error {
 			continue
 		}
 		owner, _ := apply.OwnerOf(user)
-		switch i := slices.IndexFunc(r.Shares, func(n Neighbour) bool { return n.Owner() == owner }); {
+		switch i := slices.IndexFunc(r.Shares, func(n Candidate) bool { return n.Owner() == owner }); {
 		case i >= 0 && cmp.Or(r.Shares[i].BackendIDOf(user), r.BackendID) != r.BackendID:
 		case i >= 0 && agrees(r.Shares[i]):
 			waiting = status.Failedf(v1alpha1.ReasonDeleting, "it waits for PersistentVolume %s to go", user.Name)
@@ -166,7 +166,7 @@ func (r Remains) spare(step *Step, consents func(*Terms) bool) error {
 
 func (s *Step) keep(reason string) { s.Action, s.Reason = KeepVolume, reason }
 
-func (r Remains) mayLead(user Mounter, volume provider.Volume) bool {
+func (r References) mayLead(user Mounter, volume provider.Volume) bool {
 	if user.Location == nil {
 		return spells(user.Mount, volume)
 	}

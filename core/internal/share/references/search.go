@@ -1,6 +1,6 @@
-// Package remains finds what may have a say in a backend's data, for the planner to
+// Package references finds what may have a say in a backend's data, for the planner to
 // judge a deletion by. The controller and the previews both use it.
-package remains
+package references
 
 import (
 	"context"
@@ -34,14 +34,14 @@ type Search struct {
 // Shares starts the remains with the Shares that a cluster or a cache has. wanted may be nil.
 func (s Search) Shares(
 	ctx context.Context, from client.Reader, wanted func(*v1alpha1.Share) bool,
-) (plan.Remains, error) {
+) (plan.References, error) {
 	var shares v1alpha1.ShareList
 	var all v1alpha1.BackendList
 	uncopied := client.UnsafeDisableDeepCopy
 	if err := errors.Join(from.List(ctx, &shares, uncopied), from.List(ctx, &all, uncopied)); err != nil {
-		return plan.Remains{}, fmt.Errorf("list Shares and Backends: %w", err)
+		return plan.References{}, fmt.Errorf("list Shares and Backends: %w", err)
 	}
-	found := plan.Remains{BackendID: s.BackendID, DeletesFolders: s.Provider.Can(provider.ServesFolders)}
+	found := plan.References{BackendID: s.BackendID, DeletesFolders: s.Provider.Can(provider.ServesFolders)}
 	byName := map[string]*v1alpha1.Backend{}
 	for i := range all.Items {
 		backend := &all.Items[i]
@@ -57,7 +57,7 @@ func (s Search) Shares(
 			continue
 		}
 		terms := plan.Compile(apply.Instance(object.Labels[v1alpha1.LabelInstance]), object)
-		other := plan.Neighbour{Share: &plan.Share{Terms: terms, FirstBackendID: object.Status.BackendID}}
+		other := plan.Candidate{Share: &plan.Share{Terms: terms, FirstBackendID: object.Status.BackendID}}
 		if backend := byName[object.Spec.Backend]; backend != nil {
 			other.Backend, other.BackendID = backends.Describe(backend), s.idOf(backend)
 			if backend.Spec.Provider == s.Provider.Name {
@@ -81,7 +81,7 @@ func (s Search) idOf(backend *v1alpha1.Backend) string {
 	}
 }
 
-// Asker returns the [plan.Neighbour.Ask] of one Share. It sends no question twice.
+// Asker returns the [plan.Candidate.Ask] of one Share. It sends no question twice.
 func (s Search) Asker(ctx context.Context) func(provider.PlanVolumeRequest) plan.Answer {
 	type question struct {
 		tenant   string
@@ -105,7 +105,7 @@ func (s Search) Asker(ctx context.Context) func(provider.PlanVolumeRequest) plan
 // Locate adds PVs and other mounters to the remains, and asks the provider where all
 // but Orlop's own lead.
 func (s Search) Locate(
-	ctx context.Context, found *plan.Remains, volumes []*corev1.PersistentVolume, others []plan.Mounter,
+	ctx context.Context, found *plan.References, volumes []*corev1.PersistentVolume, others []plan.Mounter,
 ) error {
 	found.Others = slices.Clone(others)
 	for _, volume := range volumes {
@@ -151,7 +151,7 @@ func (s Search) Locations(ctx context.Context, mounts []provider.Mount) (locatio
 }
 
 // List adds the backend's volumes to the remains, if the provider can list them.
-func (s Search) List(ctx context.Context, found *plan.Remains) error {
+func (s Search) List(ctx context.Context, found *plan.References) error {
 	if !s.Provider.Can(provider.ServesListing) {
 		return nil
 	}

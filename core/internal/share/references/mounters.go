@@ -1,4 +1,4 @@
-package remains
+package references
 
 import (
 	"context"
