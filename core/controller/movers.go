@@ -32,7 +32,7 @@ type Movers struct {
 	// on the volumes of one Backend or CSI driver.
 	Jobs, JobsPerBackend int
 
-	// These are as in a pod and its container. Without Resources it requests 100m and 256Mi.
+	// The rest go into the pod and its container. Without Resources it requests 100m and 256Mi.
 	Resources         corev1.ResourceRequirements
 	NodeSelector      map[string]string
 	Tolerations       []corev1.Toleration

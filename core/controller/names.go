@@ -62,6 +62,12 @@ func checkName(name string) error {
 	return nil
 }
 
+// isChosen reports whether the controller of that name is among the chosen ones.
+func isChosen(chosen []hub.Controller, name string) bool {
+	return slices.ContainsFunc(chosen, func(c hub.Controller) bool { return c.Name == name })
+}
+
+// choose returns the controllers that [Options.Controllers] selects.
 func choose(choices []string) ([]hub.Controller, error) {
 	var added, removed []string
 	defaults := false

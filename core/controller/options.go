@@ -79,8 +79,8 @@ type Options struct {
 	LookupEnv func(name string) (value string, set bool)
 }
 
-// resolve checks the options, fills in defaults and introduces the providers. The
-// caller fills in what environment says beyond the options.
+// resolve checks the options, fills in defaults and describes and configures the providers. The caller
+// sets only the fields of environment that do not come from the options.
 func (o Options) resolve(ctx context.Context, environment catalog.Environment) (hub.Settings, []hub.Controller, error) {
 	o.Namespace = cmp.Or(o.Namespace, DefaultNamespace)
 	if o.LookupEnv == nil {

@@ -2,14 +2,11 @@ package controller
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/orlop-storage/orlop/core/internal/effect/catalog"
-	"github.com/orlop-storage/orlop/core/internal/hub"
-	"github.com/orlop-storage/orlop/core/internal/share"
 	"github.com/orlop-storage/orlop/core/internal/share/policy"
 )
 
@@ -18,8 +15,7 @@ import (
 // beside the [CRDs]. Without the share controller, or to observe, there are none.
 func AdmissionPolicy(ctx context.Context, options Options) ([]*unstructured.Unstructured, error) {
 	settings, chosen, err := options.resolve(ctx, catalog.Environment{})
-	if err != nil || options.Observe ||
-		!slices.ContainsFunc(chosen, func(c hub.Controller) bool { return c.Name == share.Name }) {
+	if err != nil || options.Observe || !isChosen(chosen, Share) {
 		return nil, err
 	}
 	var objects []*unstructured.Unstructured

@@ -2,22 +2,19 @@ package controller
 
 import (
 	"context"
-	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/effect/catalog"
-	"github.com/orlop-storage/orlop/core/internal/hub"
 )
 
 // TenantRoles returns the ClusterRoles that add VolumeOffers and VolumeRequests to Kubernetes'
 // roles admin, edit and view. Without the self-service controller, or to observe, there are none.
 func TenantRoles(ctx context.Context, options Options) ([]rbacv1.ClusterRole, error) {
 	settings, chosen, err := options.resolve(ctx, catalog.Environment{})
-	if err != nil || options.Observe ||
-		!slices.ContainsFunc(chosen, func(c hub.Controller) bool { return c.Name == SelfService }) {
+	if err != nil || options.Observe || !isChosen(chosen, SelfService) {
 		return nil, err
 	}
 	role := func(name string, verbs []string, into ...string) rbacv1.ClusterRole {

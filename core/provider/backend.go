@@ -66,9 +66,8 @@ func (c Credentials) LogValue() slog.Value { return slog.StringValue(c.String())
 // MarshalJSON keeps the values out of a JSON log of a whole request.
 func (c Credentials) MarshalJSON() ([]byte, error) { return json.Marshal(c.String()) }
 
-// shortestSecret spares values such as "1" or "true", which would match
-// ordinary text.
-const shortestSecret = 6
+// minSecretLength keeps values such as "1" or "true" from being redacted, since they would match ordinary text.
+const minSecretLength = 6
 
 // Redact returns text without the credentials' values, plain, quoted, URL-encoded,
 // in base64 or in hex.
@@ -83,7 +82,7 @@ func (c Credentials) Redact(text string) string {
 		// A provider may have read the value as a file.
 		decoded, _ := textfile.Decode([]byte(value))
 		for _, form := range slices.Compact([]string{strings.TrimSpace(value), strings.TrimSpace(string(decoded))}) {
-			if len(form) >= shortestSecret {
+			if len(form) >= minSecretLength {
 				secrets = append(secrets, encodings(form)...)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 // VolumeCopier backs up volumes that have no snapshots. Data travels as an
 // uncompressed tar stream, whose names are relative to the request's Path.
 type VolumeCopier interface {
-	// CopyOut reads a volume's files. Those of a folder have the folder's path
-	// before their names, since Orlop cuts folders out of a wider copy.
+	// CopyOut reads a volume's files. A file in a folder must be named folder/file, since Orlop
+	// extracts a folder's files from a copy of the whole volume by that prefix.
 	CopyOut(ctx context.Context, req CopyOutRequest) (CopyOutResponse, error)
 
 	// CopyBack writes files into a volume that exists. It replaces a file only
@@ -55,7 +55,7 @@ type CopyBackRequest struct {
 // CopyBackResponse counts files.
 type CopyBackResponse struct {
 	Written int
-	// Skipped files were there already, and are unchanged. With Overwrite, Orlop
-	// takes any for a failure: that is how it notices a provider from before the field.
+	// Skipped files were there already, and are unchanged. With Overwrite, Orlop treats any skipped
+	// file as a failure, which is how it notices an older provider that ignores that field.
 	Skipped int
 }

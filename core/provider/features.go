@@ -2,9 +2,9 @@ package provider
 
 import "slices"
 
-// Feature names an optional part of a volume's plan or result that a host must not
-// drop. The host lists those that it honours in each request. A provider need not
-// look: plugin.Serve refuses, by name, a plan that uses any other.
+// Feature names an optional part of a volume's plan or result that a host must not drop. The host lists
+// those that it honours in each request. A provider need not check that list: plugin.Serve refuses, by
+// name, a plan that uses any other.
 type Feature string
 
 // The features, each named after its field.

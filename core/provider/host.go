@@ -56,8 +56,7 @@ type HostPolicy struct {
 type ArraySecret struct {
 	Secret      SecretRef
 	Credentials Credentials
-	// VolumeHandle is that of the attached PV. It is empty for a Secret that a
-	// StorageClass names.
+	// VolumeHandle is the attached PV's handle. It is empty for a Secret that a StorageClass names.
 	VolumeHandle string
 }
 
@@ -107,8 +106,8 @@ type PlannedArray struct {
 	// Entry picks the array's login from a Secret that holds several.
 	Entry string
 	Err   *Error
-	// Receipt is left once the node is defined on this array. Ask for it only
-	// while the inputs show that it is missing.
+	// Receipt is for Orlop to write once the node is defined on this array. Ask for it only while the
+	// inputs show that it is missing.
 	Receipt *Receipt
 }
 
@@ -129,7 +128,7 @@ type Array struct {
 	// Address and Entry are those of a [PlannedArray].
 	Address string
 	Entry   string
-	// Config is the policy's.
+	// Config is the HostPolicy's config.
 	Config      Config
 	Credentials Credentials
 }
@@ -174,9 +173,9 @@ type InspectHostResponse struct {
 	// Found is nil if the array has no such host. Its Partial says that it has
 	// more ports than are listed, which DefineHost might remove.
 	Found *Host
-	// HoldsNodePorts says that Found has one of the node's ports, be it of
-	// another transport than was planned. Where no user asked for a transport,
-	// a provider may keep that of a working host, or use one that the array has.
+	// HoldsNodePorts says that Found has one of the node's ports, even if of another transport than was
+	// planned. Where no user asked for a transport, a provider may keep that of a working host, or use
+	// one that the array has.
 	HoldsNodePorts bool
 	// Changes says, for people, what DefineHost would do to Found. None means
 	// that it is as wanted, its name aside.

@@ -31,7 +31,7 @@ type ListedVolume struct {
 	// ShareUID is set if Orlop made the volume, and only then. DeleteVolume accepts
 	// it, with Tenant. A backend that has room only for a digest may list that.
 	ShareUID string
-	// Share and Tenant are the mark's, as far as the backend keeps them.
+	// Share and Tenant come from the volume's mark, if the backend stores them.
 	Share  string
 	Tenant string
 	// CapacityBytes is 0 where volumes have no size.
@@ -64,8 +64,8 @@ type LocateVolumesResponse struct {
 // Location is where a mount leads. It is zero for a mount of another CSI driver,
 // or one that surely leads to another backend. In doubt, it is set.
 type Location struct {
-	// Volume and VolumeID are the volume's name and the backend's own id for it.
-	// A mount may give away only one of them.
+	// Volume and VolumeID are the volume's name and the backend's own id for it. A mount may reveal
+	// only one of them.
 	Volume   string
 	VolumeID string
 	// Path is the folder that the mount is limited to. In doubt, it is empty.

@@ -8,9 +8,9 @@ import (
 // MountChecker is a [VolumeProvisioner] that can tell whether the CSI driver could
 // mount with a Secret, so that a claim that no pod can use is not called Ready.
 type MountChecker interface {
-	// CheckMounts judges the Secrets that a Backend's PVs name. It is called after each
-	// CheckBackend that succeeds: first with no Secrets, and then, if it needs some, with
-	// those of them that exist. Orlop itself reports the missing ones.
+	// CheckMounts validates the Secrets that a Backend's PVs name. It is called after each CheckBackend
+	// that succeeds: first with no Secrets, and then, if it needs some, with those of them that exist.
+	// Orlop itself reports the missing ones.
 	CheckMounts(ctx context.Context, req CheckMountsRequest) (CheckMountsResponse, error)
 }
 

@@ -33,8 +33,8 @@ type Description struct {
 	// Reads are the kinds that Render and PlanHost may ask for, besides
 	// Sources and Writes.
 	Reads []Kind
-	// ReadOnly are those of Reads that Render never links. Orlop otherwise takes
-	// the rights to link all that it reads from a source's API group.
+	// ReadOnly lists the kinds of Reads that Render never returns with [OwnershipLinked]. Orlop
+	// otherwise asks for the right to patch every kind that it reads from a source's API group.
 	ReadOnly []Kind
 	// Writes are the kinds that Render may return.
 	Writes []Kind
@@ -103,7 +103,7 @@ type Configurer interface {
 
 // ConfigureRequest is the argument of [Configurer.Configure].
 type ConfigureRequest struct {
-	// Namespace is the host's own.
+	// Namespace is the one that the host runs in.
 	Namespace string
 	// Settings holds the declared settings that are set, empty ones included.
 	Settings map[string]string
@@ -123,8 +123,8 @@ type ConfigureResponse struct {
 	// DefaultSources are created whenever Orlop serves no source of their kind,
 	// and are never changed or deleted. A kind has at most one.
 	DefaultSources []Object
-	// Reports are the kinds that Render may return for [RenderRequest.Reporting].
-	// They must not be among Writes. With none, it is never called so.
+	// Reports are the kinds that Render may return for [RenderRequest.Reporting]. They must not be
+	// among Writes. If there are none, Reporting is never set.
 	Reports []Kind
 }
 

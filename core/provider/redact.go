@@ -12,7 +12,7 @@ import (
 // encodings returns the forms in which a secret turns up in a dump of a request.
 func encodings(secret string) []string {
 	quoted, digits := strconv.Quote(secret), hex.EncodeToString([]byte(secret))
-	escaped, _ := json.Marshal(secret) // A string always can be.
+	escaped, _ := json.Marshal(secret) // Encoding a string cannot fail.
 	forms := []string{
 		secret, url.QueryEscape(secret), url.PathEscape(secret), url.UserPassword("", secret).String()[1:],
 		quoted[1 : len(quoted)-1], string(escaped[1 : len(escaped)-1]), digits, strings.ToUpper(digits),

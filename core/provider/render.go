@@ -45,15 +45,15 @@ type RenderRequest struct {
 	Certificate *Certificate
 }
 
-// RenderResponse is what a source stands for, or a request for more inputs.
+// RenderResponse is a source's desired state, or a request for more inputs.
 type RenderResponse struct {
 	// Needs and Certificate ask for inputs. While one is unanswered, the other
 	// fields are ignored and Render is called again, eight times at most.
 	Needs       []Need
 	Certificate *CertificateNeed
 
-	// Objects is all that the source stands for. What it stood for before and
-	// is missing here is pruned.
+	// Objects is the source's whole desired state. An object that was rendered before and is missing
+	// here is pruned.
 	Objects []Rendered
 	// Problems are the parts of the source that could not be served. They make
 	// it not Ready, and the other objects are still applied.
@@ -70,7 +70,7 @@ type RenderResponse struct {
 	ServeWhileHeld bool
 }
 
-// Notice is something that people should know.
+// Notice is a message for users, which reaches status or an Event.
 type Notice struct {
 	// Reason is a CamelCase word for conditions and Events.
 	Reason  string
@@ -100,9 +100,8 @@ type Rendered struct {
 	// existing object stays as it is. An absent one also stays while a workload
 	// is refused, paused or kept.
 	WithRollout bool
-	// Release says that deleting the source lets go of the object, and of all
-	// that Orlop made from it, and deletes nothing that they led to: a Share
-	// goes, and its claims stay. A shared object outlives its last source.
+	// Release says that deleting the source keeps what Orlop made from the object: a rendered Share is
+	// deleted, and its claims stay without Orlop's marks. A shared object outlives its last source.
 	Release bool
 	// ExactLists are dotted paths, such as "spec.ports", of keyed lists that are
 	// to hold only the rendered entries. Elsewhere, other managers' entries stay.

@@ -44,7 +44,7 @@ func (r ShareVolumeRequest) Options() []string {
 	return append(options, "ro")
 }
 
-// WithoutOptions takes some out of a list of mount options that has commas between.
+// WithoutOptions removes the unwanted options from a comma-separated list of mount options.
 func WithoutOptions(list string, unwanted ...string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(option string) bool {
 		return slices.Contains(unwanted, strings.TrimSpace(option))
@@ -57,8 +57,8 @@ type ShareVolumeResponse struct {
 	// has nothing by which the driver would change the data when it mounts it. For
 	// a reader, one of its options must pass [IsReadOnlyOption].
 	Mount Mount
-	// Common says that the first PV's StorageClass gives other namespaces the same
-	// data. It is then no tenant's to offer.
+	// Common says that the first PV's StorageClass gives other namespaces the same data. A tenant may
+	// then not offer it to others.
 	Common bool
 }
 

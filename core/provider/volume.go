@@ -82,7 +82,7 @@ type PlanVolumeResponse struct {
 	// makes, checks or deletes it.
 	Existing bool
 	Mount    Mount
-	// Current judges [PlanVolumeRequest.Current].
+	// Current says whether [PlanVolumeRequest.Current] matches this plan.
 	Current Verdict
 	// Warnings name settings that have no effect, or that may keep the PV from mounting.
 	Warnings []Notice
@@ -99,9 +99,9 @@ type PlanVolumeResponse struct {
 	DriverGrows bool
 	// Requires lists further features that the plan relies on, such as [FeatureContext].
 	Requires []Feature
-	// ClassParameters are those of a StorageClass with which the CSI driver makes a volume
-	// like this one. A restore from a snapshot lays them over the class of the claim. An
-	// empty value removes that class's parameter.
+	// ClassParameters are the StorageClass parameters with which the CSI driver makes a volume like
+	// this one. In a restore from a snapshot, they override those of the claim's class. An empty value
+	// removes that class's parameter.
 	ClassParameters map[string]string
 }
 
@@ -202,7 +202,7 @@ type EnsureVolumesResponse struct {
 	Results []VolumeResult
 }
 
-// VolumeResult is what came of one volume.
+// VolumeResult is the outcome for one volume.
 type VolumeResult struct {
 	// ID is the backend's own id for the volume, where it assigns one.
 	ID string
@@ -210,9 +210,9 @@ type VolumeResult struct {
 	// it is how people learn that a lost volume was replaced by an empty one.
 	Created bool
 	Err     *Error
-	// SoftDeleted says that nothing was made, since that would end the backend's offer to
-	// bring back a volume of this name which someone other than Orlop deleted. Err is then
-	// a [CodeNotFound] that says how to bring it back.
+	// SoftDeleted says that someone other than Orlop deleted a volume of this name, and that it can
+	// still be undeleted. Nothing was made, since a new volume would prevent that. Err is then a
+	// [CodeNotFound] that says how to undelete it.
 	SoftDeleted bool
 
 	// Pending says why the volume cannot be used yet, such as "it is being formatted".

@@ -44,7 +44,8 @@ type ArrayHostSpec struct {
 	Provider string `json:"provider"`
 	// Policy names the HostPolicy that looks after the host.
 	Policy string `json:"policy"`
-	// Access is how to reach the array after the attachment, the PV and the node have gone.
+	// Access records how to reach the array, so that the host can be removed after the attachment, the
+	// PV and the node have gone.
 	Access ArrayAccess `json:"access"`
 }
 
@@ -52,7 +53,7 @@ type ArrayHostSpec struct {
 type ArrayAccess struct {
 	// SecretRef names the CSI driver's Secret for the array.
 	SecretRef SecretReference `json:"secretRef"`
-	// VolumeHandle is that of the volume that led to the array, if one did.
+	// VolumeHandle is the handle of the attached volume through which Orlop found the array, if any.
 	// +optional
 	VolumeHandle string `json:"volumeHandle,omitempty"`
 	// Address is the array's management address.
@@ -62,7 +63,7 @@ type ArrayAccess struct {
 	Entry string `json:"entry,omitempty"`
 }
 
-// ArrayHostStatus is the host as the array last had it.
+// ArrayHostStatus is the state of the host when the array was last asked.
 type ArrayHostStatus struct {
 	CommonStatus `json:",inline"`
 	// ArrayName is the array's name for itself.
@@ -108,7 +109,7 @@ const (
 	OriginAdopted HostOrigin = "Adopted"
 )
 
-// ISCSITarget is one way in to an array.
+// ISCSITarget is an iSCSI target of an array, and the address to reach it at.
 type ISCSITarget struct {
 	// IQN is the target's name.
 	IQN string `json:"iqn"`

@@ -30,10 +30,10 @@ type BackendSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Provider string `json:"provider"`
-	// SecretRef names the Secret with the credentials. Its keys are the provider's own.
+	// SecretRef names the Secret with the credentials. The provider defines its keys.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
-	// Config is the provider's own. Unknown keys are refused.
+	// Config holds settings that the provider defines. Unknown keys are refused.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Config *runtime.RawExtension `json:"config,omitempty"`
@@ -46,7 +46,7 @@ type BackendSpec struct {
 	Repository *Repository `json:"repository,omitempty"`
 }
 
-// Repository is how a store is encrypted.
+// Repository holds the key with which a store's backups are encrypted.
 type Repository struct {
 	// KeySecretRef names a Secret whose key `identity` holds an age identity, which is
 	// also restic's password. Without it no backup can be read, so keep a copy elsewhere.
@@ -68,10 +68,10 @@ type SecretReference struct {
 // BackendStatus is the result of the last check.
 type BackendStatus struct {
 	CommonStatus `json:",inline"`
-	// ID is the backend's own identity. Backends on one account have the same.
+	// ID is the backend's own identity. Backends on one account have the same ID.
 	// +optional
 	ID string `json:"id,omitempty"`
-	// PendingDeletions is the data of deleted Shares whose deletionDelay runs.
+	// PendingDeletions lists the volumes of deleted Shares that will be deleted when their deletionDelay ends.
 	// +optional
 	PendingDeletions []PendingDeletion `json:"pendingDeletions,omitempty"`
 }

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Marks that have to do with backups.
+// Labels and annotations of backups and restores.
 const (
 	// LabelExcludeFromBackup, set to "true", keeps an object out of every backup.
 	LabelExcludeFromBackup = "orlop.dev/exclude-from-backup"
@@ -58,7 +58,7 @@ type BackupSpec struct {
 	// Label matches objects by label.
 	// +optional
 	Label *Selector `json:"label,omitempty"`
-	// OrLabelSelectors are alternatives to Label: an object must match one of them all.
+	// OrLabelSelectors are alternatives to Label: an object must match Label or any of these.
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	OrLabelSelectors []Selector `json:"orLabelSelectors,omitempty"`
@@ -76,8 +76,8 @@ type BackupSpec struct {
 	// Hook lists commands to run in pods.
 	// +optional
 	Hook BackupHooks `json:"hook,omitzero"`
-	// Timeout limits each time without progress, such as the wait for a snapshot
-	// to be cut or for a store that has stopped answering. The default is 10m.
+	// Timeout limits each wait without progress, such as the wait for a snapshot to be cut or for a
+	// store that has stopped answering. The default is 10m.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 	// SnapshotReadyTimeout limits the wait for a snapshot that is cut to become
@@ -98,16 +98,17 @@ type BackupStatus struct {
 	// Progress counts what has been saved.
 	// +optional
 	Progress BackupProgress `json:"progress,omitzero"`
-	// Namespaces is decided at the start, so that no change of labels parts a pre hook from its post hook.
+	// Namespaces is decided once, at the start, so that a pod whose pre hook ran also gets its post
+	// hook if labels change meanwhile.
 	// +optional
 	Namespaces ChosenNamespaces `json:"namespaces,omitzero"`
-	// Uploads counts the tries to store the objects. Each has a file of its own,
-	// since one that was cut off may yet land.
+	// Uploads counts the attempts to store the objects. Each writes a file of its own, since an
+	// interrupted upload may still complete later.
 	// +optional
 	Uploads int32 `json:"uploads,omitempty"`
 }
 
-// ChosenNamespaces is what a backup has made of the namespaces' labels.
+// ChosenNamespaces lists the namespaces that a backup selected and excluded by their labels.
 type ChosenNamespaces struct {
 	// Selected lists those that namespaceSelector matched.
 	// +optional
@@ -131,7 +132,7 @@ type BackupProgress struct {
 	// VolumesBackedUp counts the claims whose data is saved.
 	// +optional
 	VolumesBackedUp int64 `json:"volumesBackedUp,omitempty"`
-	// DataProgress sums the copies of volumes.
+	// DataProgress sums the bytes of all volumes.
 	DataProgress `json:",inline"`
 }
 

@@ -6,28 +6,28 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// PendingDeletion is the data of a Share that has gone, and whose deletionDelay runs.
+// PendingDeletion records the volumes of a deleted Share until its deletionDelay ends.
 type PendingDeletion struct {
 	// Share is the Share's name.
 	Share string `json:"share"`
 	// ShareUID is the Share's UID.
 	ShareUID types.UID `json:"shareUID"`
-	// Generation is the Share's last.
+	// Generation is the Share's last generation.
 	Generation int64 `json:"generation"`
 	// VolumeKey is the name by which providers knew the Share.
 	VolumeKey string `json:"volumeKey"`
-	// Parameters are the Share's.
+	// Parameters is a copy of the Share's spec.parameters.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
-	// History is the Share's.
+	// History is a copy of the Share's status.history.
 	// +optional
 	History VolumeHistory `json:"history,omitzero"`
 	// BackendID is the id of the backend that the volumes are on.
 	BackendID string `json:"backendID"`
-	// After is when the data goes.
+	// After is when the volumes will be deleted.
 	After metav1.Time `json:"after"`
-	// Volumes are what goes.
+	// Volumes lists the volumes and folders to delete.
 	Volumes []PendingVolume `json:"volumes"`
 }
 
@@ -41,25 +41,27 @@ type PendingVolume struct {
 	// Tenant is set for a per-tenant volume.
 	// +optional
 	Tenant string `json:"tenant,omitempty"`
-	// Path is set if only this folder goes.
+	// Path is set if only this folder is to be deleted.
 	// +optional
 	Path string `json:"path,omitempty"`
 }
 
-// VolumeHistory is what Shares that have gone mean for the deletion of a Share's data.
+// VolumeHistory records the deleted Shares that used the same volumes as this one. It decides which
+// volumes this Share may delete.
 type VolumeHistory struct {
-	// FormerUIDs are those of earlier Shares with this volumeKey whose data was to be
-	// deleted. Volumes that they made count as made by this Share.
+	// FormerUIDs are the UIDs of earlier Shares with this volumeKey whose data was to be deleted.
+	// Volumes that they made count as made by this Share.
 	// +optional
 	FormerUIDs []types.UID `json:"formerUIDs,omitempty"`
-	// Retained are the volumes that another Share led to and left. They are kept.
+	// Retained lists the volumes that a deleted Share also used, and kept. This Share does not delete them.
 	// +optional
 	Retained []RetainedVolume `json:"retained,omitempty"`
 }
 
-// RetainedVolume is a volume that a deleted Share has left.
+// RetainedVolume is a volume that was kept when a Share that used it was deleted.
 type RetainedVolume struct {
-	// Volume is its name. That of the tenant "tenant" stands for every tenant's.
+	// Volume is the volume's name. For per-tenant volumes it is the name that a tenant called "tenant"
+	// would get, and stands for all of them.
 	Volume string `json:"volume"`
 	// Share is the deleted Share's name.
 	Share string `json:"share"`

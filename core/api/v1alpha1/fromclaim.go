@@ -8,26 +8,26 @@ import (
 
 // FromClaim names a claim that Orlop did not make, and whose data a Share gives to others.
 type FromClaim struct {
-	// Namespace is the claim's.
+	// Namespace is the claim's namespace.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Namespace string `json:"namespace"`
-	// Name is the claim's.
+	// Name is the claim's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	Name string `json:"name"`
-	// GracePeriod is how long the others keep their access once the claim is deleted,
-	// and so how long its deletion waits. The default is 10m.
+	// GracePeriod is how long other namespaces keep their access once the claim is deleted, and so how
+	// long its deletion waits. The default is 10m.
 	// +optional
 	GracePeriod Duration `json:"gracePeriod,omitempty"`
 }
 
-// DefaultGracePeriod is that of a [FromClaim] which states none.
+// DefaultGracePeriod is the default of [FromClaim.GracePeriod].
 const DefaultGracePeriod = 10 * time.Minute
 
-// FirstClaimStatus identifies the claim that a Share with fromClaim began on.
+// FirstClaimStatus identifies the claim that a Share with fromClaim shares.
 type FirstClaimStatus struct {
-	// UID is the claim's. A later claim of the same name is not shared.
+	// UID is the claim's UID. A later claim of the same name is not shared.
 	UID types.UID `json:"uid"`
 	// VolumeName is the name of its PV.
 	VolumeName string `json:"volumeName"`
@@ -42,11 +42,12 @@ const (
 
 // Reasons that a Share with fromClaim gives about that claim.
 const (
-	// ReasonClaimMissing covers a claim that is not bound yet.
+	// ReasonClaimMissing means that the claim does not exist, or is not bound yet.
 	ReasonClaimMissing = "ClaimMissing"
 	// ReasonClaimDeleting lasts for the grace period, and ReasonClaimGone follows it.
 	ReasonClaimDeleting = "ClaimDeleting"
 	ReasonClaimGone     = "ClaimGone"
-	// ReasonClaimNotOwned means that the claim was lent to its namespace.
+	// ReasonClaimNotOwned means that the volume is not the namespace's to share: a Share gave it the
+	// claim or, for an offer, the volume was not provisioned for it.
 	ReasonClaimNotOwned = "ClaimNotOwned"
 )

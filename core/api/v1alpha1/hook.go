@@ -24,7 +24,7 @@ type BackupHooks struct {
 	Resources []BackupHook `json:"resources,omitempty"`
 }
 
-// BackupHook is some pods and their commands.
+// BackupHook selects pods, and lists the commands to run in them.
 type BackupHook struct {
 	HookScope `json:",inline"`
 	// Pre runs before volumes are saved.
@@ -75,7 +75,7 @@ type RestoreHooks struct {
 	Resources []RestoreHook `json:"resources,omitempty"`
 }
 
-// RestoreHook is some pods and their commands.
+// RestoreHook selects restored pods, and lists the steps to run in them.
 type RestoreHook struct {
 	HookScope `json:",inline"`
 	// Post lists the steps.
@@ -88,10 +88,10 @@ type RestoreHook struct {
 // +kubebuilder:validation:MinProperties=1
 // +kubebuilder:validation:MaxProperties=1
 type RestoreHookStep struct {
-	// Exec runs once its container does.
+	// Exec is a command, which runs once its container is running.
 	// +optional
 	Exec *RestoreExecHook `json:"exec,omitempty"`
-	// Init goes before the pod's own init containers.
+	// Init adds init containers before the pod's own init containers.
 	// +optional
 	Init *InitHook `json:"init,omitempty"`
 }

@@ -62,7 +62,7 @@ type HostPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="checkInterval must be a duration of at least 1s, such as 10m"
 	// +optional
 	CheckInterval *metav1.Duration `json:"checkInterval,omitempty"`
-	// Config is the provider's own. Unknown keys are refused.
+	// Config holds settings that the provider defines. Unknown keys are refused.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Config *runtime.RawExtension `json:"config,omitempty"`

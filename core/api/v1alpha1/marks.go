@@ -1,6 +1,6 @@
 package v1alpha1
 
-// What people put on objects.
+// Labels and annotations that users set.
 const (
 	// AnnotationPaused stops Orlop's writes to an object and, on an owner, to all
 	// that it owns. Any value but "false" pauses.
@@ -14,7 +14,7 @@ const (
 	LabelInstance = "orlop.dev/instance"
 )
 
-// What Orlop puts on the objects that it manages.
+// Labels and annotations that Orlop sets on the objects that it manages.
 const (
 	// LabelManagedBy holds the instance's name, or "orlop" for the default one.
 	LabelManagedBy = "orlop.dev/managed-by"
@@ -27,14 +27,16 @@ const (
 	LabelHash = "orlop.dev/hash"
 )
 
-// What Orlop puts on rendered objects.
+// Labels that Orlop sets on rendered objects.
 const (
 	// LabelTie says what the source's deletion means for the object: see
 	// TieReference and TieRelease. Without it the object is deleted.
 	LabelTie = "orlop.dev/tie"
-	// TieReference deletes the object, unless it was orphaned first.
+	// TieReference says that the object had an owner reference to the source. It is deleted with the
+	// source, unless that reference was removed.
 	TieReference = "reference"
-	// TieRelease lets go of the object and of all that it led to.
+	// TieRelease says that what was made from the object, such as a Share's claims, stays when the
+	// source is deleted.
 	TieRelease = "release"
 
 	// LabelTemplate is a hash of the pod template that was last rendered, and
@@ -46,7 +48,7 @@ const (
 	LabelRolloutHeld = "orlop.dev/rollout-held"
 )
 
-// What Orlop puts on a Share's PVs.
+// Labels and annotations that Orlop sets on a Share's PVs.
 const (
 	// AnnotationTenant names the tenant that the PV is for.
 	AnnotationTenant = "orlop.dev/tenant"
@@ -56,9 +58,9 @@ const (
 	AnnotationVolume = "orlop.dev/volume"
 	// AnnotationPath is the folder of the volume that the claim is limited to.
 	AnnotationPath = "orlop.dev/path"
-	// AnnotationBackendID is the backend's own id, if it is another than the Share's status.backendID.
+	// AnnotationBackendID is the backend's own id, if it differs from the Share's status.backendID.
 	AnnotationBackendID = "orlop.dev/backend-id"
-	// AnnotationHandleSuffix is what makes the handle differ from that of the PV before it.
+	// AnnotationHandleSuffix makes the volume handle of a replacement PV differ from that of the PV it replaced.
 	AnnotationHandleSuffix = "orlop.dev/handle-suffix"
 	// AnnotationVolumeID and AnnotationVolumeContext are what the backend said of a
 	// volume whose id it assigns.
@@ -79,7 +81,7 @@ const (
 // binder look at it again.
 const AnnotationNudges = "orlop.dev/nudges"
 
-// What Orlop puts on owners.
+// The finalizer and annotations that Orlop sets on owners, such as Shares and sources.
 const (
 	// Finalizer keeps an owner until Orlop has cleaned up after it.
 	Finalizer = "orlop.dev/cleanup"
@@ -110,6 +112,6 @@ type Hold struct {
 	Count int `json:"count"`
 	// Summary says what is held.
 	Summary string `json:"summary"`
-	// Always says that the change is held for its kind, and not for its size.
+	// Always says that this kind of change is held however few objects it concerns.
 	Always bool `json:"always,omitempty"`
 }

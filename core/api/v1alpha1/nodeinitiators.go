@@ -48,7 +48,7 @@ type NodeInitiatorsSpec struct {
 // NodeInitiatorsStatus says whether the agent could read the ports and log in.
 type NodeInitiatorsStatus struct {
 	CommonStatus `json:",inline"`
-	// Sessions are the targets that the agent was asked to log in to, and is.
+	// Sessions lists the requested targets that the agent is logged in to.
 	// +listType=atomic
 	// +optional
 	Sessions []ISCSITarget `json:"sessions,omitempty"`

@@ -1,5 +1,6 @@
-// Package v1alpha1 holds the kinds of orlop.dev/v1alpha1. VolumeOffer and VolumeRequest are
-// tenants'. The rest are cluster-scoped, since writing any of them is an administrator's power.
+// Package v1alpha1 holds the kinds of orlop.dev/v1alpha1. VolumeOffer and VolumeRequest are namespaced,
+// and written by tenants. The rest are cluster-scoped, since writing any of them is an administrator's
+// power.
 //
 // +kubebuilder:object:generate=true
 // +groupName=orlop.dev

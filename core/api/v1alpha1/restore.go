@@ -29,7 +29,7 @@ type Restore struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.backupName) != has(self.scheduleName)",message="give either backupName or scheduleName"
 type RestoreSpec struct {
-	// BackupName names the backup. It needs to be only in a store.
+	// BackupName names the backup. It may be in a store only, with no Backup object in this cluster.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional
@@ -46,7 +46,7 @@ type RestoreSpec struct {
 	// LabelSelector matches objects by label.
 	// +optional
 	LabelSelector *Selector `json:"labelSelector,omitempty"`
-	// IncludeClusterResource is as in a Backup.
+	// IncludeClusterResource restores all cluster-scoped objects, or none. Unset, it behaves as in a Backup.
 	// +optional
 	IncludeClusterResource *bool `json:"includeClusterResource,omitempty"`
 
@@ -108,7 +108,7 @@ const (
 	ExistingUpdate ExistingResourcePolicy = "update"
 )
 
-// DataPolicy says which files a restore writes into a volume that exists. None removes a file.
+// DataPolicy says which files a restore writes into a volume that exists. No policy removes a file.
 //
 // +kubebuilder:validation:Enum=FillEmpty;FillMissing;Overwrite
 type DataPolicy string
@@ -123,7 +123,7 @@ const (
 	DataOverwrite DataPolicy = "Overwrite"
 )
 
-// What a restore puts on the objects that it makes, besides [AnnotationRestoreName].
+// The label and annotation that a restore sets on the objects that it makes, besides [AnnotationRestoreName].
 const (
 	// LabelRestore holds the Restore's name or, if that is too long, its start and a hash.
 	LabelRestore = "orlop.dev/restore"
@@ -144,14 +144,14 @@ type RestoreStatus struct {
 	// Progress counts what has been restored.
 	// +optional
 	Progress RestoreProgress `json:"progress,omitzero"`
-	// RecoveredShares names the Shares that come back with the site.
+	// RecoveredShares names the Shares that are restored themselves, on their original volumes.
 	// +optional
 	RecoveredShares []string `json:"recoveredShares,omitempty"`
 	// Volumes lists the volumes and folders that it has begun to write into.
 	// +optional
 	Volumes []RestoredVolume `json:"volumes,omitempty"`
-	// FailedClaims lists, as NAMESPACE/NAME in the backup, the claims whose data
-	// did not come back. What would mount them is not restored.
+	// FailedClaims lists, as NAMESPACE/NAME in the backup, the claims whose data did not come back.
+	// Workloads that would mount them are not restored.
 	// +optional
 	FailedClaims []string `json:"failedClaims,omitempty"`
 }
@@ -159,7 +159,7 @@ type RestoreStatus struct {
 // RestoredVolume is a volume or folder that a restore writes into.
 type RestoredVolume struct {
 	ShareVolume `json:",inline"`
-	// Filled says that the copy has ended well. If not, the next restore goes on with it.
+	// Filled says that the copy succeeded. If not, the next restore resumes it.
 	// +optional
 	Filled bool `json:"filled,omitempty"`
 }
@@ -172,7 +172,7 @@ type RestoreProgress struct {
 	// ItemsRestored counts those that are now in the cluster.
 	// +optional
 	ItemsRestored int64 `json:"itemsRestored,omitempty"`
-	// DataProgress sums the copies of volumes.
+	// DataProgress sums the bytes of all volumes.
 	DataProgress `json:",inline"`
 }
 

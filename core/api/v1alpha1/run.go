@@ -75,11 +75,11 @@ const (
 	PhaseCompleted       Phase = "Completed"
 	PhasePartiallyFailed Phase = "PartiallyFailed"
 	PhaseFailed          Phase = "Failed"
-	// PhaseSkipped is that of a VolumeBackup whose data there is no way to save.
+	// PhaseSkipped means that there is no way to save the data of a VolumeBackup's claim.
 	PhaseSkipped Phase = "Skipped"
 )
 
-// Final reports whether the work has ended, well or not.
+// Final reports whether the work has ended, whether or not it succeeded.
 func (p Phase) Final() bool { return p != "" && p != PhasePending && p != PhaseInProgress }
 
 // Stage is the step at which a Backup or Restore resumes after a restart.
@@ -133,7 +133,7 @@ type RunStatus struct {
 	// ValidationErrors lists what is wrong with the spec.
 	// +optional
 	ValidationErrors []string `json:"validationErrors,omitempty"`
-	// LastHook is the last hook of this stage that ended. A restart goes on after it.
+	// LastHook is the last hook of this stage that ended. After a restart, the next hook is the first to run.
 	// +optional
 	LastHook string `json:"lastHook,omitempty"`
 	// Errors counts what went wrong.
@@ -142,7 +142,7 @@ type RunStatus struct {
 	// Warnings counts what was left out or changed on purpose.
 	// +optional
 	Warnings int32 `json:"warnings,omitempty"`
-	// Problems lists the first 50, errors first. The store has them all.
+	// Problems lists the first 50 errors and warnings, errors first. The store has them all.
 	// +optional
 	Problems []Problem `json:"problems,omitempty"`
 }

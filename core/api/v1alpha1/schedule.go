@@ -45,9 +45,8 @@ type ScheduleSpec struct {
 	Retention Retention `json:"retention,omitzero"`
 }
 
-// Retention limits a Schedule's backups. The newest Completed one always stays, and
-// so do those that a keep field chooses. MaxAge and MaxCount decide about the
-// others; without either, the others go.
+// Retention limits a Schedule's backups. The newest Completed one always stays, and so do those that a
+// keep field chooses. MaxAge and MaxCount apply to the rest. If neither is set, the rest are deleted.
 type Retention struct {
 	// MaxAge deletes backups that are older.
 	// +optional

@@ -30,12 +30,12 @@ type VolumeOfferSpec struct {
 	// +nullable
 	// +optional
 	Readers *Audience `json:"readers,omitempty"`
-	// Writers may ask for a read-write claim. They only read if the offered claim does.
+	// Writers may ask for a read-write claim. If the offered claim is read-only, so is theirs.
 	// +nullable
 	// +optional
 	Writers *Audience `json:"writers,omitempty"`
-	// GracePeriod is how long the others keep their access once the claim is deleted,
-	// and so how long its deletion waits. The default is 10m.
+	// GracePeriod is how long other namespaces keep their access once the claim is deleted, and so how
+	// long its deletion waits. The default is 10m.
 	// +optional
 	GracePeriod Duration `json:"gracePeriod,omitempty"`
 }
@@ -56,11 +56,11 @@ type VolumeOfferStatus struct {
 
 // OfferUser is a namespace that has a claim on an offer's data.
 type OfferUser struct {
-	// Namespace is its name.
+	// Namespace is the namespace's name.
 	Namespace string `json:"namespace"`
 	// Access is read or write.
 	Access string `json:"access"`
-	// Closed says that new pods are refused the claim. Those that run still have it.
+	// Closed says that new pods are refused the claim. Running pods still have it mounted.
 	// +optional
 	Closed bool `json:"closed,omitempty"`
 }
@@ -75,8 +75,8 @@ type VolumeOfferList struct {
 	Items []VolumeOffer `json:"items"`
 }
 
-// VolumeRequest asks for a claim, which gets its name. Of two in a namespace that ask
-// for the same, the older counts.
+// VolumeRequest asks for a claim, which is named after the request. If two in a namespace ask for the
+// same volume, the older one is served.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -109,17 +109,17 @@ type VolumeRequestSpec struct {
 
 // OfferReference names a VolumeOffer.
 type OfferReference struct {
-	// Namespace is the offer's.
+	// Namespace is the offer's namespace.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Namespace string `json:"namespace"`
-	// Name is the offer's.
+	// Name is the offer's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
 }
 
-// VolumeRequestStatus says what the request has led to.
+// VolumeRequestStatus says whether the request was granted.
 type VolumeRequestStatus struct {
 	CommonStatus `json:",inline"`
 	// Access is what the namespace is granted: read or write.
@@ -146,9 +146,10 @@ const (
 
 // Reasons of self-service.
 const (
-	// ReasonNotOffered is the one answer to all who may not have what they ask for, whether or not it exists.
+	// ReasonNotOffered means that the offer or Share does not exist, or does not admit the namespace.
+	// One reason covers both, so that a tenant cannot probe for names.
 	ReasonNotOffered = "NotOffered"
-	// ReasonDuplicate means that an older request in the namespace asks for the same.
+	// ReasonDuplicate means that an older request in the namespace asks for the same volume.
 	ReasonDuplicate = "Duplicate"
 	// ReasonSelfServiceOff means that a Share has onRequest, and the host reads no requests.
 	ReasonSelfServiceOff = "SelfServiceOff"

@@ -50,7 +50,7 @@ type ShareSpec struct {
 	// FromClaim shares a claim that exists, in place of a volume of a Backend.
 	// +optional
 	FromClaim *FromClaim `json:"fromClaim,omitempty"`
-	// Parameters are the provider's own. Unknown keys are refused.
+	// Parameters holds settings that the provider defines. Unknown keys are refused.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
@@ -71,8 +71,8 @@ type ShareSpec struct {
 	// Writers get a read-write claim. A writer need not be a reader too.
 	// +optional
 	Writers *Audience `json:"writers,omitempty"`
-	// OnRequest gives a reader or writer a claim only for its VolumeRequest, and under that
-	// name. It needs the controller self-service.
+	// OnRequest gives a reader or writer a claim only if it makes a VolumeRequest. The claim is named
+	// after the request. It needs the controller self-service.
 	// +optional
 	OnRequest bool `json:"onRequest,omitempty"`
 	// TenantKind makes the objects of a cluster-scoped kind the tenants, in place
@@ -99,9 +99,9 @@ type ShareSpec struct {
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	VolumeLabels map[string]string `json:"volumeLabels,omitempty"`
-	// Adopt takes over what a predecessor made under the same names: PVs and PVCs
-	// even if they lead to other data, and tenants' volumes that have no mark.
-	// Without it, only a pair that is already as it should be is adopted.
+	// Adopt takes over what a predecessor made under the same names: PVs and PVCs even if they lead to
+	// other data, and tenants' volumes that have no mark. Without it, Orlop adopts only a PV and PVC
+	// that already match the Share.
 	// +optional
 	Adopt bool `json:"adopt,omitempty"`
 
@@ -175,7 +175,7 @@ type Requirement struct {
 	// Operator relates the label to the values.
 	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
 	Operator metav1.LabelSelectorOperator `json:"operator"`
-	// Values are those of In and NotIn.
+	// Values lists the values for In and NotIn.
 	// +optional
 	Values []string `json:"values,omitempty"`
 }
@@ -220,8 +220,7 @@ const (
 	ReasonNamespaceMissing     = "NamespaceMissing"
 	ReasonNamespaceTerminating = "NamespaceTerminating"
 	ReasonTenantKindMissing    = "TenantKindMissing"
-	// ReasonVolumeShared means that two tenants came to Orlop with claims on one
-	// per-tenant volume.
+	// ReasonVolumeShared means that the existing claims of two tenants point at the same per-tenant volume.
 	ReasonVolumeShared = "VolumeShared"
 	// ReasonQuotaExceeded means that a ResourceQuota has no room for a claim.
 	ReasonQuotaExceeded = "QuotaExceeded"
@@ -255,30 +254,31 @@ type ShareStatus struct {
 	// Unsettled lists the first 20 tenants whose claim is not as it should be.
 	// +optional
 	Unsettled []UnsettledGrant `json:"unsettled,omitempty"`
-	// BackendID is the id of the backend that the Share began on. A PV that is on
-	// another says so in an annotation.
+	// BackendID is the id of the backend that the Share first used. A PV that is on another says so in
+	// an annotation.
 	// +optional
 	BackendID string `json:"backendID,omitempty"`
-	// FirstClaim is the claim that a Share with fromClaim began on.
+	// FirstClaim identifies the claim that a Share with fromClaim shares.
 	// +optional
 	FirstClaim *FirstClaimStatus `json:"firstClaim,omitempty"`
 	// Warnings name the first 10 settings that have no effect, or may keep pods from mounting.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
-	// Accepted is how far the Share reaches. An edit that goes further is held.
+	// Accepted records how wide the Share's audience is. An edit that opens it much wider is held for approval.
 	// +optional
 	Accepted *AcceptedReach `json:"accepted,omitempty"`
-	// History bears on which volumes go with the Share.
+	// History records the deleted Shares that used the same volumes. It decides which volumes this
+	// Share may delete.
 	// +optional
 	History VolumeHistory `json:"history,omitzero"`
-	// Volumes holds what PVs have said of up to 2,000 block volumes, which outlast them.
+	// Volumes remembers up to 2,000 block volumes, since a volume outlasts the PV that recorded these facts.
 	// +optional
 	Volumes []KnownVolume `json:"volumes,omitempty"`
 }
 
-// KnownVolume is a volume that a PV of a Share has led to.
+// KnownVolume is a block volume that a PV of the Share has used.
 type KnownVolume struct {
-	// Name is the one that the provider plans.
+	// Name is the name that the provider gives the volume.
 	Name string `json:"name"`
 	// BackendID is the id of the backend that has it.
 	BackendID string `json:"backendID"`
@@ -293,12 +293,13 @@ type KnownVolume struct {
 	FSType string `json:"fsType,omitempty"`
 }
 
-// AcceptedReach is how far a Share reached when it was created, or last edited or approved.
+// AcceptedReach is how wide a Share's audience was when it was created, or last edited or approved.
 type AcceptedReach struct {
-	// Readers is the reach of the readers' selector.
+	// Readers is All if the readers' selector matches every tenant, AllBut if it only excludes some,
+	// and otherwise empty.
 	// +optional
 	Readers SelectorReach `json:"readers,omitempty"`
-	// Writers is the reach of the writers' selector.
+	// Writers is the same for the writers' selector.
 	// +optional
 	Writers SelectorReach `json:"writers,omitempty"`
 	// TenantKind is the kind that the selectors choose from, unless that is Namespace.
@@ -313,7 +314,7 @@ type AcceptedReach struct {
 // only leaves some out, and empty for one that asks for a label.
 type SelectorReach string
 
-// The reaches.
+// The values of [SelectorReach].
 const (
 	SelectorReachAllBut SelectorReach = "AllBut"
 	SelectorReachAll    SelectorReach = "All"

@@ -10,7 +10,7 @@ const (
 
 // Reasons that a source gives.
 const (
-	// ReasonAsExpected goes with a Progressing or Degraded condition that is false.
+	// ReasonAsExpected is the reason of a Progressing or Degraded condition that is false.
 	ReasonAsExpected = "AsExpected"
 	// ReasonKindMissing means that the cluster lacks the kind of a rendered object.
 	ReasonKindMissing     = "KindMissing"
@@ -25,7 +25,7 @@ const MaxRelatedObjects = 64
 // provider renders into others. Providers embed it in their source kinds.
 type SourceStatus struct {
 	CommonStatus `json:",inline"`
-	// ObjectCount is the number of objects that the source stands for.
+	// ObjectCount is the number of objects that are rendered from the source.
 	// +optional
 	ObjectCount int32 `json:"objectCount,omitempty"`
 	// RelatedObjects lists the first 64 of them.
@@ -33,14 +33,14 @@ type SourceStatus struct {
 	// +listType=atomic
 	// +optional
 	RelatedObjects []RelatedObject `json:"relatedObjects,omitempty"`
-	// Warnings lists the first 10 things that are worth knowing and stop nothing.
+	// Warnings lists the first 10 warnings. They do not affect Ready.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// RelatedObject names an object that a source stands for.
+// RelatedObject names an object that is rendered from a source.
 type RelatedObject struct {
 	// Group is empty for the core group.
 	// +optional

@@ -30,7 +30,7 @@ type VolumeBackupSpec struct {
 	BackupName string `json:"backupName"`
 	// Backend names the store.
 	Backend string `json:"backend"`
-	// Namespace is the claim's.
+	// Namespace is the claim's namespace.
 	Namespace string `json:"namespace"`
 	// ClaimName is the claim's name.
 	ClaimName string `json:"claimName"`
@@ -54,13 +54,13 @@ type VolumeBackupSpec struct {
 	// StorageClassName is the class of the temporary claim from which a Job reads a Snapshot.
 	// +optional
 	StorageClassName string `json:"storageClassName,omitempty"`
-	// Capacity is that claim's least size, in bytes.
+	// Capacity is that claim's minimum size, in bytes.
 	// +optional
 	Capacity int64 `json:"capacity,omitempty"`
-	// Timeout is the Backup's.
+	// Timeout is copied from the Backup.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
-	// SnapshotReadyTimeout is the Backup's.
+	// SnapshotReadyTimeout is copied from the Backup.
 	// +optional
 	SnapshotReadyTimeout Duration `json:"snapshotReadyTimeout,omitempty"`
 }
@@ -103,8 +103,8 @@ type VolumeBackupStatus struct {
 	// Restic is set once the data is in the repository.
 	// +optional
 	Restic *ResticSnapshot `json:"restic,omitempty"`
-	// Uploads counts the tries to store the copy. Each has a file of its own, since one that was cut off may yet land.
-	// With a repository it is 1 once a Job has run.
+	// Uploads counts the attempts to store the copy. Each writes a file of its own, since an
+	// interrupted upload may still complete later. With a repository it is 1 once a Job has run.
 	// +optional
 	Uploads int32 `json:"uploads,omitempty"`
 }
@@ -115,7 +115,7 @@ type Snapshot struct {
 	Driver string `json:"driver"`
 	// Handle is the driver's id for the snapshot.
 	Handle string `json:"snapshotHandle"`
-	// RestoreSize is the least size, in bytes, of a volume made from it.
+	// RestoreSize is the minimum size, in bytes, of a volume made from it.
 	// +optional
 	RestoreSize int64 `json:"restoreSize,omitempty"`
 	// VolumeMode is Filesystem or Block.
@@ -139,7 +139,7 @@ type Snapshot struct {
 type ResticSnapshot struct {
 	// Repository is the repository's folder in the store.
 	Repository string `json:"repository"`
-	// ID is restic's.
+	// ID is restic's id for the snapshot.
 	ID string `json:"id"`
 	// Files counts the files.
 	Files int64 `json:"files"`

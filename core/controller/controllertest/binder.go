@@ -46,13 +46,13 @@ func RunBinder(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	b := binder{direct}
+	claims, volumes := claimReconciler{direct}, volumeReconciler{direct}
 	claim, volume := &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}
 	err = errors.Join(
 		builder.ControllerManagedBy(mgr).For(claim).Watches(volume, related(claimOf)).
-			Watches(&corev1.Pod{}, related(claimsOf)).Complete(reconcile.AsReconciler(direct, claims(b))),
+			Watches(&corev1.Pod{}, related(claimsOf)).Complete(reconcile.AsReconciler(direct, claims)),
 		builder.ControllerManagedBy(mgr).For(volume).Watches(claim, related(volumeOf)).
-			Complete(reconcile.AsReconciler(direct, volumes(b))),
+			Complete(reconcile.AsReconciler(direct, volumes)),
 	)
 	if err != nil {
 		return err
@@ -61,12 +61,11 @@ func RunBinder(ctx context.Context, config *rest.Config) error {
 }
 
 type (
-	binder  struct{ client.Client }
-	claims  binder
-	volumes binder
+	claimReconciler  struct{ client.Client }
+	volumeReconciler struct{ client.Client }
 )
 
-func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (reconcile.Result, error) {
+func (c claimReconciler) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (reconcile.Result, error) {
 	if claim.DeletionTimestamp != nil {
 		return reconcile.Result{}, c.unprotect(ctx, claim)
 	}
@@ -76,7 +75,7 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 	return reconcile.Result{}, client.IgnoreNotFound(c.bind(ctx, claim))
 }
 
-func (c claims) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+func (c claimReconciler) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	volume := &corev1.PersistentVolume{}
 	if err := c.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, volume); err != nil {
 		return err
@@ -108,8 +107,8 @@ func (c claims) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim) e
 	return c.Status().Update(ctx, claim)
 }
 
-// unprotect keeps a claim, as Kubernetes does, while a pod that has a node names it.
-func (c claims) unprotect(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+// unprotect removes a deleted claim's finalizer, as Kubernetes does, once no scheduled pod names it.
+func (c claimReconciler) unprotect(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	pods := &corev1.PodList{}
 	if err := c.List(ctx, pods, client.InNamespace(claim.Namespace)); err != nil {
 		return err
@@ -123,7 +122,7 @@ func (c claims) unprotect(ctx context.Context, claim *corev1.PersistentVolumeCla
 	return client.IgnoreNotFound(c.Update(ctx, claim))
 }
 
-func (v volumes) Reconcile(ctx context.Context, volume *corev1.PersistentVolume) (reconcile.Result, error) {
+func (v volumeReconciler) Reconcile(ctx context.Context, volume *corev1.PersistentVolume) (reconcile.Result, error) {
 	phase, err := v.phase(ctx, volume)
 	switch {
 	case err != nil:
@@ -138,7 +137,9 @@ func (v volumes) Reconcile(ctx context.Context, volume *corev1.PersistentVolume)
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
-func (v volumes) phase(ctx context.Context, volume *corev1.PersistentVolume) (corev1.PersistentVolumePhase, error) {
+func (v volumeReconciler) phase(
+	ctx context.Context, volume *corev1.PersistentVolume,
+) (corev1.PersistentVolumePhase, error) {
 	ref, claim := volume.Spec.ClaimRef, &corev1.PersistentVolumeClaim{}
 	if ref == nil || ref.UID == "" {
 		return corev1.VolumeAvailable, nil

@@ -21,8 +21,8 @@ import (
 type connection struct{ plugin *Plugin }
 
 // Invoke implements [grpc.ClientConnInterface].
-func (g connection) Invoke(ctx context.Context, method string, in, out any, options ...grpc.CallOption) error {
-	c, err := g.begin(ctx, method)
+func (conn connection) Invoke(ctx context.Context, method string, in, out any, options ...grpc.CallOption) error {
+	c, err := conn.begin(ctx, method)
 	if err != nil {
 		return err
 	}
@@ -31,10 +31,10 @@ func (g connection) Invoke(ctx context.Context, method string, in, out any, opti
 }
 
 // NewStream implements [grpc.ClientConnInterface]. The call lasts as long as ctx.
-func (g connection) NewStream(
+func (conn connection) NewStream(
 	ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
-	c, err := g.begin(ctx, method)
+	c, err := conn.begin(ctx, method)
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +46,10 @@ func (g connection) NewStream(
 	})
 }
 
-func (g connection) begin(ctx context.Context, method string) (*call, error) {
-	c := &call{plugin: g.plugin, method: path.Base(method), began: time.Now()}
+func (conn connection) begin(ctx context.Context, method string) (*call, error) {
+	c := &call{plugin: conn.plugin, method: path.Base(method), began: time.Now()}
 	var err error
-	if c.session, err = g.plugin.admit(); err != nil {
+	if c.session, err = conn.plugin.admit(); err != nil {
 		c.observe(ctx, err)
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (c *call) explain(err error) error {
 		return failure
 	}
 	// A plugin in another language may have sent such a status itself.
-	if c.session.answers(c.ctx, exitGrace) {
+	if c.session.isHealthy(c.ctx, exitGrace) {
 		return provider.Errorf(provider.CodeUnavailable, "%v", failure)
 	}
 	if down := c.plugin.Status().Err; down != nil {

@@ -14,7 +14,7 @@ import (
 // FilePrefix is what a plugin's file name has before the provider's name.
 const FilePrefix = "orlop-provider-"
 
-// dnsLabel also passes over stray files, such as orlop-provider-x.sha256.
+// dnsLabel matches provider names. It also rules out stray files, such as orlop-provider-x.sha256.
 var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 // source is where a plugin comes from.

@@ -24,7 +24,8 @@ func (p *Plugin) launch(ctx context.Context) (*session, error) {
 	}
 	proc := newProcess(p.path, p.log)
 	var socketDir string
-	// An open connection needs no file, and this way a killed host leaves none.
+	// An open connection no longer needs its socket file. Removing it now means that a killed host
+	// leaves none behind.
 	defer func() { _ = os.RemoveAll(socketDir) }()
 
 	client := goplugin.NewClient(&goplugin.ClientConfig{
@@ -45,8 +46,8 @@ func (p *Plugin) launch(ctx context.Context) (*session, error) {
 		},
 	})
 	// go-plugin takes no context, but returns once the process is gone.
-	spare := context.AfterFunc(ctx, proc.kill)
-	defer spare()
+	stopKilling := context.AfterFunc(ctx, proc.kill)
+	defer stopKilling()
 
 	protocol, err := client.Client()
 	connection, ok := protocol.(*goplugin.GRPCClient)
@@ -71,17 +72,17 @@ func launchError(proc *process, err error) error {
 		return err
 	}
 	<-proc.exited
-	greeting := proc.stdout.firstLine()
-	fields := strings.Split(greeting, "|")
+	firstLine := proc.stdout.firstLine()
+	fields := strings.Split(firstLine, "|")
 	switch {
-	case greeting == "" && proc.stderr.complaint() != "":
-		return fmt.Errorf("%w at its start, saying %q", proc.exitError(), proc.stderr.complaint())
-	case greeting == "":
+	case firstLine == "" && proc.stderr.likelyCause() != "":
+		return fmt.Errorf("%w at its start, saying %q", proc.exitError(), proc.stderr.likelyCause())
+	case firstLine == "":
 		return fmt.Errorf("%w at its start, without a handshake; it is broken, or is not an Orlop plugin",
 			proc.exitError())
 	case len(fields) < 4:
 		return fmt.Errorf(
-			"it printed %q in place of a handshake; it is not an Orlop plugin, or prints before it serves", greeting)
+			"it printed %q in place of a handshake; it is not an Orlop plugin, or prints before it serves", firstLine)
 	case fields[1] != strconv.Itoa(wire.Version):
 		return fmt.Errorf("it speaks protocol version %s and this host speaks version %d; install releases that match",
 			fields[1], wire.Version)

@@ -22,7 +22,8 @@ type logWriter struct {
 	pending []byte
 	// crashed is set by the first line of a Go crash report.
 	crashed bool
-	notable string
+	// causeLine is the first line of a crash report, or else the last error or plain line.
+	causeLine string
 }
 
 func (w *logWriter) Write(data []byte) (int, error) {
@@ -45,7 +46,7 @@ func (w *logWriter) flush() {
 
 func (w *logWriter) logText(line string) {
 	if !w.crashed {
-		w.notable = line
+		w.causeLine = line
 		w.crashed = strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
 	}
 	if w.crashed {
@@ -71,7 +72,7 @@ func (w *logWriter) logRecord(line string) bool {
 		_ = level.UnmarshalText([]byte(strings.Replace(strings.ToUpper(name), "WARNING", "WARN", 1)))
 	}
 	if level >= slog.LevelError {
-		w.notable = message
+		w.causeLine = message
 	}
 	var attrs []slog.Attr
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
@@ -83,9 +84,9 @@ func (w *logWriter) logRecord(line string) bool {
 	return true
 }
 
-// complaint returns the line that best explains why a process ended. It is fit
+// likelyCause returns the line that best explains why a process ended. It is fit
 // for a status only if the process was never sent a credential.
-func (w *logWriter) complaint() string { return excerpt(w.notable) }
+func (w *logWriter) likelyCause() string { return excerpt(w.causeLine) }
 
 func excerpt(text string) string {
 	text = strings.TrimSpace(text)

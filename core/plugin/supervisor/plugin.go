@@ -111,8 +111,8 @@ func (p *Plugin) CallTimeout() time.Duration {
 	return p.options.CallTimeout
 }
 
-// Notify has changed called whenever the plugin comes up, goes down, or is down
-// for a new reason. It may call the plugin, but holds up its supervision.
+// Notify has changed called whenever the plugin comes up, goes down, or is down for a new reason.
+// changed may call the plugin, but the plugin is not watched or restarted until it returns.
 func (p *Plugin) Notify(changed func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -161,7 +161,7 @@ func (p *Plugin) markUp(s *session, applied *provider.ConfigureRequest) bool {
 	return true
 }
 
-// markDown turns calls away, and reports whether the cause is news.
+// markDown turns calls away, and reports whether the cause has changed.
 func (p *Plugin) markDown(cause error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -178,7 +178,7 @@ func (p *Plugin) countRestart() {
 	p.metrics.restarts.WithLabelValues(p.name).Inc()
 }
 
-func (p *Plugin) announce() {
+func (p *Plugin) notifyListeners() {
 	p.mu.Lock()
 	listeners := slices.Clone(p.listeners)
 	select {

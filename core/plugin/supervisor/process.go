@@ -24,7 +24,7 @@ type process struct {
 
 	lifetime context.Context // It is how kill reaches the command, even before its start.
 	kill     context.CancelFunc
-	stdout   *greeting
+	stdout   *firstLineWriter
 	stderr   *logWriter
 
 	// pid is 0 if the program could not be started.
@@ -38,7 +38,7 @@ func newProcess(path string, log *slog.Logger) *process {
 	lifetime, kill := context.WithCancel(context.Background())
 	return &process{
 		path: path, lifetime: lifetime, kill: kill,
-		stdout: newGreeting(), stderr: &logWriter{log: log}, exited: make(chan struct{}),
+		stdout: newFirstLineWriter(), stderr: &logWriter{log: log}, exited: make(chan struct{}),
 	}
 }
 
@@ -60,7 +60,7 @@ func (p *process) run(started chan<- error) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, p.stdout, p.stderr
 	cmd.SysProcAttr = processAttributes()
 	cmd.WaitDelay = time.Second
-	// Nothing is written to this pipe. Its end tells the plugin of the host's.
+	// Nothing is written to this pipe. It closes when the host dies, which tells the plugin to exit.
 	_, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -131,35 +131,35 @@ func (p *process) HostToPlugin(network, address string) (string, string, error) 
 	return network, address, nil
 }
 
-// maxGreeting has room for a handshake with its certificate.
-const maxGreeting = 16 << 10
+// maxHandshake has room for a handshake with its certificate.
+const maxHandshake = 16 << 10
 
-// greeting passes on the first line of standard output and drops the rest.
-type greeting struct {
+// firstLineWriter passes on the first line of standard output and drops the rest.
+type firstLineWriter struct {
 	reader *io.PipeReader
 	writer *io.PipeWriter
 	line   []byte
 	sent   bool
 }
 
-func newGreeting() *greeting {
+func newFirstLineWriter() *firstLineWriter {
 	reader, writer := io.Pipe()
-	return &greeting{reader: reader, writer: writer}
+	return &firstLineWriter{reader: reader, writer: writer}
 }
 
-func (g *greeting) Write(data []byte) (int, error) {
-	if g.sent {
+func (w *firstLineWriter) Write(data []byte) (int, error) {
+	if w.sent {
 		return len(data), nil
 	}
 	line, _, whole := bytes.Cut(data, []byte("\n"))
-	g.line = append(g.line, line...)
-	if g.sent = whole || len(g.line) > maxGreeting; g.sent {
-		_, _ = fmt.Fprintf(g.writer, "%s\n", g.line)
+	w.line = append(w.line, line...)
+	if w.sent = whole || len(w.line) > maxHandshake; w.sent {
+		_, _ = fmt.Fprintf(w.writer, "%s\n", w.line)
 	}
 	return len(data), nil
 }
 
-func (g *greeting) close() { _ = g.writer.Close() }
+func (w *firstLineWriter) close() { _ = w.writer.Close() }
 
 // firstLine may be called once the process has ended.
-func (g *greeting) firstLine() string { return excerpt(string(g.line)) }
+func (w *firstLineWriter) firstLine() string { return excerpt(string(w.line)) }

@@ -37,7 +37,7 @@ func (p *Plugin) supervise(ctx context.Context) {
 	}
 }
 
-// runOnce sees one process from its start to its end.
+// runOnce starts one process, and returns when it has ended.
 func (p *Plugin) runOnce(ctx context.Context) (uptime time.Duration) {
 	s, err := p.start(ctx)
 	if err != nil {
@@ -46,7 +46,7 @@ func (p *Plugin) runOnce(ctx context.Context) (uptime time.Duration) {
 	}
 	defer s.close()
 	began := time.Now()
-	p.announce()
+	p.notifyListeners()
 
 	p.reportDown(ctx, s.watch(ctx))
 	if ctx.Err() != nil {
@@ -60,7 +60,7 @@ func (p *Plugin) reportDown(ctx context.Context, cause error) {
 		p.markDown(errStopped)
 	} else if p.markDown(cause) {
 		p.log.Error("plugin is down", "path", p.path, "cause", cause.Error())
-		p.announce()
+		p.notifyListeners()
 	}
 }
 
@@ -75,7 +75,7 @@ func (p *Plugin) start(ctx context.Context) (*session, error) {
 
 	s, err := connect(ctx)
 	if err == nil {
-		if err = p.introduce(ctx, s); err != nil {
+		if err = p.verifyAndConfigure(ctx, s); err != nil {
 			s.close()
 		}
 	}
@@ -86,8 +86,8 @@ func (p *Plugin) start(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-// introduce checks who is at the other end, configures it, and lets calls in.
-func (p *Plugin) introduce(ctx context.Context, s *session) error {
+// verifyAndConfigure checks who is at the other end, configures it, and lets calls in.
+func (p *Plugin) verifyAndConfigure(ctx context.Context, s *session) error {
 	direct := wire.NewClient(s.conn)
 	description, err := direct.Describe(ctx, provider.DescribeRequest{})
 	if err != nil {

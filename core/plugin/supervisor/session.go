@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// healthChecks is how many must fail in a row. Counting them, and not time,
-	// spares the plugins of a host that was itself stalled.
+	// healthChecks is how many must fail in a row. Counting checks, and not time, keeps a host that was
+	// itself stalled from killing healthy plugins.
 	healthChecks = 3
 	drainTimeout = 5 * time.Second
 	// exitGrace is how long a process that should be ending is waited for.
@@ -45,7 +45,7 @@ type session struct {
 func dialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessageBytes)),
-		// A session has one connection, which must never be put to rest.
+		// A session has one connection, which gRPC must not close when it is idle.
 		grpc.WithIdleTimeout(0),
 	}
 }
@@ -76,7 +76,7 @@ func (s *session) checkHealth(ctx context.Context) error {
 	period := s.healthTimeout / healthChecks
 	for failures := 0; failures < healthChecks; {
 		next := time.After(period)
-		if failures++; s.answers(ctx, period) {
+		if failures++; s.isHealthy(ctx, period) {
 			failures = 0
 		}
 		select {
@@ -90,9 +90,9 @@ func (s *session) checkHealth(ctx context.Context) error {
 	return fmt.Errorf("it was frozen: it passed no health check for %s", s.healthTimeout)
 }
 
-// answers reports whether the plugin passes a health check. One without the
-// service shows that it is alive by saying so.
-func (s *session) answers(ctx context.Context, timeout time.Duration) bool {
+// isHealthy reports whether the plugin passes a health check. A plugin without the health service
+// passes by answering Unimplemented.
+func (s *session) isHealthy(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	answer, err := grpc_health_v1.NewHealthClient(s.conn).Check(ctx,

@@ -20,12 +20,14 @@ func checkKey(key string) error {
 	return nil
 }
 
-// useFile is use, for a call about one key.
-func (p *Provider) useFile(ctx context.Context, backend provider.Backend, key string, work func(*account) error) error {
+// withFileKey is withAccount that first validates a key.
+func (p *Provider) withFileKey(
+	ctx context.Context, backend provider.Backend, key string, work func(*account) error,
+) error {
 	if err := checkKey(key); err != nil {
 		return err
 	}
-	return p.use(ctx, backend, work)
+	return p.withAccount(ctx, backend, work)
 }
 
 // PutFile implements [provider.ArchiveStore].
@@ -34,7 +36,7 @@ func (p *Provider) PutFile(ctx context.Context, req provider.PutFileRequest) (pr
 	if err != nil {
 		return provider.PutFileResponse{}, fmt.Errorf("read %s: %w", req.Key, err)
 	}
-	return provider.PutFileResponse{}, p.useFile(ctx, req.Backend, req.Key, func(a *account) error {
+	return provider.PutFileResponse{}, p.withFileKey(ctx, req.Backend, req.Key, func(a *account) error {
 		a.files[req.Key] = data
 		return nil
 	})
@@ -44,7 +46,7 @@ func (p *Provider) PutFile(ctx context.Context, req provider.PutFileRequest) (pr
 func (p *Provider) GetFile(
 	ctx context.Context, req provider.GetFileRequest,
 ) (resp provider.GetFileResponse, err error) {
-	err = p.useFile(ctx, req.Backend, req.Key, func(a *account) error {
+	err = p.withFileKey(ctx, req.Backend, req.Key, func(a *account) error {
 		data, exists := a.files[req.Key]
 		if !exists {
 			return provider.Errorf(provider.CodeNotFound, "account %s has no file %s", a.name, req.Key)
@@ -59,7 +61,7 @@ func (p *Provider) GetFile(
 func (p *Provider) ListFiles(
 	ctx context.Context, req provider.ListFilesRequest,
 ) (resp provider.ListFilesResponse, err error) {
-	err = p.use(ctx, req.Backend, func(a *account) error {
+	err = p.withAccount(ctx, req.Backend, func(a *account) error {
 		for _, key := range slices.Sorted(maps.Keys(a.files)) {
 			if strings.HasPrefix(key, req.Prefix) {
 				resp.Files = append(resp.Files, provider.File{Key: key, Size: int64(len(a.files[key]))})
@@ -74,7 +76,7 @@ func (p *Provider) ListFiles(
 func (p *Provider) DeleteFile(
 	ctx context.Context, req provider.DeleteFileRequest,
 ) (provider.DeleteFileResponse, error) {
-	return provider.DeleteFileResponse{}, p.useFile(ctx, req.Backend, req.Key, func(a *account) error {
+	return provider.DeleteFileResponse{}, p.withFileKey(ctx, req.Backend, req.Key, func(a *account) error {
 		delete(a.files, req.Key)
 		return nil
 	})

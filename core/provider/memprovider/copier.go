@@ -14,11 +14,11 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// useVolume is use, for a call about a volume that must exist.
-func (p *Provider) useVolume(
+// withVolume is withAccount for a volume that must exist.
+func (p *Provider) withVolume(
 	ctx context.Context, backend provider.Backend, name string, work func(*volume) error,
 ) error {
-	return p.use(ctx, backend, func(a *account) error {
+	return p.withAccount(ctx, backend, func(a *account) error {
 		v, exists := a.volumes[name]
 		if !exists {
 			return provider.Errorf(provider.CodeNotFound, "account %s has no volume %s", a.name, name)
@@ -31,7 +31,7 @@ func (p *Provider) useVolume(
 func (p *Provider) CopyOut(
 	ctx context.Context, req provider.CopyOutRequest,
 ) (resp provider.CopyOutResponse, err error) {
-	err = p.useVolume(ctx, req.Backend, req.Volume, func(v *volume) error {
+	err = p.withVolume(ctx, req.Backend, req.Volume, func(v *volume) error {
 		var stream bytes.Buffer
 		archive := tar.NewWriter(&stream)
 		folder := strings.TrimPrefix(req.Path+"/", "/")
@@ -65,7 +65,7 @@ func (p *Provider) CopyBack(
 	if err != nil {
 		return resp, fmt.Errorf("read the files for volume %s: %w", req.Volume, err)
 	}
-	err = p.useVolume(ctx, req.Backend, req.Volume, func(v *volume) error {
+	err = p.withVolume(ctx, req.Backend, req.Volume, func(v *volume) error {
 		for name, data := range files {
 			key := path.Join(req.Path, name)
 			if _, exists := v.files[key]; exists && !req.Overwrite {

@@ -15,7 +15,7 @@ import (
 func (p *Provider) ListVolumes(
 	ctx context.Context, req provider.ListVolumesRequest,
 ) (resp provider.ListVolumesResponse, err error) {
-	err = p.use(ctx, req.Backend, func(a *account) error {
+	err = p.withAccount(ctx, req.Backend, func(a *account) error {
 		for _, name := range slices.Sorted(maps.Keys(a.volumes)) {
 			v := a.volumes[name]
 			resp.Volumes = append(resp.Volumes,

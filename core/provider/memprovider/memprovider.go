@@ -67,7 +67,7 @@ func (p *Provider) Describe(context.Context, provider.DescribeRequest) (provider
 func (p *Provider) CheckBackend(
 	ctx context.Context, req provider.CheckBackendRequest,
 ) (resp provider.CheckBackendResponse, err error) {
-	err = p.use(ctx, req.Backend, func(a *account) error {
+	err = p.withAccount(ctx, req.Backend, func(a *account) error {
 		resp.ID = p.options.Name + "/" + a.name
 		return nil
 	})
@@ -89,8 +89,8 @@ func accountName(backend provider.Backend) (string, error) {
 	return cmp.Or(config.Account, "default"), err
 }
 
-// use logs in, and runs work with the account to itself.
-func (p *Provider) use(ctx context.Context, backend provider.Backend, work func(*account) error) error {
+// withAccount checks the credentials, and runs work on the Backend's account under the lock.
+func (p *Provider) withAccount(ctx context.Context, backend provider.Backend, work func(*account) error) error {
 	name, err := accountName(backend)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,8 +98,8 @@ func (p *Provider) use(ctx context.Context, backend provider.Backend, work func(
 		return err
 	}
 	if p.options.Password != "" && backend.Credentials["password"] != p.options.Password {
-		return provider.Errorf(provider.CodeDenied, "account %s refused the password in Secret %s", name,
-			backend.Secret)
+		return provider.Errorf(provider.CodeDenied,
+			"account %s refused the password in Secret %s", name, backend.Secret)
 	}
 	if p.accounts[name] == nil {
 		p.accounts[name] = &account{

@@ -60,7 +60,7 @@ func (p *Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest)
 func (p *Provider) EnsureVolumes(
 	ctx context.Context, req provider.EnsureVolumesRequest,
 ) (resp provider.EnsureVolumesResponse, err error) {
-	err = p.use(ctx, req.Backend, func(a *account) error {
+	err = p.withAccount(ctx, req.Backend, func(a *account) error {
 		for _, wanted := range req.Volumes {
 			resp.Results = append(resp.Results, p.ensure(a, wanted))
 		}
@@ -108,7 +108,7 @@ func (p *Provider) DeleteVolume(
 func (p *Provider) deleteFrom(
 	ctx context.Context, backend provider.Backend, owner provider.Volume, remove func(*account, *volume) bool,
 ) (outcome provider.Outcome, err error) {
-	err = p.use(ctx, backend, func(a *account) error {
+	err = p.withAccount(ctx, backend, func(a *account) error {
 		v, exists := a.volumes[owner.Name]
 		if exists && (v.shareUID == "" || v.shareUID != owner.ShareUID) {
 			return provider.Errorf(provider.CodeConflict, "volume %s was not made for this Share", owner.Name)

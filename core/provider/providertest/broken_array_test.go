@@ -88,7 +88,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 }
 
 func requireCaught(t *testing.T, bug, name string) {
-	s := newSubject(newArray(bug))
+	s := newTestedProvider(newArray(bug))
 	require.Empty(t, failures(s.runSuite(t.Context(), providerSuite())))
 	alone := volumeSuite()
 	alone.checks = append(alone.checks, inventorySuites()[0].checks...)

@@ -33,7 +33,7 @@ func listerFaults() map[string]fault {
 		"a volume keeps the mark that it was made with": each(func(v *provider.ListedVolume) {
 			v.ShareUID = rand.Text()
 		}),
-		"an ended context stops ListVolumes": deaf(sound.ListVolumes),
+		"an ended context stops ListVolumes": ignoringContext(sound.ListVolumes),
 	}
 }
 
@@ -64,7 +64,7 @@ func folderFaults() map[string]fault {
 		"DeleteFolder removes the folder and nothing else": before(sound.DeleteFolder, func(q *request) {
 			q.Path = path.Dir(q.Path)
 		}),
-		"only its own Share deletes a folder":        miscoding(sound.DeleteFolder, provider.CodeConflict),
+		"only its own Share deletes a folder":        droppingCode(sound.DeleteFolder, provider.CodeConflict),
 		"a path that is the whole volume is Invalid": before(sound.DeleteFolder, func(q *request) { q.Path += "/x" }),
 	}
 }

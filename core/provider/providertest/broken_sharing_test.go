@@ -23,7 +23,7 @@ func sharingFaults() map[string]fault {
 		"a second PV does not pass for a provisioned one": answer(func(q request, m *provider.Mount) {
 			m.Attributes = q.First.Attributes
 		}),
-		"a PV that does not show its data is Unsupported": miscoding(sound.ShareVolume, provider.CodeUnsupported),
+		"a PV that does not show its data is Unsupported": droppingCode(sound.ShareVolume, provider.CodeUnsupported),
 		"ShareVolume is deterministic": answer(func(_ request, m *provider.Mount) {
 			m.FSType = rand.Text()
 		}),

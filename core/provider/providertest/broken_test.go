@@ -40,7 +40,9 @@ func providerFaults() map[string]fault {
 				slices.Reverse(d.Serves)
 			}
 		}),
-		"no credential appears in errors or notices": func(p sound, ctx context.Context, req provider.CheckBackendRequest) (provider.CheckBackendResponse, error) {
+		"no credential appears in errors or notices": func(
+			p sound, ctx context.Context, req provider.CheckBackendRequest,
+		) (provider.CheckBackendResponse, error) {
 			resp, err := p.CheckBackend(ctx, req)
 			if err != nil {
 				err = provider.Errorf(provider.CodeOf(err), "login with %s failed", req.Backend.Credentials["password"])
@@ -56,7 +58,7 @@ func backendFaults() map[string]fault {
 			func(q provider.CheckBackendRequest, r *provider.CheckBackendResponse) { r.ID = q.Backend.Name }),
 		"an unknown config key is Invalid": before(sound.CheckBackend,
 			func(q *provider.CheckBackendRequest) { q.Backend.Config = nil }),
-		"wrong credentials are Denied": miscoding(sound.CheckBackend, provider.CodeDenied),
+		"wrong credentials are Denied": droppingCode(sound.CheckBackend, provider.CodeDenied),
 	}
 }
 
@@ -83,23 +85,27 @@ func volumeFaults() map[string]fault {
 			func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
 				r.Results[0].Created = true
 			}),
-		"EnsureVolumes may be called concurrently": lonely(sound.EnsureVolumes),
+		"EnsureVolumes may be called concurrently": refusingOverlap(sound.EnsureVolumes),
 		"another tenant's volume is a Conflict": after(sound.EnsureVolumes,
 			func(_ provider.EnsureVolumesRequest, r *provider.EnsureVolumesResponse) {
 				r.Results[0].Err = nil
 			}),
-		"only its own Share deletes a volume": func(p sound, _ context.Context, req provider.DeleteVolumeRequest) (resp provider.DeleteVolumeResponse, _ error) {
+		"only its own Share deletes a volume": func(
+			p sound, _ context.Context, req provider.DeleteVolumeRequest,
+		) (resp provider.DeleteVolumeResponse, _ error) {
 			p.RemoveVolume(req.Volume.Name)
 			return resp, nil
 		},
-		"DeleteVolume removes, and succeeds on what is absent": func(p sound, ctx context.Context, req provider.DeleteVolumeRequest) (resp provider.DeleteVolumeResponse, _ error) {
+		"DeleteVolume removes, and succeeds on what is absent": func(
+			p sound, ctx context.Context, req provider.DeleteVolumeRequest,
+		) (resp provider.DeleteVolumeResponse, _ error) {
 			if !slices.Contains(p.Volumes(), req.Volume.Name) {
 				return resp, provider.Errorf(provider.CodeNotFound, "no such volume")
 			}
 			return p.DeleteVolume(ctx, req)
 		},
-		"an ended context stops EnsureVolumes": deaf(sound.EnsureVolumes),
-		"an ended context stops DeleteVolume":  deaf(sound.DeleteVolume),
+		"an ended context stops EnsureVolumes": ignoringContext(sound.EnsureVolumes),
+		"an ended context stops DeleteVolume":  ignoringContext(sound.DeleteVolume),
 	}
 	maps.Copy(faults, backendFaults())
 	return faults
@@ -117,14 +123,14 @@ func archiveFaults() map[string]fault {
 			func(q *provider.PutFileRequest) { q.Body = io.LimitReader(q.Body, 4<<20) }),
 		"a failed PutFile changes nothing": before(sound.PutFile,
 			func(q *provider.PutFileRequest) { q.Body = untilItFails(q.Body) }),
-		"concurrent writers leave one whole file": lonely(sound.PutFile),
+		"concurrent writers leave one whole file": refusingOverlap(sound.PutFile),
 		"ListFiles is sorted, and goes by prefix": after(sound.ListFiles,
 			func(_ provider.ListFilesRequest, r *provider.ListFilesResponse) { slices.Reverse(r.Files) }),
-		"a missing file is NotFound": miscoding(sound.GetFile, provider.CodeNotFound),
+		"a missing file is NotFound": droppingCode(sound.GetFile, provider.CodeNotFound),
 		"an unclean key is Invalid": before(sound.PutFile,
 			func(q *provider.PutFileRequest) { q.Key = path.Clean(q.Key) }),
-		"an ended context stops PutFile":    deaf(sound.PutFile),
-		"an ended context stops DeleteFile": deaf(sound.DeleteFile),
+		"an ended context stops PutFile":    ignoringContext(sound.PutFile),
+		"an ended context stops DeleteFile": ignoringContext(sound.DeleteFile),
 		"DeleteFile removes, and succeeds on what is absent": before(sound.DeleteFile,
 			func(q *provider.DeleteFileRequest) { q.Key += ".old" }),
 	}
@@ -155,13 +161,15 @@ func copierFaults() map[string]fault {
 			return provider.DeleteVolumeResponse{}, nil
 		},
 		"a copy stays within its path": before(sound.CopyOut, func(q *provider.CopyOutRequest) { q.Path = "" }),
-		"a copy that was cut short may be repeated": func(p sound, ctx context.Context, req provider.CopyBackRequest) (provider.CopyBackResponse, error) {
+		"a copy that was cut short may be repeated": func(
+			p sound, ctx context.Context, req provider.CopyBackRequest,
+		) (provider.CopyBackResponse, error) {
 			resp, _ := p.CopyBack(ctx, req)
 			return resp, nil
 		},
-		"copies may run concurrently":     lonely(sound.CopyBack),
-		"a missing volume is NotFound":    miscoding(sound.CopyOut, provider.CodeNotFound),
-		"an ended context stops CopyBack": deaf(sound.CopyBack),
+		"copies may run concurrently":     refusingOverlap(sound.CopyBack),
+		"a missing volume is NotFound":    droppingCode(sound.CopyOut, provider.CodeNotFound),
+		"an ended context stops CopyBack": ignoringContext(sound.CopyBack),
 	}
 }
 
@@ -177,13 +185,17 @@ func hostFaults() map[string]fault {
 			func(q *provider.PlanHostRequest) { q.Policy.Config = nil }),
 		"the array has a stable ID": after(sound.InspectArray,
 			func(_ provider.InspectArrayRequest, r *provider.InspectArrayResponse) { r.ID = rand.Text() }),
-		"PlanHost accepts a Node that has only a name": func(p sound, ctx context.Context, req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
+		"PlanHost accepts a Node that has only a name": func(
+			p sound, ctx context.Context, req provider.PlanHostRequest,
+		) (provider.PlanHostResponse, error) {
 			if req.Agent == nil {
 				return provider.PlanHostResponse{}, provider.Errorf(provider.CodeNotFound, "the node has no ports")
 			}
 			return p.PlanHost(ctx, req)
 		},
-		"DefineHost may be repeated": func(p sound, ctx context.Context, req provider.DefineHostRequest) (resp provider.DefineHostResponse, _ error) {
+		"DefineHost may be repeated": func(
+			p sound, ctx context.Context, req provider.DefineHostRequest,
+		) (resp provider.DefineHostResponse, _ error) {
 			if has, _ := p.InspectHost(ctx, provider.InspectHostRequest{Host: req.Host}); has.Found != nil {
 				return resp, provider.Errorf(provider.CodeConflict, "the host exists")
 			}
@@ -191,25 +203,31 @@ func hostFaults() map[string]fault {
 		},
 		"InspectHost goes by ports, concurrently too": before(sound.InspectHost,
 			func(q *provider.InspectHostRequest) { q.Host.Ports = nil }),
-		"DefineHost takes no port from another host": func(p sound, ctx context.Context, req provider.DefineHostRequest) (provider.DefineHostResponse, error) {
+		"DefineHost takes no port from another host": func(
+			p sound, ctx context.Context, req provider.DefineHostRequest,
+		) (provider.DefineHostResponse, error) {
 			_, _ = p.UndefineHost(ctx, provider.UndefineHostRequest(req))
 			return p.DefineHost(ctx, req)
 		},
-		"UndefineHost spares a host with other ports": func(p sound, ctx context.Context, req provider.UndefineHostRequest) (provider.UndefineHostResponse, error) {
+		"UndefineHost spares a host with other ports": func(
+			p sound, ctx context.Context, req provider.UndefineHostRequest,
+		) (provider.UndefineHostResponse, error) {
 			if has, _ := p.InspectHost(ctx, provider.InspectHostRequest{Host: req.Host}); has.Found != nil {
 				req.Host = *has.Found
 			}
 			return p.UndefineHost(ctx, req)
 		},
-		"UndefineHost removes, and succeeds on what is absent": func(p sound, ctx context.Context, req provider.UndefineHostRequest) (resp provider.UndefineHostResponse, _ error) {
+		"UndefineHost removes, and succeeds on what is absent": func(
+			p sound, ctx context.Context, req provider.UndefineHostRequest,
+		) (resp provider.UndefineHostResponse, _ error) {
 			if has, _ := p.InspectHost(ctx, provider.InspectHostRequest{Host: req.Host}); has.Found == nil {
 				return resp, provider.Errorf(provider.CodeNotFound, "no such host")
 			}
 			return p.UndefineHost(ctx, req)
 		},
-		"an ended context stops DefineHost":   deaf(sound.DefineHost),
-		"an ended context stops UndefineHost": deaf(sound.UndefineHost),
-		"wrong credentials are Denied":        miscoding(sound.InspectArray, provider.CodeDenied),
+		"an ended context stops DefineHost":   ignoringContext(sound.DefineHost),
+		"an ended context stops UndefineHost": ignoringContext(sound.UndefineHost),
+		"wrong credentials are Denied":        droppingCode(sound.InspectArray, provider.CodeDenied),
 	}
 }
 
@@ -228,8 +246,8 @@ func renderFaults() map[string]fault {
 				panic("nobody thought of this")
 			}
 		}),
-		"a missing input is no internal error":       miscoding(sound.Render, provider.CodeNotFound),
-		"a source that cannot be decoded is Invalid": miscoding(sound.Render, provider.CodeInvalid),
+		"a missing input is no internal error":       droppingCode(sound.Render, provider.CodeNotFound),
+		"a source that cannot be decoded is Invalid": droppingCode(sound.Render, provider.CodeInvalid),
 	}
 }
 
@@ -247,7 +265,7 @@ func TestEveryCheckCanFail(t *testing.T) {
 			}
 			t.Run(suite.name+"/"+target.name, func(t *testing.T) {
 				require.Contains(t, faults[suite.name], target.name, "no broken provider proves this check")
-				s := newSubject(broken{sample.New(), faults[suite.name][target.name]}, sampleFixture(t))
+				s := newTestedProvider(broken{sample.New(), faults[suite.name][target.name]}, sampleFixture(t))
 				s.fixture.Only = []provider.Capability{provider.ServesVolumes}
 
 				var results []Result
@@ -282,7 +300,9 @@ func TestAProviderThatHangsIsGivenUpOn(t *testing.T) {
 
 func TestThrottlingIsWaitedOut(t *testing.T) {
 	var calls atomic.Int32
-	throttle := func(p sound, ctx context.Context, req provider.CheckBackendRequest) (resp provider.CheckBackendResponse, _ error) {
+	throttle := func(
+		p sound, ctx context.Context, req provider.CheckBackendRequest,
+	) (resp provider.CheckBackendResponse, _ error) {
 		if calls.Add(1) < 3 {
 			return resp, provider.Errorf(provider.CodeThrottled, "slow down")
 		}

@@ -18,7 +18,7 @@ import (
 type cluster []*unstructured.Unstructured
 
 // cluster returns new copies of the fixture's objects, as a server would hold them.
-func (t *trial) cluster() cluster {
+func (t *checkRun) cluster() cluster {
 	var objects cluster
 	for i, encoded := range t.fixture.Objects {
 		object := &unstructured.Unstructured{}
@@ -39,11 +39,12 @@ func (t *trial) cluster() cluster {
 	return objects
 }
 
-func (t *trial) foldStringData(secret *unstructured.Unstructured) {
+func (t *checkRun) foldStringData(secret *unstructured.Unstructured) {
 	plain, _, err := unstructured.NestedStringMap(secret.Object, "stringData")
-	t.end(err)
+	t.stopIf(err)
 	for key, value := range plain {
-		t.end(unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key))
+		t.stopIf(unstructured.SetNestedField(secret.Object,
+			base64.StdEncoding.EncodeToString([]byte(value)), "data", key))
 	}
 	delete(secret.Object, "stringData")
 }

@@ -34,8 +34,8 @@ func after[Req, Resp any](sound method[Req, Resp], change func(Req, *Resp)) faul
 	}
 }
 
-// miscoding gives the sound method's errors of one code no code at all.
-func miscoding[Req, Resp any](sound method[Req, Resp], code provider.Code) fault {
+// droppingCode gives the sound method's errors of one code no code at all.
+func droppingCode[Req, Resp any](sound method[Req, Resp], code provider.Code) fault {
 	return func(p *sample.Provider, ctx context.Context, req Req) (Resp, error) {
 		resp, err := sound(p, ctx, req)
 		if provider.CodeOf(err) == code {
@@ -45,15 +45,15 @@ func miscoding[Req, Resp any](sound method[Req, Resp], code provider.Code) fault
 	}
 }
 
-// deaf hides the end of the context from the sound method.
-func deaf[Req, Resp any](sound method[Req, Resp]) fault {
+// ignoringContext hides the end of the context from the sound method.
+func ignoringContext[Req, Resp any](sound method[Req, Resp]) fault {
 	return func(p *sample.Provider, ctx context.Context, req Req) (Resp, error) {
 		return sound(p, context.WithoutCancel(ctx), req)
 	}
 }
 
-// lonely fails the calls that overlap another.
-func lonely[Req, Resp any](sound method[Req, Resp]) fault {
+// refusingOverlap fails the calls that overlap another.
+func refusingOverlap[Req, Resp any](sound method[Req, Resp]) fault {
 	var busy sync.Mutex
 	return func(p *sample.Provider, ctx context.Context, req Req) (resp Resp, _ error) {
 		if !busy.TryLock() {

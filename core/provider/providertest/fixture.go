@@ -55,7 +55,7 @@ type Fixture struct {
 	// suite tries them three times at most. Without them, that check is skipped.
 	WrongCredentials provider.Credentials
 
-	// Hooks do to the backend what only its owner can.
+	// Hooks change the backend directly, as its administrator would.
 	Hooks Hooks
 }
 
@@ -74,7 +74,7 @@ const (
 //   - A Secret named wrong-credentials holds WrongCredentials.
 //   - Every document is among Objects.
 func ParseFixture(documents []byte) (Fixture, error) {
-	var found kinds
+	var found fixtureObjects
 	if err := found.parse(documents); err != nil {
 		return Fixture{}, err
 	}
@@ -89,8 +89,8 @@ func ParseFixture(documents []byte) (Fixture, error) {
 	return fixture, nil
 }
 
-// kinds is a fixture's documents, sorted by what they are for.
-type kinds struct {
+// fixtureObjects is a fixture's documents, sorted by what they are for.
+type fixtureObjects struct {
 	all, nodes []provider.Object
 	secrets    []provider.ArraySecret
 	// taken are the Secrets that have a use other than to name an array.
@@ -101,7 +101,7 @@ type kinds struct {
 	initiators []v1alpha1.NodeInitiators
 }
 
-func (k *kinds) parse(documents []byte) error {
+func (k *fixtureObjects) parse(documents []byte) error {
 	text, err := textfile.Decode(documents)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (k *kinds) parse(documents []byte) error {
 	}
 }
 
-func (k *kinds) add(object provider.Object) error {
+func (k *fixtureObjects) add(object provider.Object) error {
 	var meta metav1.PartialObjectMetadata
 	if object.Decode(&meta) != nil || meta.APIVersion == "" || meta.Kind == "" || meta.Name == "" {
 		return errors.New("it is not an object with an apiVersion, a kind and a name")
@@ -171,7 +171,7 @@ func decodeSecret(object provider.Object) (provider.ArraySecret, error) {
 	return provider.ArraySecret{Secret: ref, Credentials: credentials}, nil
 }
 
-func (k *kinds) takeSecret(matches func(provider.SecretRef) bool) (provider.ArraySecret, bool) {
+func (k *fixtureObjects) takeSecret(matches func(provider.SecretRef) bool) (provider.ArraySecret, bool) {
 	for _, secret := range k.secrets {
 		if matches(secret.Secret) {
 			k.taken = append(k.taken, secret.Secret)
@@ -181,7 +181,7 @@ func (k *kinds) takeSecret(matches func(provider.SecretRef) bool) (provider.Arra
 	return provider.ArraySecret{}, false
 }
 
-func (k *kinds) fillBackends(fixture *Fixture) error {
+func (k *fixtureObjects) fillBackends(fixture *Fixture) error {
 	for _, object := range k.backends {
 		backend := provider.Backend{Name: object.Name, Config: configOf(object.Spec.Config)}
 		if ref := object.Spec.SecretRef; ref != nil {
@@ -210,7 +210,7 @@ func (k *kinds) fillBackends(fixture *Fixture) error {
 	return nil
 }
 
-func (k *kinds) fillHost(host *provider.PlanHostRequest) {
+func (k *fixtureObjects) fillHost(host *provider.PlanHostRequest) {
 	if len(k.policies) == 0 || len(k.nodes) == 0 {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 // Hooks act on the backend behind the provider's back. A check is skipped if a hook
 // that it needs is nil, or returns [errors.ErrUnsupported]. A volume is named as in its plan.
 type Hooks struct {
-	// MakeUnmarked makes a volume of 1 GiB as an administrator would. It goes with Remove.
+	// MakeUnmarked makes a volume of 1 GiB as an administrator would. It needs Remove too.
 	MakeUnmarked func(ctx context.Context, volume string) error
 	// Remove deletes a volume, if it is there.
 	Remove func(ctx context.Context, volume string) error
@@ -20,8 +20,8 @@ type Hooks struct {
 	SetBusy func(ctx context.Context, volume string, busy bool) error
 	// SetDown begins or ends an outage of the backend.
 	SetDown func(ctx context.Context, down bool) error
-	// SetDownAfterCreate has an outage begin once the next volume is made and that is
-	// answered, or ends it.
+	// SetDownAfterCreate starts an outage right after the backend has confirmed the next new volume, or
+	// ends that outage.
 	SetDownAfterCreate func(ctx context.Context, down bool) error
 	// SetFull leaves the backend no room to grow a volume, or undoes that.
 	SetFull func(ctx context.Context, full bool) error
@@ -34,7 +34,7 @@ type Hooks struct {
 }
 
 // hook runs a hook, or skips the check if there is none.
-func (t *trial) hook(name string, present bool, run func() error) {
+func (t *checkRun) hook(name string, present bool, run func() error) {
 	err := errors.ErrUnsupported
 	if present {
 		err = run()
@@ -43,38 +43,38 @@ func (t *trial) hook(name string, present bool, run func() error) {
 	case !errors.Is(err, errors.ErrUnsupported):
 		t.require(err == nil, "the hook %s failed: %v", name, err)
 	case !present && t.fixture.Hooks.LinkedOnly:
-		t.end(skip("the hook " + name + " does not reach this backend"))
+		t.stopIf(skip("the hook " + name + " does not reach this backend"))
 	default:
-		t.end(skip("the fixture has no hook " + name))
+		t.stopIf(skip("the fixture has no hook " + name))
 	}
 }
 
-// unmarkedVolume returns the order for a volume that someone else has made.
-func (t *trial) unmarkedVolume(grant provider.PlanVolumeRequest) provider.Volume {
-	volume := t.orderFor(grant)
-	t.removeBehindItsBack(volume) // Without that hook, nothing is made.
+// unmarkedVolume makes a volume directly at the backend, so that it has no mark.
+func (t *checkRun) unmarkedVolume(grant provider.PlanVolumeRequest) provider.Volume {
+	volume := t.volumeSpec(grant)
+	t.removeAndRefresh(volume) // Without that hook, nothing is made.
 	hook := t.fixture.Hooks.MakeUnmarked
 	t.hook("MakeUnmarked", hook != nil, func() error { return hook(t.ctx, volume.Name) })
-	t.cleanups.add(func(t *trial) { t.removeBehindItsBack(volume) })
+	t.cleanups.add(func(t *checkRun) { t.removeAndRefresh(volume) })
 	t.refresh()
 	return volume
 }
 
-func (t *trial) removeBehindItsBack(volume provider.Volume) {
-	t.removeUnnoticed(volume)
+func (t *checkRun) removeAndRefresh(volume provider.Volume) {
+	t.removeAtBackend(volume)
 	t.refresh()
 }
 
-func (t *trial) removeUnnoticed(volume provider.Volume) {
+func (t *checkRun) removeAtBackend(volume provider.Volume) {
 	hook := t.fixture.Hooks.Remove
 	t.hook("Remove", hook != nil, func() error { return hook(t.ctx, volume.Name) })
 }
 
-// during begins a state of the backend. It ends with the returned function, or with the check.
-func (t *trial) during(name string, set func(context.Context, bool) error) (end func(*trial)) {
+// during puts the backend into a state, such as an outage, until end is called or the check is over.
+func (t *checkRun) during(name string, set func(context.Context, bool) error) (end func(*checkRun)) {
 	t.hook(name, set != nil, func() error { return set(t.ctx, true) })
 	ended := false
-	end = func(t *trial) {
+	end = func(t *checkRun) {
 		if !ended {
 			ended = true
 			t.hook(name, true, func() error { return set(t.ctx, false) })
@@ -84,7 +84,7 @@ func (t *trial) during(name string, set func(context.Context, bool) error) (end 
 	return end
 }
 
-func (t *trial) whileBusy(volume provider.Volume) (end func(*trial)) {
+func (t *checkRun) whileBusy(volume provider.Volume) (end func(*checkRun)) {
 	var set func(context.Context, bool) error
 	if hook := t.fixture.Hooks.SetBusy; hook != nil {
 		set = func(ctx context.Context, busy bool) error { return hook(ctx, volume.Name, busy) }
@@ -92,13 +92,13 @@ func (t *trial) whileBusy(volume provider.Volume) (end func(*trial)) {
 	return t.during("SetBusy", set)
 }
 
-func (t *trial) loseAnswer() {
+func (t *checkRun) loseAnswer() {
 	hook := t.fixture.Hooks.LoseAnswer
 	t.hook("LoseAnswer", hook != nil, func() error { return hook(t.ctx) })
 }
 
 // realSize returns a volume's size at the backend, or 0 if no hook says it.
-func (t *trial) realSize(volume provider.Volume) int64 {
+func (t *checkRun) realSize(volume provider.Volume) int64 {
 	if t.fixture.Hooks.SizeOf == nil {
 		return 0
 	}

@@ -88,7 +88,7 @@ func report(t *testing.T, results []Result) {
 // Check runs the suites on a provider in this process. It cannot see the
 // provider's log, so it leaves the search for credentials there to [CheckPlugin].
 func Check(ctx context.Context, p provider.Provider, fixture Fixture) []Result {
-	return newSubject(p, fixture).run(ctx)
+	return newTestedProvider(p, fixture).run(ctx)
 }
 
 // CheckPlugin runs the suites on the plugin at path, whatever its language. It
@@ -98,7 +98,7 @@ func CheckPlugin(ctx context.Context, path string, fixture Fixture) ([]Result, e
 	if !ok {
 		return nil, fmt.Errorf("%s is not named %sNAME, so no host would load it", path, supervisor.FilePrefix)
 	}
-	var log transcript
+	var log syncBuffer
 	running, err := supervisor.Start(ctx, supervisor.Options{
 		Dir:          filepath.Dir(path),
 		Names:        []string{name},
@@ -114,7 +114,7 @@ func CheckPlugin(ctx context.Context, path string, fixture Fixture) ([]Result, e
 		return nil, err
 	}
 
-	s := newSubject(plugin, fixture)
+	s := newTestedProvider(plugin, fixture)
 	results := s.run(ctx)
 	_, down := plugin.Describe(ctx, provider.DescribeRequest{})
 	restarts := plugin.Status().Restarts

@@ -21,40 +21,38 @@ type suite struct {
 
 type check struct {
 	name string
-	run  func(*trial)
+	run  func(*checkRun)
 }
 
 func suites() []suite {
-	return append(
-		[]suite{
-			volumeSuite(), archiveSuite(), repositorySuite(), copierSuite(), hostSuite(), renderSuite(), sharingSuite(),
-		},
-		inventorySuites()...)
+	return append([]suite{
+		volumeSuite(), archiveSuite(), repositorySuite(), copierSuite(), hostSuite(), renderSuite(), sharingSuite(),
+	}, inventorySuites()...)
 }
 
-// subject is a provider under test, and what is known of it so far.
-type subject struct {
+// testedProvider is a provider under test, and what is known of it so far.
+type testedProvider struct {
 	provider provider.Provider
 	fixture  Fixture
 
 	description       provider.Description
 	operatorNamespace string
 	configuredWrites  []provider.Kind
-	// said is the provider's text that people will see.
-	said transcript
+	// output is the provider's text that users would see.
+	output syncBuffer
 }
 
-func newSubject(p provider.Provider, fixture Fixture) *subject {
+func newTestedProvider(p provider.Provider, fixture Fixture) *testedProvider {
 	fixture.Namespace = cmp.Or(fixture.Namespace, defaultNamespace)
 	fixture.Timeout = cmp.Or(fixture.Timeout, 2*time.Minute)
 	fixture.Backend.Name = cmp.Or(fixture.Backend.Name, "orlop-test")
 	if fixture.ArchiveBackend.Name == "" {
 		fixture.ArchiveBackend = fixture.Backend
 	}
-	return &subject{provider: p, fixture: fixture}
+	return &testedProvider{provider: p, fixture: fixture}
 }
 
-func (s *subject) run(ctx context.Context) []Result {
+func (s *testedProvider) run(ctx context.Context) []Result {
 	results := s.runSuite(ctx, providerSuite())
 	if slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
 		return results
@@ -68,7 +66,7 @@ func (s *subject) run(ctx context.Context) []Result {
 	return append(results, s.runSuite(ctx, secrecySuite())...)
 }
 
-func (s *subject) runSuite(ctx context.Context, suite suite) []Result {
+func (s *testedProvider) runSuite(ctx context.Context, suite suite) []Result {
 	var results []Result
 	for i, check := range suite.checks {
 		result := Result{Suite: suite.name, Check: check.name}
@@ -82,7 +80,7 @@ func (s *subject) runSuite(ctx context.Context, suite suite) []Result {
 	return results
 }
 
-func (s *subject) runCheck(ctx context.Context, check check) (skipped string, err error) {
+func (s *testedProvider) runCheck(ctx context.Context, check check) (skipped string, err error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -103,43 +101,43 @@ func (s *subject) runCheck(ctx context.Context, check check) (skipped string, er
 	return skipped, err
 }
 
-func (s *subject) attempt(ctx context.Context, cleanups *cleanupList, run func(*trial)) error {
+func (s *testedProvider) attempt(ctx context.Context, cleanups *cleanupList, run func(*checkRun)) error {
 	ctx, cancel := context.WithTimeout(ctx, s.fixture.Timeout)
 	defer cancel()
-	t := &trial{subject: s, ctx: ctx, cleanups: cleanups}
+	t := &checkRun{testedProvider: s, ctx: ctx, cleanups: cleanups}
 	return t.catch(func() { run(t) })
 }
 
 type cleanupList struct {
 	mu    sync.Mutex
-	steps []func(*trial)
+	steps []func(*checkRun)
 }
 
-func (l *cleanupList) add(step func(*trial)) {
+func (l *cleanupList) add(step func(*checkRun)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.steps = append(l.steps, step)
 }
 
-func (l *cleanupList) all() []func(*trial) {
+func (l *cleanupList) all() []func(*checkRun) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.steps)
 }
 
-// transcript collects text from many goroutines.
-type transcript struct {
+// syncBuffer collects text from many goroutines.
+type syncBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (t *transcript) Write(data []byte) (int, error) {
+func (t *syncBuffer) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(data)
 }
 
-func (t *transcript) String() string {
+func (t *syncBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()

@@ -19,8 +19,8 @@ const largeFile = 9 << 20
 
 func archiveSuite() suite {
 	return suite{string(provider.ServesArchives), []check{
-		{"the backend has a stable ID", func(t *trial) { t.checkBackendID(t.fixture.ArchiveBackend) }},
-		{"an unknown config key is Invalid", func(t *trial) { t.checkUnknownConfigKey(t.fixture.ArchiveBackend) }},
+		{"the backend has a stable ID", func(t *checkRun) { t.checkBackendID(t.fixture.ArchiveBackend) }},
+		{"an unknown config key is Invalid", func(t *checkRun) { t.checkUnknownConfigKey(t.fixture.ArchiveBackend) }},
 		{"a file comes back as it was last put", checkRoundTrip},
 		{"a failed PutFile changes nothing", checkFailedPut},
 		{"concurrent writers leave one whole file", checkPutTogether},
@@ -30,36 +30,36 @@ func archiveSuite() suite {
 		{"an unclean key is Invalid", checkBadKeys},
 		{"an ended context stops PutFile", checkPutCancelled},
 		{"an ended context stops DeleteFile", checkDeleteFileCancelled},
-		{"wrong credentials are Denied", func(t *trial) { t.checkWrongCredentials(t.fixture.ArchiveBackend) }},
+		{"wrong credentials are Denied", func(t *checkRun) { t.checkWrongCredentials(t.fixture.ArchiveBackend) }},
 	}}
 }
 
 // newKey returns key, whose file will not outlast the check.
-func (t *trial) newKey(key string) string {
-	t.cleanups.add(func(t *trial) { t.deleteFile(key) })
+func (t *checkRun) newKey(key string) string {
+	t.cleanups.add(func(t *checkRun) { t.deleteFile(key) })
 	return key
 }
 
-func (t *trial) deleteFile(key string) {
+func (t *checkRun) deleteFile(key string) {
 	must(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{
 		Backend: t.fixture.ArchiveBackend, Key: key,
 	})
 }
 
-func (t *trial) tryPut(ctx context.Context, key string, body io.Reader) error {
+func (t *checkRun) tryPut(ctx context.Context, key string, body io.Reader) error {
 	_, err := call(ctx, t, as[provider.ArchiveStore](t).PutFile, provider.PutFileRequest{
 		Backend: t.fixture.ArchiveBackend, Key: key, Body: body,
 	})
 	return err
 }
 
-func (t *trial) put(key string, data []byte) {
+func (t *checkRun) put(key string, data []byte) {
 	// Through a plugin a body cannot seek, so it must not here either.
 	err := t.tryPut(t.ctx, key, io.MultiReader(bytes.NewReader(data)))
 	t.require(err == nil, "PutFile failed for %s: %v", key, err)
 }
 
-func (t *trial) tryGet(key string) ([]byte, error) {
+func (t *checkRun) tryGet(key string) ([]byte, error) {
 	resp, err := try(t, as[provider.ArchiveStore](t).GetFile, provider.GetFileRequest{
 		Backend: t.fixture.ArchiveBackend, Key: key,
 	})
@@ -69,7 +69,7 @@ func (t *trial) tryGet(key string) ([]byte, error) {
 	return t.readBody(resp.Body), nil
 }
 
-func (t *trial) readBody(body io.ReadCloser) []byte {
+func (t *checkRun) readBody(body io.ReadCloser) []byte {
 	t.require(body != nil, "the response has no Body")
 	data, err := io.ReadAll(body)
 	err = errors.Join(err, body.Close())
@@ -77,13 +77,13 @@ func (t *trial) readBody(body io.ReadCloser) []byte {
 	return data
 }
 
-func (t *trial) get(key string) []byte {
+func (t *checkRun) get(key string) []byte {
 	data, err := t.tryGet(key)
 	t.require(err == nil, "GetFile failed for %s: %v", key, err)
 	return data
 }
 
-func (t *trial) list(prefix string) []provider.File {
+func (t *checkRun) list(prefix string) []provider.File {
 	return must(t, as[provider.ArchiveStore](t).ListFiles, provider.ListFilesRequest{
 		Backend: t.fixture.ArchiveBackend, Prefix: prefix,
 	}).Files
@@ -95,7 +95,7 @@ func randomBytes(size int) []byte {
 	return data
 }
 
-func checkRoundTrip(t *trial) {
+func checkRoundTrip(t *checkRun) {
 	key := t.newKey(randomName() + "/naïve name+100%.tar")
 	for _, size := range []int{1, largeFile, 0} {
 		data := randomBytes(size)
@@ -105,7 +105,7 @@ func checkRoundTrip(t *trial) {
 	}
 }
 
-func checkFailedPut(t *trial) {
+func checkFailedPut(t *checkRun) {
 	folder := randomName()
 	old, fresh := t.newKey(folder+"/old"), t.newKey(folder+"/new")
 	t.put(old, []byte("before"))
@@ -119,16 +119,16 @@ func checkFailedPut(t *trial) {
 	t.require(len(files) == 1, "after a failed PutFile, the files are %v", files)
 }
 
-func checkPutTogether(t *trial) {
+func checkPutTogether(t *checkRun) {
 	const size = 256 << 10
 	key := t.newKey(randomName())
-	t.together(func(i int) { t.put(key, bytes.Repeat([]byte{"01234567"[i]}, size)) })
+	t.concurrently(func(i int) { t.put(key, bytes.Repeat([]byte{"01234567"[i]}, size)) })
 	data := t.get(key)
 	t.require(len(data) == size && bytes.Count(data, data[:1]) == size,
 		"the file is a mixture of what several writers put")
 }
 
-func checkList(t *trial) {
+func checkList(t *checkRun) {
 	folder := randomName()
 	var want []provider.File
 	// A walk of folders gives a/b first, which is not the order of the keys.
@@ -144,12 +144,12 @@ func checkList(t *trial) {
 	t.require(len(got) == 0, "a prefix that no key has lists %v", got)
 }
 
-func checkMissingFile(t *trial) {
+func checkMissingFile(t *checkRun) {
 	_, err := t.tryGet(randomName())
 	t.requireCode("GetFile of a missing file", err, provider.CodeNotFound)
 }
 
-func checkDeleteFile(t *trial) {
+func checkDeleteFile(t *checkRun) {
 	key := t.newKey(randomName() + "/file")
 	t.deleteFile(key)
 	t.put(key, []byte("data"))
@@ -159,13 +159,13 @@ func checkDeleteFile(t *trial) {
 	t.require(err != nil, "after DeleteFile, GetFile still finds %s", key)
 }
 
-func checkBadKeys(t *trial) {
+func checkBadKeys(t *checkRun) {
 	name := t.newKey(randomName())
 	for _, key := range []string{"", "/" + name, "../" + name, name + "/", name + "//b"} {
 		_, err := t.tryGet(key)
 		t.requireCode(`GetFile of "`+key+`"`, err, provider.CodeInvalid)
 	}
-	// Only a key that leads back into the store is safe to write, if it is taken.
+	// A faulty provider may accept the key, so write only one that resolves to inside the store.
 	key := name + "-folder/../" + name
 	t.requireCode(`PutFile of "`+key+`"`, t.tryPut(t.ctx, key, strings.NewReader("data")), provider.CodeInvalid)
 	_, err := try(t, as[provider.ArchiveStore](t).DeleteFile, provider.DeleteFileRequest{
@@ -174,30 +174,31 @@ func checkBadKeys(t *trial) {
 	t.requireCode(`DeleteFile of "`+key+`"`, err, provider.CodeInvalid)
 }
 
-// interrupt is the middle of a body. It ends a context, and holds no data.
-type interrupt context.CancelFunc
+// cancellingReader cancels a context when it is read, and holds no data.
+type cancellingReader context.CancelFunc
 
-func (cancel interrupt) Read([]byte) (int, error) {
+func (cancel cancellingReader) Read([]byte) (int, error) {
 	cancel()
 	// SDKs learn of an ended context through goroutines of their own.
 	time.Sleep(50 * time.Millisecond)
 	return 0, io.EOF
 }
 
-func checkPutCancelled(t *trial) {
+func checkPutCancelled(t *checkRun) {
 	key := t.newKey(randomName())
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
-	err := t.tryPut(ctx, key, io.MultiReader(strings.NewReader("start"), interrupt(cancel), strings.NewReader("end")))
+	body := io.MultiReader(strings.NewReader("start"), cancellingReader(cancel), strings.NewReader("end"))
+	err := t.tryPut(ctx, key, body)
 	t.requireCode("PutFile whose context ended half-way", err, provider.CodeUnavailable)
 	_, err = t.tryGet(key)
 	t.require(err != nil, "a PutFile that was cancelled left a file")
 }
 
-func checkDeleteFileCancelled(t *trial) {
+func checkDeleteFileCancelled(t *checkRun) {
 	key := t.newKey(randomName())
 	t.put(key, []byte("data"))
-	_, err := call(t.ended(), t, as[provider.ArchiveStore](t).DeleteFile,
+	_, err := call(t.cancelledContext(), t, as[provider.ArchiveStore](t).DeleteFile,
 		provider.DeleteFileRequest{Backend: t.fixture.ArchiveBackend, Key: key})
 	t.requireCode("DeleteFile with an ended context", err, provider.CodeUnavailable)
 	t.get(key)

@@ -4,10 +4,10 @@ import "github.com/orlop-storage/orlop/core/provider"
 
 // The checks of BackendChecker, which the volume and archive suites share.
 
-func (t *trial) checkBackendID(backend provider.Backend) {
+func (t *checkRun) checkBackendID(backend provider.Backend) {
 	checker := as[provider.BackendChecker](t)
 	id := must(t, checker.CheckBackend, provider.CheckBackendRequest{Backend: backend}).ID
-	t.hear(id)
+	t.recordOutput(id)
 	t.require(id != "", "CheckBackend returned no ID")
 
 	backend.Name += "-twin"
@@ -19,7 +19,7 @@ func (t *trial) checkBackendID(backend provider.Backend) {
 		"two Backends that differ only in their name and their Secret's have the IDs %q and %q", id, twin)
 }
 
-func (t *trial) checkUnknownConfigKey(backend provider.Backend) {
+func (t *checkRun) checkUnknownConfigKey(backend provider.Backend) {
 	backend.Name += "-mistyped"
 	backend.Config = t.withUnknownKey(backend.Config)
 	_, err := try(t, as[provider.BackendChecker](t).CheckBackend, provider.CheckBackendRequest{Backend: backend})
@@ -28,7 +28,7 @@ func (t *trial) checkUnknownConfigKey(backend provider.Backend) {
 
 // checkWrongCredentials keeps the Backend's name, so that a provider which goes
 // on using the client that it has for that name is caught.
-func (t *trial) checkWrongCredentials(backend provider.Backend) {
+func (t *checkRun) checkWrongCredentials(backend provider.Backend) {
 	checker := as[provider.BackendChecker](t)
 	wrong := backend
 	wrong.Credentials = t.wrongCredentials()
@@ -37,9 +37,9 @@ func (t *trial) checkWrongCredentials(backend provider.Backend) {
 	must(t, checker.CheckBackend, provider.CheckBackendRequest{Backend: backend})
 }
 
-func (t *trial) wrongCredentials() provider.Credentials {
+func (t *checkRun) wrongCredentials() provider.Credentials {
 	if t.fixture.WrongCredentials == nil {
-		t.end(skip("the fixture has no wrong credentials"))
+		t.stopIf(skip("the fixture has no wrong credentials"))
 	}
 	return t.fixture.WrongCredentials
 }

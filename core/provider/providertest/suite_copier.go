@@ -33,33 +33,33 @@ type files map[string]string
 
 func (f files) names() []string { return slices.Sorted(maps.Keys(f)) }
 
-func (t *trial) tarOf(content files) *bytes.Buffer {
+func (t *checkRun) tarOf(content files) *bytes.Buffer {
 	var stream bytes.Buffer
 	archive := tar.NewWriter(&stream)
 	for _, name := range content.names() {
-		t.end(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content[name]))}))
+		t.stopIf(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content[name]))}))
 		_, err := io.WriteString(archive, content[name])
-		t.end(err)
+		t.stopIf(err)
 	}
-	t.end(archive.Close())
+	t.stopIf(archive.Close())
 	return &stream
 }
 
 // emptyVolume makes a volume to copy into, and returns its name.
-func (t *trial) emptyVolume() string {
+func (t *checkRun) emptyVolume() string {
 	volume := t.missingVolume()
 	t.ensure(volume)
 	return volume.Name
 }
 
-func (t *trial) missingVolume() provider.Volume {
+func (t *checkRun) missingVolume() provider.Volume {
 	if !t.description.Can(provider.ServesVolumes) {
-		t.end(skip("the provider makes no volumes to copy"))
+		t.stopIf(skip("the provider makes no volumes to copy"))
 	}
 	return t.newVolume()
 }
 
-func (t *trial) tryCopyBack(
+func (t *checkRun) tryCopyBack(
 	ctx context.Context, volume, path string, body io.Reader,
 ) (provider.CopyBackResponse, error) {
 	return call(ctx, t, as[provider.VolumeCopier](t).CopyBack, provider.CopyBackRequest{
@@ -67,14 +67,14 @@ func (t *trial) tryCopyBack(
 	})
 }
 
-func (t *trial) copyBack(volume, path string, content files) provider.CopyBackResponse {
+func (t *checkRun) copyBack(volume, path string, content files) provider.CopyBackResponse {
 	resp, err := t.tryCopyBack(t.ctx, volume, path, t.tarOf(content))
 	t.require(err == nil, "CopyBack failed: %v", err)
 	return resp
 }
 
 // requireFiles fails unless CopyOut gives exactly want.
-func (t *trial) requireFiles(volume, path string, want files) {
+func (t *checkRun) requireFiles(volume, path string, want files) {
 	resp := must(t, as[provider.VolumeCopier](t).CopyOut, provider.CopyOutRequest{
 		Backend: t.fixture.Backend, Volume: volume, Path: path,
 	})
@@ -100,7 +100,7 @@ func (t *trial) requireFiles(volume, path string, want files) {
 	t.require(resp.Bytes == size, "CopyOut announced %d bytes, and its files have %d", resp.Bytes, size)
 }
 
-func checkCopyRoundTrip(t *trial) {
+func checkCopyRoundTrip(t *checkRun) {
 	volume := t.emptyVolume()
 	t.requireFiles(volume, "", files{})
 	content := files{"empty": "", "a/b/naïve name": "text", "large": string(randomBytes(largeFile))}
@@ -109,7 +109,7 @@ func checkCopyRoundTrip(t *trial) {
 	t.requireFiles(volume, "", content)
 }
 
-func checkCopyKeeps(t *trial) {
+func checkCopyKeeps(t *checkRun) {
 	volume := t.emptyVolume()
 	t.copyBack(volume, "", files{"a": "newer"})
 	resp := t.copyBack(volume, "", files{"a": "older", "b": "older"})
@@ -117,7 +117,7 @@ func checkCopyKeeps(t *trial) {
 	t.require(resp.Written == 1 && resp.Skipped == 1, "copying one old file and one new gave %+v", resp)
 }
 
-func checkCopyOverwrites(t *trial) {
+func checkCopyOverwrites(t *checkRun) {
 	volume, large := t.emptyVolume(), string(randomBytes(largeFile))
 	before := files{"a": "newer", "large": "newer", "other": "newer"}
 	t.copyBack(volume, "", before)
@@ -132,14 +132,14 @@ func checkCopyOverwrites(t *trial) {
 	resp, err := overwrite(t.tarOf(files{"a": "older", "large": large}))
 	if provider.CodeOf(err) == provider.CodeUnsupported || err == nil && resp.Skipped == 2 {
 		t.requireFiles(volume, "", before)
-		t.end(skip("the provider cannot overwrite"))
+		t.stopIf(skip("the provider cannot overwrite"))
 	}
 	t.require(err == nil, "CopyBack failed: %v", err)
 	t.requireFiles(volume, "", files{"a": "older", "large": large, "other": "newer"})
 	t.require(resp.Written == 2 && resp.Skipped == 0, "replacing two files gave %+v", resp)
 }
 
-func checkCopyPath(t *trial) {
+func checkCopyPath(t *checkRun) {
 	volume := t.emptyVolume()
 	t.copyBack(volume, "", files{"2021-notes": "outside"})
 	t.copyBack(volume, "2021", files{"a": "inside"})
@@ -149,7 +149,7 @@ func checkCopyPath(t *trial) {
 	t.requireFiles(volume, "", files{"2021-notes": "outside", "2021/a": "inside"})
 }
 
-func checkCopyCutShort(t *trial) {
+func checkCopyCutShort(t *checkRun) {
 	volume, content := t.emptyVolume(), files{"a": "whole", "b": string(randomBytes(1 << 20))}
 	half := io.LimitReader(t.tarOf(content), 512<<10)
 	_, err := t.tryCopyBack(t.ctx, volume, "", io.MultiReader(half, iotest.ErrReader(errors.New("the source failed"))))
@@ -158,7 +158,7 @@ func checkCopyCutShort(t *trial) {
 	t.requireFiles(volume, "", content)
 }
 
-func checkFilesGoWithVolume(t *trial) {
+func checkFilesGoWithVolume(t *checkRun) {
 	volume, content := t.missingVolume(), files{"a": "data"}
 	t.ensure(volume)
 	t.copyBack(volume.Name, "", content)
@@ -172,16 +172,16 @@ func checkFilesGoWithVolume(t *trial) {
 	}
 }
 
-func checkCopyTogether(t *trial) {
+func checkCopyTogether(t *checkRun) {
 	volume := t.emptyVolume()
-	t.together(func(i int) {
+	t.concurrently(func(i int) {
 		path := strconv.Itoa(i)
 		t.copyBack(volume, path, files{"file": path})
 		t.requireFiles(volume, path, files{"file": path})
 	})
 }
 
-func checkCopyMissing(t *trial) {
+func checkCopyMissing(t *checkRun) {
 	volume := t.missingVolume().Name
 	_, err := t.tryCopyBack(t.ctx, volume, "", t.tarOf(files{"a": "data"}))
 	t.requireCode("CopyBack into a missing volume", err, provider.CodeNotFound)
@@ -191,7 +191,7 @@ func checkCopyMissing(t *trial) {
 	t.requireCode("CopyOut of a missing volume", err, provider.CodeNotFound)
 }
 
-func checkCopyCancelled(t *trial) {
-	_, err := t.tryCopyBack(t.ended(), t.emptyVolume(), "", t.tarOf(files{"a": "data"}))
+func checkCopyCancelled(t *checkRun) {
+	_, err := t.tryCopyBack(t.cancelledContext(), t.emptyVolume(), "", t.tarOf(files{"a": "data"}))
 	t.requireCode("CopyBack with an ended context", err, provider.CodeUnavailable)
 }

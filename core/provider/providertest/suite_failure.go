@@ -16,7 +16,7 @@ func failureChecks() []check {
 	}
 }
 
-func checkVolumesDenied(t *trial) {
+func checkVolumesDenied(t *checkRun) {
 	t.checkWrongCredentials(t.fixture.Backend)
 	wrong, volume := t.fixture.Backend, t.newVolume()
 	wrong.Credentials = t.wrongCredentials()
@@ -31,14 +31,14 @@ func checkVolumesDenied(t *trial) {
 }
 
 // requireSameFailure fails unless a call fails twice alike, with one of the codes.
-func (t *trial) requireSameFailure(what string, fail func() error, codes ...provider.Code) {
+func (t *checkRun) requireSameFailure(what string, fail func() error, codes ...provider.Code) {
 	first, second := fail(), fail()
 	t.requireCode(what, first, codes...)
 	t.require(fmt.Sprint(first) == fmt.Sprint(second),
 		"%s fails with %q and then %q, so each retry would write status", what, first, second)
 }
 
-func checkSameText(t *trial) {
+func checkSameText(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	intruder := volume
@@ -52,7 +52,7 @@ func checkSameText(t *trial) {
 	}, provider.CodeConflict)
 }
 
-func checkBusy(t *trial) {
+func checkBusy(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	end := t.whileBusy(volume)
@@ -65,10 +65,10 @@ func checkBusy(t *trial) {
 	t.delete(volume)
 }
 
-func checkOutage(t *trial) {
+func checkOutage(t *checkRun) {
 	volumes, old, fresh := as[provider.VolumeProvisioner](t), t.newVolume(), t.newVolume()
 	t.ensure(old)
-	grant := t.completed(t.grant(randomName(), "tenant"))
+	grant := t.withHandle(t.grant(randomName(), "tenant"))
 	end := t.during("SetDown", t.fixture.Hooks.SetDown)
 	t.plan(grant) // It needs no backend.
 	failed := func(what string, err error) { t.requireCode(what+" in an outage", err, provider.CodeUnavailable) }
@@ -91,10 +91,10 @@ func checkOutage(t *trial) {
 	t.require(t.ensure(fresh).Created, "a volume that the outage held up is not said to be Created")
 }
 
-func checkLostCreation(t *trial) {
+func checkLostCreation(t *checkRun) {
 	volume := t.newVolume()
 	t.loseAnswer()
-	_, _ = t.ensureOnce(t.ctx, t.fixture.Backend, volume) // It may fail, or find out.
+	_, _ = t.ensureOnce(t.ctx, t.fixture.Backend, volume) // It may fail, or find the result itself.
 	id := t.ensure(volume).ID
 	t.refresh()
 	t.require(t.ensure(volume).ID == id, "the volume has two IDs")
@@ -106,7 +106,7 @@ func checkLostCreation(t *trial) {
 		"after DeleteVolume, a second volume of the name %s is left", volume.Name)
 }
 
-func checkFailureAfterCreation(t *trial) {
+func checkFailureAfterCreation(t *checkRun) {
 	volume := t.newVolume()
 	end := t.during("SetDownAfterCreate", t.fixture.Hooks.SetDownAfterCreate)
 	first, err := t.ensureOnce(t.ctx, t.fixture.Backend, volume) // It need not fail.

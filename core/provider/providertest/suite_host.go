@@ -13,8 +13,12 @@ const maxPlanCalls = 9
 
 func hostSuite() suite {
 	return suite{string(provider.ServesHosts), []check{
-		{"PlanHost reads only declared kinds, and plans a new host", func(t *trial) { t.newHost() }},
-		{"PlanHost is deterministic", func(t *trial) { t.requireSame("PlanHost", func() any { return t.planHost() }) }},
+		{"PlanHost reads only declared kinds, and plans a new host", func(t *checkRun) { t.newHost() }},
+		{
+			"PlanHost is deterministic", func(t *checkRun) {
+				t.requireSame("PlanHost", func() any { return t.planHost() })
+			},
+		},
 		{"PlanHost accepts a Node that has only a name", checkBareNode},
 		{"an unknown config key is Invalid", checkUnknownPolicyKey},
 		{"the array has a stable ID", checkArrayID},
@@ -30,7 +34,7 @@ func hostSuite() suite {
 }
 
 // tryPlanHost calls PlanHost until it has all the inputs that it asks for.
-func (t *trial) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
+func (t *checkRun) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResponse, error) {
 	t.require(len(t.fixture.Host.Node) > 0 && len(t.fixture.Host.Secrets) > 0,
 		"the fixture needs a HostPolicy, a Node and an array's Secret")
 	req.Inputs = nil
@@ -43,7 +47,7 @@ func (t *trial) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResp
 			t.require(declared, "PlanHost asked for the kind %s, which is not among Reads", need.Kind.Kind)
 			if !slices.ContainsFunc(req.Inputs, func(input provider.Input) bool { return input.Need == need }) {
 				input, err := cluster.Read(t.ctx, need)
-				t.end(err)
+				t.stopIf(err)
 				req.Inputs = append(req.Inputs, input)
 			}
 		}
@@ -54,10 +58,10 @@ func (t *trial) tryPlanHost(req provider.PlanHostRequest) (provider.PlanHostResp
 	}
 }
 
-func (t *trial) planHost() provider.PlanHostResponse {
+func (t *checkRun) planHost() provider.PlanHostResponse {
 	plan, err := t.tryPlanHost(t.fixture.Host)
 	t.require(err == nil, "PlanHost failed with code %s: %v", provider.CodeOf(err), err)
-	t.hear(plan.Wait, plan.Warnings, plan.Arrays, string(plan.Host.Options))
+	t.recordOutput(plan.Wait, plan.Warnings, plan.Arrays, string(plan.Host.Options))
 	t.require(plan.Wait == nil && !plan.Unmanaged, "PlanHost will not define the fixture's node: %v", plan.Wait)
 	t.require(plan.Host.Name != "" && plan.Host.Connectivity != "" && len(plan.Host.Ports) > 0,
 		"the planned host lacks a name, a connectivity or ports")
@@ -68,7 +72,7 @@ func (t *trial) planHost() provider.PlanHostResponse {
 }
 
 // plannedArray returns the first array that plan leads to.
-func (t *trial) plannedArray(plan provider.PlanHostResponse) provider.Array {
+func (t *checkRun) plannedArray(plan provider.PlanHostResponse) provider.Array {
 	i := slices.IndexFunc(plan.Arrays, func(a provider.PlannedArray) bool { return a.Address != "" && a.Err == nil })
 	t.require(i >= 0, "the fixture's Secrets lead to no array: %+v", plan.Arrays)
 	return provider.Array{
@@ -82,36 +86,36 @@ type definition = provider.DefineHostRequest
 
 // newHost returns the fixture's host, which is not defined and will not outlast
 // the check.
-func (t *trial) newHost() definition {
+func (t *checkRun) newHost() definition {
 	plan := t.planHost()
 	d := definition{Array: t.plannedArray(plan), Host: plan.Host}
 	found := t.inspect(d, true).Found
 	t.require(found == nil,
 		"the array has this host already, and the suite would remove it; give a node that is not defined: %+v", found)
-	t.cleanups.add(func(t *trial) { t.undefine(d) })
+	t.cleanups.add(func(t *checkRun) { t.undefine(d) })
 	return d
 }
 
-func (t *trial) definedHost() definition {
+func (t *checkRun) definedHost() definition {
 	d := t.newHost()
 	must(t, as[provider.HostDefiner](t).DefineHost, d)
 	return d
 }
 
-func (t *trial) inspect(d definition, fresh bool) provider.InspectHostResponse {
+func (t *checkRun) inspect(d definition, fresh bool) provider.InspectHostResponse {
 	resp := must(t, as[provider.HostDefiner](t).InspectHost, provider.InspectHostRequest{
 		Array: d.Array, Host: d.Host, Fresh: fresh,
 	})
-	t.hear(resp.Changes)
+	t.recordOutput(resp.Changes)
 	return resp
 }
 
-func (t *trial) undefine(d definition) {
+func (t *checkRun) undefine(d definition) {
 	must(t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest(d))
 }
 
 // requireDefined fails unless looking for seek finds d as it was planned.
-func (t *trial) requireDefined(seek, d definition, fresh bool) {
+func (t *checkRun) requireDefined(seek, d definition, fresh bool) {
 	resp := t.inspect(seek, fresh)
 	t.require(resp.Found != nil, "InspectHost does not find the host %s", d.Host.Name)
 	same := resp.Found.Name == d.Host.Name && slices.Equal(resp.Found.Ports, d.Host.Ports)
@@ -125,49 +129,48 @@ func renamed(d definition) definition {
 	return d
 }
 
-func checkBareNode(t *trial) {
+func checkBareNode(t *checkRun) {
 	node := provider.Object(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"bare"}}`)
 	_, err := t.tryPlanHost(provider.PlanHostRequest{Policy: t.fixture.Host.Policy, Node: node})
 	t.require(err == nil, "PlanHost failed with code %s, where missing ports are a Wait: %v", provider.CodeOf(err), err)
 }
 
-func checkUnknownPolicyKey(t *trial) {
+func checkUnknownPolicyKey(t *checkRun) {
 	req := t.fixture.Host
 	req.Policy.Config = t.withUnknownKey(req.Policy.Config)
 	_, err := t.tryPlanHost(req)
 	t.requireCode("PlanHost with an unknown config key", err, provider.CodeInvalid)
 }
 
-func checkArrayID(t *trial) {
-	inspect, req := as[provider.HostDefiner](t).InspectArray, provider.InspectArrayRequest{
-		Array: t.plannedArray(t.planHost()),
-	}
+func checkArrayID(t *checkRun) {
+	inspect := as[provider.HostDefiner](t).InspectArray
+	req := provider.InspectArrayRequest{Array: t.plannedArray(t.planHost())}
 	first, second := must(t, inspect, req), must(t, inspect, req)
-	t.hear(first)
+	t.recordOutput(first)
 	t.require(first.ID != "" && first.ID == second.ID, "InspectArray gave the IDs %q and %q", first.ID, second.ID)
 }
 
-func checkDefineRepeats(t *trial) {
+func checkDefineRepeats(t *checkRun) {
 	d := t.newHost()
 	// An array takes its time over a write, so there are few repeats.
 	for range 3 {
 		resp := must(t, as[provider.HostDefiner](t).DefineHost, d)
-		t.hear(resp.Pending)
+		t.recordOutput(resp.Pending)
 		t.require(resp.Host.Name == d.Host.Name, "DefineHost of %s returned the host %q", d.Host.Name, resp.Host.Name)
 		t.requireDefined(d, d, false)
 	}
 	t.requireDefined(d, d, true)
 }
 
-func checkInspectByPorts(t *trial) {
+func checkInspectByPorts(t *checkRun) {
 	d := t.definedHost()
-	t.together(func(i int) { t.requireDefined(renamed(d), d, i%2 == 0) })
+	t.concurrently(func(i int) { t.requireDefined(renamed(d), d, i%2 == 0) })
 }
 
-func checkPortsStay(t *trial) {
+func checkPortsStay(t *checkRun) {
 	d := t.definedHost()
 	thief := renamed(d)
-	t.cleanups.add(func(t *trial) {
+	t.cleanups.add(func(t *checkRun) {
 		_, _ = try(t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest(thief))
 	})
 	_, err := try(t, as[provider.HostDefiner](t).DefineHost, thief)
@@ -175,7 +178,7 @@ func checkPortsStay(t *trial) {
 	t.requireDefined(d, d, true)
 }
 
-func checkUndefineConflict(t *trial) {
+func checkUndefineConflict(t *checkRun) {
 	d := t.definedHost()
 	namesake := provider.Host{Name: d.Host.Name, Connectivity: d.Host.Connectivity}
 	// Digits keep a port well formed, whatever its transport.
@@ -192,7 +195,7 @@ func checkUndefineConflict(t *trial) {
 	t.requireDefined(d, d, true)
 }
 
-func checkUndefine(t *trial) {
+func checkUndefine(t *checkRun) {
 	d := t.definedHost()
 	t.undefine(d)
 	t.undefine(d)
@@ -200,19 +203,19 @@ func checkUndefine(t *trial) {
 		"after UndefineHost, InspectHost still finds the host")
 }
 
-func checkDefineCancelled(t *trial) {
-	_, err := call(t.ended(), t, as[provider.HostDefiner](t).DefineHost, t.newHost())
+func checkDefineCancelled(t *checkRun) {
+	_, err := call(t.cancelledContext(), t, as[provider.HostDefiner](t).DefineHost, t.newHost())
 	t.requireCode("DefineHost with an ended context", err, provider.CodeUnavailable)
 }
 
-func checkUndefineCancelled(t *trial) {
+func checkUndefineCancelled(t *checkRun) {
 	d := t.definedHost()
-	_, err := call(t.ended(), t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest(d))
+	_, err := call(t.cancelledContext(), t, as[provider.HostDefiner](t).UndefineHost, provider.UndefineHostRequest(d))
 	t.requireCode("UndefineHost with an ended context", err, provider.CodeUnavailable)
 	t.requireDefined(d, d, true)
 }
 
-func checkArrayDenied(t *trial) {
+func checkArrayDenied(t *checkRun) {
 	array := t.plannedArray(t.planHost())
 	array.Credentials = t.wrongCredentials()
 	_, err := try(t, as[provider.HostDefiner](t).InspectArray, provider.InspectArrayRequest{Array: array})

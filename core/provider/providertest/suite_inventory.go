@@ -37,21 +37,21 @@ func inventorySuites() []suite {
 }
 
 // listed returns what the backend's listing has under a name.
-func (t *trial) listed(name string) []provider.ListedVolume {
+func (t *checkRun) listed(name string) []provider.ListedVolume {
 	all := must(t, as[provider.VolumeLister](t).ListVolumes, provider.ListVolumesRequest{Backend: t.fixture.Backend})
 	return slices.DeleteFunc(slices.Clone(all.Volumes), func(volume provider.ListedVolume) bool {
-		t.hear(volume.InUse)
+		t.recordOutput(volume.InUse)
 		return volume.Name != name
 	})
 }
 
-func (t *trial) listedOnce(name string) provider.ListedVolume {
+func (t *checkRun) listedOnce(name string) provider.ListedVolume {
 	found := t.listed(name)
 	t.require(len(found) == 1, "the volume %s is listed %d times", name, len(found))
 	return found[0]
 }
 
-func checkListed(t *trial) {
+func checkListed(t *checkRun) {
 	volume := t.newVolume()
 	t.require(len(t.listed(volume.Name)) == 0, "the volume %s is listed before it is made", volume.Name)
 	made := t.ensure(volume)
@@ -64,7 +64,7 @@ func checkListed(t *trial) {
 	t.require(found.InUse == "", "a new volume is listed as one that %s", found.InUse)
 }
 
-func checkListedDeletion(t *trial) {
+func checkListedDeletion(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	found := t.listedOnce(volume.Name)
@@ -84,7 +84,7 @@ func checkListedDeletion(t *trial) {
 	}
 }
 
-func checkListedMarkStays(t *trial) {
+func checkListedMarkStays(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	first := t.listedOnce(volume.Name).ShareUID
@@ -94,22 +94,22 @@ func checkListedMarkStays(t *trial) {
 	t.require(first == later, "the listed ShareUID went from %q to %q when another Share used the volume", first, later)
 }
 
-func checkListingIsFresh(t *trial) {
+func checkListingIsFresh(t *checkRun) {
 	foreign, own := t.unmarkedVolume(t.grant(randomName(), "tenant")), t.newVolume()
 	t.ensure(own)
 	t.listedOnce(foreign.Name)
-	t.removeUnnoticed(own)
+	t.removeAtBackend(own)
 	t.require(len(t.listed(own.Name)) == 0, "the volume %s is listed after it was removed", own.Name)
 	t.refresh()
 }
 
-func checkListingCancelled(t *trial) {
+func checkListingCancelled(t *checkRun) {
 	request := provider.ListVolumesRequest{Backend: t.fixture.Backend}
-	_, err := call(t.ended(), t, as[provider.VolumeLister](t).ListVolumes, request)
+	_, err := call(t.cancelledContext(), t, as[provider.VolumeLister](t).ListVolumes, request)
 	t.requireCode("ListVolumes with an ended context", err, provider.CodeUnavailable)
 }
 
-func (t *trial) locate(backendID string, mounts ...provider.Mount) []provider.Location {
+func (t *checkRun) locate(backendID string, mounts ...provider.Mount) []provider.Location {
 	request := provider.LocateVolumesRequest{Backend: t.fixture.Backend, BackendID: backendID, Mounts: mounts}
 	request.Backend.Credentials = nil
 	found := must(t, as[provider.VolumeLocator](t).LocateVolumes, request).Locations
@@ -117,15 +117,15 @@ func (t *trial) locate(backendID string, mounts ...provider.Mount) []provider.Lo
 	return found
 }
 
-// mounted returns the whole plan of a new grant, and the ID of its volume if the plan needs one.
-func (t *trial) mounted() (plan provider.PlanVolumeResponse, id string) {
-	grant := t.completed(t.grant(randomName(), "tenant"))
+// newPlan returns the whole plan of a new grant, and the ID of its volume if the plan needs one.
+func (t *checkRun) newPlan() (plan provider.PlanVolumeResponse, id string) {
+	grant := t.withHandle(t.grant(randomName(), "tenant"))
 	return t.plan(grant), grant.VolumeID
 }
 
-func checkLocated(t *trial) {
-	plan, id := t.mounted()
-	other, _ := t.mounted()
+func checkLocated(t *checkRun) {
+	plan, id := t.newPlan()
+	other, _ := t.newPlan()
 	checked := must(t, as[provider.BackendChecker](t).CheckBackend,
 		provider.CheckBackendRequest{Backend: t.fixture.Backend})
 	for _, backendID := range []string{checked.ID, ""} {
@@ -137,34 +137,34 @@ func checkLocated(t *trial) {
 	}
 }
 
-func checkLocatedStrangers(t *trial) {
-	plan, _ := t.mounted()
+func checkLocatedStrangers(t *checkRun) {
+	plan, _ := t.newPlan()
 	foreign := plan.Mount
 	foreign.Driver = "another.csi.orlop.test"
 	found := t.locate("", foreign, provider.Mount{}, provider.Mount{Driver: plan.Mount.Driver, Handle: "#;:/"})
 	t.require(reflect.DeepEqual(found[0], provider.Location{}), "another driver's mount leads to %+v", found[0])
 }
 
-func checkLocateIsPure(t *trial) {
-	plan, _ := t.mounted()
+func checkLocateIsPure(t *checkRun) {
+	plan, _ := t.newPlan()
 	t.requireSame("LocateVolumes", func() any { return t.locate("", plan.Mount) })
 }
 
-func (t *trial) deleteFolder(volume provider.Volume, path string) (provider.Outcome, error) {
+func (t *checkRun) deleteFolder(volume provider.Volume, path string) (provider.Outcome, error) {
 	resp, err := try(t, as[provider.FolderDeleter](t).DeleteFolder,
 		provider.DeleteFolderRequest{Backend: t.fixture.Backend, Volume: volume, Path: path})
 	return resp.Outcome, err
 }
 
-func (t *trial) requireFolderOutcome(volume provider.Volume, path string, want provider.Outcome) {
+func (t *checkRun) requireFolderOutcome(volume provider.Volume, path string, want provider.Outcome) {
 	got, err := t.deleteFolder(volume, path)
 	t.require(err == nil && got == want, "DeleteFolder must say %s, but gave %q and the error %v", want, got, err)
 }
 
 // filledVolume makes a volume with files, which takes a VolumeCopier.
-func (t *trial) filledVolume(content files) provider.Volume {
+func (t *checkRun) filledVolume(content files) provider.Volume {
 	if !t.description.Can(provider.ServesCopies) {
-		t.end(skip("the provider is no VolumeCopier, so the check cannot put files into a volume"))
+		t.stopIf(skip("the provider is no VolumeCopier, so the check cannot put files into a volume"))
 	}
 	volume := t.newVolume()
 	t.ensure(volume)
@@ -172,7 +172,7 @@ func (t *trial) filledVolume(content files) provider.Volume {
 	return volume
 }
 
-func checkFolderAbsent(t *trial) {
+func checkFolderAbsent(t *checkRun) {
 	volume := t.newVolume()
 	t.requireFolderOutcome(volume, "2021", provider.OutcomeAbsent)
 	t.ensure(volume)
@@ -181,7 +181,7 @@ func checkFolderAbsent(t *trial) {
 	t.require(!t.ensure(volume).Created, "DeleteFolder removed the volume")
 }
 
-func checkFolderDeleted(t *trial) {
+func checkFolderDeleted(t *checkRun) {
 	outside := files{"top": "1", "a/2021-notes": "2", "a/20210/file": "3", "b/a/2021/file": "4"}
 	volume := t.filledVolume(outside)
 	t.copyBack(volume.Name, "a/2021", files{"file": "5", "deep/er/naïve name": "6"})
@@ -190,7 +190,7 @@ func checkFolderDeleted(t *trial) {
 	t.requireFolderOutcome(volume, "a/2021", provider.OutcomeAbsent)
 }
 
-func checkFolderMark(t *trial) {
+func checkFolderMark(t *checkRun) {
 	content := files{"2021/file": "data"}
 	volume := t.filledVolume(content)
 	for _, uid := range []string{randomUID(), ""} {
@@ -201,7 +201,7 @@ func checkFolderMark(t *trial) {
 	t.requireFiles(volume.Name, "", content)
 }
 
-func checkFolderIsWhole(t *trial) {
+func checkFolderIsWhole(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	for _, path := range []string{"", "/", ".", "a/..", "../a"} {
@@ -210,26 +210,26 @@ func checkFolderIsWhole(t *trial) {
 	}
 }
 
-func (t *trial) checkMounts(secrets ...provider.MountSecret) provider.CheckMountsResponse {
+func (t *checkRun) checkMounts(secrets ...provider.MountSecret) provider.CheckMountsResponse {
 	resp := must(t, as[provider.MountChecker](t).CheckMounts,
 		provider.CheckMountsRequest{Backend: t.fixture.Backend, Secrets: secrets})
 	for _, fault := range resp.Faults {
 		t.require(fault.Secret.Name != "" && fault.Err != nil, "a fault lacks its Secret or its Err")
-		t.hear(fault.Err)
+		t.recordOutput(fault.Err)
 	}
 	return resp
 }
 
-func checkMountsWork(t *trial) {
+func checkMountsWork(t *checkRun) {
 	if faults := t.checkMounts().Faults; len(faults) > 0 {
-		t.end(fmt.Errorf("CheckMounts finds a fault with Secret %s: %w", faults[0].Secret, faults[0].Err))
+		t.stopIf(fmt.Errorf("CheckMounts finds a fault with Secret %s: %w", faults[0].Secret, faults[0].Err))
 	}
 }
 
-func checkEmptyMountSecrets(t *trial) {
+func checkEmptyMountSecrets(t *checkRun) {
 	needs := t.checkMounts().Needs
 	if len(needs) == 0 {
-		t.end(skip("the fixture's Backend names no further Secret for its mounts"))
+		t.stopIf(skip("the fixture's Backend names no further Secret for its mounts"))
 	}
 	for _, need := range needs {
 		faults := t.checkMounts(provider.MountSecret{Secret: need}).Faults

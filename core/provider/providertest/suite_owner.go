@@ -22,7 +22,7 @@ func ownerChecks() []check {
 	}
 }
 
-func checkResultsInOrder(t *trial) {
+func checkResultsInOrder(t *checkRun) {
 	old := t.newVolume()
 	made := t.ensure(old)
 	results := t.tryEnsure(old, t.newVolume(), t.newVolume())
@@ -36,7 +36,7 @@ func checkResultsInOrder(t *trial) {
 	t.require(results[0].ID == made.ID, "the first volume has the ID %q, and its result %q", made.ID, results[0].ID)
 }
 
-func checkFailureIsNarrow(t *trial) {
+func checkFailureIsNarrow(t *checkRun) {
 	bad := t.newVolume()
 	bad.Share.Parameters = t.withUnknownKey(bad.Share.Parameters)
 	next := t.tryEnsure(bad, t.newVolume())[1]
@@ -44,15 +44,15 @@ func checkFailureIsNarrow(t *trial) {
 }
 
 // sharedGrant returns the request for a volume of all tenants.
-func (t *trial) sharedGrant() provider.PlanVolumeRequest {
+func (t *checkRun) sharedGrant() provider.PlanVolumeRequest {
 	grant := t.grant(randomName(), "tenant")
 	if grant.Share.PerTenant = false; t.refuses(grant) {
-		t.end(skip("the provider serves only Shares with PerTenant"))
+		t.stopIf(skip("the provider serves only Shares with PerTenant"))
 	}
 	return grant
 }
 
-func checkSharedMark(t *trial) {
+func checkSharedMark(t *checkRun) {
 	volume := t.volumeFor(t.sharedGrant())
 	t.require(t.ensure(volume).Created, "the call that made %s did not say Created", volume.Name)
 	successor, tenants := volume, volume
@@ -67,7 +67,7 @@ func checkSharedMark(t *trial) {
 	t.require(again.Created || again.Err != nil, "after DeleteVolume, the backend still has %s", volume.Name)
 }
 
-func checkUnmarkedShared(t *trial) {
+func checkUnmarkedShared(t *checkRun) {
 	volume := t.unmarkedVolume(t.sharedGrant())
 	before := t.realSize(volume)
 	volume.Share.CapacityBytes *= 2
@@ -76,17 +76,17 @@ func checkUnmarkedShared(t *trial) {
 	t.requireKept("a volume that was used without a mark", volume, provider.CodeConflict)
 }
 
-func checkTenantRace(t *trial) {
+func checkTenantRace(t *checkRun) {
 	volume := t.newVolume()
-	rivals, won := make([]provider.Volume, crowd), make([]bool, crowd)
-	t.cleanups.add(func(t *trial) {
+	rivals, won := make([]provider.Volume, concurrency), make([]bool, concurrency)
+	t.cleanups.add(func(t *checkRun) {
 		for i := range rivals {
 			if won[i] {
 				t.delete(rivals[i])
 			}
 		}
 	})
-	t.together(func(i int) {
+	t.concurrently(func(i int) {
 		rivals[i] = volume
 		rivals[i].Tenant = volume.Tenant + string(rune('a'+i))
 		won[i] = t.tryEnsure(rivals[i])[0].Err == nil
@@ -95,14 +95,14 @@ func checkTenantRace(t *trial) {
 	t.require(winners == 1, "%d tenants were given the volume %s", winners, volume.Name)
 }
 
-func checkDeleteIsNarrow(t *trial) {
+func checkDeleteIsNarrow(t *checkRun) {
 	share := randomName()
 	gone := t.volumeFor(t.grant(share, "tenant"))
 	kept := gone
 	if kept.Name, kept.Tenant = t.plan(t.grant(share, "tenant2")).Volume, "tenant2"; kept.Name == gone.Name {
-		t.end(skip("the tenants have folders of one volume"))
+		t.stopIf(skip("the tenants have folders of one volume"))
 	}
-	t.cleanups.add(func(t *trial) { t.delete(kept) })
+	t.cleanups.add(func(t *checkRun) { t.delete(kept) })
 	t.ensure(kept)
 	gone.ID = t.ensure(gone).ID
 	t.delete(gone)
@@ -113,12 +113,12 @@ func checkDeleteIsNarrow(t *trial) {
 	t.require(again.Created || again.Err != nil, "after DeleteVolume, the backend still has %s", gone.Name)
 }
 
-func checkDeleteByID(t *trial) {
+func checkDeleteByID(t *checkRun) {
 	grant := t.grant(randomName(), "tenant")
 	volume := t.volumeFor(grant)
 	// A provider that uses no feature may be older than Volume.ID.
 	if t.ensure(volume).ID == "" || len(t.plan(grant).Uses()) == 0 {
-		t.end(skip("the provider has no block volumes with ids"))
+		t.stopIf(skip("the provider has no block volumes with ids"))
 	}
 	other := t.newVolume()
 	volume.ID = t.ensure(other).ID
@@ -126,7 +126,7 @@ func checkDeleteByID(t *trial) {
 	t.require(!t.ensure(other).Created, "DeleteVolume went by the id alone, and removed another Share's volume")
 }
 
-func checkUnmarkedNotTaken(t *trial) {
+func checkUnmarkedNotTaken(t *checkRun) {
 	volume := t.unmarkedVolume(t.grant(randomName(), "tenant"))
 	before := t.realSize(volume)
 	volume.Share.CapacityBytes *= 2
@@ -146,7 +146,7 @@ func checkUnmarkedNotTaken(t *trial) {
 	}
 }
 
-func checkUnmarkedNotDeleted(t *trial) {
+func checkUnmarkedNotDeleted(t *checkRun) {
 	for _, perTenant := range []bool{true, false} {
 		grant := t.grant(randomName(), "tenant")
 		if grant.Share.PerTenant = perTenant; t.refuses(grant) {
@@ -167,10 +167,10 @@ func checkUnmarkedNotDeleted(t *trial) {
 	}
 }
 
-func checkLostVolume(t *trial) {
+func checkLostVolume(t *checkRun) {
 	volume := t.newVolume()
 	volume.ID = t.ensure(volume).ID
-	t.removeUnnoticed(volume)
+	t.removeAtBackend(volume)
 	t.pause(time.Second) // Checks that come together may share one listing.
 	t.refresh()
 	again := t.tryEnsure(volume)[0]

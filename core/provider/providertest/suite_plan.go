@@ -22,12 +22,12 @@ func planChecks() []check {
 	}
 }
 
-func (t *trial) placeOf(grant provider.PlanVolumeRequest) string {
+func (t *checkRun) volumePath(grant provider.PlanVolumeRequest) string {
 	plan := t.plan(grant)
 	return strings.TrimSuffix(plan.Volume+"/"+plan.Path, "/")
 }
 
-func checkPlanIsSteady(t *trial) {
+func checkPlanIsSteady(t *checkRun) {
 	grant := t.grant(randomName(), "tenant")
 	first, began := t.plan(grant), time.Now()
 	t.refresh()
@@ -37,22 +37,22 @@ func checkPlanIsSteady(t *trial) {
 	t.require(reflect.DeepEqual(first, later), "PlanVolume gave %s", difference(first, later))
 }
 
-func checkNameIsSteady(t *trial) {
+func checkNameIsSteady(t *checkRun) {
 	grant := t.grant(randomName(), "tenant")
-	want := t.placeOf(grant)
+	want := t.volumePath(grant)
 	larger, renamed, replaced := grant, grant, grant
 	larger.Share.CapacityBytes *= 2
 	renamed.PersistentVolume = randomName()
 	replaced.HandleSuffix = "5f3a9c1e"
 	for what, changed := range map[string]provider.PlanVolumeRequest{
-		"another capacity": larger, "another PV": renamed, "a HandleSuffix": replaced, "its id": t.completed(grant),
+		"another capacity": larger, "another PV": renamed, "a HandleSuffix": replaced, "its id": t.withHandle(grant),
 	} {
-		got := t.placeOf(changed)
+		got := t.volumePath(changed)
 		t.require(got == want, "with %s, the volume %s becomes %s, so its tenant would lose the data", what, want, got)
 	}
 }
 
-func checkInstances(t *trial) {
+func checkInstances(t *checkRun) {
 	for _, perTenant := range []bool{true, false} {
 		owners := map[string][2]string{}
 		for _, owner := range [][2]string{
@@ -63,7 +63,7 @@ func checkInstances(t *trial) {
 			if grant.Share.Instance, grant.Share.PerTenant = owner[0], perTenant; t.refuses(grant) {
 				continue
 			}
-			place := t.placeOf(grant)
+			place := t.volumePath(grant)
 			other, taken := owners[place]
 			t.require(!taken, "the instance and Share %q get the volume %s, and so do %q", owner, place, other)
 			owners[place] = owner
@@ -71,7 +71,7 @@ func checkInstances(t *trial) {
 	}
 }
 
-func checkOneForAll(t *trial) {
+func checkOneForAll(t *checkRun) {
 	shared := func(share, tenant string) provider.PlanVolumeRequest {
 		grant := t.grant(share, tenant)
 		grant.Share.PerTenant = false
@@ -80,12 +80,12 @@ func checkOneForAll(t *trial) {
 	if t.refuses(shared("data", "a")) {
 		return
 	}
-	first, second := t.placeOf(shared("data", "a")), t.placeOf(shared("data", "b"))
+	first, second := t.volumePath(shared("data", "a")), t.volumePath(shared("data", "b"))
 	t.require(first == second, "two tenants of one Share get the volumes %s and %s", first, second)
-	t.require(first != t.placeOf(shared("other", "a")), "two Shares get the volume %s", first)
-	own := t.placeOf(t.grant("data", "a"))
+	t.require(first != t.volumePath(shared("other", "a")), "two Shares get the volume %s", first)
+	own := t.volumePath(t.grant("data", "a"))
 	for _, share := range []string{"data", "data-a", "data.a", "dataa"} {
-		t.require(t.refuses(shared(share, "b")) || t.placeOf(shared(share, "b")) != own,
+		t.require(t.refuses(shared(share, "b")) || t.volumePath(shared(share, "b")) != own,
 			"the Share %s gives all tenants %s, which is one tenant's own in the Share data", share, own)
 	}
 }
@@ -93,8 +93,8 @@ func checkOneForAll(t *trial) {
 // localFileSystems are corrupted if two nodes mount them at once.
 var localFileSystems = []string{"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "ntfs", "vfat"}
 
-func checkLocalFileSystem(t *trial) {
-	plan, _ := t.mounted()
+func checkLocalFileSystem(t *checkRun) {
+	plan, _ := t.newPlan()
 	mode := plan.Mount.AccessMode
 	oneNode := mode == provider.ReadWriteOnce || mode == provider.ReadWriteOncePod
 	t.require(oneNode || !slices.Contains(localFileSystems, strings.ToLower(plan.Mount.FSType)),
@@ -102,10 +102,10 @@ func checkLocalFileSystem(t *trial) {
 	t.require(!oneNode || plan.OneTenant, "two PVs could put a %s volume on two nodes; set OneTenant", mode)
 }
 
-func checkVerdicts(t *trial) {
-	grant := t.completed(t.grant(randomName(), "tenant"))
+func checkVerdicts(t *checkRun) {
+	grant := t.withHandle(t.grant(randomName(), "tenant"))
 	own := t.plan(grant).Mount
-	other, _ := t.mounted()
+	other, _ := t.newPlan()
 	t.require(t.plan(grant).Current == provider.VerdictNone, "there is a verdict on a PV that does not exist")
 	grant.Current = &own
 	t.require(t.plan(grant).Current != provider.VerdictDifferent,
@@ -134,8 +134,8 @@ func checkVerdicts(t *trial) {
 	t.require(t.plan(grant).Current != provider.VerdictDifferent, "a mount is Different only because it is writable")
 }
 
-func checkContextRequired(t *trial) {
-	grant := t.completed(t.grant(randomName(), "tenant"))
+func checkContextRequired(t *checkRun) {
+	grant := t.withHandle(t.grant(randomName(), "tenant"))
 	with := t.plan(grant)
 	if grant.VolumeContext == "" {
 		return
@@ -147,12 +147,12 @@ func checkContextRequired(t *trial) {
 		"a host that drops the context would get another mount; add FeatureContext to Requires")
 }
 
-// checkOlderHost matters for a plugin in another language, since plugin.Serve sees to it.
-func checkOlderHost(t *trial) {
+// checkOlderHost matters for a plugin in another language, since plugin.Serve does this check for one in Go.
+func checkOlderHost(t *checkRun) {
 	if _, isPlugin := t.provider.(provider.Supervised); !isPlugin {
 		return
 	}
-	grant := t.completed(t.grant(randomName(), "tenant"))
+	grant := t.withHandle(t.grant(randomName(), "tenant"))
 	needed := t.plan(grant).Uses()
 	grant.Supports = nil
 	plan, err := try(t, as[provider.VolumeProvisioner](t).PlanVolume, grant)

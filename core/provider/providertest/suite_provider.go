@@ -23,24 +23,24 @@ func providerSuite() suite {
 	}}
 }
 
-// secrecySuite runs last, on all that the other suites made the provider say.
+// secrecySuite runs last, on all the output that the other suites recorded.
 func secrecySuite() suite {
 	return suite{"Provider", []check{
-		{"no credential appears in errors or notices", func(t *trial) { t.requireNoSecret(t.said.String()) }},
+		{"no credential appears in errors or notices", func(t *checkRun) { t.requireNoSecret(t.output.String()) }},
 	}}
 }
 
 func processSuite(log string, down error, restarts int) suite {
 	return suite{"Plugin", []check{
-		{"no credential appears in the log", func(t *trial) { t.requireNoSecret(log) }},
-		{"the process stays up", func(t *trial) {
-			t.end(down)
+		{"no credential appears in the log", func(t *checkRun) { t.requireNoSecret(log) }},
+		{"the process stays up", func(t *checkRun) {
+			t.stopIf(down)
 			t.require(restarts == 0, "it was restarted %d times", restarts)
 		}},
 	}}
 }
 
-func checkDescription(t *trial) {
+func checkDescription(t *checkRun) {
 	d := must(t, t.provider.Describe, provider.DescribeRequest{})
 	t.description = d
 	t.require(len(validation.IsDNS1123Label(d.Name)) == 0, "the name %q is not a DNS label", d.Name)
@@ -59,7 +59,7 @@ func checkDescription(t *trial) {
 		"a provider has CSIDrivers if it is a HostDefiner, and only then")
 }
 
-func checkKinds(t *trial) {
+func checkKinds(t *checkRun) {
 	for _, kind := range slices.Concat(rendering.Readable(t.description), t.description.Tenants) {
 		complete := kind.APIVersion != "" && kind.Kind != "" && kind.Resource != "" &&
 			kind.Resource == strings.ToLower(kind.Resource)
@@ -88,7 +88,7 @@ func checkKinds(t *trial) {
 	}
 }
 
-func checkConfigure(t *trial) {
+func checkConfigure(t *checkRun) {
 	t.operatorNamespace = t.fixture.Namespace
 	if _, ok := t.provider.(provider.Configurer); !ok && len(t.description.Settings) == 0 {
 		return
@@ -107,7 +107,7 @@ func checkConfigure(t *trial) {
 	t.configuredWrites = first.Writes
 }
 
-func checkDescribeIsPure(t *trial) {
+func checkDescribeIsPure(t *checkRun) {
 	describe := func() any { return must(t, t.provider.Describe, provider.DescribeRequest{}) }
 	t.requireSame("Describe", describe)
 	now := describe()
@@ -115,7 +115,7 @@ func checkDescribeIsPure(t *trial) {
 		difference(t.description, now))
 }
 
-func (t *trial) requireNoSecret(text string) {
+func (t *checkRun) requireNoSecret(text string) {
 	for line := range strings.Lines(text) {
 		t.require(t.redact(line) == line, "a credential appears in this line: %s", strings.TrimSpace(line))
 	}
@@ -123,7 +123,7 @@ func (t *trial) requireNoSecret(text string) {
 }
 
 // redact takes every credential of the fixture out of text, plain or quoted.
-func (s *subject) redact(text string) string {
+func (s *testedProvider) redact(text string) string {
 	all := []provider.Credentials{
 		s.fixture.Backend.Credentials, s.fixture.ArchiveBackend.Credentials, s.fixture.WrongCredentials,
 	}

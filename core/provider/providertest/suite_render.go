@@ -23,7 +23,7 @@ func renderSuite() suite {
 }
 
 // sources returns the objects of the provider's source kinds.
-func (t *trial) sources() []*unstructured.Unstructured {
+func (t *checkRun) sources() []*unstructured.Unstructured {
 	sources := slices.DeleteFunc(t.cluster(), func(object *unstructured.Unstructured) bool {
 		return !slices.ContainsFunc(t.description.Sources, func(source provider.SourceKind) bool {
 			return isOfKind(object, source.Kind)
@@ -33,17 +33,17 @@ func (t *trial) sources() []*unstructured.Unstructured {
 	return sources
 }
 
-// guardedRenderer puts the provider's Render under the trial's rules.
-type guardedRenderer struct{ t *trial }
+// guardedRenderer calls Render with the check's deadline and panic recovery, and records its output.
+type guardedRenderer struct{ t *checkRun }
 
 func (g guardedRenderer) Render(ctx context.Context, req provider.RenderRequest) (provider.RenderResponse, error) {
 	resp, err := call(ctx, g.t, as[provider.DriverRenderer](g.t).Render, req)
-	g.t.hear(resp.Problems, resp.Warnings, resp.HoldDeletion, string(resp.Status))
+	g.t.recordOutput(resp.Problems, resp.Warnings, resp.HoldDeletion, string(resp.Status))
 	return resp, err
 }
 
 // tryRender renders with the host's own engine, which checks every answer.
-func (t *trial) tryRender(source *unstructured.Unstructured, world cluster) (rendering.Result, error) {
+func (t *checkRun) tryRender(source *unstructured.Unstructured, world cluster) (rendering.Result, error) {
 	description := t.description
 	description.Writes = slices.Concat(description.Writes, t.configuredWrites)
 	engine := rendering.Renderer{
@@ -52,13 +52,13 @@ func (t *trial) tryRender(source *unstructured.Unstructured, world cluster) (ren
 	return engine.Render(t.ctx, source, world)
 }
 
-func (t *trial) render(source *unstructured.Unstructured, world cluster) rendering.Result {
+func (t *checkRun) render(source *unstructured.Unstructured, world cluster) rendering.Result {
 	result, err := t.tryRender(source, world)
 	t.require(err == nil, "rendering %s failed with code %s: %v", rendering.RefOf(source), provider.CodeOf(err), err)
 	return result
 }
 
-func checkRender(t *trial) {
+func checkRender(t *checkRun) {
 	objects := 0
 	for _, source := range t.sources() {
 		objects += len(t.render(source, t.cluster()).Objects)
@@ -66,21 +66,21 @@ func checkRender(t *trial) {
 	t.require(objects > 0, "the fixture's sources render no object at all")
 }
 
-func checkRenderIsPure(t *trial) {
+func checkRenderIsPure(t *checkRun) {
 	world := t.cluster()
 	for _, source := range t.sources() {
 		t.requireSame("Render of "+rendering.RefOf(source).String(), func() any { return t.render(source, world) })
 	}
 }
 
-func checkRenderDeleting(t *trial) {
+func checkRenderDeleting(t *checkRun) {
 	for _, source := range t.sources() {
 		source.SetDeletionTimestamp(&metav1.Time{Time: time.Now()})
 		t.render(source, t.cluster())
 	}
 }
 
-func checkRenderAlone(t *trial) {
+func checkRenderAlone(t *checkRun) {
 	for _, source := range t.sources() {
 		_, err := t.tryRender(source, cluster{source})
 		t.require(provider.CodeOf(err) != provider.CodeInternal,
@@ -89,7 +89,7 @@ func checkRenderAlone(t *trial) {
 	}
 }
 
-func checkRenderGarbage(t *trial) {
+func checkRenderGarbage(t *checkRun) {
 	_, err := guardedRenderer{t}.Render(t.ctx, provider.RenderRequest{
 		Source: provider.Object(`{"apiVersion": 1, "kind": [], "metadata": "none"}`),
 	})

@@ -13,7 +13,7 @@ func repositorySuite() suite {
 	}}
 }
 
-func checkRepositoriesLocated(t *trial) {
+func checkRepositoriesLocated(t *checkRun) {
 	refused := false
 	locate := func(
 		ctx context.Context, req provider.LocateRepositoriesRequest,

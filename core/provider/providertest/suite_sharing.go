@@ -22,8 +22,8 @@ func sharingSuite() suite {
 	}}
 }
 
-// sharings returns a request for each of the fixture's PVs that the provider shares.
-func (t *trial) sharings(readOnly bool) (requests []provider.ShareVolumeRequest) {
+// shareRequests returns a request for each of the fixture's PVs that the provider shares.
+func (t *checkRun) shareRequests(readOnly bool) (requests []provider.ShareVolumeRequest) {
 	for _, object := range t.fixture.Objects {
 		var volume corev1.PersistentVolume
 		if object.Decode(&volume) != nil || volume.Kind != "PersistentVolume" || !pv.HasMount(&volume) {
@@ -37,18 +37,18 @@ func (t *trial) sharings(readOnly bool) (requests []provider.ShareVolumeRequest)
 		}
 	}
 	if len(requests) == 0 {
-		t.end(skip("the fixture has no PersistentVolume with one of the SharedDrivers"))
+		t.stopIf(skip("the fixture has no PersistentVolume with one of the SharedDrivers"))
 	}
 	return requests
 }
 
-func (t *trial) second(request provider.ShareVolumeRequest) provider.Mount {
+func (t *checkRun) secondMount(request provider.ShareVolumeRequest) provider.Mount {
 	return must(t, as[provider.VolumeSharer](t).ShareVolume, request).Mount
 }
 
-func checkSecondMounts(t *trial) {
-	for _, request := range slices.Concat(t.sharings(false), t.sharings(true)) {
-		second := t.second(request)
+func checkSecondMounts(t *checkRun) {
+	for _, request := range slices.Concat(t.shareRequests(false), t.shareRequests(true)) {
+		second := t.secondMount(request)
 		t.require(second.Driver == request.First.Driver, "%s is shared through the driver %q",
 			request.FirstName, second.Driver)
 		t.require(strings.Contains(second.Handle, request.UniqueName),
@@ -56,9 +56,9 @@ func checkSecondMounts(t *trial) {
 	}
 }
 
-func checkSecondAccess(t *trial) {
-	for _, request := range slices.Concat(t.sharings(false), t.sharings(true)) {
-		options := t.second(request).Options
+func checkSecondAccess(t *checkRun) {
+	for _, request := range slices.Concat(t.shareRequests(false), t.shareRequests(true)) {
+		options := t.secondMount(request).Options
 		wanted := request.ReadOnly || slices.ContainsFunc(request.First.Options, provider.IsReadOnlyOption)
 		t.require(slices.ContainsFunc(options, provider.IsReadOnlyOption) == wanted,
 			"with ReadOnly %t, %s is shared with the options %q", request.ReadOnly, request.FirstName, options)
@@ -69,36 +69,36 @@ func checkSecondAccess(t *trial) {
 	}
 }
 
-func checkSecondStaysReadOnly(t *trial) {
-	for _, request := range t.sharings(true) {
-		request.First.Options, request.ReadOnly = t.second(request).Options, false
-		options := t.second(request).Options
+func checkSecondStaysReadOnly(t *checkRun) {
+	for _, request := range t.shareRequests(true) {
+		request.First.Options, request.ReadOnly = t.secondMount(request).Options, false
+		options := t.secondMount(request).Options
 		t.require(slices.ContainsFunc(options, provider.IsReadOnlyOption),
 			"a PV with the options %q is shared with the options %q", request.First.Options, options)
 	}
 }
 
-func checkSecondIsStatic(t *trial) {
+func checkSecondIsStatic(t *checkRun) {
 	const identity = "storage.kubernetes.io/csiProvisionerIdentity"
-	for _, request := range t.sharings(false) {
+	for _, request := range t.shareRequests(false) {
 		attributes := map[string]string{identity: "orlop-test"}
 		maps.Copy(attributes, request.First.Attributes)
 		request.First.Attributes = attributes
-		_, kept := t.second(request).Attributes[identity]
+		_, kept := t.secondMount(request).Attributes[identity]
 		t.require(!kept, "%s is shared with the attribute %s", request.FirstName, identity)
 	}
 }
 
-func checkBareFirstMount(t *trial) {
-	for _, request := range t.sharings(true) {
+func checkBareFirstMount(t *checkRun) {
+	for _, request := range t.shareRequests(true) {
 		request.First = provider.Mount{Driver: request.First.Driver, Handle: "strange"}
 		_, err := try(t, as[provider.VolumeSharer](t).ShareVolume, request)
 		t.requireCode("ShareVolume for a PV without attributes", err, provider.CodeUnsupported)
 	}
 }
 
-func checkSharingIsPure(t *trial) {
-	for _, request := range t.sharings(true) {
-		t.requireSame("ShareVolume", func() any { return t.second(request) })
+func checkSharingIsPure(t *checkRun) {
+	for _, request := range t.shareRequests(true) {
+		t.requireSame("ShareVolume", func() any { return t.secondMount(request) })
 	}
 }

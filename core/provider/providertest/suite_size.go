@@ -18,14 +18,14 @@ func sizeChecks() []check {
 }
 
 // sizedVolume makes a volume, and returns the size that it has.
-func (t *trial) sizedVolume() (provider.Volume, int64) {
+func (t *checkRun) sizedVolume() (provider.Volume, int64) {
 	grant := t.grant(randomName(), "tenant")
 	volume := t.volumeFor(grant)
 	made := t.ensure(volume)
 	if plan := t.plan(grant); made.CapacityBytes == 0 && t.realSize(volume) == 0 {
 		device := plan.Mount.Block || plan.DriverGrows || slices.Contains(localFileSystems, plan.Mount.FSType)
 		t.require(!device, "a block volume has a size, but CapacityBytes is 0")
-		t.end(skip("the provider reports no CapacityBytes, and no hook SizeOf says that volumes have a size"))
+		t.stopIf(skip("the provider reports no CapacityBytes, and no hook SizeOf says that volumes have a size"))
 	}
 	size := t.requireSize(volume, made)
 	volume.ID = made.ID
@@ -33,7 +33,7 @@ func (t *trial) sizedVolume() (provider.Volume, int64) {
 }
 
 // requireSize fails unless a result says that the volume has its capacity, and that is true.
-func (t *trial) requireSize(volume provider.Volume, result provider.VolumeResult) int64 {
+func (t *checkRun) requireSize(volume provider.Volume, result provider.VolumeResult) int64 {
 	t.require(result.ResizeErr == nil, "the volume does not get %d bytes: %v",
 		volume.Share.CapacityBytes, errorOf(result.ResizeErr))
 	t.require(result.CapacityBytes >= volume.Share.CapacityBytes, "the volume has %d bytes of %d, and no ResizeErr",
@@ -42,7 +42,7 @@ func (t *trial) requireSize(volume provider.Volume, result provider.VolumeResult
 	return result.CapacityBytes
 }
 
-func (t *trial) requireTrueSize(volume provider.Volume, result provider.VolumeResult) {
+func (t *checkRun) requireTrueSize(volume provider.Volume, result provider.VolumeResult) {
 	size := t.realSize(volume)
 	if size == 0 && t.description.Can(provider.ServesListing) {
 		size = t.listedOnce(volume.Name).CapacityBytes
@@ -54,7 +54,7 @@ func (t *trial) requireTrueSize(volume provider.Volume, result provider.VolumeRe
 }
 
 // requireUnchanged fails unless the backend, read afresh, has the volume at a size.
-func (t *trial) requireUnchanged(volume provider.Volume, size int64, after string) provider.VolumeResult {
+func (t *checkRun) requireUnchanged(volume provider.Volume, size int64, after string) provider.VolumeResult {
 	t.refresh()
 	result := t.ensure(volume)
 	t.require(result.CapacityBytes == size, "after %s, a volume of %d bytes has %d", after, size, result.CapacityBytes)
@@ -62,7 +62,7 @@ func (t *trial) requireUnchanged(volume provider.Volume, size int64, after strin
 	return result
 }
 
-func checkSize(t *trial) {
+func checkSize(t *checkRun) {
 	t.sizedVolume()
 	grant := t.grant(randomName(), "tenant")
 	grant.Share.CapacityBytes++ // No backend has a unit that divides this.
@@ -72,8 +72,8 @@ func checkSize(t *trial) {
 	t.require(again.ResizeErr == nil, "a size that was rounded up is taken for a shrink: %v", errorOf(again.ResizeErr))
 }
 
-// grownOnce fails if a volume is larger than a new one of its capacity.
-func (t *trial) grownOnce(volume provider.Volume) {
+// requireGrownOnce fails if a volume is larger than a new one of its capacity.
+func (t *checkRun) requireGrownOnce(volume provider.Volume) {
 	t.refresh()
 	size := t.requireSize(volume, t.ensure(volume))
 	grant := t.grant(randomName(), "tenant")
@@ -82,16 +82,16 @@ func (t *trial) grownOnce(volume provider.Volume) {
 	t.require(size <= want, "the volume has grown to %d bytes, where a new one has %d", size, want)
 }
 
-func checkGrowth(t *trial) {
+func checkGrowth(t *checkRun) {
 	volume, size := t.sizedVolume()
 	// A Share that was restored has another UID, and must still grow its volumes.
 	volume.ShareUID, volume.Share.CapacityBytes = randomUID(), size+gib
-	t.together(func(int) { t.ensure(volume) })
+	t.concurrently(func(int) { t.ensure(volume) })
 	t.requireSize(volume, t.ensure(volume))
-	t.grownOnce(volume)
+	t.requireGrownOnce(volume)
 }
 
-func checkShrink(t *trial) {
+func checkShrink(t *checkRun) {
 	small, size := t.sizedVolume()
 	grant := t.grant(randomName(), "tenant")
 	grant.Share.CapacityBytes = size + gib
@@ -103,7 +103,7 @@ func checkShrink(t *trial) {
 	t.requireCode("ResizeErr: a shrink", errorOf(result.ResizeErr), provider.CodeInvalid)
 }
 
-func checkNoGrowth(t *trial) {
+func checkNoGrowth(t *checkRun) {
 	volume, size := t.sizedVolume()
 	kept, intruder := volume, volume
 	kept.Share.CapacityBytes, kept.KeepSize = size+gib, true
@@ -117,7 +117,7 @@ func checkNoGrowth(t *trial) {
 	}
 }
 
-func checkRefusedGrowth(t *trial) {
+func checkRefusedGrowth(t *checkRun) {
 	volume, size := t.sizedVolume()
 	end := t.during("SetFull", t.fixture.Hooks.SetFull)
 	volume.Share.CapacityBytes = size + gib
@@ -127,14 +127,14 @@ func checkRefusedGrowth(t *trial) {
 	t.require(result.CapacityBytes == size, "the volume has %d bytes, but CapacityBytes is %d", size,
 		result.CapacityBytes)
 	end(t)
-	t.grownOnce(volume)
+	t.requireGrownOnce(volume)
 }
 
-func checkLostGrowth(t *trial) {
+func checkLostGrowth(t *checkRun) {
 	volume, size := t.sizedVolume()
 	volume.Share.CapacityBytes = size + gib
 	t.loseAnswer()
-	_, _ = t.ensureOnce(t.ctx, t.fixture.Backend, volume) // It may fail, or find out.
+	_, _ = t.ensureOnce(t.ctx, t.fixture.Backend, volume) // It may fail, or find the result itself.
 	t.ensure(volume)
-	t.grownOnce(volume)
+	t.requireGrownOnce(volume)
 }

@@ -9,8 +9,8 @@ import (
 
 func volumeSuite() suite {
 	return suite{string(provider.ServesVolumes), slices.Concat([]check{
-		{"the backend has a stable ID", func(t *trial) { t.checkBackendID(t.fixture.Backend) }},
-		{"an unknown config key is Invalid", func(t *trial) { t.checkUnknownConfigKey(t.fixture.Backend) }},
+		{"the backend has a stable ID", func(t *checkRun) { t.checkBackendID(t.fixture.Backend) }},
+		{"an unknown config key is Invalid", func(t *checkRun) { t.checkUnknownConfigKey(t.fixture.Backend) }},
 		{"an unknown parameter is Invalid", checkUnknownParameter},
 		{"PlanVolume is deterministic", checkPlanIsPure},
 		{"no two tenants get one volume", checkNamesDoNotCollide},
@@ -27,19 +27,19 @@ func volumeSuite() suite {
 	}, planChecks(), ownerChecks(), sizeChecks(), failureChecks())}
 }
 
-func checkUnknownParameter(t *trial) {
+func checkUnknownParameter(t *checkRun) {
 	req := t.grant(randomName(), "tenant")
 	req.Share.Parameters = t.withUnknownKey(req.Share.Parameters)
 	_, err := try(t, as[provider.VolumeProvisioner](t).PlanVolume, req)
 	t.requireCode("PlanVolume with an unknown parameter", err, provider.CodeInvalid)
 }
 
-func checkPlanIsPure(t *trial) {
+func checkPlanIsPure(t *checkRun) {
 	req := t.grant(randomName(), "tenant")
 	t.requireSame("PlanVolume", func() any { return t.plan(req) })
 }
 
-func checkNamesDoNotCollide(t *trial) {
+func checkNamesDoNotCollide(t *checkRun) {
 	long := strings.Repeat("x", 62)
 	type place struct{ volume, path string }
 	owners := map[place][2]string{}
@@ -59,15 +59,15 @@ func checkNamesDoNotCollide(t *trial) {
 	}
 }
 
-func checkHandles(t *trial) {
-	first := t.completed(t.grant(randomName(), "tenant"))
+func checkHandles(t *checkRun) {
+	first := t.withHandle(t.grant(randomName(), "tenant"))
 	second := first
 	second.PersistentVolume = randomName()
 	handle := t.plan(first).Mount.Handle
 	t.require(handle != "", "PlanVolume returned no handle, even with the VolumeID %q", first.VolumeID)
 	if t.plan(first).OneTenant {
 		second.Tenant = "another"
-		second = t.completed(second)
+		second = t.withHandle(second)
 	}
 	t.require(handle != t.plan(second).Mount.Handle,
 		"two PVs have the handle %q, so a node would take them for one mount", handle)
@@ -80,8 +80,8 @@ func checkHandles(t *trial) {
 		"the HandleSuffix %q changes the handle to %q, which does not contain it", second.HandleSuffix, renewed)
 }
 
-func checkReadOnly(t *trial) {
-	writer := t.completed(t.grant(randomName(), "tenant"))
+func checkReadOnly(t *checkRun) {
+	writer := t.withHandle(t.grant(randomName(), "tenant"))
 	reader := writer
 	reader.ReadOnly = true
 	writes := t.plan(writer)
@@ -101,7 +101,7 @@ func checkReadOnly(t *trial) {
 		"readers have the writers' mount options, %q; set NoReaders if there can be none", reads.Mount.Options)
 }
 
-func checkEnsureRepeats(t *trial) {
+func checkEnsureRepeats(t *checkRun) {
 	volume := t.newVolume()
 	first := t.ensure(volume)
 	t.require(first.Created, "the call that made %s did not say Created", volume.Name)
@@ -115,10 +115,10 @@ func checkEnsureRepeats(t *trial) {
 	}
 }
 
-func checkEnsureTogether(t *trial) {
+func checkEnsureTogether(t *checkRun) {
 	common := t.newVolume()
-	ids := make([]string, crowd)
-	t.together(func(i int) {
+	ids := make([]string, concurrency)
+	t.concurrently(func(i int) {
 		results := t.tryEnsure(common, t.newVolume())
 		t.require(results[0].Err == nil && results[1].Err == nil && results[1].Created,
 			"a call for a common volume and a new one gave %+v", results)
@@ -127,7 +127,7 @@ func checkEnsureTogether(t *trial) {
 	t.require(len(slices.Compact(ids)) == 1, "one volume has several IDs: %q", ids)
 }
 
-func checkTenantMark(t *trial) {
+func checkTenantMark(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	for _, tenant := range []string{"intruder", "", "intruder"} {
@@ -142,7 +142,7 @@ func checkTenantMark(t *trial) {
 	t.require(!t.ensure(volume).Created, "a refused tenant's call removed the volume")
 }
 
-func checkShareMark(t *trial) {
+func checkShareMark(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
 	// A Share that was deleted and made again has the same name and another UID.
@@ -160,7 +160,7 @@ func checkShareMark(t *trial) {
 	t.require(!t.ensure(volume).Created, "a deletion that was refused removed the volume")
 }
 
-func checkDelete(t *trial) {
+func checkDelete(t *checkRun) {
 	volume := t.newVolume()
 	t.require(t.delete(volume) != provider.OutcomeDeleted, "DeleteVolume says Deleted of a volume that never was")
 	t.ensure(volume)
@@ -174,18 +174,18 @@ func checkDelete(t *trial) {
 	t.require(again.Created || again.Err != nil, "after DeleteVolume, EnsureVolumes still finds %s", volume.Name)
 }
 
-func checkEnsureCancelled(t *trial) {
+func checkEnsureCancelled(t *checkRun) {
 	volume := t.newVolume()
-	_, err := t.ensureOnce(t.ended(), t.fixture.Backend, volume)
+	_, err := t.ensureOnce(t.cancelledContext(), t.fixture.Backend, volume)
 	t.requireCode("EnsureVolumes with an ended context", err, provider.CodeUnavailable)
 	t.refresh()
 	t.require(t.ensure(volume).Created, "a call that was cancelled made the volume")
 }
 
-func checkDeleteCancelled(t *trial) {
+func checkDeleteCancelled(t *checkRun) {
 	volume := t.newVolume()
 	t.ensure(volume)
-	_, err := call(t.ended(), t, as[provider.VolumeProvisioner](t).DeleteVolume, t.deletion(volume))
+	_, err := call(t.cancelledContext(), t, as[provider.VolumeProvisioner](t).DeleteVolume, t.deletion(volume))
 	t.requireCode("DeleteVolume with an ended context", err, provider.CodeUnavailable)
 	t.refresh()
 	t.require(!t.ensure(volume).Created, "a deletion that was cancelled removed the volume")

@@ -60,7 +60,8 @@ spec:
             description: BackendSpec says where a backend is.
             properties:
               config:
-                description: Config is the provider's own. Unknown keys are refused.
+                description: Config holds settings that the provider defines. Unknown
+                  keys are refused.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               provider:
@@ -101,8 +102,8 @@ spec:
                 - keySecretRef
                 type: object
               secretRef:
-                description: SecretRef names the Secret with the credentials. Its
-                  keys are the provider's own.
+                description: SecretRef names the Secret with the credentials. The
+                  provider defines its keys.
                 properties:
                   name:
                     description: Name is the Secret's name.
@@ -186,7 +187,7 @@ spec:
                 x-kubernetes-list-type: map
               id:
                 description: ID is the backend's own identity. Backends on one account
-                  have the same.
+                  have the same ID.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -194,14 +195,14 @@ spec:
                 format: int64
                 type: integer
               pendingDeletions:
-                description: PendingDeletions is the data of deleted Shares whose
-                  deletionDelay runs.
+                description: PendingDeletions lists the volumes of deleted Shares
+                  that will be deleted when their deletionDelay ends.
                 items:
-                  description: PendingDeletion is the data of a Share that has gone,
-                    and whose deletionDelay runs.
+                  description: PendingDeletion records the volumes of a deleted Share
+                    until its deletionDelay ends.
                   properties:
                     after:
-                      description: After is when the data goes.
+                      description: After is when the volumes will be deleted.
                       format: date-time
                       type: string
                     backendID:
@@ -209,16 +210,16 @@ spec:
                         are on.
                       type: string
                     generation:
-                      description: Generation is the Share's last.
+                      description: Generation is the Share's last generation.
                       format: int64
                       type: integer
                     history:
-                      description: History is the Share's.
+                      description: History is a copy of the Share's status.history.
                       properties:
                         formerUIDs:
                           description: |-
-                            FormerUIDs are those of earlier Shares with this volumeKey whose data was to be
-                            deleted. Volumes that they made count as made by this Share.
+                            FormerUIDs are the UIDs of earlier Shares with this volumeKey whose data was to be deleted.
+                            Volumes that they made count as made by this Share.
                           items:
                             description: |-
                               UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -227,18 +228,19 @@ spec:
                             type: string
                           type: array
                         retained:
-                          description: Retained are the volumes that another Share
-                            led to and left. They are kept.
+                          description: Retained lists the volumes that a deleted Share
+                            also used, and kept. This Share does not delete them.
                           items:
-                            description: RetainedVolume is a volume that a deleted
-                              Share has left.
+                            description: RetainedVolume is a volume that was kept
+                              when a Share that used it was deleted.
                             properties:
                               share:
                                 description: Share is the deleted Share's name.
                                 type: string
                               volume:
-                                description: Volume is its name. That of the tenant
-                                  "tenant" stands for every tenant's.
+                                description: |-
+                                  Volume is the volume's name. For per-tenant volumes it is the name that a tenant called "tenant"
+                                  would get, and stands for all of them.
                                 type: string
                             required:
                             - share
@@ -247,7 +249,7 @@ spec:
                           type: array
                       type: object
                     parameters:
-                      description: Parameters are the Share's.
+                      description: Parameters is a copy of the Share's spec.parameters.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     share:
@@ -261,7 +263,7 @@ spec:
                         Share.
                       type: string
                     volumes:
-                      description: Volumes are what goes.
+                      description: Volumes lists the volumes and folders to delete.
                       items:
                         description: PendingVolume is a volume, or a folder of one,
                           that is to be deleted.
@@ -274,7 +276,8 @@ spec:
                             description: Name is the volume's name at the backend.
                             type: string
                           path:
-                            description: Path is set if only this folder goes.
+                            description: Path is set if only this folder is to be
+                              deleted.
                             type: string
                           tenant:
                             description: Tenant is set for a per-tenant volume.

@@ -76,7 +76,8 @@ spec:
                     10m
                   rule: duration(self) >= duration('1s')
               config:
-                description: Config is the provider's own. Unknown keys are refused.
+                description: Config holds settings that the provider defines. Unknown
+                  keys are refused.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectivity:

@@ -158,10 +158,11 @@ spec:
                 format: int64
                 type: integer
               sessions:
-                description: Sessions are the targets that the agent was asked to
-                  log in to, and is.
+                description: Sessions lists the requested targets that the agent is
+                  logged in to.
                 items:
-                  description: ISCSITarget is one way in to an array.
+                  description: ISCSITarget is an iSCSI target of an array, and the
+                    address to reach it at.
                   properties:
                     iqn:
                       description: IQN is the target's name.

@@ -76,8 +76,8 @@ spec:
                   to this cluster's.
                 type: object
               backupName:
-                description: BackupName names the backup. It needs to be only in a
-                  store.
+                description: BackupName names the backup. It may be in a store only,
+                  with no Backup object in this cluster.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
@@ -138,7 +138,8 @@ spec:
                     description: Resources lists pods and their hooks. Names are those
                       in the backup.
                     items:
-                      description: RestoreHook is some pods and their commands.
+                      description: RestoreHook selects restored pods, and lists the
+                        steps to run in them.
                       properties:
                         continueHookIfContainerNotFound:
                           description: ContinueHookIfContainerNotFound skips a pod
@@ -232,7 +233,8 @@ spec:
                                     - DoesNotExist
                                     type: string
                                   values:
-                                    description: Values are those of In and NotIn.
+                                    description: Values lists the values for In and
+                                      NotIn.
                                     items:
                                       type: string
                                     type: array
@@ -268,7 +270,8 @@ spec:
                             minProperties: 1
                             properties:
                               exec:
-                                description: Exec runs once its container does.
+                                description: Exec is a command, which runs once its
+                                  container is running.
                                 properties:
                                   command:
                                     description: Command is a program and its arguments.
@@ -301,7 +304,8 @@ spec:
                                 - command
                                 type: object
                               init:
-                                description: Init goes before the pod's own init containers.
+                                description: Init adds init containers before the
+                                  pod's own init containers.
                                 properties:
                                   initContainers:
                                     description: InitContainers are as in a pod's
@@ -328,7 +332,8 @@ spec:
                     type: array
                 type: object
               includeClusterResource:
-                description: IncludeClusterResource is as in a Backup.
+                description: IncludeClusterResource restores all cluster-scoped objects,
+                  or none. Unset, it behaves as in a Backup.
                 type: boolean
               includeNamespaces:
                 description: IncludeNamespaces lists namespaces by name. "*" means
@@ -381,7 +386,7 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
-                          description: Values are those of In and NotIn.
+                          description: Values lists the values for In and NotIn.
                           items:
                             type: string
                           type: array
@@ -537,8 +542,8 @@ spec:
                 type: integer
               failedClaims:
                 description: |-
-                  FailedClaims lists, as NAMESPACE/NAME in the backup, the claims whose data
-                  did not come back. What would mount them is not restored.
+                  FailedClaims lists, as NAMESPACE/NAME in the backup, the claims whose data did not come back.
+                  Workloads that would mount them are not restored.
                 items:
                   type: string
                 type: array
@@ -546,8 +551,8 @@ spec:
                 description: FailureReason says why the phase is Failed.
                 type: string
               lastHook:
-                description: LastHook is the last hook of this stage that ended. A
-                  restart goes on after it.
+                description: LastHook is the last hook of this stage that ended. After
+                  a restart, the next hook is the first to run.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -558,8 +563,8 @@ spec:
                 description: Phase ends as Completed, PartiallyFailed or Failed.
                 type: string
               problems:
-                description: Problems lists the first 50, errors first. The store
-                  has them all.
+                description: Problems lists the first 50 errors and warnings, errors
+                  first. The store has them all.
                 items:
                   description: Problem is something that failed or was skipped.
                   properties:
@@ -608,8 +613,8 @@ spec:
                     type: integer
                 type: object
               recoveredShares:
-                description: RecoveredShares names the Shares that come back with
-                  the site.
+                description: RecoveredShares names the Shares that are restored themselves,
+                  on their original volumes.
                 items:
                   type: string
                 type: array
@@ -640,8 +645,8 @@ spec:
                       description: Backend names the Backend that holds the volume.
                       type: string
                     filled:
-                      description: Filled says that the copy has ended well. If not,
-                        the next restore goes on with it.
+                      description: Filled says that the copy succeeded. If not, the
+                        next restore resumes it.
                       type: boolean
                     path:
                       description: Path is the folder that the claim is limited to.

@@ -71,7 +71,7 @@ spec:
                 description: BackupName names the Backup.
                 type: string
               capacity:
-                description: Capacity is that claim's least size, in bytes.
+                description: Capacity is that claim's minimum size, in bytes.
                 format: int64
                 type: integer
               claimName:
@@ -89,7 +89,7 @@ spec:
                 - None
                 type: string
               namespace:
-                description: Namespace is the claim's.
+                description: Namespace is the claim's namespace.
                 type: string
               repository:
                 description: Repository is the restic repository, in the store, into
@@ -99,7 +99,7 @@ spec:
                 description: SnapshotClassName is the VolumeSnapshotClass of a Snapshot.
                 type: string
               snapshotReadyTimeout:
-                description: SnapshotReadyTimeout is the Backup's.
+                description: SnapshotReadyTimeout is copied from the Backup.
                 maxLength: 32
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                 type: string
@@ -128,7 +128,7 @@ spec:
                   from which a Job reads a Snapshot.
                 type: string
               timeout:
-                description: Timeout is the Backup's.
+                description: Timeout is copied from the Backup.
                 maxLength: 32
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                 type: string
@@ -241,8 +241,8 @@ spec:
                 - size
                 type: object
               lastHook:
-                description: LastHook is the last hook of this stage that ended. A
-                  restart goes on after it.
+                description: LastHook is the last hook of this stage that ended. After
+                  a restart, the next hook is the first to run.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -253,8 +253,8 @@ spec:
                 description: Phase ends as Completed, PartiallyFailed or Failed.
                 type: string
               problems:
-                description: Problems lists the first 50, errors first. The store
-                  has them all.
+                description: Problems lists the first 50 errors and warnings, errors
+                  first. The store has them all.
                 items:
                   description: Problem is something that failed or was skipped.
                   properties:
@@ -306,7 +306,7 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: ID is restic's.
+                    description: ID is restic's id for the snapshot.
                     type: string
                   repository:
                     description: Repository is the repository's folder in the store.
@@ -357,7 +357,7 @@ spec:
                     description: ReadyToUse says that a volume can be made from it.
                     type: boolean
                   restoreSize:
-                    description: RestoreSize is the least size, in bytes, of a volume
+                    description: RestoreSize is the minimum size, in bytes, of a volume
                       made from it.
                     format: int64
                     type: integer
@@ -380,8 +380,8 @@ spec:
                 type: string
               uploads:
                 description: |-
-                  Uploads counts the tries to store the copy. Each has a file of its own, since one that was cut off may yet land.
-                  With a repository it is 1 once a Job has run.
+                  Uploads counts the attempts to store the copy. Each writes a file of its own, since an
+                  interrupted upload may still complete later. With a repository it is 1 once a Job has run.
                 format: int32
                 type: integer
               validationErrors:

@@ -31,8 +31,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          VolumeRequest asks for a claim, which gets its name. Of two in a namespace that ask
-          for the same, the older counts.
+          VolumeRequest asks for a claim, which is named after the request. If two in a namespace ask for the
+          same volume, the older one is served.
         properties:
           apiVersion:
             description: |-
@@ -58,12 +58,12 @@ spec:
                 description: Offer names a VolumeOffer.
                 properties:
                   name:
-                    description: Name is the offer's.
+                    description: Name is the offer's name.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   namespace:
-                    description: Namespace is the offer's.
+                    description: Namespace is the offer's namespace.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -81,7 +81,7 @@ spec:
             - message: set either offer or share
               rule: has(self.offer) != has(self.share)
           status:
-            description: VolumeRequestStatus says what the request has led to.
+            description: VolumeRequestStatus says whether the request was granted.
             properties:
               access:
                 description: 'Access is what the namespace is granted: read or write.'

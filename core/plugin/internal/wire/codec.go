@@ -108,7 +108,7 @@ func encodeValue(
 	case protoreflect.Int64Kind:
 		return protoreflect.ValueOfInt64(from.Int()), nil
 	case protoreflect.StringKind:
-		// A message for people is mended, after it has been redacted.
+		// A field named message is exempt: redact replaces its invalid bytes later.
 		if wire.Name() != "message" && !utf8.ValidString(from.String()) {
 			return empty, provider.Errorf(provider.CodeInvalid, "%s is not valid UTF-8", wire.FullName())
 		}

@@ -84,7 +84,7 @@ type wrappedError struct {
 func (e *wrappedError) Error() string { return e.text }
 func (e *wrappedError) Unwrap() error { return e.cause }
 
-// redact returns text without any of the request's credentials, and fit to send.
+// redact returns text without any of the request's credentials, as valid UTF-8.
 func redact(text string, request proto.Message) string {
 	walk(request.ProtoReflect(), func(message proto.Message) {
 		if holder, ok := message.(interface{ GetCredentials() map[string][]byte }); ok {

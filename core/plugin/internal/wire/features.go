@@ -10,8 +10,10 @@ import (
 // An older host drops the fields that it does not know. These calls keep that from
 // changing what an answer means, whether or not the provider's author thought of it.
 
+// planForHost refuses a plan that uses a feature which the host lacks.
+//
+//nolint:revive // The provider comes before the context, as in a method expression.
 func planForHost(
-	//nolint:revive // As a method expression.
 	p provider.VolumeProvisioner, ctx context.Context, req provider.PlanVolumeRequest,
 ) (provider.PlanVolumeResponse, error) {
 	plan, err := p.PlanVolume(ctx, req)
@@ -22,8 +24,11 @@ func planForHost(
 	return plan, plan.Supported(req.Supports)
 }
 
+// ensureForHost turns Pending and ResizeErr into errors for a host that would drop them.
+//
+//nolint:revive // The provider comes before the context, as in a method expression.
 func ensureForHost(
-	p provider.VolumeProvisioner, ctx context.Context, req provider.EnsureVolumesRequest, //nolint:revive // As above.
+	p provider.VolumeProvisioner, ctx context.Context, req provider.EnsureVolumesRequest,
 ) (provider.EnsureVolumesResponse, error) {
 	resp, err := p.EnsureVolumes(ctx, req)
 	resp.Results = slices.Clone(resp.Results)

@@ -14,7 +14,7 @@ const (
 
 	// CookieEnv holds Cookie in a process that a host started.
 	CookieEnv = "ORLOP_PLUGIN"
-	// Cookie is no secret. It tells a plugin that no person ran it.
+	// Cookie is no secret. It tells a plugin that a host started it, and not a person.
 	Cookie = "provider"
 	// LogLevelEnv holds the lowest slog level that the host will log.
 	LogLevelEnv = "ORLOP_PLUGIN_LOG_LEVEL"

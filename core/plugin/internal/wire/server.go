@@ -92,7 +92,9 @@ func (s *server) PutFile(stream pb.Provider_PutFileServer) error {
 	if err != nil {
 		return err
 	}
-	withBody := func(p provider.ArchiveStore, ctx context.Context, req provider.PutFileRequest) (provider.PutFileResponse, error) {
+	withBody := func(
+		p provider.ArchiveStore, ctx context.Context, req provider.PutFileRequest,
+	) (provider.PutFileResponse, error) {
 		req.Body = newBodyReader(in, stream.Recv)
 		return p.PutFile(ctx, req)
 	}
@@ -108,7 +110,9 @@ func (s *server) CopyBack(stream pb.Provider_CopyBackServer) error {
 	if err != nil {
 		return err
 	}
-	withBody := func(p provider.VolumeCopier, ctx context.Context, req provider.CopyBackRequest) (provider.CopyBackResponse, error) {
+	withBody := func(
+		p provider.VolumeCopier, ctx context.Context, req provider.CopyBackRequest,
+	) (provider.CopyBackResponse, error) {
 		req.Body = newBodyReader(in, stream.Recv)
 		return p.CopyBack(ctx, req)
 	}
@@ -163,14 +167,14 @@ func guard[I any](s *server, request proto.Message, call func(I) error) (err err
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("provider panicked", "panic", redact(fmt.Sprint(cause), request), "stack", string(debug.Stack()))
-			err = toStatus(provider.Errorf(provider.CodeInternal, "the provider panicked, which is a bug in it: %v",
-				cause), request)
+			failure := provider.Errorf(provider.CodeInternal, "the provider panicked, which is a bug in it: %v", cause)
+			err = toStatus(failure, request)
 		}
 	}()
 	p, ok := s.provider.(I)
 	if !ok {
-		return toStatus(provider.Errorf(provider.CodeUnsupported, "the provider does not serve %s",
-			reflect.TypeFor[I]().Name()), request)
+		name := reflect.TypeFor[I]().Name()
+		return toStatus(provider.Errorf(provider.CodeUnsupported, "the provider does not serve %s", name), request)
 	}
 	if err := call(p); err != nil {
 		return toStatus(err, request)

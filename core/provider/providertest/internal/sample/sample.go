@@ -37,10 +37,12 @@ func New() *Provider {
 // Describe implements [provider.Provider].
 func (p *Provider) Describe(ctx context.Context, req provider.DescribeRequest) (provider.Description, error) {
 	d, err := p.Provider.Describe(ctx, req)
-	d.Serves = append(d.Serves, provider.ServesHosts, provider.ServesDrivers, provider.ServesMountChecks)
-	d.Sources, d.Writes, d.CSIDrivers = []provider.SourceKind{{Kind: lamps}}, []provider.Kind{configMaps},
-		[]string{memprovider.Driver}
-	d.Serves, d.SharedDrivers = append(d.Serves, provider.ServesSharing), []string{"folders.example.com"}
+	d.Serves = append(d.Serves,
+		provider.ServesHosts, provider.ServesDrivers, provider.ServesMountChecks, provider.ServesSharing)
+	d.Sources = []provider.SourceKind{{Kind: lamps}}
+	d.Writes = []provider.Kind{configMaps}
+	d.CSIDrivers = []string{memprovider.Driver}
+	d.SharedDrivers = []string{"folders.example.com"}
 	d.Settings = []provider.Setting{{Name: "OPERATOR_NAMESPACE"}}
 	return d, err
 }
@@ -98,9 +100,8 @@ func (*Provider) InspectArray(
 
 // find returns the index of the host with these ports, or else this name.
 func (p *Provider) find(wanted provider.Host) int {
-	if i := slices.IndexFunc(p.hosts, func(h provider.Host) bool {
-		return slices.Equal(h.Ports, wanted.Ports)
-	}); i >= 0 {
+	samePorts := func(h provider.Host) bool { return slices.Equal(h.Ports, wanted.Ports) }
+	if i := slices.IndexFunc(p.hosts, samePorts); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(p.hosts, func(h provider.Host) bool { return h.Name == wanted.Name })

@@ -74,8 +74,9 @@ spec:
               it.
             properties:
               access:
-                description: Access is how to reach the array after the attachment,
-                  the PV and the node have gone.
+                description: |-
+                  Access records how to reach the array, so that the host can be removed after the attachment, the
+                  PV and the node have gone.
                 properties:
                   address:
                     description: Address is the array's management address.
@@ -102,8 +103,8 @@ spec:
                     - namespace
                     type: object
                   volumeHandle:
-                    description: VolumeHandle is that of the volume that led to the
-                      array, if one did.
+                    description: VolumeHandle is the handle of the attached volume
+                      through which Orlop found the array, if any.
                     type: string
                 required:
                 - address
@@ -139,7 +140,8 @@ spec:
             - provider
             type: object
           status:
-            description: ArrayHostStatus is the host as the array last had it.
+            description: ArrayHostStatus is the state of the host when the array was
+              last asked.
             properties:
               arrayName:
                 description: ArrayName is the array's name for itself.
@@ -246,7 +248,8 @@ spec:
                 description: Targets are the iSCSI targets that the node's agent is
                   to log in to.
                 items:
-                  description: ISCSITarget is one way in to an array.
+                  description: ISCSITarget is an iSCSI target of an array, and the
+                    address to reach it at.
                   properties:
                     iqn:
                       description: IQN is the target's name.

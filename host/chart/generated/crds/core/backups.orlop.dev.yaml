@@ -108,7 +108,8 @@ spec:
                   resources:
                     description: Resources lists pods and their hooks.
                     items:
-                      description: BackupHook is some pods and their commands.
+                      description: BackupHook selects pods, and lists the commands
+                        to run in them.
                       properties:
                         continueHookIfContainerNotFound:
                           description: ContinueHookIfContainerNotFound skips a pod
@@ -202,7 +203,8 @@ spec:
                                     - DoesNotExist
                                     type: string
                                   values:
-                                    description: Values are those of In and NotIn.
+                                    description: Values lists the values for In and
+                                      NotIn.
                                     items:
                                       type: string
                                     type: array
@@ -362,7 +364,7 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
-                          description: Values are those of In and NotIn.
+                          description: Values lists the values for In and NotIn.
                           items:
                             type: string
                           type: array
@@ -411,7 +413,7 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
-                          description: Values are those of In and NotIn.
+                          description: Values lists the values for In and NotIn.
                           items:
                             type: string
                           type: array
@@ -435,7 +437,7 @@ spec:
                 x-kubernetes-map-type: atomic
               orLabelSelectors:
                 description: 'OrLabelSelectors are alternatives to Label: an object
-                  must match one of them all.'
+                  must match Label or any of these.'
                 items:
                   description: Selector is a Kubernetes label selector, with the checks
                     that a schema can make.
@@ -458,7 +460,7 @@ spec:
                             - DoesNotExist
                             type: string
                           values:
-                            description: Values are those of In and NotIn.
+                            description: Values lists the values for In and NotIn.
                             items:
                               type: string
                             type: array
@@ -491,8 +493,8 @@ spec:
                 type: string
               timeout:
                 description: |-
-                  Timeout limits each time without progress, such as the wait for a snapshot
-                  to be cut or for a store that has stopped answering. The default is 10m.
+                  Timeout limits each wait without progress, such as the wait for a snapshot to be cut or for a
+                  store that has stopped answering. The default is 10m.
                 maxLength: 32
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                 type: string
@@ -582,12 +584,13 @@ spec:
                 description: FailureReason says why the phase is Failed.
                 type: string
               lastHook:
-                description: LastHook is the last hook of this stage that ended. A
-                  restart goes on after it.
+                description: LastHook is the last hook of this stage that ended. After
+                  a restart, the next hook is the first to run.
                 type: string
               namespaces:
-                description: Namespaces is decided at the start, so that no change
-                  of labels parts a pre hook from its post hook.
+                description: |-
+                  Namespaces is decided once, at the start, so that a pod whose pre hook ran also gets its post
+                  hook if labels change meanwhile.
                 properties:
                   excluded:
                     description: Excluded lists those that were labelled for exclusion
@@ -610,8 +613,8 @@ spec:
                 description: Phase ends as Completed, PartiallyFailed or Failed.
                 type: string
               problems:
-                description: Problems lists the first 50, errors first. The store
-                  has them all.
+                description: Problems lists the first 50 errors and warnings, errors
+                  first. The store has them all.
                 items:
                   description: Problem is something that failed or was skipped.
                   properties:
@@ -684,8 +687,8 @@ spec:
                 type: string
               uploads:
                 description: |-
-                  Uploads counts the tries to store the objects. Each has a file of its own,
-                  since one that was cut off may yet land.
+                  Uploads counts the attempts to store the objects. Each writes a file of its own, since an
+                  interrupted upload may still complete later.
                 format: int32
                 type: integer
               validationErrors:

@@ -155,7 +155,8 @@ spec:
                       resources:
                         description: Resources lists pods and their hooks.
                         items:
-                          description: BackupHook is some pods and their commands.
+                          description: BackupHook selects pods, and lists the commands
+                            to run in them.
                           properties:
                             continueHookIfContainerNotFound:
                               description: ContinueHookIfContainerNotFound skips a
@@ -250,7 +251,8 @@ spec:
                                         - DoesNotExist
                                         type: string
                                       values:
-                                        description: Values are those of In and NotIn.
+                                        description: Values lists the values for In
+                                          and NotIn.
                                         items:
                                           type: string
                                         type: array
@@ -413,7 +415,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -462,7 +464,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -486,7 +488,7 @@ spec:
                     x-kubernetes-map-type: atomic
                   orLabelSelectors:
                     description: 'OrLabelSelectors are alternatives to Label: an object
-                      must match one of them all.'
+                      must match Label or any of these.'
                     items:
                       description: Selector is a Kubernetes label selector, with the
                         checks that a schema can make.
@@ -509,7 +511,7 @@ spec:
                                 - DoesNotExist
                                 type: string
                               values:
-                                description: Values are those of In and NotIn.
+                                description: Values lists the values for In and NotIn.
                                 items:
                                   type: string
                                 type: array
@@ -543,8 +545,8 @@ spec:
                     type: string
                   timeout:
                     description: |-
-                      Timeout limits each time without progress, such as the wait for a snapshot
-                      to be cut or for a store that has stopped answering. The default is 10m.
+                      Timeout limits each wait without progress, such as the wait for a snapshot to be cut or for a
+                      store that has stopped answering. The default is 10m.
                     maxLength: 32
                     pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                     type: string

@@ -62,9 +62,9 @@ spec:
             properties:
               adopt:
                 description: |-
-                  Adopt takes over what a predecessor made under the same names: PVs and PVCs
-                  even if they lead to other data, and tenants' volumes that have no mark.
-                  Without it, only a pair that is already as it should be is adopted.
+                  Adopt takes over what a predecessor made under the same names: PVs and PVCs even if they lead to
+                  other data, and tenants' volumes that have no mark. Without it, Orlop adopts only a PV and PVC
+                  that already match the Share.
                 type: boolean
               backend:
                 description: Backend names the Backend that holds the volume. It and
@@ -126,18 +126,18 @@ spec:
                 properties:
                   gracePeriod:
                     description: |-
-                      GracePeriod is how long the others keep their access once the claim is deleted,
-                      and so how long its deletion waits. The default is 10m.
+                      GracePeriod is how long other namespaces keep their access once the claim is deleted, and so how
+                      long its deletion waits. The default is 10m.
                     maxLength: 32
                     pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                     type: string
                   name:
-                    description: Name is the claim's.
+                    description: Name is the claim's name.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   namespace:
-                    description: Namespace is the claim's.
+                    description: Namespace is the claim's namespace.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -147,11 +147,12 @@ spec:
                 type: object
               onRequest:
                 description: |-
-                  OnRequest gives a reader or writer a claim only for its VolumeRequest, and under that
-                  name. It needs the controller self-service.
+                  OnRequest gives a reader or writer a claim only if it makes a VolumeRequest. The claim is named
+                  after the request. It needs the controller self-service.
                 type: boolean
               parameters:
-                description: Parameters are the provider's own. Unknown keys are refused.
+                description: Parameters holds settings that the provider defines.
+                  Unknown keys are refused.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               perTenant:
@@ -191,7 +192,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -314,7 +315,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -392,28 +393,30 @@ spec:
               are not settled.
             properties:
               accepted:
-                description: Accepted is how far the Share reaches. An edit that goes
-                  further is held.
+                description: Accepted records how wide the Share's audience is. An
+                  edit that opens it much wider is held for approval.
                 properties:
                   perTenant:
                     description: PerTenant says that tenants have been given volumes
                       of their own.
                     type: boolean
                   readers:
-                    description: Readers is the reach of the readers' selector.
+                    description: |-
+                      Readers is All if the readers' selector matches every tenant, AllBut if it only excludes some,
+                      and otherwise empty.
                     type: string
                   tenantKind:
                     description: TenantKind is the kind that the selectors choose
                       from, unless that is Namespace.
                     type: string
                   writers:
-                    description: Writers is the reach of the writers' selector.
+                    description: Writers is the same for the writers' selector.
                     type: string
                 type: object
               backendID:
                 description: |-
-                  BackendID is the id of the backend that the Share began on. A PV that is on
-                  another says so in an annotation.
+                  BackendID is the id of the backend that the Share first used. A PV that is on another says so in
+                  an annotation.
                 type: string
               bound:
                 description: Bound is the number of those whose claim is bound.
@@ -480,12 +483,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               firstClaim:
-                description: FirstClaim is the claim that a Share with fromClaim began
-                  on.
+                description: FirstClaim identifies the claim that a Share with fromClaim
+                  shares.
                 properties:
                   uid:
-                    description: UID is the claim's. A later claim of the same name
-                      is not shared.
+                    description: UID is the claim's UID. A later claim of the same
+                      name is not shared.
                     type: string
                   volumeName:
                     description: VolumeName is the name of its PV.
@@ -499,12 +502,14 @@ spec:
                 format: int32
                 type: integer
               history:
-                description: History bears on which volumes go with the Share.
+                description: |-
+                  History records the deleted Shares that used the same volumes. It decides which volumes this
+                  Share may delete.
                 properties:
                   formerUIDs:
                     description: |-
-                      FormerUIDs are those of earlier Shares with this volumeKey whose data was to be
-                      deleted. Volumes that they made count as made by this Share.
+                      FormerUIDs are the UIDs of earlier Shares with this volumeKey whose data was to be deleted.
+                      Volumes that they made count as made by this Share.
                     items:
                       description: |-
                         UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -513,18 +518,19 @@ spec:
                       type: string
                     type: array
                   retained:
-                    description: Retained are the volumes that another Share led to
-                      and left. They are kept.
+                    description: Retained lists the volumes that a deleted Share also
+                      used, and kept. This Share does not delete them.
                     items:
-                      description: RetainedVolume is a volume that a deleted Share
-                        has left.
+                      description: RetainedVolume is a volume that was kept when a
+                        Share that used it was deleted.
                       properties:
                         share:
                           description: Share is the deleted Share's name.
                           type: string
                         volume:
-                          description: Volume is its name. That of the tenant "tenant"
-                            stands for every tenant's.
+                          description: |-
+                            Volume is the volume's name. For per-tenant volumes it is the name that a tenant called "tenant"
+                            would get, and stands for all of them.
                           type: string
                       required:
                       - share
@@ -565,11 +571,11 @@ spec:
                   type: object
                 type: array
               volumes:
-                description: Volumes holds what PVs have said of up to 2,000 block
-                  volumes, which outlast them.
+                description: Volumes remembers up to 2,000 block volumes, since a
+                  volume outlasts the PV that recorded these facts.
                 items:
-                  description: KnownVolume is a volume that a PV of a Share has led
-                    to.
+                  description: KnownVolume is a block volume that a PV of the Share
+                    has used.
                   properties:
                     backendID:
                       description: BackendID is the id of the backend that has it.
@@ -586,7 +592,7 @@ spec:
                         is found if it is renamed there.
                       type: string
                     name:
-                      description: Name is the one that the provider plans.
+                      description: Name is the name that the provider gives the volume.
                       type: string
                   required:
                   - backendID

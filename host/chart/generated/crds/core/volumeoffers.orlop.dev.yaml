@@ -63,8 +63,8 @@ spec:
                 type: string
               gracePeriod:
                 description: |-
-                  GracePeriod is how long the others keep their access once the claim is deleted,
-                  and so how long its deletion waits. The default is 10m.
+                  GracePeriod is how long other namespaces keep their access once the claim is deleted, and so how
+                  long its deletion waits. The default is 10m.
                 maxLength: 32
                 pattern: ^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?([0-9]{1,8}ms)?$
                 type: string
@@ -102,7 +102,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -147,8 +147,8 @@ spec:
                     type: array
                 type: object
               writers:
-                description: Writers may ask for a read-write claim. They only read
-                  if the offered claim does.
+                description: Writers may ask for a read-write claim. If the offered
+                  claim is read-only, so is theirs.
                 nullable: true
                 properties:
                   namespaces:
@@ -181,7 +181,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are those of In and NotIn.
+                              description: Values lists the values for In and NotIn.
                               items:
                                 type: string
                               type: array
@@ -316,10 +316,10 @@ spec:
                       type: string
                     closed:
                       description: Closed says that new pods are refused the claim.
-                        Those that run still have it.
+                        Running pods still have it mounted.
                       type: boolean
                     namespace:
-                      description: Namespace is its name.
+                      description: Namespace is the namespace's name.
                       type: string
                   required:
                   - access

@@ -260,8 +260,8 @@ spec:
                 description: Message explains the phase.
                 type: string
               objectCount:
-                description: ObjectCount is the number of objects that the source
-                  stands for.
+                description: ObjectCount is the number of objects that are rendered
+                  from the source.
                 format: int32
                 type: integer
               observedGeneration:
@@ -276,8 +276,8 @@ spec:
               relatedObjects:
                 description: RelatedObjects lists the first 64 of them.
                 items:
-                  description: RelatedObject names an object that a source stands
-                    for.
+                  description: RelatedObject names an object that is rendered from
+                    a source.
                   properties:
                     group:
                       description: Group is empty for the core group.
@@ -299,8 +299,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               warnings:
-                description: Warnings lists the first 10 things that are worth knowing
-                  and stop nothing.
+                description: Warnings lists the first 10 warnings. They do not affect
+                  Ready.
                 items:
                   type: string
                 maxItems: 10

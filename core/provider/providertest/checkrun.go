@@ -19,30 +19,30 @@ import (
 const (
 	// repeats is how often a call is made to show that it may be repeated.
 	repeats = 10
-	// crowd is how many goroutines call at once.
-	crowd = 8
+	// concurrency is how many goroutines call at once.
+	concurrency = 8
 )
 
-// trial is one run of one check. As with testing.T, failing ends the check.
-type trial struct {
-	*subject
+// checkRun is one run of one check. As with testing.T, failing ends the check.
+type checkRun struct {
+	*testedProvider
 	ctx      context.Context // As in testing.T.
 	cleanups *cleanupList
 }
 
-// ending is the value that a trial panics with, to end early.
-type ending struct{ err error }
+// earlyEnd is the value that a check panics with, to end early.
+type earlyEnd struct{ err error }
 
-// skip is the ending of a check that does not apply.
+// skip is the error with which a check that does not apply ends.
 type skip string
 
 func (s skip) Error() string { return string(s) }
 
-func (t *trial) catch(run func()) (err error) {
+func (t *checkRun) catch(run func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case ending:
+		case earlyEnd:
 			err = cause.err
 		default:
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -52,40 +52,41 @@ func (t *trial) catch(run func()) (err error) {
 	return nil
 }
 
-func (t *trial) end(err error) {
+// stopIf ends the check with err, unless that is nil.
+func (t *checkRun) stopIf(err error) {
 	if err != nil {
-		panic(ending{err})
+		panic(earlyEnd{err})
 	}
 }
 
-func (t *trial) require(condition bool, format string, args ...any) {
+func (t *checkRun) require(condition bool, format string, args ...any) {
 	if !condition {
-		t.end(fmt.Errorf(format, args...))
+		t.stopIf(fmt.Errorf(format, args...))
 	}
 }
 
-// requireCode fails unless err, which came of what, has one of the codes.
-func (t *trial) requireCode(what string, err error, codes ...provider.Code) {
+// requireCode fails unless err has one of the codes. what names the call for the message.
+func (t *checkRun) requireCode(what string, err error, codes ...provider.Code) {
 	t.require(err != nil, "%s succeeded, but must fail with code %s", what, codes[0])
 	t.require(slices.Contains(codes, provider.CodeOf(err)), "%s must fail with code %s, but gave %s: %v",
 		what, codes[0], provider.CodeOf(err), err)
 }
 
-// together runs work in many goroutines at once.
-func (t *trial) together(work func(i int)) {
-	errs := make([]error, crowd)
+// concurrently runs work in many goroutines at once.
+func (t *checkRun) concurrently(work func(i int)) {
+	errs := make([]error, concurrency)
 	var running sync.WaitGroup
 	for i := range errs {
 		running.Go(func() { errs[i] = t.catch(func() { work(i) }) })
 	}
 	running.Wait()
 	for _, err := range errs {
-		t.end(err)
+		t.stopIf(err)
 	}
 }
 
-// requireSame fails if what gives different answers, in turn or at once.
-func (t *trial) requireSame(what string, answer func() any) {
+// requireSame fails if repeated or concurrent calls of answer give different results.
+func (t *checkRun) requireSame(what string, answer func() any) {
 	first := answer()
 	compare := func(int) {
 		next := answer()
@@ -95,7 +96,7 @@ func (t *trial) requireSame(what string, answer func() any) {
 	for i := range repeats {
 		compare(i)
 	}
-	t.together(compare)
+	t.concurrently(compare)
 }
 
 // difference shows where two values begin to differ.
@@ -112,7 +113,7 @@ func difference(a, b any) string {
 
 // call calls a method once, and gives up on it when the check's time is over.
 func call[Req, Resp any](
-	ctx context.Context, t *trial, method func(context.Context, Req) (Resp, error), req Req,
+	ctx context.Context, t *checkRun, method func(context.Context, Req) (Resp, error), req Req,
 ) (Resp, error) {
 	var resp Resp
 	var err error
@@ -120,18 +121,18 @@ func call[Req, Resp any](
 	go func() { returned <- t.catch(func() { resp, err = method(ctx, req) }) }()
 	select {
 	case panicked := <-returned:
-		t.end(panicked)
+		t.stopIf(panicked)
 	case <-t.ctx.Done():
-		t.end(fmt.Errorf("%s did not return: %w", methodName[Req](), t.ctx.Err()))
+		t.stopIf(fmt.Errorf("%s did not return: %w", methodName[Req](), t.ctx.Err()))
 	}
 	if err != nil {
-		t.hear(err)
+		t.recordOutput(err)
 	}
 	return resp, err
 }
 
 // try calls a method, and waits out throttling as Orlop would.
-func try[Req, Resp any](t *trial, method func(context.Context, Req) (Resp, error), req Req) (Resp, error) {
+func try[Req, Resp any](t *checkRun, method func(context.Context, Req) (Resp, error), req Req) (Resp, error) {
 	for {
 		resp, err := call(t.ctx, t, method, req)
 		throttled, ok := errors.AsType[*provider.Error](err)
@@ -145,7 +146,7 @@ func try[Req, Resp any](t *trial, method func(context.Context, Req) (Resp, error
 }
 
 // pause waits before a call is repeated, and reports whether the check has time left.
-func (t *trial) pause(atLeast time.Duration) bool {
+func (t *checkRun) pause(atLeast time.Duration) bool {
 	select {
 	case <-time.After(max(atLeast, 100*time.Millisecond)):
 		return true
@@ -155,7 +156,7 @@ func (t *trial) pause(atLeast time.Duration) bool {
 }
 
 // must is try, for a call that has to succeed.
-func must[Req, Resp any](t *trial, method func(context.Context, Req) (Resp, error), req Req) Resp {
+func must[Req, Resp any](t *checkRun, method func(context.Context, Req) (Resp, error), req Req) Resp {
 	resp, err := try(t, method, req)
 	t.require(err == nil, "%s failed with code %s: %v", methodName[Req](), provider.CodeOf(err), err)
 	return resp
@@ -165,18 +166,17 @@ func methodName[Req any]() string {
 	return strings.TrimSuffix(reflect.TypeFor[Req]().Name(), "Request")
 }
 
-// hear notes what the provider has said to people.
-func (t *trial) hear(said ...any) { _, _ = fmt.Fprintln(&t.said, said...) }
+// recordOutput keeps text of the provider's that users would see, to be searched for credentials.
+func (t *checkRun) recordOutput(values ...any) { _, _ = fmt.Fprintln(&t.output, values...) }
 
 // as returns the provider as an interface that it says it serves.
-func as[I any](t *trial) I {
+func as[I any](t *checkRun) I {
 	implementation, ok := t.provider.(I)
 	t.require(ok, "the provider does not implement %s", reflect.TypeFor[I]().Name())
 	return implementation
 }
 
-// ended returns a context that is over already.
-func (t *trial) ended() context.Context {
+func (t *checkRun) cancelledContext() context.Context {
 	ctx, cancel := context.WithCancel(t.ctx)
 	cancel()
 	return ctx
@@ -185,12 +185,12 @@ func (t *trial) ended() context.Context {
 func randomName() string { return "orlop-test-" + strings.ToLower(rand.Text()[:8]) }
 
 // withUnknownKey returns config with a key that no provider knows.
-func (t *trial) withUnknownKey(config provider.Config) provider.Config {
+func (t *checkRun) withUnknownKey(config provider.Config) provider.Config {
 	keys := map[string]json.RawMessage{"orlopTestUnknownKey": json.RawMessage("true")}
 	if len(config) > 0 {
-		t.end(json.Unmarshal(config, &keys))
+		t.stopIf(json.Unmarshal(config, &keys))
 	}
 	extended, err := json.Marshal(keys)
-	t.end(err)
+	t.stopIf(err)
 	return extended
 }
