@@ -49,7 +49,8 @@ func (s *site) replay(
 ) time.Duration {
 	const (
 		finalizer = `{"metadata":{"finalizers":["orlop.dev/cleanup"]}}`
-		ready     = `{"conditions":[{"type":"Ready","status":"True","reason":"Ready","message":"","lastTransitionTime":"2030-01-01T00:00:00Z"}]}`
+		ready     = `{"conditions":[{"type":"Ready","status":"True","reason":"Ready","message":"",
+			"lastTransitionTime":"2030-01-01T00:00:00Z"}]}`
 	)
 	var status map[string]any
 	require.NoError(s.t, json.Unmarshal([]byte(ready), &status))

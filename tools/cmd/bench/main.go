@@ -31,6 +31,8 @@ type group struct {
 
 var groups = []group{
 	{"kubeflow", (*bench).kubeflow},
+	{"release", (*bench).kubeflowBefore},
+	{"workloads", (*bench).workloads},
 	{"many", (*bench).many},
 	{"shares", (*bench).shares},
 	{"drivers", (*bench).drivers},

@@ -19,19 +19,12 @@ import (
 // deletedShare says that one Share in so many is deleted.
 const deletedShare = 20
 
-// teams returns namespaces, and a Share that selects each.
-func teams(count int) (namespaces, shares string) {
-	var n, s strings.Builder
-	for i := range count {
-		fmt.Fprintf(&n,
-			"---\n{apiVersion: v1, kind: Namespace, metadata: {name: team-%d, labels: {team: t%[1]d}}}\n", i)
-		fmt.Fprintf(&s, `---
-{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data-%d},
-  spec: {backend: bench, capacity: 1Ti, deletionPolicy: Delete, writers: {selector: {matchLabels: {team: t%[1]d}}}}}
-`, i)
-	}
-	return n.String(), s.String()
-}
+// A team has a namespace, and a Share that selects it.
+const (
+	teamNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: team-#, labels: {team: t#}}}`
+	teamShare     = `{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data-#},
+  spec: {backend: bench, capacity: 1Ti, deletionPolicy: Delete, writers: {selector: {matchLabels: {team: t#}}}}}`
+)
 
 // many compares the CPU that many small Shares cost with that of ten times as many.
 func (b *bench) many(t testbed.T) {
@@ -44,11 +37,9 @@ func (b *bench) many(t testbed.T) {
 			fresh(t, func(t testbed.T) {
 				s := newTenancy(t, 0, true)
 				at[i].render.add(s.renderCPU(2 * count))
-				namespaceFiles, shareFiles := teams(count)
-				namespaces, shares := e2e.Decode(t, namespaceFiles), e2e.Decode(t, shareFiles)
-				s.createSources(namespaces)
+				namespaces := s.createEach(count, teamNamespace)
 				s.startHost(false)
-				s.createSources(shares)
+				shares := s.createEach(count, teamShare)
 				for _, share := range shares {
 					s.WaitReady(share)
 				}
@@ -76,7 +67,7 @@ func (b *bench) many(t testbed.T) {
 
 // renderCPU includes the plugin's, which orlop waits for.
 func (s *tenancy) renderCPU(count int) time.Duration {
-	namespaces, shares := teams(count)
+	namespaces, shares := documents(count, teamNamespace), documents(count, teamShare)
 	backend := fmt.Sprintf("{apiVersion: %s, kind: Backend, metadata: {name: bench}, "+
 		"spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: bench}}}\n", v1alpha1.GroupVersion)
 	cmd := s.Command("render", "-f",
