@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/orlop-storage/orlop/core/heap"
 	"github.com/orlop-storage/orlop/core/plugin/internal/wire"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -45,6 +47,7 @@ func Serve(p provider.Provider) {
 	libraryLog := hclog.New(&hclog.LoggerOptions{Output: os.Stderr, Level: hclog.Error, DisableTime: true})
 
 	go exitWithHost()
+	go heap.Tune(context.Background())
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig:  wire.Handshake(),
 		VersionedPlugins: wire.PluginSets(),

@@ -88,6 +88,11 @@ func (l *Loop[K]) Watch(
 	return l.controller.Watch(source.TypedKind(from, kind, toKeys, filters...))
 }
 
+// WaitFor has the workers wait until a cache has all objects of a kind.
+func (l *Loop[K]) WaitFor(from cache.Cache, kind client.Object) error {
+	return l.controller.Watch(source.TypedKind(from, kind, handler.TypedFuncs[client.Object, K]{}))
+}
+
 // AtStart has start called once items can be queued, for a loop whose items do
 // not come from a cache.
 func (l *Loop[K]) AtStart(start func()) error {

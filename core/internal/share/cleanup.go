@@ -54,7 +54,7 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	if err := r.engine.RemoveFinalizer(ctx, share, v1alpha1.Finalizer); err != nil || r.gate.Observing() {
 		return 0, err
 	}
-	if stranded := r.store.stranded(ctx, name); stranded != nil {
+	if stranded := r.store.stranded(name); stranded != nil {
 		r.events.Warningf(share, "ClaimsLeft", "%v", stranded)
 	}
 	if sideEffect != "" {
@@ -162,7 +162,8 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 		return err
 	}
 	if r.gate.Observing() {
-		return r.notePending(ctx, "Share "+s.name, steps)
+		r.notePending("Share "+s.name, steps)
+		return nil
 	}
 	deletion := leaving.Deletion(steps, time.Now())
 	if err := r.erase(ctx, scene, deletion, steps); err != nil {

@@ -154,8 +154,10 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 		r.grants.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, r.pairChanged, news),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.store.strandedFrom),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.shareOfSecond),
-		r.shares.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, none),
-		r.cleanups.Watch(r.served, &v1alpha1.Share{}, none),
+		r.shares.WaitFor(r.store.cache, &corev1.PersistentVolumeClaim{}),
+		r.cleanups.WaitFor(r.served, &v1alpha1.Share{}),
+		r.cleanups.WaitFor(r.store.cache, &corev1.PersistentVolume{}),
+		r.deletions.WaitFor(r.store.cache, &corev1.PersistentVolume{}),
 		r.cleanups.Watch(r.served, &v1alpha1.Backend{}, r.sharesOn, predicate.AnnotationChangedPredicate{}),
 		r.deletions.Watch(r.served, &v1alpha1.Backend{}, hub.ByName),
 		r.deletions.Watch(r.served, &v1alpha1.Share{}, r.backendsWithDeletions, predicate.GenerationChangedPredicate{}),
@@ -166,9 +168,6 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 func (r *reconciler) isNews(created event.CreateEvent) bool {
 	return created.IsInInitialList || !r.instance.JustCreated(created.Object)
 }
-
-// none queues nothing. Watching with it makes a loop wait for a cache to fill.
-func none(client.Object) []string { return nil }
 
 func (r *reconciler) shareChanged(share client.Object) []string {
 	r.ledger.expect(share)

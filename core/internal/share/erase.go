@@ -41,15 +41,7 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found scene, 
 	if found.References, err = search.Shares(ctx, r.client, nil); err != nil {
 		return found, err
 	}
-	var own corev1.PersistentVolumeList
-	managed := client.MatchingLabelsSelector{Selector: r.instance.Managed()}
-	if err := r.store.cache.List(ctx, &own, managed, client.UnsafeDisableDeepCopy); err != nil {
-		return found, fmt.Errorf("list PVs: %w", err)
-	}
-	var volumes []*corev1.PersistentVolume
-	for i := range own.Items {
-		volumes = append(volumes, &own.Items[i])
-	}
+	volumes := r.store.ownVolumes()
 	unmanaged, _ := labels.Parse(v1alpha1.LabelManagedBy + "!=" + r.instance.Name()) // An instance's name is a label.
 	err = paging.Each(ctx, r.client, &corev1.PersistentVolumeList{}, func(object client.Object) error {
 		volumes = append(volumes, object.(*corev1.PersistentVolume)) //nolint:forcetypeassert // The list is of PVs.

@@ -42,11 +42,11 @@ func (r *reconciler) followFirstClaim(ctx context.Context, s *snapshot, object *
 	}
 	share.Unplannable = err
 
-	volumes, _ := r.store.volumes(ctx, byShare, s.name) // The cache is filled, and has the index.
+	volumes := r.store.volumes(byShare, s.name)
 	steps, again := share.PlanFinalizer(volumes, now)
 	var unsafe error
 	if r.gate.Observing() {
-		_ = r.notePending(ctx, firstClaimUnit(s.name), steps) // It reads nothing for such steps.
+		r.notePending(firstClaimUnit(s.name), steps)
 	} else {
 		unsafe = r.secureFirstClaim(ctx, share, object, steps)
 	}
@@ -114,15 +114,15 @@ func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
 	if notice == nil || status.Ready(s.share.Share.Status.CommonStatus).Reason == notice.Reason {
 		return
 	}
-	claims, _ := r.store.claims(ctx, byShare, s.name) // The cache is filled, and has the index.
+	claims := r.store.claims(byShare, s.name)
 	if len(claims) == 0 {
 		return
 	}
 	first, _ := s.share.FirstClaimName()
-	owners := corev1.PersistentVolumeClaim{}
+	owners := &corev1.PersistentVolumeClaim{}
 	owners.Namespace, owners.Name, owners.UID = first.Namespace, first.Name, s.share.SharedClaim().UID
 	for _, claim := range append(claims, owners) {
-		r.events.Warningf(&claim, notice.Reason, "%s", notice.Message)
+		r.events.Warningf(claim, notice.Reason, "%s", notice.Message)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/effect"
 	"github.com/orlop-storage/orlop/core/internal/kube/inputs"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
@@ -121,7 +122,7 @@ func (p *grantPass) observe(ctx context.Context) (err error) {
 		return errOutdated
 	}
 	p.next.Access = terms.Rule(p.key.Tenant, p.facts.Tenant).Access
-	if err := p.store.marked(ctx, terms, &p.facts); err != nil {
+	if err := p.store.readMarked(ctx, terms, &p.facts); err != nil {
 		return err
 	}
 	for _, volume := range p.facts.Volumes {
@@ -134,7 +135,9 @@ func (p *grantPass) observe(ctx context.Context) (err error) {
 // finish records the pass, and wakes whoever waits for it.
 func (p *grantPass) finish() {
 	next, last := p.next.GrantStatus, p.last.GrantStatus
-	if next.State == plan.Bound || next.State == plan.Idle {
+	// The events of its own pair are all that a grant needs from here on.
+	binding := next.Problem != nil && next.Problem.Reason == v1alpha1.ReasonBinding
+	if binding || next.State == plan.Bound || next.State == plan.Idle {
 		p.waitingGrants.forget(p.key)
 	}
 	if !p.ledger.record(p.key, p.next) {
@@ -179,24 +182,20 @@ func (p *grantPass) foresee(ctx context.Context, reader plan.Reader) error {
 		return err
 	}
 	p.next.GrantStatus = forecast.End.GrantStatus
-	return p.notePending(ctx, "Share "+p.key.String(), forecast.Steps)
+	p.notePending("Share "+p.key.String(), forecast.Steps)
+	return nil
 }
 
-func (r *reconciler) notePending(ctx context.Context, unit string, steps []plan.Step) error {
+func (r *reconciler) notePending(unit string, steps []plan.Step) {
 	var pending []effect.Change
 	for _, c := range plan.Changes(steps) {
-		if c.Kind == plan.KindVolume && c.Action == plan.Create {
-			// The backend is not asked, and a volume that a PV leads to is there already.
-			if users, err := r.store.volumes(ctx, byMention, c.Name); err != nil {
-				return err
-			} else if len(users) > 0 {
-				continue
-			}
+		// The backend is not asked, and a volume that a PV leads to is there already.
+		if c.Kind == plan.KindVolume && c.Action == plan.Create && len(r.store.volumes(byMention, c.Name)) > 0 {
+			continue
 		}
 		pending = append(pending, effect.Change{
 			Action: string(c.Action), Kind: c.Kind, Namespace: c.Namespace, Name: c.Name, Reason: c.Reason,
 		})
 	}
 	r.gate.Pending(unit, pending)
-	return nil
 }

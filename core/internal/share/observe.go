@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -49,36 +48,32 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 	// Where a whole pair is to be made, a listing from after the grant's cause will do.
 	if volume, read := o.facts.Volumes[share.VolumeName(o.key.Tenant)]; read && volume == nil &&
 		len(o.facts.Volumes) == 1 && o.ledger.inBulk() {
-		claim, err := readClaim(ctx, o.engine.ReadCached, o.store.cache, key)
+		claim, err := o.store.claim(ctx, key)
 		scope := apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")}
 		if claim != nil || err != nil || o.engine.Vacant(ctx, scope, key, o.lastChange()) {
 			return claim, err
 		}
 	}
-	return readClaim(ctx, o.engine.Read, o.store.cache, key)
+	return read[corev1.PersistentVolumeClaim](ctx, o.engine.Read, o.store.cache, key)
 }
 
-var readClaim = read[corev1.PersistentVolumeClaim]
-
-func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (halves []plan.PairMember, err error) {
+func (o *observer) Halves(ctx context.Context, partner client.ObjectKey) (halves []plan.Half, _ error) {
 	o.waitingGrants.wait(o.key, topic{aboutName, partner.String()})
-	var list client.ObjectList = &corev1.PersistentVolumeList{}
+	index := o.store.volumeIndex
 	if partner.Namespace == "" {
-		list = &corev1.PersistentVolumeClaimList{}
+		index = o.store.claimIndex
 	}
-	if err := o.store.list(ctx, list, byPartner, partner.String()); err != nil {
-		return nil, err
-	}
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		object := item.(client.Object) //nolint:forcetypeassert // The list is of objects.
+	for _, object := range lookUp[client.Object](index, byPartner, partner.String()) {
 		key, _ := plan.KeyOf(o.instance, object)
 		share, err := read[v1alpha1.Share](ctx, o.engine.ReadCached, o.served, client.ObjectKey{Name: key.Share})
-		if share != nil {
-			halves = append(halves, plan.PairMember{Object: object, Owner: plan.Compile(o.instance, share)})
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	return halves, err
+		if share != nil {
+			halves = append(halves, plan.Half{Object: object, Owner: plan.Compile(o.instance, share)})
+		}
+	}
+	return halves, nil
 }
 
 func (o *observer) Pods(ctx context.Context) ([]plan.Pod, error) {
@@ -113,9 +108,9 @@ func watched[T any](ctx context.Context, p *grantPass, kind, fields string) ([]T
 	return objects, err
 }
 
-func (o *observer) Users(ctx context.Context, volume string) ([]*corev1.PersistentVolume, error) {
+func (o *observer) Users(_ context.Context, volume string) ([]*corev1.PersistentVolume, error) {
 	o.waitingGrants.wait(o.key, topic{aboutUsers, volume})
-	return o.store.volumes(ctx, byMention, volume)
+	return o.store.volumes(byMention, volume), nil
 }
 
 func (o *observer) Siblings(volume string) plan.Siblings {

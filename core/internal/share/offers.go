@@ -118,10 +118,7 @@ func (r *reconciler) reportOffer(
 	}
 	var volumes []*corev1.PersistentVolume
 	for _, share := range made {
-		found, err := r.store.volumes(ctx, byShare, share.Name)
-		if volumes = append(volumes, found...); err != nil {
-			return err
-		}
+		volumes = append(volumes, r.store.volumes(byShare, share.Name)...)
 	}
 	users, count := plan.UsersOf(volumes)
 	message := fmt.Sprintf("claim %s is on offer; namespaces with a claim on it: %d", offer.Spec.ClaimName, count)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -87,8 +88,9 @@ func setupSelfService(h *hub.Hub) error {
 			return []client.ObjectKey{client.ObjectKeyFromObject(offer)}
 		}),
 		offers.Watch(h.Served, &v1alpha1.Share{}, offerOf),
+		offers.WaitFor(r.store.cache, &corev1.PersistentVolume{}),
 		requests.Watch(h.Served, &v1alpha1.VolumeRequest{}, func(o client.Object) []wish { return []wish{wishOf(o)} }),
-		requests.Watch(h.Served, &v1alpha1.Share{}, func(client.Object) []wish { return nil }),
+		requests.WaitFor(h.Served, &v1alpha1.Share{}),
 		r.shares.Watch(h.Served, &v1alpha1.VolumeRequest{}, r.requestChanged),
 	)
 }

@@ -81,14 +81,11 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 		r.warnOfDeletion(ctx, next)
 	}
 	audience, concerned := r.tenants.follow(next.share.Terms), map[string]plan.Access{}
-	// Neither can fail: the cache is filled, and has the indexes.
-	volumes, _ := r.store.volumes(ctx, byShare, share.Name)
-	claims, _ := r.store.claims(ctx, byShare, share.Name)
-	for _, volume := range volumes {
+	for _, volume := range r.store.volumes(byShare, share.Name) {
 		concerned[plan.TenantOf(volume)] = plan.None
 	}
-	for i := range claims {
-		concerned[claims[i].Namespace] = plan.None
+	for _, claim := range r.store.claims(byShare, share.Name) {
+		concerned[claim.Namespace] = plan.None
 	}
 	maps.Copy(concerned, audience)
 	delete(concerned, probeTenant)
@@ -143,7 +140,8 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 	if onHold && !complete {
 		return nil
 	}
-	volumes, err := r.store.volumes(ctx, byShare, share.Name)
+	var err error
+	volumes := r.store.volumes(byShare, share.Name)
 	removal := current.share.Removal(volumes, func(name string) *plan.Tenant {
 		tenant, _, unknown := r.tenants.get(current.share.Terms, name)
 		err = cmp.Or(err, unknown)
@@ -193,7 +191,7 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 func (r *reconciler) writeStatus(
 	ctx context.Context, share *v1alpha1.Share, s *snapshot, counted plan.Tally, held error,
 ) error {
-	overall := cmp.Or(held, s.share.Err(), r.store.stranded(ctx, s.name))
+	overall := cmp.Or(held, s.share.Err(), r.store.stranded(s.name))
 	_, probe := r.ledger.snapshot(s.name)
 	switch {
 	case apply.Paused(share):

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,6 +33,9 @@ const (
 type store struct {
 	cache  cache.Cache
 	engine *apply.Engine
+	// The informers' own indexes copy nothing, and take half the memory of the cache's.
+	// They answer before they are filled, so a loop that reads one must wait for the cache.
+	volumeIndex, claimIndex toolscache.Indexer
 }
 
 func newStore(h *hub.Hub) (*store, error) {
@@ -48,31 +52,70 @@ func newStore(h *hub.Hub) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	index := func(kind client.Object, name string, value func(plan.Key, client.Object) string) error {
-		return cached.IndexField(context.Background(), kind, name, func(object client.Object) []string {
-			if key, ours := plan.KeyOf(h.Instance, object); ours {
+	s := &store{cache: cached, engine: h.Engine}
+	var volumesErr, claimsErr error
+	s.volumeIndex, volumesErr = s.addIndexes(&corev1.PersistentVolume{}, toolscache.Indexers{
+		byStranded: indexBy(s.strandedFrom), byMention: indexBy(plan.Mentions),
+	})
+	s.claimIndex, claimsErr = s.addIndexes(&corev1.PersistentVolumeClaim{}, toolscache.Indexers{})
+	return s, errors.Join(volumesErr, claimsErr)
+}
+
+// addIndexes gives a kind those that PVs and claims have in common, and some more.
+func (s *store) addIndexes(kind client.Object, indexes toolscache.Indexers) (toolscache.Indexer, error) {
+	ofOurs := func(value func(plan.Key, client.Object) string) toolscache.IndexFunc {
+		return indexBy(func(object client.Object) []string {
+			if key, ours := plan.KeyOf(s.engine.Instance, object); ours {
 				return []string{value(key, object)}
 			}
 			return nil
 		})
 	}
-	for _, kind := range []client.Object{&corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{}} {
-		err = errors.Join(err,
-			index(kind, byShare, func(key plan.Key, _ client.Object) string { return key.Share }),
-			index(kind, byGrant, func(key plan.Key, _ client.Object) string { return key.String() }),
-			index(kind, byPartner, func(_ plan.Key, half client.Object) string {
-				return plan.PartnerOf(half).String()
-			}))
+	indexes[byShare] = ofOurs(func(key plan.Key, _ client.Object) string { return key.Share })
+	indexes[byGrant] = ofOurs(func(key plan.Key, _ client.Object) string { return key.String() })
+	indexes[byPartner] = ofOurs(func(_ plan.Key, half client.Object) string { return plan.PartnerOf(half).String() })
+	informer, err := s.cache.GetInformer(context.Background(), kind)
+	if err != nil {
+		return nil, err
 	}
-	s := &store{cache: cached, engine: h.Engine}
-	return s, errors.Join(err,
-		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byStranded, s.strandedFrom),
-		cached.IndexField(context.Background(), &corev1.PersistentVolume{}, byMention,
-			func(object client.Object) []string {
-				//nolint:forcetypeassert // The index is of PVs.
-				return plan.PossibleVolumes(object.(*corev1.PersistentVolume))
-			}),
-	)
+	indexed, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return nil, fmt.Errorf("the informer of %T has no indexer", kind)
+	}
+	return indexed.GetIndexer(), indexed.AddIndexers(indexes)
+}
+
+func indexBy[T client.Object](values func(T) []string) toolscache.IndexFunc {
+	return func(object any) ([]string, error) { return values(object.(T)), nil }
+}
+
+// lookUp returns cached objects, sorted by name. They must not be changed.
+func lookUp[T client.Object](indexer toolscache.Indexer, index, value string) []T {
+	found, _ := indexer.ByIndex(index, value) // It fails only for an index that does not exist.
+	objects := make([]T, len(found))
+	for i, object := range found {
+		objects[i] = object.(T)
+	}
+	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return objects
+}
+
+func (s *store) volumes(index, value string) []*corev1.PersistentVolume {
+	return lookUp[*corev1.PersistentVolume](s.volumeIndex, index, value)
+}
+
+func (s *store) claims(index, value string) []*corev1.PersistentVolumeClaim {
+	return lookUp[*corev1.PersistentVolumeClaim](s.claimIndex, index, value)
+}
+
+// ownVolumes returns all PVs that have our marks.
+func (s *store) ownVolumes() (own []*corev1.PersistentVolume) {
+	for _, object := range s.volumeIndex.List() {
+		if volume := object.(*corev1.PersistentVolume); isManaged(s.engine.Instance, volume) {
+			own = append(own, volume)
+		}
+	}
+	return own
 }
 
 func (s *store) strandedFrom(volume client.Object) []string {
@@ -83,10 +126,7 @@ func (s *store) strandedFrom(volume client.Object) []string {
 }
 
 // stranded names the claims that another instance made for a Share, or returns nil.
-func (s *store) stranded(ctx context.Context, share string) error {
-	volumes, _ := s.volumes(ctx, byStranded, share) // The cache is filled, and has the index.
-	return plan.ErrStranded(volumes)
-}
+func (s *store) stranded(share string) error { return plan.ErrStranded(s.volumes(byStranded, share)) }
 
 func isManaged(instance apply.Instance, object client.Object) bool {
 	return object.GetLabels()[v1alpha1.LabelManagedBy] == instance.Name()
@@ -99,32 +139,6 @@ func slim(volume *corev1.PersistentVolume) {
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: volume.Spec.CSI},
 	}
 	delete(volume.Annotations, corev1.LastAppliedConfigAnnotation)
-}
-
-// volumes lists PVs by an index, sorted. They must not be changed.
-func (s *store) volumes(ctx context.Context, index, value string) ([]*corev1.PersistentVolume, error) {
-	var list corev1.PersistentVolumeList
-	err := s.list(ctx, &list, index, value)
-	volumes := make([]*corev1.PersistentVolume, len(list.Items))
-	for i := range list.Items {
-		volumes[i] = &list.Items[i]
-	}
-	slices.SortFunc(volumes, func(a, b *corev1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
-	return volumes, err
-}
-
-// claims lists our claims by an index. They must not be changed.
-func (s *store) claims(ctx context.Context, index, value string) ([]corev1.PersistentVolumeClaim, error) {
-	var list corev1.PersistentVolumeClaimList
-	err := s.list(ctx, &list, index, value)
-	return list.Items, err
-}
-
-func (s *store) list(ctx context.Context, into client.ObjectList, index, value string) error {
-	if err := s.cache.List(ctx, into, client.MatchingFields{index: value}, client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("list the volumes and claims of %s: %w", value, err)
-	}
-	return nil
 }
 
 // reader is one of the engine's ways to read.
@@ -147,40 +161,44 @@ func (s *store) volume(ctx context.Context, name string) (*corev1.PersistentVolu
 	return read[corev1.PersistentVolume](ctx, s.engine.ReadCached, s.cache, client.ObjectKey{Name: name})
 }
 
-// marked fills facts with the PVs and claims that have a grant's marks. Those with
+// claim is [store.volume] for one of our claims.
+func (s *store) claim(ctx context.Context, key client.ObjectKey) (*corev1.PersistentVolumeClaim, error) {
+	return read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache, key)
+}
+
+// readMarked fills facts with the PVs and claims that have a grant's marks. Those with
 // the right names count even if the cache has yet to show our write.
-func (s *store) marked(ctx context.Context, terms *plan.Terms, facts *plan.Facts) error {
+func (s *store) readMarked(ctx context.Context, terms *plan.Terms, facts *plan.Facts) error {
 	key := plan.Key{Share: terms.Share.Name, Tenant: facts.Name}
-	volumes, err := s.volumes(ctx, byGrant, key.String())
-	claims, claimsErr := s.claims(ctx, byGrant, key.String())
-	if err := errors.Join(err, claimsErr); err != nil {
-		return err
-	}
-	facts.Volumes = map[string]*corev1.PersistentVolume{terms.VolumeName(key.Tenant): nil}
-	for _, volume := range volumes {
-		facts.Volumes[volume.Name] = nil
-	}
-	for name := range facts.Volumes {
-		if facts.Volumes[name], err = s.volume(ctx, name); err != nil {
+	facts.Volumes, facts.Claims = map[string]*corev1.PersistentVolume{}, map[string]*corev1.PersistentVolumeClaim{}
+	for _, name := range namesOf(s.volumes(byGrant, key.String()), terms.VolumeName(key.Tenant)) {
+		volume, err := s.volume(ctx, name)
+		if err != nil {
 			return err
 		}
-		if volume := facts.Volumes[name]; volume == nil || !isManaged(terms.Instance, volume) {
-			delete(facts.Volumes, name)
+		if volume != nil && isManaged(terms.Instance, volume) {
+			facts.Volumes[name] = volume
 		}
 	}
-	facts.Claims = map[string]*corev1.PersistentVolumeClaim{terms.ClaimName(key.Tenant): nil}
-	for i := range claims {
-		facts.Claims[claims[i].Name] = nil
-	}
-	for name := range facts.Claims {
-		at := client.ObjectKey{Namespace: key.Tenant, Name: name}
-		if facts.Claims[name], err = read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache,
-			at); err != nil {
+	for _, name := range namesOf(s.claims(byGrant, key.String()), terms.ClaimName(key.Tenant)) {
+		claim, err := s.claim(ctx, client.ObjectKey{Namespace: key.Tenant, Name: name})
+		if err != nil {
 			return err
 		}
-		if facts.Claims[name] == nil {
-			delete(facts.Claims, name) // Another's claim may have the name.
+		if claim != nil { // Nil would say that the name is free, and another's claim may have it.
+			facts.Claims[name] = claim
 		}
 	}
 	return nil
+}
+
+// namesOf returns the objects' names and one more, each once.
+func namesOf[T client.Object](objects []T, also string) []string {
+	names := []string{also}
+	for _, object := range objects {
+		if object.GetName() != also {
+			names = append(names, object.GetName())
+		}
+	}
+	return names
 }

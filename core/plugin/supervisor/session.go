@@ -45,6 +45,7 @@ type session struct {
 func dialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessageBytes)),
+		grpc.WithStaticStreamWindowSize(wire.WindowBytes), grpc.WithStaticConnWindowSize(wire.ConnectionWindowBytes),
 		// A session has one connection, which gRPC must not close when it is idle.
 		grpc.WithIdleTimeout(0),
 	}

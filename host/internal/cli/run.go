@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/core/heap"
 	"github.com/orlop-storage/orlop/core/leader"
 	"github.com/orlop-storage/orlop/core/plugin/supervisor"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -86,7 +87,7 @@ func (r *runCommand) run(cmd *cobra.Command, _ []string) error {
 	log.Info("starting", "version", provider.BuildVersion(), "namespace", options.Namespace, "server", config.Host,
 		"observe", options.Observe)
 
-	go returnMemoryWhenQuiet(ctx)
+	go heap.Tune(ctx)
 	plugins, err := r.startPlugins(ctx, log)
 	if err != nil {
 		return unlessStopped(ctx, err)

@@ -5,6 +5,7 @@ package apply
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -49,30 +50,41 @@ const (
 
 // Mark returns a copy of the desired object with the instance's marks.
 func (i Instance) Mark(desired Desired) (*unstructured.Unstructured, error) {
-	marked := desired.Object.DeepCopy()
-	marks := labels.Set{v1alpha1.LabelManagedBy: i.Name(), v1alpha1.LabelOwner: desired.Owner.Hash()}
+	marked, err := i.markShallow(desired)
+	if err != nil {
+		return nil, err
+	}
+	return marked.DeepCopy(), nil
+}
+
+// markShallow copies only the metadata's top level. The rest is shared with the desired object.
+func (i Instance) markShallow(desired Desired) (*unstructured.Unstructured, error) {
+	marked := &unstructured.Unstructured{Object: maps.Clone(desired.Object.Object)}
+	if metadata, ok := marked.Object["metadata"].(map[string]any); ok {
+		marked.Object["metadata"] = maps.Clone(metadata)
+	}
+	marks := labels.Merge(marked.GetLabels(),
+		labels.Set{v1alpha1.LabelManagedBy: i.Name(), v1alpha1.LabelOwner: desired.Owner.Hash()})
 	if i != "" {
 		marks[v1alpha1.LabelInstance] = string(i)
 	}
-	marked.SetLabels(labels.Merge(marked.GetLabels(), marks))
+	marked.SetLabels(marks)
 	if !annotationsRaiseGeneration(marked) {
-		marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{
-			v1alpha1.AnnotationOwner: desired.Owner.String(),
-		}))
+		owner := labels.Set{v1alpha1.AnnotationOwner: desired.Owner.String()}
+		marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), owner))
 	}
-
 	encoded, err := json.Marshal(marked.Object)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", Describe(marked), err)
 	}
-	marked.SetLabels(labels.Merge(marked.GetLabels(), labels.Set{v1alpha1.LabelHash: Hash(encoded)}))
-	return marked, nil
+	return marked, unstructured.SetNestedField(marked.Object, Hash(encoded), "metadata", "labels", v1alpha1.LabelHash)
 }
 
-// Diff says what live needs, and returns the object to send. Pass nil for an
-// absent object. The error is a [status.Problem] if live may not be written.
+// Diff says what live needs, and returns the object to send, which shares its content with
+// the desired one. Pass nil for an absent object. The error is a [status.Problem] if live
+// may not be written.
 func (i Instance) Diff(desired Desired, live client.Object) (Action, *unstructured.Unstructured, error) {
-	marked, err := i.Mark(desired)
+	marked, err := i.markShallow(desired)
 	if err != nil || live == nil {
 		return Create, marked, err
 	}

@@ -60,6 +60,7 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 	if action == Create {
 		err = e.create(ctx, object)
 	} else {
+		object = object.DeepCopy() // The server's answer is decoded into it.
 		err = e.update(ctx, desired, object, live)
 	}
 	if err != nil {
@@ -94,6 +95,7 @@ func asBuiltIn(object *unstructured.Unstructured) client.Object {
 	typed, known := blank.(client.Object)
 	if !known ||
 		runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true) != nil {
+		object.Object = runtime.DeepCopyJSON(object.Object) // The server's answer is decoded into it.
 		return object
 	}
 	return typed

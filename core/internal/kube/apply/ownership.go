@@ -1,20 +1,33 @@
 package apply
 
 import (
-	"bytes"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// fieldsOf returns the fields of an entry of managedFields. One that cannot be read has none.
+// parsedFields spares most of the parsing, since objects of one shape have the same managedFields.
+var parsedFields = lru.New(32)
+
+// fieldsOf returns the fields of an entry of managedFields, which must not be changed. An entry
+// that cannot be read has none.
 func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	fields := fieldpath.NewSet()
-	if entry.FieldsV1 == nil || fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
+	if entry.FieldsV1 == nil {
 		return fieldpath.NewSet()
 	}
+	encoded := string(entry.FieldsV1.GetRawBytes())
+	if fields, found := parsedFields.Get(encoded); found {
+		return fields.(*fieldpath.Set)
+	}
+	fields := fieldpath.NewSet()
+	if fields.FromJSON(strings.NewReader(encoded)) != nil {
+		return fieldpath.NewSet()
+	}
+	parsedFields.Add(encoded, fields)
 	return fields
 }
 

@@ -21,6 +21,11 @@ const (
 
 	// MaxMessageBytes bounds a message in either direction.
 	MaxMessageBytes = 64 << 20
+	// WindowBytes is the flow control window of a call. gRPC would otherwise measure the link
+	// with a ping for nearly every small call.
+	WindowBytes = 2 << 20
+	// ConnectionWindowBytes is that of all calls together.
+	ConnectionWindowBytes = 8 * WindowBytes
 )
 
 // Handshake returns what both ends give go-plugin to recognise each other.

@@ -16,9 +16,13 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
+// keptWorkers are goroutines whose stacks need not grow again for each call. Further calls get new ones.
+const keptWorkers = 16
+
 // NewServer returns a gRPC server for p.
 func NewServer(p provider.Provider, options ...grpc.ServerOption) *grpc.Server {
-	s := grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes))...)
+	s := grpc.NewServer(append(options, grpc.MaxRecvMsgSize(MaxMessageBytes), grpc.NumStreamWorkers(keptWorkers),
+		grpc.StaticStreamWindowSize(WindowBytes), grpc.StaticConnWindowSize(ConnectionWindowBytes))...)
 	pb.RegisterProviderServer(s, &server{provider: p})
 	return s
 }

@@ -97,7 +97,8 @@ func newHTTPClient(caBundle string) *http.Client {
 			TLSHandshakeTimeout:   10 * time.Second,
 			ResponseHeaderTimeout: time.Minute,
 			IdleConnTimeout:       time.Minute,
-			MaxIdleConnsPerHost:   16,
+			// As many as the host has calls for one Backend make at once, or each burst would connect anew.
+			MaxIdleConnsPerHost: 64,
 			// Go would unpack a blob that is stored with Content-Encoding: gzip.
 			DisableCompression: true,
 		},
