@@ -32,7 +32,7 @@ const checkers = 64
 const secretTimeout = time.Minute
 
 // ErrUnchecked says that a Backend's first check since it changed, or since the
-// host started, is under way. It is no news, so leave status as it is.
+// host started, is under way. Callers leave status as it is.
 var ErrUnchecked = status.Waitingf(v1alpha1.ReasonProgressing, "the Backend is being checked")
 
 // Connection is a Backend that passed its last check.

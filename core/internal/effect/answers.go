@@ -10,7 +10,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// The checks copy what they clean, since a linked provider may still hold it.
+// The checks edit a copy of an answer, since a linked provider may still use the original.
 
 func checkDescription(_ *call, _ provider.DescribeRequest, resp *provider.Description) error {
 	if problems := validation.IsDNS1123Label(resp.Name); len(problems) > 0 {
@@ -99,7 +99,7 @@ func checkNotices(c *call, _ provider.RenderRequest, resp *provider.RenderRespon
 
 var camelCase = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,63}$`)
 
-// cleanNotice keeps a provider's slip from making the whole status unwritable.
+// cleanNotice corrects a reason or message for which the API server would refuse the whole status.
 func (c *call) cleanNotice(notice provider.Notice) provider.Notice {
 	if !camelCase.MatchString(notice.Reason) {
 		notice.Reason = string(provider.CodeInvalid)
@@ -108,7 +108,7 @@ func (c *call) cleanNotice(notice provider.Notice) provider.Notice {
 	return notice
 }
 
-// checkListing matters because callers delete what is listed.
+// checkListing refuses a listing with files that were not asked for, since callers delete what is listed.
 func checkListing(c *call, req provider.ListFilesRequest, resp *provider.ListFilesResponse) error {
 	for _, file := range resp.Files {
 		if !strings.HasPrefix(file.Key, req.Prefix) {

@@ -61,7 +61,7 @@ func (c *call) end(err error) {
 	c.endAs(how, err)
 }
 
-func (c *call) endAs(how ending, err error) {
+func (c *call) endAs(how callResult, err error) {
 	c.ended.Do(func() {
 		if w, ok := c.watch(); ok && how == timedOut {
 			w.TimedOut(c.timeout())
@@ -155,7 +155,7 @@ func (c *call) await(step func() error) error {
 	}
 }
 
-// succeeds gives a step whose context has ended its grace.
+// succeeds waits a moment for a step whose context has ended, and reports whether it succeeded.
 func succeeds(done <-chan error) bool {
 	select {
 	case err := <-done:

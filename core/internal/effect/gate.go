@@ -44,7 +44,7 @@ func (g *Gate) Observing() bool { return g == nil || g.observing }
 // Admit says why the work under ctx may have no effect, or returns nil. Clients
 // and providers ask by themselves.
 func (g *Gate) Admit(ctx context.Context) error {
-	switch m := mandateOf(ctx); {
+	switch m := ownershipOf(ctx); {
 	case g.Observing():
 		return ErrObserving
 	case !m.owned:

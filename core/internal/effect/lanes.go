@@ -28,13 +28,13 @@ var (
 )
 
 const (
-	// trials is how many calls a lane takes however many it has lost, and how many
+	// narrowestLane is how many calls a lane takes however many were abandoned, and how many
 	// shared workers a provider may keep waiting. With one, a single request that
 	// always hangs would shut out all others.
-	trials = 2
-	// rest is how long a lane that is down to its trials takes no call after it has
-	// cut one short. Each may leave a goroutine behind.
-	rest = 30 * time.Second
+	narrowestLane = 2
+	// restTime is how long a lane at its narrowest takes no call after it has cut one
+	// short. Each such call may leave a goroutine behind.
+	restTime = 30 * time.Second
 )
 
 var errStuck = errors.New("the lane is stuck")
@@ -44,8 +44,8 @@ type laneKey struct{ method, target string }
 
 type lane struct {
 	running map[*call]struct{}
-	// lost counts the calls that were given up since the last answer. Each narrows
-	// the lane, since a linked provider may still be in it.
+	// lost counts the calls that were abandoned since the last answer. Each takes a place from
+	// the lane, since a linked provider may still be running it.
 	lost      int
 	restUntil time.Time
 	// freed, if anyone waits, is closed when a call leaves.
@@ -89,7 +89,7 @@ func (l *lanes) tryEnter(c *call) (freed <-chan struct{}, wait time.Duration, er
 	if time.Now().Before(current.restUntil) {
 		return nil, 0, errStuck
 	}
-	if len(current.running) < max(trials, c.limits.width-current.lost) {
+	if len(current.running) < max(narrowestLane, c.limits.width-current.lost) {
 		c.progressed()
 		current.running[c] = struct{}{}
 		return nil, 0, nil
@@ -106,11 +106,11 @@ func (l *lanes) tryEnter(c *call) (freed <-chan struct{}, wait time.Duration, er
 	return current.freed, wait, nil
 }
 
-// ending is how a call left its lane.
-type ending int
+// callResult is how a call left its lane.
+type callResult int
 
 const (
-	answered ending = iota
+	answered callResult = iota
 	// cancelled is the caller's doing, and says nothing of the provider.
 	cancelled
 	timedOut
@@ -118,7 +118,7 @@ const (
 	cutShort
 )
 
-func (l *lanes) leave(c *call, how ending) {
+func (l *lanes) leave(c *call, how callResult) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	current := l.byKey[c.laneKey]
@@ -130,8 +130,8 @@ func (l *lanes) leave(c *call, how ending) {
 		current.lost++
 	case cancelled:
 	}
-	if how == cutShort && c.limits.width-current.lost <= trials {
-		current.restUntil = time.Now().Add(rest)
+	if how == cutShort && c.limits.width-current.lost <= narrowestLane {
+		current.restUntil = time.Now().Add(restTime)
 	}
 	if current.freed != nil {
 		close(current.freed)
@@ -146,7 +146,7 @@ func (l *lanes) leave(c *call, how ending) {
 func (l *lanes) keepWorker() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.keptWorkers == trials {
+	if l.keptWorkers == narrowestLane {
 		return false
 	}
 	l.keptWorkers++

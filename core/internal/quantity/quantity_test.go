@@ -24,9 +24,11 @@ func TestCheck(t *testing.T) {
 
 func TestQuantitiesAreFoundByTheirType(t *testing.T) {
 	for spec, field := range map[string]string{
-		`{"containers": [{}, {"resources": {"limits": {"cpu": "1e-999999999"}}}]}`: "spec.containers[1].resources.limits.cpu",
-		`{"volumes": [{"emptyDir": {"sizeLimit": "1e999999999"}}]}`:                "spec.volumes[0].emptyDir.sizeLimit",
-		`{"overhead": {"b": 1e-999999999, "a": 1e999999999}}`:                      "spec.overhead.a",
+		`{"containers": [{}, {"resources": {"limits": {"cpu": "1e-999999999"}}}]}`: "spec." +
+			"containers[1].resources.limits.cpu",
+
+		`{"volumes": [{"emptyDir": {"sizeLimit": "1e999999999"}}]}`: "spec.volumes[0].emptyDir.sizeLimit",
+		`{"overhead": {"b": 1e-999999999, "a": 1e999999999}}`:       "spec.overhead.a",
 	} {
 		err := quantity.CheckJSON([]byte(`{"spec": `+spec+`}`), &corev1.Pod{})
 		assert.Equal(t, &quantity.FieldError{Field: field}, err)

@@ -18,7 +18,7 @@ import (
 
 // audit tells people of a step that was taken. Each change of who can reach what is
 // one line in the log.
-func (p *grantPass) audit(step plan.Step, outcome plan.Outcome) {
+func (p *grantSync) audit(step plan.Step, outcome plan.Outcome) {
 	object, share, tenant := step.Object(), p.snapshot.share, p.key.Tenant
 	switch {
 	case object == nil:
@@ -33,7 +33,7 @@ func (p *grantPass) audit(step plan.Step, outcome plan.Outcome) {
 	case step.Action == plan.Create:
 		claim := p.claimNamed(object.GetName())
 		claim.UID = p.written
-		p.notices.add(claim, fmt.Sprintf("Share %s lets this namespace %s, since %s",
+		p.grantEvents.add(claim, fmt.Sprintf("Share %s lets this namespace %s, since %s",
 			p.key.Share, step.Access, share.Explain(tenant, p.facts.Tenant)))
 		if outcome.Pair != nil && !slices.ContainsFunc(outcome.Steps, makesVolume) {
 			p.events.Normalf(share.Share, "ClaimRestored",
@@ -46,7 +46,7 @@ func makesVolume(step plan.Step) bool {
 	return step.Action == plan.Create && step.Object().GetNamespace() == ""
 }
 
-func (p *grantPass) auditVolume(step plan.Step) {
+func (p *grantSync) auditVolume(step plan.Step) {
 	share, tenant := p.snapshot.share, p.key.Tenant
 	live, _ := step.Live.(*corev1.PersistentVolume)
 	log := func(what string, marked client.Object, more ...any) {
@@ -103,12 +103,12 @@ func (r *reconciler) auditAccess(
 // deletedFor is ample for an object that Orlop has deleted to go.
 const deletedFor = 10 * time.Minute
 
-// auditVanished logs the end of a PV that someone else has deleted. It lets every event pass.
-func (r *reconciler) auditVanished(deleted event.DeleteEvent) bool {
+// auditOthersDeletion logs the end of a PV that someone else has deleted. As a predicate, it filters nothing.
+func (r *reconciler) auditOthersDeletion(deleted event.DeleteEvent) bool {
 	volume := deleted.Object.(*corev1.PersistentVolume) //nolint:forcetypeassert // The watch is of PVs.
 	key, ours := plan.KeyOf(r.instance, volume)
 	_, logged := r.deleted.Get(volume.UID)
-	if s, _ := r.ledger.snapshot(key.Share); ours && s != nil && !logged && !r.gate.Observing() {
+	if s, _ := r.table.snapshot(key.Share); ours && s != nil && !logged && !r.gate.Observing() {
 		tenant, _, _ := r.tenants.get(s.share.Terms, key.Tenant)
 		r.auditAccess("access ended", s.share.Terms, volume, plan.PartnerOf(volume).Name, plan.AccessOf(volume),
 			s.share.Explain(key.Tenant, tenant), "reason", "someone else has deleted its PV")
@@ -123,8 +123,8 @@ func (r *reconciler) auditData(what, backend string, deletion *v1alpha1.PendingD
 	}, more...)...)
 }
 
-// tellTenant makes an Event of a new problem. What status has said is not new after a restart.
-func (p *grantPass) tellTenant() {
+// tellTenant makes an Event of a new problem. After a restart, one that status shows is not new.
+func (p *grantSync) tellTenant() {
 	problem, reported := p.next.Problem, p.snapshot.share.Share.Status
 	if problem == nil || !plan.TenantCanFix(problem.Reason) ||
 		p.last.Problem != nil && p.last.Problem.Reason == problem.Reason {
@@ -141,7 +141,7 @@ func (p *grantPass) tellTenant() {
 }
 
 // claimNamed returns one of the tenant's claims as the subject of an Event. It need not exist.
-func (p *grantPass) claimNamed(name string) *corev1.PersistentVolumeClaim {
+func (p *grantSync) claimNamed(name string) *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Tenant, Name: name}}
 	if live := p.facts.Claims[name]; live != nil {
 		claim.UID = live.UID

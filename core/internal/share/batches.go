@@ -44,14 +44,14 @@ func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
 			v.settle(o, plan.OrderResult{Err: err})
 		default:
 			v.announce(o, results[i])
-			v.settle(o, v.madeOf(o, results[i]))
+			v.settle(o, v.resultOf(o, results[i]))
 		}
 	}
 	v.loop.Add(l)
 	return 0, nil
 }
 
-func (v *orders) madeOf(o *order, result provider.VolumeResult) plan.OrderResult {
+func (v *orders) resultOf(o *order, result provider.VolumeResult) plan.OrderResult {
 	switch {
 	case result.Err != nil:
 		return plan.OrderResult{Err: result.Err, SoftDeleted: result.SoftDeleted}
@@ -59,7 +59,7 @@ func (v *orders) madeOf(o *order, result provider.VolumeResult) plan.OrderResult
 		return plan.OrderResult{Err: status.Waitingf(v1alpha1.ReasonProgressing, "%s", result.Pending)}
 	}
 	made := plan.OrderResult{
-		ID: result.ID, Context: result.Context, CapacityBytes: result.CapacityBytes, Err: v.hold(o),
+		ID: result.ID, Context: result.Context, CapacityBytes: result.CapacityBytes, Err: v.reserve(o),
 	}
 	switch failure := result.ResizeErr; {
 	case failure == nil:
@@ -115,8 +115,8 @@ func ensure(ctx context.Context, connection backends.Connection, batch []*order)
 	return response.Results, err
 }
 
-// hold refuses a second tenant a per-tenant volume, whatever the provider says.
-func (v *orders) hold(o *order) error {
+// reserve gives a per-tenant volume to the first tenant only, whatever the provider says.
+func (v *orders) reserve(o *order) error {
 	if o.key.tenant == "" {
 		return nil
 	}
@@ -127,8 +127,7 @@ func (v *orders) hold(o *order) error {
 	return nil
 }
 
-// announce says that a volume was made. Another id shows that too, where the answer
-// that said so was lost.
+// announce logs a volume that was made. If the answer that said so was lost, a new id shows it.
 func (v *orders) announce(o *order, result provider.VolumeResult) {
 	created := result.Created || result.Err == nil && result.ID != "" && o.Volume.ID != "" && result.ID != o.Volume.ID
 	if created || result.Err == nil && result.ID != "" {
@@ -145,7 +144,7 @@ func (v *orders) announce(o *order, result provider.VolumeResult) {
 	o.Expected = o.Expected || result.Err == nil && result.Pending == ""
 }
 
-// settle records an answer, and wakes the order's users if it is news.
+// settle records an answer, and wakes the order's users if it has changed.
 func (v *orders) settle(o *order, made plan.OrderResult) {
 	failure := &made.Err
 	if made.Err == nil {

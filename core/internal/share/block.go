@@ -13,25 +13,24 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// soleFor is far longer than the cache takes to show a new PV to the planner.
-const soleFor = time.Hour
+// exclusiveFor is far longer than the cache takes to show a new PV to the planner.
+const exclusiveFor = time.Hour
 
-// soleVolumes remembers the PV that was last made on each volume that takes only one.
-type soleVolumes struct {
+// exclusiveVolumes remembers the PV that was last made on each volume that takes only one.
+type exclusiveVolumes struct {
 	mu   sync.Mutex
 	last *utilcache.Expiring
 }
 
-func newSoleVolumes() *soleVolumes { return &soleVolumes{last: utilcache.NewExpiring()} }
+func newExclusiveVolumes() *exclusiveVolumes { return &exclusiveVolumes{last: utilcache.NewExpiring()} }
 
-// createSole makes a PV, unless another grant has made one on its volume since the plan.
-func (p *grantPass) createSole(ctx context.Context, step plan.Step) error {
-	p.sole.mu.Lock()
-	defer p.sole.mu.Unlock()
-	id, name := plan.VolumeID{
-		BackendID: p.snapshot.share.BackendID, Volume: step.ExclusiveVolume,
-	}, step.Object().GetName()
-	if last, found := p.sole.last.Get(id); found && last != name {
+// createExclusive makes a PV, unless another grant has made one on its volume since the plan.
+func (p *grantSync) createExclusive(ctx context.Context, step plan.Step) error {
+	p.exclusive.mu.Lock()
+	defer p.exclusive.mu.Unlock()
+	id := plan.VolumeID{BackendID: p.snapshot.share.BackendID, Volume: step.ExclusiveVolume}
+	name := step.Object().GetName()
+	if last, found := p.exclusive.last.Get(id); found && last != name {
 		other, err := p.store.volume(ctx, last.(string)) //nolint:forcetypeassert // Only names are stored.
 		if err != nil {
 			return err
@@ -40,18 +39,19 @@ func (p *grantPass) createSole(ctx context.Context, step plan.Step) error {
 			return errOutdated
 		}
 	}
-	p.sole.last.Set(id, name, soleFor)
+	p.exclusive.last.Set(id, name, exclusiveFor)
 	_, err := p.engine.Apply(ctx, step.Desired, nil)
 	return err
 }
 
-// knownVolumes keeps what each Share's PVs have said. Its status has that only later.
+// knownVolumes holds the ids and formats of each Share's block volumes, as read from its PVs,
+// until its status has them.
 type knownVolumes struct {
 	mu      sync.Mutex
 	byShare map[types.UID]plan.Known
 }
 
-// note adds what some PVs say, and returns all that is known of the Share's volumes.
+// note adds the volumes of some PVs, and returns all of the Share's.
 func (k *knownVolumes) note(share *plan.Share, volumes map[string]*corev1.PersistentVolume) plan.Known {
 	k.mu.Lock()
 	defer k.mu.Unlock()

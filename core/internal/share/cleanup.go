@@ -26,8 +26,8 @@ const leftoverRetry = 5 * time.Second
 func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, error) {
 	share := &v1alpha1.Share{}
 	found, err := r.engine.ReadCached(ctx, r.served, client.ObjectKey{Name: name}, share)
-	s, _ := r.ledger.snapshot(name)
-	if counted, _ := r.ledger.tally(name); !found || s == nil || !counted.Empty() || !s.share.Deleting() ||
+	s, _ := r.table.snapshot(name)
+	if counted, _ := r.table.tally(name); !found || s == nil || !counted.Empty() || !s.share.Deleting() ||
 		s.share.Share.UID != share.UID || s.share.Share.Generation != share.Generation || apply.Paused(share) {
 		return 0, err
 	}
@@ -38,7 +38,7 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	if left, err := r.hasLeftovers(ctx, s); left || err != nil {
 		return leftoverRetry, err
 	}
-	sideEffect, err := r.settleData(ctx, s, share)
+	reasonToKeep, err := r.cleanUpData(ctx, s, share)
 	if errors.Is(err, plan.ErrNotKnown) {
 		return 0, nil
 	} else if status.Stale(err) || errors.Is(err, errOutdated) {
@@ -57,9 +57,9 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	if stranded := r.store.stranded(name); stranded != nil {
 		r.events.Warningf(share, "ClaimsLeft", "%v", stranded)
 	}
-	if sideEffect != "" {
-		r.events.Warningf(share, "VolumeKept", "the Share's data is kept, since %s", sideEffect)
-		_ = r.client.Delete(ctx, r.witnessOf(share)) // One that is left does no harm.
+	if reasonToKeep != "" {
+		r.events.Warningf(share, "VolumeKept", "the Share's data is kept, since %s", reasonToKeep)
+		_ = r.client.Delete(ctx, r.orphanMarkerOf(share)) // One that is left does no harm.
 	}
 	return 0, nil
 }
@@ -89,30 +89,30 @@ func (r *reconciler) hasLeftovers(ctx context.Context, s *snapshot) (bool, error
 		}), nil
 }
 
-// settleData does all that a deleted Share's data needs before the Share goes.
-func (r *reconciler) settleData(
+// cleanUpData does all that a deleted Share's data needs before the Share goes.
+func (r *reconciler) cleanUpData(
 	ctx context.Context, s *snapshot, share *v1alpha1.Share,
-) (sideEffect string, err error) {
+) (reasonToKeep string, err error) {
 	if share.Spec.FromClaim != nil {
 		return "", r.releaseFirstClaim(ctx, s)
 	}
 	if s.share.DeletesData() {
-		if sideEffect, err = r.sideEffect(ctx, share); err != nil {
+		if reasonToKeep, err = r.reasonToKeep(ctx, share); err != nil {
 			return "", err
 		}
 	}
 	if s.share.Unplannable == nil {
-		if err := cmp.Or(r.rescueFor(ctx, s), r.retain(ctx, s, sideEffect != "")); err != nil {
+		if err := cmp.Or(r.cancelDeletionsFor(ctx, s), r.retain(ctx, s, reasonToKeep != "")); err != nil {
 			return "", err
 		}
 	}
-	if sideEffect != "" || !s.share.DeletesData() {
-		return sideEffect, nil
+	if reasonToKeep != "" || !s.share.DeletesData() {
+		return reasonToKeep, nil
 	}
 	return "", r.deleteData(ctx, s)
 }
 
-// retain tells the Shares that would delete what this one leaves.
+// retain records the volumes that this Share keeps in the history of each Share that could delete them.
 func (r *reconciler) retain(ctx context.Context, s *snapshot, sideEffect bool) error {
 	search := references.Search{Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID}
 	found, err := search.Shares(ctx, r.served, func(other *v1alpha1.Share) bool {
@@ -121,43 +121,43 @@ func (r *reconciler) retain(ctx context.Context, s *snapshot, sideEffect bool) e
 	if err != nil {
 		return err
 	}
-	leaving := plan.DeletedShare{
+	deleted := plan.DeletedShare{
 		Candidate: plan.Candidate{Share: s.share, Ask: search.Asker(ctx)}, SideEffect: sideEffect,
 	}
-	bequests, err := plan.RetentionUpdates(leaving, found, func(other *plan.Terms) []string {
+	updates, err := plan.RetentionUpdates(deleted, found, func(other *plan.Terms) []string {
 		return r.tenants.names(other.TenantKind())
 	})
 	if err != nil {
 		return err
 	}
-	return r.bequeath(ctx, bequests)
+	return r.updateHistories(ctx, updates)
 }
 
 func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 	if err := cmp.Or(s.share.Unplannable, s.share.Unreachable); err != nil {
 		return err
 	}
-	scene, err := r.inspect(ctx, s.backend.Name)
+	facts, err := r.inspect(ctx, s.backend.Name)
 	if err != nil {
 		return err
 	}
-	// Its history must be as new as the list of Shares: one that has gone from that has added to it.
-	at := slices.IndexFunc(scene.Shares, func(n plan.Candidate) bool {
+	// Take the Share from the same listing as the others: one that is gone has written to its history.
+	at := slices.IndexFunc(facts.Shares, func(n plan.Candidate) bool {
 		return n.Share.Share.UID == s.share.Share.UID && n.Share.Share.Generation == s.share.Share.Generation
 	})
-	if at < 0 || scene.BackendID != s.share.BackendID {
+	if at < 0 || facts.BackendID != s.share.BackendID {
 		return errOutdated
 	}
 	backend, err := r.monitor.Find(ctx, s.backend.Name)
 	if err != nil {
 		return err
 	}
-	leaving := plan.DeletedShare{
-		Candidate: scene.Shares[at], Tenants: r.tenants.names(s.share.TenantKind()),
+	deleted := plan.DeletedShare{
+		Candidate: facts.Shares[at], Tenants: r.tenants.names(s.share.TenantKind()),
 		IDs: r.known.of(s.share.Share.UID).IDs(s.share), BackendGoing: backend.DeletionTimestamp != nil,
 	}
-	leaving.Successors = s.share.Successors
-	steps, err := plan.Cleanup(leaving, scene.References)
+	deleted.Successors = s.share.Successors
+	steps, err := plan.Cleanup(deleted, facts.References)
 	if err != nil {
 		return err
 	}
@@ -165,8 +165,8 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 		r.notePending("Share "+s.name, steps)
 		return nil
 	}
-	deletion := leaving.Deletion(steps, time.Now())
-	if err := r.erase(ctx, scene, deletion, steps); err != nil {
+	deletion := deleted.Deletion(steps, time.Now())
+	if err := r.deleteVolumes(ctx, facts, deletion, steps); err != nil {
 		return err
 	}
 	return r.recordDeletion(ctx, s.share.Share, backend, deletion, steps)

@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// errOutdated ends a pass that was planned from a lagging watch. It is no news for status.
+// errOutdated ends a pass that was planned from a lagging watch. Status does not show it.
 var errOutdated error = status.Failedf(v1alpha1.ReasonProgressing, "a watch lags behind the API server")
 
 // generationCheck is when one generation of a Share is known to have been in force.
@@ -29,11 +29,11 @@ type generationCheck struct {
 
 // confirm comes before access is given or taken. The Share and the tenant come
 // from two watches, and either may lag: an old selector with a new label, or the
-// reverse, decides what nobody has asked for. This shows that both held at once.
-func (p *grantPass) confirm(ctx context.Context) error {
+// reverse, decides what nobody has asked for. This checks that both were current at once.
+func (p *grantSync) confirm(ctx context.Context) error {
 	share, name := p.snapshot.share, p.key.Tenant
 	if share.Deleting() {
-		return p.confirmHeirs(ctx)
+		return p.confirmSuccessors(ctx)
 	}
 	if expiry := share.NextExpiry(); !expiry.IsZero() && !time.Now().Before(expiry) {
 		return errOutdated
@@ -52,11 +52,11 @@ func (p *grantPass) confirm(ctx context.Context) error {
 }
 
 // freshTenant reads the tenant as it was after the Share's generation was first
-// seen, and says by when it was so.
-func (p *grantPass) freshTenant(ctx context.Context) (*plan.Tenant, time.Time, error) {
+// seen. It also returns the time of that reading.
+func (p *grantSync) freshTenant(ctx context.Context) (*plan.Tenant, time.Time, error) {
 	kind, since := p.snapshot.share.TenantKind(), p.snapshot.generation.firstSeen
 	watch := p.tenants.watchOf(kind)
-	if watch == nil || !watch.ListedSince(since) && !p.ledger.inBulk() {
+	if watch == nil || !watch.ListedSince(since) && !p.table.inBulk() {
 		live, err := p.readMetadata(ctx, kind, p.key.Tenant)
 		if live.UID == "" {
 			return nil, time.Now(), err
@@ -70,9 +70,9 @@ func (p *grantPass) freshTenant(ctx context.Context) (*plan.Tenant, time.Time, e
 	return tenantFrom(object), watch.Changed(), err
 }
 
-// confirmShare shows that the Share was still in force at a time. One request
-// does for all the grants that wait.
-func (p *grantPass) confirmShare(ctx context.Context, at time.Time) error {
+// confirmShare checks with the API server that the snapshot's generation was still current
+// at a time. One request answers for all the grants that wait.
+func (p *grantSync) confirmShare(ctx context.Context, at time.Time) error {
 	check, share := p.snapshot.generation, p.snapshot.share.Share
 	check.mu.Lock()
 	defer check.mu.Unlock()
@@ -104,7 +104,7 @@ func (r *reconciler) readMetadata(
 }
 
 // lastChange is when the Share or one of its tenants last changed.
-func (p *grantPass) lastChange() time.Time {
+func (p *grantSync) lastChange() time.Time {
 	if watch := p.tenants.watchOf(p.snapshot.share.TenantKind()); watch != nil &&
 		watch.Changed().After(p.snapshot.taken) {
 		return watch.Changed()

@@ -56,7 +56,7 @@ func rules(settings hub.Settings, rules *hub.Rules) {
 	rules.Allow("", "resourcequotas", "list", "watch")
 	rules.Allow(v1alpha1.GroupVersion.Group, "backends/status", "update")
 	rules.Allow("storage.k8s.io", "storageclasses", "list")
-	sideEffectRules(settings.Namespace, rules)
+	orphanMarkerRules(settings.Namespace, rules)
 	for _, entry := range settings.Providers.Described() {
 		for _, kind := range entry.Tenants {
 			rules.Watch(kind.Group(), kind.Resource)
@@ -80,25 +80,25 @@ type reconciler struct {
 	log       *slog.Logger
 	report    func(context.Context, client.Object, *v1alpha1.CommonStatus, *status.Problem, string, func()) error
 
-	store   *store
-	tenants *tenants
-	ledger  *ledger
-	orders  *orders
-	notices *notices
+	store       *store
+	tenants     *tenants
+	table       *stateTable
+	orders      *orders
+	grantEvents *grantEvents
 	// watches follows the pods and quotas of the few grants that wait for them.
 	watches *inputs.Tracker[plan.Key]
 	// firstClaims follows the claims that Shares name in spec.fromClaim, and their PVs.
 	firstClaims *inputs.Tracker[string]
-	// mounted holds [plan.Memory.Mounted], which outlasts a grant and its Share.
+	// mounted has the grants that a node may still have mounted, even after their Share has gone.
 	mounted *utilcache.Expiring
 	// deleted has the UIDs of what Orlop has lately deleted itself.
 	deleted *utilcache.Expiring
 	// claims keeps two Shares that want one claim name from both making a PV.
-	claims keymutex.KeyMutex
-	sole   *soleVolumes
-	known  knownVolumes
-	// witnessed has the UIDs of the Shares that are known to have their witness.
-	witnessed sync.Map
+	claims    keymutex.KeyMutex
+	exclusive *exclusiveVolumes
+	known     knownVolumes
+	// withOrphanMarker has the UIDs of the Shares that are known to have their orphan marker.
+	withOrphanMarker sync.Map
 
 	shares   *hub.Loop[string]
 	grants   *hub.Loop[plan.Key]
@@ -120,12 +120,12 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r := &reconciler{
 		instance: h.Instance, client: h.Client, served: h.Served, engine: h.Engine, gate: h.Gate, brake: h.Brake,
 		providers: h.Providers, events: h.Events, log: h.Log, report: h.Report, namespace: h.Namespace,
-		ledger: newLedger(), mounted: utilcache.NewExpiring(), deleted: utilcache.NewExpiring(),
-		claims: keymutex.NewHashed(claimLocks),
-		sole:   newSoleVolumes(),
+		table: newStateTable(), mounted: utilcache.NewExpiring(), deleted: utilcache.NewExpiring(),
+		claims:    keymutex.NewHashed(claimLocks),
+		exclusive: newExclusiveVolumes(),
 	}
 	workers := h.Workers[Name]
-	var errs [10]error
+	var errs [11]error
 	r.monitor, errs[0] = backends.For(h)
 	r.store, errs[1] = newStore(h)
 	r.shares, errs[2] = hub.NewLoop(h, Name, workers, r.reconcileShare)
@@ -135,7 +135,8 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r.policy, errs[6] = policy.NewMonitor(h, r.policyChanged)
 	r.deletions, errs[7] = hub.NewLoop(h, Name+"-deletion", workers, r.reconcileDeletions)
 	errs[8] = h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf)
-	r.notices, errs[9] = newNotices(h)
+	r.grantEvents, errs[9] = newGrantEvents(h)
+	errs[10] = h.Served.IndexField(context.Background(), &v1alpha1.Backend{}, byPendingDeletions, hasPendingDeletions)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -146,12 +147,12 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r.waitingGrants, r.waitingCleanups = newWaiters(r.grants.Add), newWaiters(r.cleanups.Add)
 	r.monitor.Subscribe(r.backendChecked)
 
-	news := predicate.Funcs{CreateFunc: r.isNews}
-	audited := predicate.Funcs{CreateFunc: r.isNews, DeleteFunc: r.auditVanished}
+	changed := predicate.Funcs{CreateFunc: r.notOwnCreate}
+	audited := predicate.Funcs{CreateFunc: r.notOwnCreate, DeleteFunc: r.auditOthersDeletion}
 	return r, errors.Join(
 		r.shares.Watch(r.served, &v1alpha1.Share{}, r.shareChanged),
 		r.grants.Watch(r.store.cache, &corev1.PersistentVolume{}, r.pairChanged, audited),
-		r.grants.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, r.pairChanged, news),
+		r.grants.Watch(r.store.cache, &corev1.PersistentVolumeClaim{}, r.pairChanged, changed),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.store.strandedFrom),
 		r.shares.Watch(r.store.cache, &corev1.PersistentVolume{}, r.shareOfSecond),
 		r.shares.WaitFor(r.store.cache, &corev1.PersistentVolumeClaim{}),
@@ -164,24 +165,24 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	)
 }
 
-// isNews leaves out the echo of our own create.
-func (r *reconciler) isNews(created event.CreateEvent) bool {
+// notOwnCreate filters out the watch event of our own create.
+func (r *reconciler) notOwnCreate(created event.CreateEvent) bool {
 	return created.IsInInitialList || !r.instance.JustCreated(created.Object)
 }
 
 func (r *reconciler) shareChanged(share client.Object) []string {
-	r.ledger.expect(share)
+	r.table.noteEdit(share)
 	names := hub.ByName(share)
 	for _, other := range r.sharesWithKeyOf(context.Background(), share) {
 		if other.DeletionTimestamp != nil {
-			names = append(names, other.Name) // Its heirs may have changed.
+			names = append(names, other.Name) // Its successors may have changed.
 		}
 	}
 	return names
 }
 
 func (r *reconciler) sharesOn(backend client.Object) []string {
-	return r.ledger.sharesOn(backend.GetName())
+	return r.table.sharesOn(backend.GetName())
 }
 
 func (r *reconciler) pairChanged(object client.Object) []plan.Key {
@@ -201,13 +202,13 @@ func (r *reconciler) pairChanged(object client.Object) []plan.Key {
 // tenantChanged marks all the grants before it queues any, so that a view never
 // overlooks the grant that it must wait for.
 func (r *reconciler) tenantChanged(tenant string, shares []string, allGrants bool) {
-	for _, share := range r.ledger.touch(tenant, shares, allGrants) {
+	for _, share := range r.table.markTenantStale(tenant, shares, allGrants) {
 		r.grants.Add(plan.Key{Share: share, Tenant: tenant})
 	}
 }
 
 func (r *reconciler) backendChecked(backend string) {
-	for _, share := range r.ledger.sharesOn(backend) {
+	for _, share := range r.table.sharesOn(backend) {
 		r.shares.Add(share)
 	}
 	r.orders.recheck(backend)
@@ -217,7 +218,7 @@ func (r *reconciler) backendChecked(backend string) {
 func (r *reconciler) ordersSent(share string) { r.waitingCleanups.wake(topic{aboutOrders, share}) }
 
 func (r *reconciler) policyChanged() {
-	for _, share := range r.ledger.sharesOn("") {
+	for _, share := range r.table.sharesOn("") {
 		r.shares.Add(share)
 	}
 }

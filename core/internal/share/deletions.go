@@ -32,7 +32,7 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, backend)
-	if err := r.rescue(ctx, backend, nil); err != nil || backend.DeletionTimestamp != nil {
+	if err := r.cancelDeletions(ctx, backend, nil); err != nil || backend.DeletionTimestamp != nil {
 		return deletionRetry, err
 	}
 	again = longestTimer
@@ -56,7 +56,7 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 func (r *reconciler) carryOut(
 	ctx context.Context, backend *v1alpha1.Backend, deletion *v1alpha1.PendingDeletion,
 ) error {
-	scene, err := r.inspect(ctx, backend.Name)
+	facts, err := r.inspect(ctx, backend.Name)
 	if err != nil {
 		return err
 	}
@@ -68,18 +68,20 @@ func (r *reconciler) carryOut(
 	if live.ResourceVersion != backend.ResourceVersion {
 		return errOutdated
 	}
-	steps, err := plan.Recheck(r.instance, deletion, scene.References, true)
+	steps, err := plan.Recheck(r.instance, deletion, facts.References, true)
 	if err != nil {
 		return err
 	}
-	if err := r.erase(ctx, scene, deletion, steps); err != nil {
+	if err := r.deleteVolumes(ctx, facts, deletion, steps); err != nil {
 		return err
 	}
 	return r.recordDeletion(ctx, backend, backend, deletion, steps)
 }
 
-// rescue cancels the deletion of each volume that a Share leads to. wanted may be nil.
-func (r *reconciler) rescue(ctx context.Context, backend *v1alpha1.Backend, wanted func(*v1alpha1.Share) bool) error {
+// cancelDeletions cancels the deletion of each volume that a Share leads to. wanted may be nil.
+func (r *reconciler) cancelDeletions(
+	ctx context.Context, backend *v1alpha1.Backend, wanted func(*v1alpha1.Share) bool,
+) error {
 	entry, err := r.providers.Get(backend.Spec.Provider)
 	if err != nil {
 		return err
@@ -102,13 +104,13 @@ func (r *reconciler) rescue(ctx context.Context, backend *v1alpha1.Backend, want
 	return nil
 }
 
-// rescueFor is for a Share that goes, perhaps before the deletion loop has seen it.
-func (r *reconciler) rescueFor(ctx context.Context, s *snapshot) error {
+// cancelDeletionsFor does that for one deleted Share, which the deletion loop may never have seen.
+func (r *reconciler) cancelDeletionsFor(ctx context.Context, s *snapshot) error {
 	for _, backend := range r.withDeletions(ctx) {
 		if backend.Status.ID != s.share.BackendID || r.gate.Observing() {
 			continue
 		}
-		if err := r.rescue(ctx, &backend, func(share *v1alpha1.Share) bool {
+		if err := r.cancelDeletions(ctx, &backend, func(share *v1alpha1.Share) bool {
 			return share.Name == s.name
 		}); err != nil {
 			return err
@@ -123,7 +125,7 @@ func (r *reconciler) recordDeletion(
 	ctx context.Context, about client.Object, backend *v1alpha1.Backend,
 	deletion *v1alpha1.PendingDeletion, steps []plan.Step,
 ) error {
-	if err := r.bequeath(ctx, plan.SuccessorUpdates(deletion, steps)); err != nil {
+	if err := r.updateHistories(ctx, plan.SuccessorUpdates(deletion, steps)); err != nil {
 		return err
 	}
 	left, all := *deletion, slices.Clone(backend.Status.PendingDeletions)
@@ -154,11 +156,22 @@ func (r *reconciler) recordDeletion(
 	return nil
 }
 
+// byPendingDeletions indexes the Backends that have any, all under one value.
+const byPendingDeletions = "pendingDeletions"
+
+func hasPendingDeletions(backend client.Object) []string {
+	if len(backend.(*v1alpha1.Backend).Status.PendingDeletions) == 0 {
+		return nil
+	}
+	return []string{"true"}
+}
+
 // withDeletions lists the Backends that have pending deletions.
 func (r *reconciler) withDeletions(ctx context.Context) []v1alpha1.Backend {
 	var list v1alpha1.BackendList
-	_ = r.served.List(ctx, &list) // The cache fails only when the host stops.
-	return slices.DeleteFunc(list.Items, func(b v1alpha1.Backend) bool { return len(b.Status.PendingDeletions) == 0 })
+	// The cache fails only when the host stops.
+	_ = r.served.List(ctx, &list, client.MatchingFields{byPendingDeletions: "true"})
+	return list.Items
 }
 
 func (r *reconciler) backendsWithDeletions(client.Object) (names []string) {

@@ -20,7 +20,7 @@ import (
 
 // execute carries out steps in order. A deletion that fails stops no other, so that
 // one pod or claim cannot shield the rest.
-func (p *grantPass) execute(ctx context.Context, outcome plan.Outcome) (failure error) {
+func (p *grantSync) execute(ctx context.Context, outcome plan.Outcome) (failure error) {
 	if slices.ContainsFunc(outcome.Steps, func(step plan.Step) bool { return step.Confirm }) {
 		if err := p.confirm(ctx); err != nil {
 			return err
@@ -43,11 +43,11 @@ func (p *grantPass) execute(ctx context.Context, outcome plan.Outcome) (failure 
 	return failure
 }
 
-func (p *grantPass) take(ctx context.Context, step plan.Step) error {
+func (p *grantSync) take(ctx context.Context, step plan.Step) error {
 	switch step.Action {
 	case plan.Create, plan.Update, plan.Repair, plan.Adopt:
 		if step.ExclusiveVolume != "" {
-			return p.createSole(ctx, step)
+			return p.createExclusive(ctx, step)
 		}
 		result, err := p.engine.Apply(ctx, step.Desired, step.Live)
 		if result.Object != nil {
@@ -55,12 +55,12 @@ func (p *grantPass) take(ctx context.Context, step plan.Step) error {
 		}
 		return p.explainRefusal(ctx, err)
 	case plan.HandOver:
-		if err := p.confirmHeir(ctx, step.Successor.Share); err != nil {
+		if err := p.confirmSuccessor(ctx, step.Successor.Share); err != nil {
 			return err
 		}
 		return client.IgnoreNotFound(p.engine.PatchTo(ctx, step.Live, step.After))
 	case plan.Close:
-		if err := p.try(ctx, step.DryRun); err != nil {
+		if err := p.checkDryRun(ctx, step.DryRun); err != nil {
 			return plan.ErrReplacementBlocked(err)
 		}
 		err := p.engine.PatchTo(ctx, step.Live, step.After)
@@ -69,7 +69,7 @@ func (p *grantPass) take(ctx context.Context, step plan.Step) error {
 		}
 		return err
 	case plan.Unprotect:
-		if err := p.confirmUnheld(ctx, step.Live.GetName()); err != nil {
+		if err := p.confirmUnused(ctx, step.Live.GetName()); err != nil {
 			return err
 		}
 		return client.IgnoreNotFound(p.engine.PatchTo(ctx, step.Live, step.After))
@@ -90,27 +90,27 @@ func (p *grantPass) take(ctx context.Context, step plan.Step) error {
 }
 
 // explainRefusal names a quota as the cause. The API server gives that only in its text.
-func (p *grantPass) explainRefusal(ctx context.Context, err error) error {
+func (p *grantSync) explainRefusal(ctx context.Context, err error) error {
 	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), " quota: ") {
 		return err
 	}
-	_, _ = (&observer{grantPass: p}).Quotas(ctx) // It only has a change of them wake the grant.
+	_, _ = (&observer{grantSync: p}).Quotas(ctx) // So that a change to a quota wakes the grant.
 	return status.Failedf(v1alpha1.ReasonQuotaExceeded,
 		"a ResourceQuota of namespace %s refuses the claim; raise it: %v", p.key.Tenant, err)
 }
 
-// try sends the dry runs of a trial, which may be nil. Admission comes before the
+// checkDryRun checks by dry runs that a replacement would be admitted. dryRun may be nil. Admission comes before the
 // check of the name, which the old object still has.
-func (p *grantPass) try(ctx context.Context, trial *plan.DryRun) error {
-	if trial == nil {
+func (p *grantSync) checkDryRun(ctx context.Context, dryRun *plan.DryRun) error {
+	if dryRun == nil {
 		return nil
 	}
-	for _, desired := range trial.Objects {
+	for _, desired := range dryRun.Objects {
 		object, err := p.instance.Mark(desired)
 		if err == nil {
 			err = p.client.Create(ctx, object, client.DryRunAll)
 		}
-		byFullQuota := apierrors.IsForbidden(err) && slices.ContainsFunc(trial.FullQuotas, func(quota string) bool {
+		byFullQuota := apierrors.IsForbidden(err) && slices.ContainsFunc(dryRun.FullQuotas, func(quota string) bool {
 			return strings.Contains(err.Error(), "quota: "+quota) // The refusal has no field for its cause.
 		})
 		if err != nil && !apierrors.IsAlreadyExists(err) && !byFullQuota {
@@ -120,8 +120,8 @@ func (p *grantPass) try(ctx context.Context, trial *plan.DryRun) error {
 	return nil
 }
 
-// confirmUnheld asks the API server whether a pod that the watch has yet to show holds a claim.
-func (p *grantPass) confirmUnheld(ctx context.Context, claim string) error {
+// confirmUnused checks with the API server that no pod uses a claim, since the watch may lag.
+func (p *grantSync) confirmUnused(ctx context.Context, claim string) error {
 	return paging.Each(ctx, p.client, &corev1.PodList{}, func(object client.Object) error {
 		pod := plan.PodFrom(object.(*corev1.Pod)) //nolint:forcetypeassert // The list is of pods.
 		if pod.Holds() && slices.Contains(pod.Claims, claim) {

@@ -128,7 +128,7 @@ func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
 
 // confirmOwner comes before access is given, since the first claim and its offer come from
 // other watches than the tenant's request. It shows that neither has been taken back.
-func (p *grantPass) confirmOwner(ctx context.Context) error {
+func (p *grantSync) confirmOwner(ctx context.Context) error {
 	share := p.snapshot.share
 	if name, offered := plan.OfferOf(share.Share); offered {
 		offer, err := p.engine.Fetch(ctx, plan.OfferKind(), name)
@@ -173,8 +173,8 @@ func (r *reconciler) releaseFirstClaim(ctx context.Context, s *snapshot) error {
 
 // providerChanged has the Shares without a Backend look for their provider again.
 func (r *reconciler) providerChanged(string) {
-	for _, name := range r.ledger.sharesOn("") {
-		if s, _ := r.ledger.snapshot(name); s != nil && s.share.Share.Spec.FromClaim != nil {
+	for _, name := range r.table.sharesOn("") {
+		if s, _ := r.table.snapshot(name); s != nil && s.share.Share.Spec.FromClaim != nil {
 			r.shares.Add(name)
 		}
 	}

@@ -15,24 +15,24 @@ import (
 )
 
 const (
-	// statusDelay gathers the news of many grants into one status write.
+	// statusDelay gathers the changes of many grants into one status write.
 	statusDelay = 250 * time.Millisecond
 	// mountedFor is how long a node is taken to keep a mount that no pod accounts for.
 	mountedFor = time.Hour
 )
 
-// probeTenant is the tenant of the item that sends a Share's probe. It is in the
-// grant loop so that a slow provider never holds up the Share's withdrawals.
+// probeTenant stands for no tenant, in the work item that checks a Share's parameters with its
+// provider. That is done in the grant loop, so that a slow provider never delays withdrawals.
 const probeTenant = ""
 
-// grantPass is one look at one grant.
-type grantPass struct {
+// grantSync is one reconcile of one grant.
+type grantSync struct {
 	*reconciler
 	key      plan.Key
 	snapshot *snapshot
 	facts    plan.Facts
-	// last is the ledger's entry as the pass began, and next what it is to be.
-	last, next entry
+	// last is the grant's state as the reconcile began, and next the state that it records.
+	last, next grantState
 	reads      *inputs.Pass
 	// written is the UID of the object that was last applied.
 	written types.UID
@@ -46,16 +46,16 @@ func (r *reconciler) reconcileGrant(ctx context.Context, key plan.Key) (time.Dur
 	}
 	interrupted, interrupt := context.WithCancel(ctx)
 	defer interrupt()
-	p := &grantPass{reconciler: r, key: key, reads: r.watches.Begin(key), interrupted: interrupted}
+	p := &grantSync{reconciler: r, key: key, reads: r.watches.Begin(key), interrupted: interrupted}
 	defer p.reads.End()
 	r.waitingGrants.forget(key)
-	if p.snapshot, p.last = r.ledger.begin(key, interrupt); p.snapshot == nil {
+	if p.snapshot, p.last = r.table.begin(key, interrupt); p.snapshot == nil {
 		r.orders.release(key)
 		r.gate.Pending("Share "+key.String(), nil)
 		r.waitingGrants.wake(topic{aboutTenant, key.Tenant})
 		return 0, nil
 	}
-	p.next = entry{version: p.last.version, plans: p.last.plans}
+	p.next = grantState{version: p.last.version, plans: p.last.plans}
 
 	again, err := p.run(effect.OnBehalfOf(ctx, p.snapshot.share.Share))
 	switch {
@@ -68,19 +68,19 @@ func (r *reconciler) reconcileGrant(ctx context.Context, key plan.Key) (time.Dur
 	case p.next.Problem != nil:
 		err = p.next.Problem
 	}
-	if p.finish(); !r.ledger.inBulk() {
-		r.notices.flush()
+	if p.finish(); !r.table.inBulk() {
+		r.grantEvents.flush()
 	}
 	return again, err
 }
 
-// run observes, plans and acts. It leaves the grant's standing in next.
-func (p *grantPass) run(ctx context.Context) (again time.Duration, err error) {
+// run observes, plans and acts. It leaves the grant's status in next.
+func (p *grantSync) run(ctx context.Context) (again time.Duration, err error) {
 	share := p.snapshot.share
 	claim := p.key.Tenant + "/" + share.ClaimName(p.key.Tenant)
 	unlock := func() {}
 	defer func() { unlock() }()
-	reader := &observer{grantPass: p, lockClaim: func() {
+	reader := &observer{grantSync: p, lockClaim: func() {
 		p.claims.LockKey(claim)
 		unlock = func() { _ = p.claims.UnlockKey(claim) } // it never fails
 	}}
@@ -113,7 +113,7 @@ func (p *grantPass) run(ctx context.Context) (again time.Duration, err error) {
 }
 
 // observe reads the facts that every plan needs.
-func (p *grantPass) observe(ctx context.Context) (err error) {
+func (p *grantSync) observe(ctx context.Context) (err error) {
 	terms := p.snapshot.share.Terms
 	p.facts = plan.Facts{Name: p.key.Tenant, Memory: plan.Memory{UnboundSince: p.last.unboundSince}}
 	_, p.facts.Memory.Mounted = p.mounted.Get(p.key)
@@ -133,35 +133,35 @@ func (p *grantPass) observe(ctx context.Context) (err error) {
 }
 
 // finish records the pass, and wakes whoever waits for it.
-func (p *grantPass) finish() {
+func (p *grantSync) finish() {
 	next, last := p.next.GrantStatus, p.last.GrantStatus
 	// The events of its own pair are all that a grant needs from here on.
 	binding := next.Problem != nil && next.Problem.Reason == v1alpha1.ReasonBinding
 	if binding || next.State == plan.Bound || next.State == plan.Idle {
 		p.waitingGrants.forget(p.key)
 	}
-	if !p.ledger.record(p.key, p.next) {
+	if !p.table.record(p.key, p.next) {
 		return
 	}
 	p.selfService.grantSeen(p.snapshot.share.Share, p.key.Tenant)
 	if p.tellTenant(); next.Paired {
 		p.snapshot.paired.Store(true)
 	}
-	news := !sameNews(last, next)
-	if p.snapshot.share.Share.Spec.PerTenant && (news || next.View != last.View || next.Given != last.Given) {
+	changed := !sameStatus(last, next)
+	if p.snapshot.share.Share.Spec.PerTenant && (changed || next.View != last.View || next.Given != last.Given) {
 		p.waitingGrants.wakeOthers(topic{aboutTenant, p.key.Tenant}, p.key)
 	}
 	switch {
-	case news && next.State == plan.Held:
+	case changed && next.State == plan.Held:
 		p.shares.Add(p.key.Share)
-	case news, next.State == plan.Held:
+	case changed, next.State == plan.Held:
 		p.shares.AddAfter(p.key.Share, statusDelay)
 	}
 }
 
 // probe finds which volume a Share leads to, and whether its parameters are sound.
 func (r *reconciler) probe(ctx context.Context, name string) error {
-	s, _ := r.ledger.snapshot(name)
+	s, _ := r.table.snapshot(name)
 	if s == nil {
 		return nil
 	}
@@ -169,14 +169,14 @@ func (r *reconciler) probe(ctx context.Context, name string) error {
 	if s.share.Unplannable == nil {
 		answer = s.ask(ctx, s.share.Probe(plan.AnyTenant))
 	}
-	r.ledger.recordProbe(s, answer)
+	r.table.recordProbe(s, answer)
 	r.shares.AddAfter(name, statusDelay)
 	return answer.Err
 }
 
 // foresee reports what the grant would lead to, in place of doing it. Other grants
 // then see it as it would end.
-func (p *grantPass) foresee(ctx context.Context, reader plan.Reader) error {
+func (p *grantSync) foresee(ctx context.Context, reader plan.Reader) error {
 	forecast, err := plan.Simulate(ctx, p.snapshot.share, &p.facts, reader, time.Now())
 	if err != nil {
 		return err
@@ -190,7 +190,7 @@ func (r *reconciler) notePending(unit string, steps []plan.Step) {
 	var pending []effect.Change
 	for _, c := range plan.Changes(steps) {
 		// The backend is not asked, and a volume that a PV leads to is there already.
-		if c.Kind == plan.KindVolume && c.Action == plan.Create && len(r.store.volumes(byMention, c.Name)) > 0 {
+		if c.Kind == plan.KindVolume && c.Action == plan.Create && len(r.store.volumes(byVolume, c.Name)) > 0 {
 			continue
 		}
 		pending = append(pending, effect.Change{

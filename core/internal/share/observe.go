@@ -21,7 +21,7 @@ import (
 // observer is the [plan.Reader] of a pass. Whatever it reads wakes the grant when
 // it changes, for as long as the grant is not settled.
 type observer struct {
-	*grantPass
+	*grantSync
 	// lockClaim takes the lock on the claim's name, until the pass ends.
 	lockClaim func()
 }
@@ -45,9 +45,9 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 	if o.waitingGrants.wait(o.key, topic{aboutName, key.String()}); name == share.ClaimName(o.key.Tenant) {
 		o.lockClaim()
 	}
-	// Where a whole pair is to be made, a listing from after the grant's cause will do.
+	// For a new pair in bulk, one listing made since the last change replaces a GET of each name.
 	if volume, read := o.facts.Volumes[share.VolumeName(o.key.Tenant)]; read && volume == nil &&
-		len(o.facts.Volumes) == 1 && o.ledger.inBulk() {
+		len(o.facts.Volumes) == 1 && o.table.inBulk() {
 		claim, err := o.store.claim(ctx, key)
 		scope := apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")}
 		if claim != nil || err != nil || o.engine.Vacant(ctx, scope, key, o.lastChange()) {
@@ -57,7 +57,7 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 	return read[corev1.PersistentVolumeClaim](ctx, o.engine.Read, o.store.cache, key)
 }
 
-func (o *observer) Halves(ctx context.Context, partner client.ObjectKey) (halves []plan.Half, _ error) {
+func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (members []plan.PairMember, _ error) {
 	o.waitingGrants.wait(o.key, topic{aboutName, partner.String()})
 	index := o.store.volumeIndex
 	if partner.Namespace == "" {
@@ -70,14 +70,14 @@ func (o *observer) Halves(ctx context.Context, partner client.ObjectKey) (halves
 			return nil, err
 		}
 		if share != nil {
-			halves = append(halves, plan.Half{Object: object, Owner: plan.Compile(o.instance, share)})
+			members = append(members, plan.PairMember{Object: object, Owner: plan.Compile(o.instance, share)})
 		}
 	}
-	return halves, nil
+	return members, nil
 }
 
 func (o *observer) Pods(ctx context.Context) ([]plan.Pod, error) {
-	found, err := watched[corev1.Pod](ctx, o.grantPass, "Pod", plan.PodFields)
+	found, err := watched[corev1.Pod](ctx, o.grantSync, "Pod", plan.PodFields)
 	pods := make([]plan.Pod, len(found))
 	for i := range found {
 		pods[i] = plan.PodFrom(&found[i])
@@ -88,7 +88,7 @@ func (o *observer) Pods(ctx context.Context) ([]plan.Pod, error) {
 // Quotas finds none where older manifests give no right to. The dry run of the new
 // claim then keeps the old one.
 func (o *observer) Quotas(ctx context.Context) ([]corev1.ResourceQuota, error) {
-	quotas, err := watched[corev1.ResourceQuota](ctx, o.grantPass, "ResourceQuota", "spec status")
+	quotas, err := watched[corev1.ResourceQuota](ctx, o.grantSync, "ResourceQuota", "spec status")
 	if apierrors.IsForbidden(err) {
 		return nil, nil
 	}
@@ -96,7 +96,7 @@ func (o *observer) Quotas(ctx context.Context) ([]corev1.ResourceQuota, error) {
 }
 
 // watched reads some fields of the objects of a core kind in the tenant's namespace.
-func watched[T any](ctx context.Context, p *grantPass, kind, fields string) ([]T, error) {
+func watched[T any](ctx context.Context, p *grantSync, kind, fields string) ([]T, error) {
 	query := inputs.Query{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: p.key.Tenant, Fields: fields}
 	found, err := p.reads.Read(ctx, query)
 	objects := make([]T, len(found))
@@ -110,14 +110,14 @@ func watched[T any](ctx context.Context, p *grantPass, kind, fields string) ([]T
 
 func (o *observer) Users(_ context.Context, volume string) ([]*corev1.PersistentVolume, error) {
 	o.waitingGrants.wait(o.key, topic{aboutUsers, volume})
-	return o.store.volumes(byMention, volume), nil
+	return o.store.volumes(byVolume, volume), nil
 }
 
 func (o *observer) Siblings(volume string) plan.Siblings {
 	o.waitingGrants.wait(o.key, topic{aboutTenant, o.key.Tenant})
 	var grants []plan.Sibling
 	if unread := o.waitingGrants.waitForShare(o.key, func(preferred string) (unread string) {
-		grants, unread = o.ledger.siblings(o.key, preferred)
+		grants, unread = o.table.siblings(o.key, preferred)
 		return unread
 	}); unread != "" {
 		return plan.Siblings{Grants: []plan.Sibling{{Share: unread, Unchecked: true}}}
@@ -129,15 +129,16 @@ func (o *observer) OrderResult(volume provider.Volume) plan.OrderResult {
 	return o.orders.answer(o.snapshot, volume)
 }
 
-// answered is a question that the provider need not be asked again.
-type answered struct {
+// cachedAnswer is a provider's answer, kept so that the same request is not sent twice.
+type cachedAnswer struct {
 	provider provider.VolumeProvisioner
 	request  provider.PlanVolumeRequest
 	plan     provider.PlanVolumeResponse
 }
 
-// covers also takes a request that adds only a PV which mounts just as was planned.
-func (a answered) covers(p provider.VolumeProvisioner, request provider.PlanVolumeRequest) bool {
+// covers reports whether the answer holds for a request. It does if the request differs only by
+// a PV that was made from this very answer.
+func (a cachedAnswer) covers(p provider.VolumeProvisioner, request provider.PlanVolumeRequest) bool {
 	if a.request.Current == nil && request.Current != nil && reflect.DeepEqual(*request.Current, a.plan.Mount) {
 		request.Current = nil
 	}
@@ -146,17 +147,19 @@ func (a answered) covers(p provider.VolumeProvisioner, request provider.PlanVolu
 
 func (o *observer) Plan(_ context.Context, request provider.PlanVolumeRequest) plan.Answer {
 	s := o.snapshot
-	if i := slices.IndexFunc(o.last.answers, func(a answered) bool { return a.covers(s.provider, request) }); i >= 0 {
+	if i := slices.IndexFunc(o.last.answers, func(a cachedAnswer) bool {
+		return a.covers(s.provider, request)
+	}); i >= 0 {
 		o.next.answers = append(o.next.answers, o.last.answers[i])
 		return plan.Answer{Plan: o.last.answers[i].plan}
 	}
 	// A withdrawal must not wait for the answer to a question that no longer matters.
-	answer := s.askSteadily(o.interrupted, request, &o.next.plans)
+	answer := s.askDeterministic(o.interrupted, request, &o.next.plans)
 	switch {
 	case o.interrupted.Err() != nil:
 		return plan.Answer{Err: plan.ErrNotKnown}
 	case answer.Err == nil && s.sharer == nil: // A sharer's answer depends on more than the request.
-		o.next.answers = append(o.next.answers, answered{s.provider, request, answer.Plan})
+		o.next.answers = append(o.next.answers, cachedAnswer{s.provider, request, answer.Plan})
 	}
 	return answer
 }

@@ -137,7 +137,7 @@ func (r *reconciler) snapshotOf(share *v1alpha1.Share) (*snapshot, *plan.Answer)
 	if share == nil {
 		return nil, nil
 	}
-	s, probe := r.ledger.snapshot(share.Name)
+	s, probe := r.table.snapshot(share.Name)
 	if s == nil || s.share.Share.UID != share.UID || s.share.Share.Generation != share.Generation {
 		return nil, nil
 	}

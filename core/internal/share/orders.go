@@ -17,8 +17,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// orders makes and checks volumes away from the grant loop, in batches and in lanes
-// of each backend's own, so that a slow backend delays only itself.
+// orders is the queue of volumes to make or check. It sends them in batches, in lanes of each
+// backend's own and apart from the grant loop, so that a slow backend delays only itself.
 type orders struct {
 	monitor *backends.Monitor
 	events  *hub.Events
@@ -29,9 +29,10 @@ type orders struct {
 	answered func(plan.Key)
 	sent     func(share string)
 
-	mu      sync.Mutex
-	byKey   map[orderKey]*order
-	byGrant map[plan.Key]*order
+	mu        sync.Mutex
+	byKey     map[orderKey]*order
+	byGrant   map[plan.Key]*order
+	byBackend plan.Index[string, *order]
 	// due holds the orders that are to be sent, each from its time on.
 	due map[lane]map[*order]time.Time
 	// holders has the orders that each per-tenant volume was given to.
@@ -95,7 +96,8 @@ func newOrders(h *hub.Hub, monitor *backends.Monitor, answered func(plan.Key), s
 	v := &orders{
 		monitor: monitor, events: h.Events, log: h.Log, answered: answered, sent: sent,
 		byKey: map[orderKey]*order{}, byGrant: map[plan.Key]*order{}, due: map[lane]map[*order]time.Time{},
-		holders: plan.Index[plan.VolumeID, *order]{}, sending: map[string]int{},
+		byBackend: plan.Index[string, *order]{}, holders: plan.Index[plan.VolumeID, *order]{},
+		sending: map[string]int{},
 	}
 	var err error
 	v.loop, err = hub.NewLoop(h, Name+"-volume", laneWorkers, v.send)
@@ -112,8 +114,8 @@ func (v *orders) answer(s *snapshot, volume provider.Volume) plan.OrderResult {
 	return plan.OrderResult{Err: plan.ErrNotKnown}
 }
 
-// place has the backend keep a grant's volume. The grant is queued whenever the
-// answer is another than it has seen.
+// place orders the volume that a grant needs. The grant is queued whenever the backend's answer
+// differs from seen.
 func (v *orders) place(user plan.Key, s *snapshot, wanted plan.Order, seen plan.OrderResult) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -122,6 +124,7 @@ func (v *orders) place(user plan.Key, s *snapshot, wanted plan.Order, seen plan.
 	if o == nil {
 		o = &order{Order: wanted, key: key, users: sets.New[plan.Key](), made: plan.OrderResult{Err: plan.ErrNotKnown}}
 		v.byKey[key] = o
+		v.byBackend.Add(key.backend, o)
 		v.schedule(o, 0)
 	}
 	if v.byGrant[user] != o {
@@ -159,6 +162,7 @@ func (v *orders) leave(user plan.Key) {
 	delete(v.byGrant, user)
 	if o.users.Delete(user).Len() == 0 {
 		delete(v.byKey, o.key)
+		v.byBackend.Remove(o.key.backend, o)
 		delete(v.due[o.lane()], o)
 		v.holders.Remove(o.key.VolumeID, o)
 	}
@@ -177,10 +181,8 @@ func (v *orders) schedule(o *order, wait time.Duration) {
 func (v *orders) recheck(backend string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, o := range v.byKey {
-		if o.key.backend == backend {
-			v.schedule(o, 0)
-		}
+	for o := range v.byBackend[backend] {
+		v.schedule(o, 0)
 	}
 }
 

@@ -76,7 +76,7 @@ func (r *reconciler) servedFor(ctx context.Context, w wish) (served plan.Request
 		if share.DeletionTimestamp != nil {
 			continue
 		}
-		s, standing := r.ledger.standing(plan.Key{Share: share.Name, Tenant: w.namespace})
+		s, standing := r.table.statusOf(plan.Key{Share: share.Name, Tenant: w.namespace})
 		if s == nil || s.share.Share.UID != share.UID {
 			return served, false
 		}

@@ -43,7 +43,7 @@ func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Dura
 	if err != nil {
 		return 0, err
 	}
-	r.markRead(name)
+	r.noteSnapshot(name)
 	if expiry := current.share.NextExpiry(); !expiry.IsZero() {
 		r.shares.AddAfter(name, min(time.Until(expiry), longestTimer))
 	}
@@ -52,7 +52,7 @@ func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Dura
 	for _, tenant := range stale {
 		r.grants.Add(plan.Key{Share: name, Tenant: tenant})
 	}
-	counted, _ := r.ledger.tally(name)
+	counted, _ := r.table.tally(name)
 	switch problem := status.Explain(held); {
 	case current.share.Deleting() && !apply.Paused(share) && counted.Empty():
 		r.cleanups.Add(name)
@@ -69,13 +69,13 @@ func (r *reconciler) reconcileShare(ctx context.Context, name string) (time.Dura
 // refresh returns the Share's snapshot. If that has changed, it also returns the
 // tenants to look at again, among them the probe's.
 func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snapshot, []string, error) {
-	last, _ := r.ledger.snapshot(share.Name)
+	last, _ := r.table.snapshot(share.Name)
 	next, err := r.takeSnapshot(ctx, share, last)
 	if err != nil || last != nil && last.version == next.version {
 		return last, nil, err
 	}
 	// From here on, each change to a tenant or a pair is either seen below or queued.
-	r.ledger.install(next)
+	r.table.install(next)
 	defer r.wakeRequests(ctx, share)
 	if last == nil || last.share.GraceNotice() == nil {
 		r.warnOfDeletion(ctx, next)
@@ -91,34 +91,34 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 	delete(concerned, probeTenant)
 	if last != nil {
 		for _, tenant := range next.share.Renamed(last.share.Terms) {
-			concerned[tenant] = plan.None // No bound claim has that, so it is looked at.
+			concerned[tenant] = plan.None // No bound grant has this access, so it is reconciled.
 		}
 	}
-	return next, append(r.ledger.restage(share.Name, concerned, last == nil || last.shape != next.shape),
+	return next, append(r.table.markStale(share.Name, concerned, last == nil || last.specHash != next.specHash),
 		probeTenant), nil
 }
 
-func (r *reconciler) markRead(name string) {
-	if r.ledger.markRead(name) {
+func (r *reconciler) noteSnapshot(name string) {
+	if r.table.noteSnapshot(name) {
 		r.waitingGrants.wake(topic{aboutShare, name})
 	}
 }
 
 func (r *reconciler) forget(ctx context.Context, name string) error {
-	if last, _ := r.ledger.snapshot(name); last != nil {
+	if last, _ := r.table.snapshot(name); last != nil {
 		if err := r.releaseFirstClaim(ctx, last); err != nil {
 			return err
 		}
 		defer r.wakeRequests(ctx, last.share.Share)
 		r.brake.Forget(last.share.Share)
-		r.witnessed.Delete(last.share.Share.UID)
+		r.withOrphanMarker.Delete(last.share.Share.UID)
 		r.known.forget(last.share.Share.UID)
 	}
-	for _, tenant := range r.ledger.drop(name) {
-		r.grants.Add(plan.Key{Share: name, Tenant: tenant}) // to let go of its volume and pods
+	for _, tenant := range r.table.drop(name) {
+		r.grants.Add(plan.Key{Share: name, Tenant: tenant}) // so that it drops its order and its watches
 	}
 	r.tenants.close(name)
-	r.markRead(name)
+	r.noteSnapshot(name)
 	r.waitingCleanups.forget(name)
 	r.firstClaims.Begin(name).End()
 	r.gate.Pending("Share "+name, nil)
@@ -130,12 +130,12 @@ func (r *reconciler) forget(ctx context.Context, name string) error {
 // removal is seen whole before any of it happens.
 func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current *snapshot, changed bool) error {
 	_, onHold := brake.HoldOf(share)
-	counted, waiting := r.ledger.tally(share.Name)
+	counted, waiting := r.table.tally(share.Name)
 	due := changed || onHold || len(waiting) > 0 || current.share.Widening() != ""
 	if apply.Paused(share) || current.share.Deleting() || r.gate.Observing() || !due {
 		return nil
 	}
-	// Only its own pass shows that a claim would move, so those count once all have had one.
+	// A claim that would move to another volume is found by its grant's reconcile, so wait for them all.
 	complete := counted.Count[plan.Pending] == 0
 	if onHold && !complete {
 		return nil
@@ -151,7 +151,7 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 	source := share.Annotations[v1alpha1.AnnotationKeepClaims]
 	switch {
 	case errors.Is(err, plan.ErrNotKnown), current.share.Err() != nil && len(removal.Losses) == 0:
-		return nil // A hold must outlast a fault that hides its losses.
+		return nil // The losses cannot be counted now, so any hold stays.
 	case err != nil:
 		return err
 	case source != "" && len(removal.Losses) > 0:
@@ -159,10 +159,10 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 			"withdrawals are held with those of %s; its status says how to approve them", source)
 	}
 	if err := r.brake.Review(ctx, removal); err != nil {
-		// What is held for its kind delays no withdrawal that has passed.
+		// A hold on a risky edit must not delay the withdrawals that the brake has admitted.
 		for _, volume := range volumes {
 			tenant := plan.TenantOf(volume)
-			if standing := waiting[tenant]; standing.State == plan.Held && !standing.Widens &&
+			if grant := waiting[tenant]; grant.State == plan.Held && !grant.Widens &&
 				r.brake.Admitted(volume.UID) {
 				r.grants.Add(plan.Key{Share: share.Name, Tenant: tenant})
 			}
@@ -174,12 +174,12 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 		r.shares.Add(share.Name) // The next snapshot has every grant looked at.
 		return nil
 	}
-	for tenant, standing := range waiting {
+	for tenant, grant := range waiting {
 		switch key := (plan.Key{Share: share.Name, Tenant: tenant}); {
-		case standing.SoftDeleted:
+		case grant.SoftDeleted:
 			r.orders.replaceDeleted(key)
 			r.tenantChanged(tenant, []string{share.Name}, false)
-		case complete || !standing.Moves:
+		case complete || !grant.Moves:
 			r.grants.Add(key)
 		}
 	}
@@ -187,12 +187,12 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 }
 
 // writeStatus waits for every grant to be looked at, so that a restart changes no
-// status. Only what ails the whole Share is said sooner.
+// status. Only a problem of the whole Share is written sooner.
 func (r *reconciler) writeStatus(
 	ctx context.Context, share *v1alpha1.Share, s *snapshot, counted plan.Tally, held error,
 ) error {
 	overall := cmp.Or(held, s.share.Err(), r.store.stranded(s.name))
-	_, probe := r.ledger.snapshot(s.name)
+	_, probe := r.table.snapshot(s.name)
 	switch {
 	case apply.Paused(share):
 		overall = status.Paused(apply.Describe(share))
@@ -218,11 +218,11 @@ func (r *reconciler) writeStatus(
 	if err != nil {
 		return err
 	}
-	unwitnessed, err := r.keepWitness(ctx, s.share.Terms)
+	markerWarnings, err := r.ensureOrphanMarker(ctx, s.share.Terms)
 	if err != nil {
 		return err
 	}
-	counted.Warn(append(unwitnessed, s.share.Warnings(func(name string) *plan.Tenant {
+	counted.Warn(append(markerWarnings, s.share.Warnings(func(name string) *plan.Tenant {
 		tenant, _, _ := r.tenants.get(s.share.Terms, name)
 		return tenant
 	})...)...)

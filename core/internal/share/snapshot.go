@@ -29,18 +29,18 @@ type snapshot struct {
 	// backend is as the snapshot was taken from it, and blank if there is none.
 	backend *v1alpha1.Backend
 
-	// shape changes with anything but the audience, and version with anything.
-	shape, version string
-	taken          time.Time
-	generation     *generationCheck
-	// steady says that the provider has given one answer twice.
-	steady atomic.Bool
+	// specHash is a hash of all but the audience. version also covers the audience.
+	specHash, version string
+	taken             time.Time
+	generation        *generationCheck
+	// deterministic is set once the provider has given the same answer to the same request twice.
+	deterministic atomic.Bool
 	// paired says that some tenant has had its pair, and approved that a person has
 	// approved the Share's [plan.Terms.Widening].
 	paired, approved atomic.Bool
 }
 
-// accepted returns what the next edit is measured against. Status may not show it yet.
+// accepted returns the access that the next edit is compared with, to see if it widens. Status may not show it yet.
 func (s *snapshot) accepted() *v1alpha1.AcceptedReach {
 	if s.approved.Load() {
 		return s.share.Approved()
@@ -76,10 +76,10 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	}
 	share.FirstBackendID = cmp.Or(share.FirstBackendID, share.BackendID)
 
-	share.Successors = r.heirsOf(ctx, share.Terms)
-	var heirs []any
-	for _, heir := range share.Successors {
-		heirs = append(heirs, heir.Share.UID, heir.Share.Generation, heir.TenantsErr)
+	share.Successors = r.successorsOf(ctx, share.Terms)
+	var successors []any
+	for _, successor := range share.Successors {
+		successors = append(successors, successor.Share.UID, successor.Share.Generation, successor.TenantsErr)
 	}
 
 	spec := object.Spec
@@ -88,11 +88,11 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	if err != nil {
 		return nil, fmt.Errorf("encode Share %s: %w", object.Name, err)
 	}
-	s.shape = apply.Hash(fmt.Appendln(encoded, object.UID, share.Deleting(), share.Releasing(), apply.Paused(object),
+	s.specHash = apply.Hash(fmt.Appendln(encoded, object.UID, share.Deleting(), share.Releasing(), apply.Paused(object),
 		share.Err(), s.backend.UID, s.backend.Generation, share.BackendID, share.FirstBackendID,
-		share.Unplannable, share.Unreachable, share.Unchecked, share.MountFaults, share.Widening(), heirs,
+		share.Unplannable, share.Unreachable, share.Unchecked, share.MountFaults, share.Widening(), successors,
 		share.FirstClaimDigest()))
-	s.version = fmt.Sprintln(s.shape, object.Generation, object.Annotations[v1alpha1.AnnotationKeepClaims],
+	s.version = fmt.Sprintln(s.specHash, object.Generation, object.Annotations[v1alpha1.AnnotationKeepClaims],
 		share.NextExpiry().UnixNano(), share.RequestsDigest(), object.Annotations[v1alpha1.AnnotationOffer])
 	return s, ctx.Err()
 }

@@ -23,7 +23,8 @@ const (
 	byShare   = "share"
 	byGrant   = "grant"
 	byPartner = "partner"
-	byMention = "mention"
+	// byVolume has each PV under the volumes that it may lead to.
+	byVolume = "volume"
 	// byStranded has the PVs that another instance made, by their Share.
 	byStranded = "stranded"
 )
@@ -55,7 +56,7 @@ func newStore(h *hub.Hub) (*store, error) {
 	s := &store{cache: cached, engine: h.Engine}
 	var volumesErr, claimsErr error
 	s.volumeIndex, volumesErr = s.addIndexes(&corev1.PersistentVolume{}, toolscache.Indexers{
-		byStranded: indexBy(s.strandedFrom), byMention: indexBy(plan.Mentions),
+		byStranded: indexBy(s.strandedFrom), byVolume: indexBy(plan.PossibleVolumes),
 	})
 	s.claimIndex, claimsErr = s.addIndexes(&corev1.PersistentVolumeClaim{}, toolscache.Indexers{})
 	return s, errors.Join(volumesErr, claimsErr)
@@ -73,7 +74,9 @@ func (s *store) addIndexes(kind client.Object, indexes toolscache.Indexers) (too
 	}
 	indexes[byShare] = ofOurs(func(key plan.Key, _ client.Object) string { return key.Share })
 	indexes[byGrant] = ofOurs(func(key plan.Key, _ client.Object) string { return key.String() })
-	indexes[byPartner] = ofOurs(func(_ plan.Key, half client.Object) string { return plan.PartnerOf(half).String() })
+	indexes[byPartner] = ofOurs(func(_ plan.Key, member client.Object) string {
+		return plan.PartnerOf(member).String()
+	})
 	informer, err := s.cache.GetInformer(context.Background(), kind)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ import (
 type tenants struct {
 	pool   *inputs.Pool
 	mapper meta.RESTMapper
-	// changed gets the Shares whose ruling on a tenant has changed. allGrants says
+	// changed gets the Shares that now give a tenant other access. allGrants says
 	// that the tenant came, went or began to go, which concerns all that it has.
 	changed func(tenant string, shares []string, allGrants bool)
 	// unreadable gets each Share of a kind that can no longer be read, or can again.
@@ -125,9 +125,9 @@ func (t *tenants) reload(k *tenantKind) {
 
 func (t *tenants) set(k *tenantKind, name string, object *unstructured.Unstructured) {
 	old, now := k.directory.Tenant(name), tenantFrom(object)
-	reborn := (old == nil) != (now == nil) || old != nil && (old.UID != now.UID || old.Deleting != now.Deleting)
-	if shares := k.directory.SetTenant(name, now); reborn || len(shares) > 0 {
-		t.changed(name, shares, reborn)
+	addedOrRemoved := (old == nil) != (now == nil) || old != nil && (old.UID != now.UID || old.Deleting != now.Deleting)
+	if shares := k.directory.SetTenant(name, now); addedOrRemoved || len(shares) > 0 {
+		t.changed(name, shares, addedOrRemoved)
 	}
 }
 
@@ -138,7 +138,7 @@ func tenantFrom(object *unstructured.Unstructured) *plan.Tenant {
 	return plan.TenantFrom(object)
 }
 
-// follow has changes judged by a Share's new terms. It returns the access of each
+// follow installs a Share's new terms, against which changes to tenants are compared. It returns the access of each
 // tenant whom they name or select.
 func (t *tenants) follow(terms *plan.Terms) map[string]plan.Access {
 	t.mu.Lock()

@@ -24,9 +24,11 @@ func (r *report) writeChart(path string) error {
 			m.Value, m.Unit)
 		y += row
 	}
-	const page = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 880 %[1]d" font-family="sans-serif" font-size="13" fill="#222">
+	const page = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 880 %[1]d"
+  font-family="sans-serif" font-size="13" fill="#222">
 <rect width="880" height="%[1]d" fill="#fff"/>
-%[2]s<path d="M%[3]d 28V%[4]d" stroke="#222" stroke-dasharray="4"/><text x="%[3]d" y="20" text-anchor="middle">target (shorter is better)</text>
+%[2]s<path d="M%[3]d 28V%[4]d" stroke="#222" stroke-dasharray="4"/>
+<text x="%[3]d" y="20" text-anchor="middle">target (shorter is better)</text>
 </svg>
 `
 	return os.WriteFile(path, fmt.Appendf(nil, page, y, bars.String(), left+targetWidth, y-row/2), 0o644)

@@ -39,12 +39,10 @@ func newTenancy(t testbed.T, tenants int, binder bool) *tenancy {
 	each(t, tenants, func(ctx context.Context, i int) error {
 		return s.Client.Create(ctx, tenant(fmt.Sprint("tenant-", i)))
 	})
-	s.Apply(fmt.Sprintf(`
-{apiVersion: v1, kind: Secret, metadata: {namespace: orlop-system, name: bench}, stringData: {azurestorageaccountname: %s, azurestorageaccountkey: %q}}
----
-{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: bench},
-  spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: bench}, config: {endpoint: %q}}}`,
-		account, s.storage.Key(account), s.storage.Endpoint(account)))
+	s.Create(accountSecret(s.storage, account))
+	s.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: bench},
+  spec: {provider: azure-blob, secretRef: {namespace: orlop-system, name: %s}, config: {endpoint: %q}}}`,
+		account, s.storage.Endpoint(account)))
 	s.watcher = s.watchPairs()
 	return s
 }
@@ -67,7 +65,8 @@ func (s *tenancy) shareSources() []*unstructured.Unstructured {
 	for i, name := range shareNames {
 		audience := map[bool]string{true: "perTenant: true, writers", false: "readers"}[i < 2]
 		documents += fmt.Sprintf(`---
-{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s}, spec: {backend: bench, capacity: 1Ti, %s: {selector: {matchLabels: {tenant: "true"}}}}}
+{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %s},
+  spec: {backend: bench, capacity: 1Ti, %s: {selector: {matchLabels: {tenant: "true"}}}}}
 `, name, audience)
 	}
 	return e2e.Decode(s.t, documents)

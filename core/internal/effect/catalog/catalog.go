@@ -63,7 +63,7 @@ func New(ctx context.Context, providers []provider.Provider, environment Environ
 			first.err = provider.Errorf(provider.CodeUnavailable, "it has not described itself yet")
 			followers = append(followers, func() { c.follow(context.WithoutCancel(ctx), supervised) })
 		} else {
-			entry, err := introduceLinked(ctx, p, environment)
+			entry, err := describeLinked(ctx, p, environment)
 			if err != nil {
 				return nil, fmt.Errorf("provider %T: %w", p, err)
 			}
@@ -113,8 +113,8 @@ func (c *Catalog) follow(ctx context.Context, p provider.Supervised) {
 		if retry != nil {
 			retry.Stop()
 		}
-		entry, err := introduce(ctx, p, wrapped, c.environment)
-		// Its supervisor takes it for up, so it would neither say so nor notify again.
+		entry, err := describe(ctx, p, wrapped, c.environment)
+		// Its supervisor sees a healthy process, so it will send no further notice: retry from here.
 		if err != nil && provider.CodeOf(err) != provider.CodeProviderDown && c.environment.Serving {
 			c.environment.Calls.Log.Error("provider cannot be used", "provider", p.Name(), "error", err)
 			if provider.CodeOf(err) == provider.CodeUnavailable {

@@ -23,7 +23,7 @@ type Entry struct {
 	OperatorNamespace string
 	// Namespaces are all those in which its namespaced sources are served, sorted.
 	Namespaces []string
-	// Build tells the provider's code from any other that it may be replaced with.
+	// Build identifies the provider's code, so that an upgrade can be detected.
 	Build string
 	// Reports are the kinds that it renders when it is reporting.
 	Reports []provider.Kind
@@ -34,7 +34,7 @@ type Entry struct {
 	wrapped *effect.Provider
 }
 
-func introduceLinked(ctx context.Context, p provider.Provider, environment Environment) (*Entry, error) {
+func describeLinked(ctx context.Context, p provider.Provider, environment Environment) (*Entry, error) {
 	// Until it has said its name, it has no label for metrics.
 	nameless := environment.Calls
 	nameless.Metrics = nil
@@ -45,7 +45,7 @@ func introduceLinked(ctx context.Context, p provider.Provider, environment Envir
 	return configure(ctx, p, effect.Wrap(description.Name, p, environment.Calls), description, environment)
 }
 
-func introduce(
+func describe(
 	ctx context.Context, p provider.Provider, wrapped *effect.Provider, environment Environment,
 ) (*Entry, error) {
 	description, err := wrapped.Describe(ctx, provider.DescribeRequest{})

@@ -133,7 +133,7 @@ func (i Instance) CheckAdoption(desired Desired, live client.Object) error {
 	if owner, marked := OwnerOf(live); marked {
 		return conflict("belongs to %s; choose another name, or delete or release that owner", owner)
 	}
-	if holder := metav1.GetControllerOfNoCopy(live); holder != nil && !names(desired.Object, holder) {
+	if holder := metav1.GetControllerOfNoCopy(live); holder != nil && !hasOwner(desired.Object, holder) {
 		return conflict("is controlled by %s %s; choose another name, or remove that owner reference",
 			holder.Kind, holder.Name)
 	}
@@ -146,7 +146,7 @@ func (i Instance) CheckAdoption(desired Desired, live client.Object) error {
 	return nil
 }
 
-func names(object metav1.Object, holder *metav1.OwnerReference) bool {
+func hasOwner(object metav1.Object, holder *metav1.OwnerReference) bool {
 	for _, reference := range object.GetOwnerReferences() {
 		if reference.UID == holder.UID {
 			return true

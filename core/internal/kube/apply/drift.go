@@ -18,28 +18,28 @@ import (
 func drifted(desired, live map[string]any, entries []metav1.ManagedFieldsEntry, manager string) bool {
 	owners := ownersOf(entries, manager)
 	for field, want := range desired {
-		if field != "apiVersion" && field != "kind" && !holds(want, live[field], owners.field(field)) {
+		if field != "apiVersion" && field != "kind" && !matches(want, live[field], owners.field(field)) {
 			return true
 		}
 	}
 	return false
 }
 
-// holds reports whether the live value is still what was asked for.
-func holds(want, live any, owners ownership) bool {
+// matches reports whether the live value is still what was asked for.
+func matches(want, live any, owners ownership) bool {
 	switch want := want.(type) {
 	case map[string]any:
 		fields, _ := live.(map[string]any)
-		return mapHolds(want, fields, owners)
+		return mapMatches(want, fields, owners)
 	case []any:
 		items, _ := live.([]any)
-		return listHolds(want, items, owners)
+		return listMatches(want, items, owners)
 	default:
 		return owners.ours != nil || scalarEqual(want, live)
 	}
 }
 
-func mapHolds(want, live map[string]any, owners ownership) bool {
+func mapMatches(want, live map[string]any, owners ownership) bool {
 	// A map that has lost all its keys looks wholly owned too, hence the length.
 	if ownsWhole(owners.ours) && !ownsParts(owners.theirs) && len(live) > 0 {
 		return true
@@ -48,24 +48,24 @@ func mapHolds(want, live map[string]any, owners ownership) bool {
 		return false // an atomic map, such as a selector, has gained a key
 	}
 	for field, value := range want {
-		if !holds(value, live[field], owners.field(field)) {
+		if !matches(value, live[field], owners.field(field)) {
 			return false
 		}
 	}
 	return true
 }
 
-func listHolds(want, live []any, owners ownership) bool {
+func listMatches(want, live []any, owners ownership) bool {
 	if ownsWhole(owners.ours) && !ownsParts(owners.theirs) && len(live) > 0 {
 		return true
 	}
 	if !ownsParts(owners.ours) && !ownsParts(owners.theirs) {
-		return slices.EqualFunc(want, live, func(w, l any) bool { return holds(w, l, ownership{}) })
+		return slices.EqualFunc(want, live, func(w, l any) bool { return matches(w, l, ownership{}) })
 	}
 	for _, item := range want {
 		key, itemOwners := owners.item(item)
 		found := slices.ContainsFunc(live, func(candidate any) bool {
-			return hasKey(candidate, key) && holds(item, candidate, itemOwners)
+			return hasKey(candidate, key) && matches(item, candidate, itemOwners)
 		})
 		if !found {
 			return false

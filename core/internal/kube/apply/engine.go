@@ -19,20 +19,20 @@ import (
 // Engine writes objects for one instance.
 type Engine struct {
 	Instance
-	client  client.Client
-	writes  *recentWrites
-	fights  *fights
-	surveys *surveys
+	client        client.Client
+	writes        *recentWrites
+	repairLimiter *repairLimiter
+	nameListings  *nameListings
 }
 
 // NewEngine returns an engine over a client that has no cache.
 func NewEngine(instance Instance, direct client.Client) *Engine {
 	return &Engine{
-		Instance: instance,
-		client:   client.WithFieldOwner(direct, instance.FieldManager()),
-		writes:   newRecentWrites(),
-		fights:   newFights(),
-		surveys:  &surveys{byScope: map[Scope]*survey{}},
+		Instance:      instance,
+		client:        client.WithFieldOwner(direct, instance.FieldManager()),
+		writes:        newRecentWrites(),
+		repairLimiter: newRepairLimiter(),
+		nameListings:  &nameListings{byScope: map[Scope]*nameListing{}},
 	}
 }
 
@@ -52,7 +52,7 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 		return Result{Action: None}, err
 	}
 	if action == Repair {
-		if err := e.fights.allow(object); err != nil {
+		if err := e.repairLimiter.allow(object); err != nil {
 			return Result{Action: None}, err
 		}
 	}
@@ -76,7 +76,7 @@ func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) 
 	sent := asBuiltIn(object)
 	err := e.client.Create(ctx, sent, client.FieldValidation(metav1.FieldValidationStrict))
 	if apierrors.IsAlreadyExists(err) {
-		e.surveys.drop(object.GroupVersionKind())
+		e.nameListings.drop(object.GroupVersionKind())
 	}
 	if err != nil {
 		return err

@@ -68,7 +68,7 @@ func (i Instance) handOver(desired Desired, live client.Object) ([]metav1.Manage
 	}
 	managers := sets.New(desired.FormerManagers...).Insert(i.FieldManager())
 	if live.GetLabels()[v1alpha1.LabelRolloutHeld] != "" {
-		managers.Insert(i.PatchManager()) // The marks of a hold go with it.
+		managers.Insert(i.PatchManager()) // So that the apply removes the marks of the hold.
 	}
 	if err := csaupgrade.UpgradeManagedFields(upgraded, managers, i.FieldManager()); err != nil {
 		return nil, fmt.Errorf("read managedFields: %w", err)
@@ -111,7 +111,7 @@ func exactListsPatch(desired Desired, content map[string]any, live client.Object
 		kept := slices.DeleteFunc(slices.Clone(present), func(item any) bool {
 			key, _ := owners.item(item)
 			return !slices.ContainsFunc(wanted, func(want any) bool {
-				return hasKey(want, key) && (key != nil || holds(want, item, ownership{}))
+				return hasKey(want, key) && (key != nil || matches(want, item, ownership{}))
 			})
 		})
 		if len(kept) == len(present) {

@@ -72,7 +72,7 @@ func overlay(marked, live *unstructured.Unstructured) *unstructured.Unstructured
 	merged.SetLabels(labels.Merge(live.GetLabels(), marked.GetLabels()))
 	merged.SetAnnotations(labels.Merge(live.GetAnnotations(), marked.GetAnnotations()))
 	for _, reference := range marked.GetOwnerReferences() {
-		if !names(live, &reference) {
+		if !hasOwner(live, &reference) {
 			merged.SetOwnerReferences(append(slices.Clip(merged.GetOwnerReferences()), reference))
 		}
 	}

@@ -40,7 +40,7 @@ func (e *Engine) read(
 ) (bool, error) {
 	id, blank := objectID{kindOf(into), key}, clone(into)
 	err := cache.Get(ctx, key, into)
-	if missing := apierrors.IsNotFound(err); (missing && confirmMiss) || e.writes.ahead(id, into, missing) {
+	if missing := apierrors.IsNotFound(err); (missing && confirmMiss) || e.writes.cacheLags(id, into, missing) {
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(blank).Elem()) // decoding would merge with the stale copy
 		err = e.client.Get(ctx, key, into)
 	}
@@ -54,7 +54,7 @@ func (e *Engine) read(
 func (e *Engine) Current(
 	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey, cached *unstructured.Unstructured,
 ) (*unstructured.Unstructured, error) {
-	if e.writes.ahead(objectID{kind.Kind, key}, cached, cached == nil) {
+	if e.writes.cacheLags(objectID{kind.Kind, key}, cached, cached == nil) {
 		return e.Fetch(ctx, kind, key)
 	}
 	return cached, nil
@@ -150,22 +150,22 @@ func (r *recentWrites) add(object client.Object, last write) {
 	}
 }
 
-// ahead reports whether we have written something that cached does not show.
-func (r *recentWrites) ahead(id objectID, cached client.Object, missing bool) bool {
+// cacheLags reports whether cached is older than our last write.
+func (r *recentWrites) cacheLags(id objectID, cached client.Object, missing bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last, known := r.writes[id]
 	if !known {
 		return false
 	}
-	ahead := !last.deleted
+	cacheLags := !last.deleted
 	if !missing {
 		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), last.version)
-		ahead = err != nil || order < 0 || (order == 0 && last.deleted)
+		cacheLags = err != nil || order < 0 || (order == 0 && last.deleted)
 	}
-	// A cache that lacks a deleted object may have yet to show its making.
-	if (!ahead && !missing) || time.Since(last.at) > cacheLag {
+	// A deletion stays on record even if the cache lacks the object: it may still show the create.
+	if (!cacheLags && !missing) || time.Since(last.at) > cacheLag {
 		delete(r.writes, id)
 	}
-	return ahead
+	return cacheLags
 }

@@ -24,15 +24,15 @@ func TestNoCacheIsTrustedAfterAWriteWhoseAnswerWasLost(t *testing.T) {
 	} {
 		writes, volume := newRecentWrites(), volumeAt("7")
 		writes.noteFailure(volume, failure)
-		assert.Equal(t, unsure, writes.ahead(idOf(volume), volume, false), failure)
-		assert.Equal(t, unsure, writes.ahead(idOf(volume), nil, true), failure)
+		assert.Equal(t, unsure, writes.cacheLags(idOf(volume), volume, false), failure)
+		assert.Equal(t, unsure, writes.cacheLags(idOf(volume), nil, true), failure)
 	}
 }
 
 func TestADeletedObjectDoesNotComeBackFromALaggingCache(t *testing.T) {
 	writes, id := newRecentWrites(), idOf(volumeAt(""))
 	writes.noteDeletion(volumeAt("7"))
-	assert.False(t, writes.ahead(id, nil, true))
-	assert.True(t, writes.ahead(id, volumeAt("7"), false))
-	assert.False(t, writes.ahead(id, volumeAt("8"), false))
+	assert.False(t, writes.cacheLags(id, nil, true))
+	assert.True(t, writes.cacheLags(id, volumeAt("7"), false))
+	assert.False(t, writes.cacheLags(id, volumeAt("8"), false))
 }

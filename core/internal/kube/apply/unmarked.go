@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// CreateUnmarked makes an object that has no one owner.
+// CreateUnmarked makes an object that several owners share.
 func (e *Engine) CreateUnmarked(ctx context.Context, object *unstructured.Unstructured) error {
 	if err := e.create(ctx, object); err != nil {
 		e.writes.noteFailure(object, err)
@@ -34,4 +34,4 @@ func (e *Engine) DeleteUnmarked(ctx context.Context, live client.Object) error {
 
 // AllowRepair slows the repair of an object that is not applied, as
 // [Engine.Apply] does for those that are.
-func (e *Engine) AllowRepair(object client.Object) error { return e.fights.allow(object) }
+func (e *Engine) AllowRepair(object client.Object) error { return e.repairLimiter.allow(object) }

@@ -36,8 +36,8 @@ func (l Limits) Exceeded(lost, total int) bool {
 	return lost > l.Count && float64(lost) > l.Fraction*float64(total)
 }
 
-// Holds is what a preview can tell of [Brake.Review], which also remembers the
-// removals of the last minutes.
+// Holds reports whether a removal would be held. It is for previews: [Brake.Review] also counts
+// the removals of the last minutes.
 func (l Limits) Holds(owner metav1.Object, lost, total int) bool {
 	return l.Exceeded(lost, total) || lost > 0 && l.stillHeld(owner, lost)
 }
@@ -45,9 +45,9 @@ func (l Limits) Holds(owner metav1.Object, lost, total int) bool {
 // stillHeld keeps time, a restart or new claims from ending a hold. It ends when
 // the removal has become a small one.
 func (l Limits) stillHeld(owner metav1.Object, lost int) bool {
-	standing, _ := HoldOf(owner)
-	return standing.Reason == v1alpha1.ReasonRemovalHeld && !standing.Always &&
-		(lost >= standing.Count || lost > l.Count)
+	current, _ := HoldOf(owner)
+	return current.Reason == v1alpha1.ReasonRemovalHeld && !current.Always &&
+		(lost >= current.Count || lost > l.Count)
 }
 
 // Loss is a claim or host that would be removed.
@@ -67,13 +67,13 @@ type Removal struct {
 	Losses []Loss
 	// Total is how many the Shares or policy concerned hold, Losses included.
 	Total int
-	// Risk, if set, is held once the losses have passed.
+	// Risk, if set, needs an approval of its own, after any for the losses.
 	Risk *Risk
 }
 
 // Risk is a change that is held however few it concerns.
 type Risk struct {
-	// Key tells it from every other change to any owner.
+	// Key identifies this change to this owner.
 	Key, Summary string
 	// Losses follow from it, and are approved with it.
 	Losses []Loss
@@ -106,7 +106,7 @@ func New(limits Limits, engine *apply.Engine, log *slog.Logger, held *prometheus
 // [status.Problem] if not. Call it also when there are none, to end a hold.
 func (b *Brake) Review(ctx context.Context, removal Removal) error {
 	owner := removal.Owner
-	fresh, mass := b.weigh(removal)
+	fresh, mass := b.admitIfSmall(removal)
 	hold, losses := describe(removal, fresh), removal.Losses
 	switch risk := removal.Risk; {
 	case mass:
@@ -149,9 +149,9 @@ func (b *Brake) Admitted(uid types.UID) bool {
 // Forget drops an owner from the metric. Call it when the owner goes.
 func (b *Brake) Forget(owner client.Object) { b.held.DeleteLabelValues(gaugeLabels(owner)...) }
 
-// weigh returns the losses that have not passed before, and admits them unless
+// admitIfSmall returns the losses that have not passed before, and admits them unless
 // they make a mass removal.
-func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
+func (b *Brake) admitIfSmall(removal Removal) (fresh []Loss, mass bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, owner := b.now(), removal.Owner.GetUID()
@@ -165,10 +165,10 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 	}
 	b.expire(now)
 
-	gone := len(b.recent[owner])
+	alreadyRemoved := len(b.recent[owner])
 	for _, loss := range removal.Losses {
 		if _, counted := b.recent[owner][fingerprintOf(loss.UID)]; counted {
-			gone--
+			alreadyRemoved--
 		} else if !b.admitted[fingerprintOf(loss.UID)].After(now) {
 			fresh = append(fresh, loss)
 		}
@@ -177,7 +177,7 @@ func (b *Brake) weigh(removal Removal) (fresh []Loss, mass bool) {
 		return nil, false
 	}
 	if b.limits.stillHeld(removal.Owner, len(fresh)) ||
-		b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+gone) {
+		b.limits.Exceeded(len(b.recent[owner])+len(fresh), removal.Total+alreadyRemoved) {
 		return fresh, true
 	}
 	if b.recent[owner] == nil {

@@ -43,7 +43,7 @@ func losses(from, to int) []Loss {
 }
 
 func (r *rig) holds(lost []Loss, total int) bool {
-	_, mass := r.weigh(Removal{Owner: r.owner, Losses: lost, Total: total})
+	_, mass := r.admitIfSmall(Removal{Owner: r.owner, Losses: lost, Total: total})
 	return mass
 }
 
@@ -95,7 +95,7 @@ func TestASourcesApprovalReachesItsSharesAfterARestart(t *testing.T) {
 			UID: "source", Annotations: map[string]string{v1alpha1.AnnotationAdmitted: approved.String()},
 		},
 	}
-	r.weigh(Removal{Owner: source})
+	r.admitIfSmall(Removal{Owner: source})
 	assert.False(t, r.holds(losses(0, 30), 30))
 }
 

@@ -32,8 +32,8 @@ func (b *Brake) Require(ctx context.Context, owner client.Object, hold v1alpha1.
 		b.log.Info("change approved", "owner", apply.Describe(owner), "id", hold.ID, "summary", hold.Summary)
 		return nil
 	}
-	if standing, _ := HoldOf(owner); standing.ID == hold.ID {
-		hold = standing // Its summary may count what has been added since, which is not worth a write.
+	if current, _ := HoldOf(owner); current.ID == hold.ID {
+		hold = current // Its summary may count what has been added since, which is not worth a write.
 	}
 	encoded, err := json.Marshal(hold)
 	if err != nil {

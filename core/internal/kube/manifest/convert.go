@@ -37,7 +37,7 @@ func (c *converter) convert(node *yaml.Node, depth int) (any, error) {
 	}
 }
 
-// charge counts node against the limits, if an alias led to it.
+// charge counts node against the size limits, if an alias led to it.
 func (c *converter) charge(node *yaml.Node) error {
 	if c.alias == nil {
 		return nil

@@ -18,7 +18,8 @@ import (
 const (
 	mark      = "\ufeff"
 	cleanYAML = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: menu\ndata:\n  dish: |\n    crème\n    🍮\n"
-	cleanJSON = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "menu"}, "data": {"dish": "cr\u00e8me\n\ud83c\udf6e\n"}}`
+	cleanJSON = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "menu"}, ` +
+		`"data": {"dish": "cr\u00e8me\n\ud83c\udf6e\n"}}`
 )
 
 func encoded(t *testing.T, e encoding.Encoding, text string) string {
@@ -54,7 +55,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON stream":     "{}\n" + cleanJSON,
 		"List": `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": [` +
 			cleanJSON + `]}`,
-		"typed list": `{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: menu}, data: {dish: "crème\n🍮\n"}}]}`,
+		"typed list": `{apiVersion: v1, kind: ConfigMapList, ` +
+			`items: [{metadata: {name: menu}, data: {dish: "crème\n🍮\n"}}]}`,
 		"merge keys": "<<: [{apiVersion: v1, kind: Secret}]\n" + strings.TrimPrefix(cleanYAML, "apiVersion: v1\n"),
 	} {
 		t.Run(name, func(t *testing.T) {

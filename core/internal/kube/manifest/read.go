@@ -74,7 +74,7 @@ func (r *reader) readFolder(folder string) error {
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		switch {
-		case strings.HasPrefix(entry.Name(), "."): // editors' and Finder's droppings
+		case strings.HasPrefix(entry.Name(), "."): // hidden files, such as an editor's
 		case entry.IsDir() && r.Recursive:
 			r.faults = append(r.faults, r.readFolder(path))
 		case isManifestFile(path):

@@ -67,7 +67,7 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) []Fault {
 	}
 	errs := validation.ValidateCustomResource(nil, object, s.values)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structure, object)...)
-	// The rules take the types for granted.
+	// CEL rules assume that the types are right.
 	if len(errs) == 0 {
 		errs, _ = s.rules.Validate(ctx, nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
 	}

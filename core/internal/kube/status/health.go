@@ -34,7 +34,7 @@ func IsTenants(kind string, object metav1.Object, reason string) bool {
 func Due(kind string, phase v1alpha1.Phase, reason string) bool {
 	switch kind {
 	case "VolumeBackup":
-		return false // Its Backup speaks for it.
+		return false // Its Backup reports its failures.
 	case "Backup", "Restore":
 		return !phase.Final() && reason != "" && !Routine(reason)
 	case "Schedule":

@@ -23,7 +23,7 @@ type Problem struct {
 	Message string
 	// RetryAfter is the wait before the next try. Zero backs off.
 	RetryAfter time.Duration
-	// Watched says that a watch reports the cure, so retrying is of no use.
+	// Watched says that a watch event will come when the cause is gone, so no retry is needed.
 	Watched bool
 }
 
@@ -32,7 +32,7 @@ func (p *Problem) Error() string { return p.Message }
 // Observing is the problem of every write of an instance that only observes.
 var Observing = Waitingf("Observing", "Orlop only observes, and changes nothing")
 
-// IgnoreObserving lets an observing pass go on past Orlop's own bookkeeping.
+// IgnoreObserving drops that error, for writes such as finalizers that an observer can do without.
 func IgnoreObserving(err error) error {
 	if errors.Is(err, Observing) {
 		return nil
@@ -40,7 +40,7 @@ func IgnoreObserving(err error) error {
 	return err
 }
 
-// Waitingf returns a problem whose cure a watch reports.
+// Waitingf returns a problem that is not retried; see [Problem.Watched].
 func Waitingf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...), Watched: true}
 }

@@ -68,7 +68,7 @@ func (b *backoff) succeed(now time.Time) {
 	}
 }
 
-// call makes one request, unless the account is being given a rest.
+// call makes one request, unless calls to the account are backing off.
 func (a *Account) call(ctx context.Context, action string, request func(context.Context) error) *provider.Error {
 	cause := a.backoff.refusal(a.now())
 	if cause == nil {
@@ -89,7 +89,7 @@ func (a *Account) attempt(ctx context.Context, request func(context.Context) err
 		return nil
 	}
 	cause := a.classify(err)
-	// Neither a caller who left nor a failed login says anything of the account.
+	// A cancelled call or a failed login does not mean that the account is down.
 	_, noToken := errors.AsType[*azidentity.AuthenticationFailedError](err)
 	if ctx.Err() == nil && !noToken &&
 		(cause.Code == provider.CodeThrottled || cause.Code == provider.CodeUnavailable) {

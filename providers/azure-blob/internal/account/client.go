@@ -97,7 +97,8 @@ func newHTTPClient(caBundle string) *http.Client {
 			TLSHandshakeTimeout:   10 * time.Second,
 			ResponseHeaderTimeout: time.Minute,
 			IdleConnTimeout:       time.Minute,
-			// As many as the host has calls for one Backend make at once, or each burst would connect anew.
+			// The host has up to 64 containers of a Backend made at once. Fewer would mean new
+			// connections all the time.
 			MaxIdleConnsPerHost: 64,
 			// Go would unpack a blob that is stored with Content-Encoding: gzip.
 			DisableCompression: true,

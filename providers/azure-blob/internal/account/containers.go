@@ -30,13 +30,13 @@ func (a *Account) Ensure(ctx context.Context, v provider.Volume) provider.Volume
 			return provider.VolumeResult{Created: created, Err: failure}
 		}
 	}
-	// That a container exists says nothing of whose it is.
-	if !present || found.adopts(v) {
+	// The container exists, but it may be another's.
+	if !present || found.needsMarkFor(v) {
 		if found, failure = a.claim(ctx, v); failure != nil {
 			return provider.VolumeResult{Err: failure}
 		}
 	}
-	if reason := found.refuses(v); reason != "" {
+	if reason := found.reasonToRefuse(v); reason != "" {
 		return provider.VolumeResult{Err: a.conflict(v.Name, reason)}
 	}
 	return provider.VolumeResult{}
@@ -100,7 +100,7 @@ func (a *Account) lock(ctx context.Context, name string) (unlock func(), failure
 // crash leaves one without it.
 func (a *Account) create(ctx context.Context, name string, m mark) (created bool, failure *provider.Error) {
 	failure = a.call(ctx, "create container "+name, func(ctx context.Context) error {
-		_, err := a.Container(name).Create(ctx, &container.CreateOptions{Metadata: m.over(nil)})
+		_, err := a.Container(name).Create(ctx, &container.CreateOptions{Metadata: m.addedTo(nil)})
 		if created = err == nil; bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
 			return nil
 		}
@@ -147,12 +147,13 @@ func (a *Account) claim(ctx context.Context, v provider.Volume) (mark, *provider
 		return mark{}, provider.Errorf(provider.CodeInUse,
 			"account %s: container %s has just been deleted, and will be made again", a.login.Account, v.Name)
 	}
-	if found := markIn(metadata); !found.adopts(v) {
+	if found := markIn(metadata); !found.needsMarkFor(v) {
 		return found, nil
 	}
 	adopted := mark{share: v.Share.Name, tenant: v.Tenant}
 	failure = a.call(ctx, "mark container "+v.Name, func(ctx context.Context) error {
-		_, err := a.Container(v.Name).SetMetadata(ctx, &container.SetMetadataOptions{Metadata: adopted.over(metadata)})
+		_, err := a.Container(v.Name).SetMetadata(ctx,
+			&container.SetMetadataOptions{Metadata: adopted.addedTo(metadata)})
 		return err
 	})
 	if failure == nil {

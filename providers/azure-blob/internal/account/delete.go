@@ -82,7 +82,7 @@ func (a *Account) markAndDelete(ctx context.Context, v provider.Volume, read con
 	}
 	held := &container.LeaseAccessConditions{LeaseID: leases.LeaseID()}
 	// Azure's clock, since Azure's time of deletion is compared with it.
-	metadata, now := mark{}.over(read.Metadata), a.now()
+	metadata, now := mark{}.addedTo(read.Metadata), a.now()
 	if leased.Date != nil {
 		now = *leased.Date
 	}

@@ -43,8 +43,8 @@ func markIn(metadata map[string]*string) mark {
 	return m
 }
 
-// over returns metadata with the mark added, since Azure replaces all or nothing.
-func (m mark) over(metadata map[string]*string) map[string]*string {
+// addedTo returns metadata with the mark added, since Azure replaces all or nothing.
+func (m mark) addedTo(metadata map[string]*string) map[string]*string {
 	merged := m.fields()
 	maps.DeleteFunc(merged, func(_ string, value *string) bool { return *value == "" })
 	for name, value := range metadata {
@@ -55,11 +55,11 @@ func (m mark) over(metadata map[string]*string) map[string]*string {
 	return merged
 }
 
-// adopts reports whether the container must be marked before v may use it.
-func (m mark) adopts(v provider.Volume) bool { return m == mark{} && v.Tenant != "" && v.Adopt }
+// needsMarkFor reports whether the container must be marked before v may use it.
+func (m mark) needsMarkFor(v provider.Volume) bool { return m == mark{} && v.Tenant != "" && v.Adopt }
 
-// refuses says why v may not use a container with this mark, or returns "".
-func (m mark) refuses(v provider.Volume) string {
+// reasonToRefuse says why v may not use a container with this mark, or returns "".
+func (m mark) reasonToRefuse(v provider.Volume) string {
 	switch {
 	case m.backups != "":
 		return "holds backups; use another container"

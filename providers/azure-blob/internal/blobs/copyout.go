@@ -137,7 +137,7 @@ func (f Folder) open(ctx context.Context, e entry) opened {
 	}
 	response, body, err := f.download(ctx, e.name)
 	switch gone := bloberror.HasCode(err, bloberror.BlobNotFound); {
-	case gone && climbs(e.name):
+	case gone && hasDotDot(e.name):
 		return unaddressable()
 	case gone:
 		return opened{}

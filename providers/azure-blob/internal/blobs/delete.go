@@ -52,7 +52,7 @@ func (r *removal) run(ctx context.Context) error {
 	workers.SetLimit(deleteWorkers)
 	listErr := r.walk(working, "", func(e entry) error {
 		switch {
-		case climbs(e.name): // Azure could resolve such a name to a blob outside the folder.
+		case hasDotDot(e.name): // Azure could resolve such a name to a blob outside the folder.
 		case e.isDirectory():
 			directories = append(directories, r.prefix+e.name)
 		default:

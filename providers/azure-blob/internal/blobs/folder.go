@@ -41,20 +41,20 @@ func Open(acct *account.Account, containerName, dir string) (Folder, error) {
 		return Folder{}, provider.Errorf(provider.CodeInvalid, "%q is not a container's name: use %s",
 			containerName, config.ContainerRule)
 	}
-	if climbs(dir) {
+	if hasDotDot(dir) {
 		return Folder{}, provider.Errorf(provider.CodeInvalid, "the path %q would leave its folder", dir)
 	}
 	return Folder{account: acct, container: containerName, prefix: strings.TrimLeft(path.Clean("/"+dir)+"/", "/")}, nil
 }
 
-// climbs reports whether a name has a ".." segment. Azure takes a backslash for a slash.
-func climbs(name string) bool {
+// hasDotDot reports whether a name has a ".." segment. Azure takes a backslash for a slash.
+func hasDotDot(name string) bool {
 	return slices.Contains(strings.Split(strings.ReplaceAll(name, `\`, "/"), "/"), "..")
 }
 
 // escapes reports whether a name would leave its folder if a server or proxy resolved its ".." segments.
 func escapes(name string) bool {
-	return climbs(path.Clean(strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/")))
+	return hasDotDot(path.Clean(strings.TrimLeft(strings.ReplaceAll(name, `\`, "/"), "/")))
 }
 
 func (f Folder) blob(name string) *blockblob.Client {

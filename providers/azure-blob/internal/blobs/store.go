@@ -48,7 +48,7 @@ func (f Folder) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 // List returns the files whose keys start with prefix. The container appears
 // with the first backup, so an absent one has none.
 func (f Folder) List(ctx context.Context, prefix string) ([]provider.File, error) {
-	if climbs(prefix) {
+	if hasDotDot(prefix) {
 		return nil, provider.Invalidf("prefix", "%q would leave the store", prefix)
 	}
 	var files []provider.File
@@ -83,7 +83,7 @@ func (f Folder) Delete(ctx context.Context, key string) error {
 }
 
 func checkKey(key string) error {
-	if key == "." || !fs.ValidPath(key) || climbs(key) {
+	if key == "." || !fs.ValidPath(key) || hasDotDot(key) {
 		return provider.Invalidf("key", "%q is not a clean, relative path", key)
 	}
 	return nil

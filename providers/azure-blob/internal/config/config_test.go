@@ -59,7 +59,8 @@ func TestLoginFindsTheAccount(t *testing.T) {
 		},
 		"connection string with a SAS": {
 			`{` + mount + `}`, data{
-				keyConnectionString: "BlobEndpoint=https://acct1.blob.core.windows.net/;SharedAccessSignature=sv=1&sig=x",
+				keyConnectionString: "BlobEndpoint=https://acct1.blob.core.windows.net/;" +
+					"SharedAccessSignature=sv=1&sig=x",
 			},
 			"https://acct1.blob.core.windows.net", "acct1.blob.core.windows.net",
 		},

@@ -66,7 +66,7 @@ type secret struct {
 func (s secret) get(key string) string {
 	text, err := textfile.Decode([]byte(s.data[key]))
 	if err != nil {
-		text = []byte(s.data[key]) // Its reader says what is wrong with it.
+		text = []byte(s.data[key]) // The check of that key reports it.
 	}
 	return strings.TrimSpace(string(text))
 }

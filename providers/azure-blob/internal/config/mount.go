@@ -95,7 +95,7 @@ func (r SecretRef) IsValid() bool {
 // AttributesFor returns the attributes that the config adds to a grant's PV.
 func (b Backend) AttributesFor(readOnly bool) map[string]string {
 	attributes := map[string]string{}
-	// Attributes may belong to a credential, so they go with it.
+	// Attributes may depend on the credential, so take them from the same mount.
 	if b.Mount != nil && (!readOnly || !b.ReaderMount.hasCredential()) {
 		maps.Copy(attributes, b.Mount.Attributes)
 	}

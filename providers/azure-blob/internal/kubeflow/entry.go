@@ -19,7 +19,7 @@ import (
 	"github.com/orlop-storage/orlop/providers/azure-blob/internal/plan"
 )
 
-// The site's own webhook picks claims by these labels, so they are an interface.
+// The site's own webhook picks claims by these labels, so they must not change.
 const (
 	labelClassification = "data.statcan.gc.ca/classification"
 	labelAutomount      = "blob.aaw.statcan.gc.ca/automount"

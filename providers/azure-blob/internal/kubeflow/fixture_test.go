@@ -56,7 +56,8 @@ func newCluster(t require.TestingT) *cluster {
 
 func instance(name, secret string, readOnly bool) string {
 	return fmt.Sprintf(
-		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
+		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, `+
+			`"readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
 }
 
 func bucket(pvName, container string, readers ...string) string {

@@ -16,9 +16,9 @@ import (
 // match pairs entries with live Shares, and returns the Shares that are left.
 func (s *site) match(live []*orlop.Share) (unmatched []*orlop.Share) {
 	type pair struct {
-		entry    *entry
-		share    *orlop.Share
-		affinity int
+		entry      *entry
+		share      *orlop.Share
+		similarity int
 	}
 	byVolume := map[string][]*orlop.Share{}
 	for _, share := range live {
@@ -28,11 +28,11 @@ func (s *site) match(live []*orlop.Share) (unmatched []*orlop.Share) {
 	for _, e := range s.entries {
 		for _, share := range byVolume[volumeTemplate(e.volume)] {
 			if share.Annotations[annotationKey] == e.key || !s.mayBeWanted(share) {
-				pairs = append(pairs, pair{entry: e, share: share, affinity: affinity(e, share)})
+				pairs = append(pairs, pair{entry: e, share: share, similarity: similarity(e, share)})
 			}
 		}
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return b.affinity - a.affinity })
+	slices.SortStableFunc(pairs, func(a, b pair) int { return b.similarity - a.similarity })
 	taken := map[*orlop.Share]bool{}
 	for _, p := range pairs {
 		if p.entry.live == nil && !taken[p.share] {
@@ -52,8 +52,8 @@ func (s *site) mayBeWanted(share *orlop.Share) bool {
 	})
 }
 
-// affinity says how much an entry looks like the one that a Share came from.
-func affinity(e *entry, share *orlop.Share) int {
+// similarity says how much an entry looks like the one that a Share came from.
+func similarity(e *entry, share *orlop.Share) int {
 	score := 0
 	if sameData(e, share) {
 		score++
@@ -92,7 +92,7 @@ func (s *site) settleConflicts(kept []*orlop.Share) {
 		}
 		for _, e := range byVolume[volume] {
 			if !e.bad {
-				s.yield(e, holders)
+				s.dropTaken(e, holders)
 			}
 		}
 	}
@@ -104,7 +104,7 @@ type holder struct {
 	name  string
 }
 
-// hold records the tenants that a live Share has, and is not giving up.
+// hold records the tenants that a live Share has and keeps.
 func hold(holders map[string]holder, share *orlop.Share, h holder) {
 	if share == nil {
 		return
@@ -121,8 +121,8 @@ func hold(holders map[string]holder, share *orlop.Share, h holder) {
 	}
 }
 
-// yield takes from an entry the tenants that another holds, and records the rest.
-func (s *site) yield(e *entry, holders map[string]holder) {
+// dropTaken takes from an entry the tenants that another holds, and records the rest.
+func (s *site) dropTaken(e *entry, holders map[string]holder) {
 	tenants := slices.Sorted(maps.Keys(e.grants))
 	if e.everyone {
 		tenants = []string{""}

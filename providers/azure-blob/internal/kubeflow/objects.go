@@ -27,7 +27,7 @@ type output struct{ backends, shares, views map[string]provider.Rendered }
 // tenant who is refused a container must not be shown it first.
 func (s *site) objects(live []*orlop.Share) ([]provider.Rendered, error) {
 	kept := slices.DeleteFunc(s.match(live), func(share *orlop.Share) bool { return !s.mayBeWanted(share) })
-	s.holdGrants()
+	s.freezeGrants()
 	s.settleConflicts(kept)
 
 	names := map[string]bool{}
@@ -55,9 +55,9 @@ func (s *site) objects(live []*orlop.Share) ([]provider.Rendered, error) {
 	return slices.Concat(byName(out.backends), byName(out.shares), byName(out.views)), s.err
 }
 
-// holdGrants lets the readable entries of a faulty key add tenants, and change
+// freezeGrants lets the readable entries of a faulty key add tenants, and change
 // nothing that is granted.
-func (s *site) holdGrants() {
+func (s *site) freezeGrants() {
 	for _, e := range s.entries {
 		if e.bad || e.live == nil || !s.unreadable[e.key] {
 			continue
@@ -74,7 +74,7 @@ func sameData(e *entry, share *orlop.Share) bool {
 		parameters.Subdirectory == e.parameters.Subdirectory
 }
 
-// parametersOf returns none for a Share that someone has spoilt by hand.
+// parametersOf returns none for a Share that someone has made invalid by hand.
 func parametersOf(share *orlop.Share) (parameters plan.Parameters) {
 	if share.Spec.Parameters == nil || provider.Object(share.Spec.Parameters.Raw).Decode(&parameters) != nil {
 		return plan.Parameters{}

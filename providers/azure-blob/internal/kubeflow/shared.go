@@ -123,7 +123,8 @@ func (s *site) grantsIn(where string, bucket legacy.Bucket) grants {
 	for i, tenant := range slices.Concat(bucket.Readers, bucket.Writers) {
 		if len(validation.IsDNS1123Label(tenant)) > 0 {
 			s.warn(v1alpha1.ReasonTenantInvalid,
-				`%s: %q cannot be a Profile's namespace, and is granted nothing; write each name in lower case and in quotes of its own`, where, tenant)
+				`%s: %q cannot be a Profile's namespace, and is granted nothing; `+
+					`write each name in lower case and in quotes of its own`, where, tenant)
 			continue
 		}
 		g[tenant] = i >= len(bucket.Readers)

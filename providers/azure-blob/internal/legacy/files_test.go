@@ -15,7 +15,8 @@ import (
 const (
 	home = `{"name": "home", "classification": "unclassified", "secretRef": "keys/ops", "capacity": 3, "owner": "AAW"}`
 	view = `{"name": "view", "readOnly": true, "capacity": 3, "colour": [1]}`
-	maps = `{"bucketName": "maps", "pvName": "maps-iunc", "subfolder": null, "readers": ["ann", "bob"], "writers": ["bob"], "spn": "geo"}`
+	maps = `{"bucketName": "maps", "pvName": "maps-iunc", "subfolder": null, ` +
+		`"readers": ["ann", "bob"], "writers": ["bob"], "spn": "geo"}`
 )
 
 // savedAs returns a file as editors and hands leave it.

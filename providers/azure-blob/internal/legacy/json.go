@@ -56,7 +56,7 @@ func topLevel(data []byte) ([]value, *Fault) {
 		return nil, &Fault{At: at, Message: err.Error()}
 	}
 	for {
-		// A joined file that lacks its last line end leaves the next one's mark within a line.
+		// Files that were joined can have a byte-order mark in the middle of a line.
 		start := bytes.TrimLeft(rest, " \t\n\ufeff")
 		rest, at = start, at.after(rest[:len(rest)-len(start)])
 		if len(rest) == 0 {

@@ -26,12 +26,12 @@ var placeholders = map[string]string{
 // The driver takes the container from an option, else an attribute, else the handle.
 func Locate(mount provider.Mount, account string) provider.Location {
 	if mount.Driver == nfsDriver {
-		return reading(mount).locateExport(account)
+		return driverView(mount).locateExport(account)
 	}
 	if !slices.Contains(drivers, mount.Driver) {
 		return provider.Location{}
 	}
-	m := reading(mount)
+	m := driverView(mount)
 	if account != "" && m.isOutside(account) {
 		return provider.Location{}
 	}
@@ -72,10 +72,10 @@ func Locate(mount provider.Mount, account string) provider.Location {
 	return location
 }
 
-// reading reads a mount as the driver does. What a PV says twice, it returns twice.
-type reading provider.Mount
+// driverView reads a mount as the driver does. What a PV says twice, it returns twice.
+type driverView provider.Mount
 
-func (m reading) locateExport(account string) provider.Location {
+func (m driverView) locateExport(account string) provider.Location {
 	export := cleanFolder(strings.Join(slices.Concat(m.attribute("share"), m.attribute("subDir")), "/"))
 	owner, rest, _ := strings.Cut(export, "/")
 	if account != "" && !strings.EqualFold(owner, account) {
@@ -85,7 +85,7 @@ func (m reading) locateExport(account string) provider.Location {
 	return provider.Location{Volume: strings.ToLower(container), Path: folder}
 }
 
-func (m reading) attribute(key string) (values []string) {
+func (m driverView) attribute(key string) (values []string) {
 	for _, spelt := range slices.Sorted(maps.Keys(m.Attributes)) {
 		if strings.EqualFold(spelt, key) && m.Attributes[spelt] != "" {
 			values = append(values, m.Attributes[spelt])
@@ -95,7 +95,7 @@ func (m reading) attribute(key string) (values []string) {
 }
 
 // inHandle returns a segment of a handle of the form group#account#container[#...].
-func (m reading) inHandle(index int) []string {
+func (m driverView) inHandle(index int) []string {
 	if segments := strings.Split(m.Handle, "#"); len(segments) > 2 && segments[index] != "" {
 		return segments[index : index+1]
 	}
@@ -103,7 +103,7 @@ func (m reading) inHandle(index int) []string {
 }
 
 // flag returns the values of "--name=value" and "--name value", the last one first.
-func (m reading) flag(name string) (values []string) {
+func (m driverView) flag(name string) (values []string) {
 	words := strings.Fields(strings.Join(m.Options, " "))
 	for i, word := range slices.Backward(words) {
 		if value, ok := strings.CutPrefix(word, name+"="); ok {
@@ -115,7 +115,7 @@ func (m reading) flag(name string) (values []string) {
 	return values
 }
 
-func (m reading) expand(name string) string {
+func (m driverView) expand(name string) string {
 	for _, placeholder := range slices.Sorted(maps.Keys(placeholders)) {
 		name = strings.ReplaceAll(name, placeholder,
 			cmp.Or(append(m.attribute(placeholders[placeholder]), placeholder)...))
@@ -125,7 +125,7 @@ func (m reading) expand(name string) string {
 
 // isOutside reports whether the mount surely leads to another account. A Secret
 // overrides the account that a PV names, and so does a server or a config file.
-func (m reading) isOutside(account string) bool {
+func (m driverView) isOutside(account string) bool {
 	if m.NodeStageSecret.Name != "" || m.attribute("secretName") != nil || m.flag("--config-file") != nil {
 		return false
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
 )
 
-// What this file computes is where people's data is. It can never change.
+// These names locate users' data, so the way they are made can never change.
 
 const (
 	tenantPlaceholder = "{tenant}"

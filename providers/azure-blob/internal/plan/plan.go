@@ -54,7 +54,7 @@ func Volume(req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error)
 		Path:     cleanFolder(params.Subdirectory),
 		Existing: params.Existing,
 		Mount:    mount,
-		Current:  judge(req.Current, mount),
+		Current:  compare(req.Current, mount),
 		Warnings: params.optionWarnings(),
 	}
 	if plan.Current == provider.VerdictSame {
@@ -156,7 +156,7 @@ func addedAttributes(req provider.PlanVolumeRequest, backend config.Backend, par
 	if params.protocol() == ProtocolNFS {
 		// Readers mount the same root, whichever credential they would have with blobfuse.
 		for key, value := range backend.AttributesFor(false) {
-			if reading(provider.Mount{Attributes: added}).attribute(key) == nil {
+			if driverView(provider.Mount{Attributes: added}).attribute(key) == nil {
 				added[key] = value
 			}
 		}
@@ -165,10 +165,10 @@ func addedAttributes(req provider.PlanVolumeRequest, backend config.Backend, par
 	return added
 }
 
-// attributeWarnings names what the config has and a PV that is kept lacks. A PV's attributes cannot change.
+// attributeWarnings names the configured attributes that an existing PV lacks. A PV's attributes cannot change.
 func attributeWarnings(wanted map[string]string, current provider.Mount) (warnings []provider.Notice) {
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
-		if !strings.EqualFold(strings.Join(reading(current).attribute(key), ""), wanted[key]) {
+		if !strings.EqualFold(strings.Join(driverView(current).attribute(key), ""), wanted[key]) {
 			warnings = append(warnings, provider.Notice{Reason: ReasonAttributeNotApplied,
 				Message: "the Backend's attribute " +
 					key + " reaches only new PVs; to renew a tenant's, delete its claim while no pod uses it"})

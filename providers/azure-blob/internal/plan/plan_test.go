@@ -55,20 +55,23 @@ func TestMountCredentials(t *testing.T) {
 			},
 		},
 		"managed identity": {
-			config: `{"endpoint": "https://acct1.blob.core.windows.net", "auth": "managedIdentity", "resourceID": "/r"}`,
+			config: `{"endpoint": "https://acct1.blob.core.windows.net",
+				"auth": "managedIdentity", "resourceID": "/r"}`,
 			want: attributes{
 				"storageAccount": "acct1", "AzureStorageAuthType": "MSI", "AzureStorageIdentityResourceID": "/r",
 			},
 		},
 		"workload identity": {
-			config: `{"account": "acct1", "resourceGroup": "rg", "mount": {"auth": "workloadIdentity", "clientID": "c", "useToken": true}}`,
+			config: `{"account": "acct1", "resourceGroup": "rg",
+				"mount": {"auth": "workloadIdentity", "clientID": "c", "useToken": true}}`,
 			want: attributes{
 				"storageAccount": "acct1", "resourceGroup": "rg", "clientID": "c",
 				"mountWithWorkloadIdentityToken": "true",
 			},
 		},
 		"own spelling": {
-			config: `{"mount": {"auth": "sas", "secretRef": {"namespace": "ns", "name": "m"}, "attributes": {"azurestorageauthtype": "sas"}}}`,
+			config: `{"mount": {"auth": "sas", "secretRef": {"namespace": "ns", "name": "m"},
+				"attributes": {"azurestorageauthtype": "sas"}}}`,
 			secret: "m", want: attributes{"azurestorageauthtype": "sas"},
 		},
 	} {

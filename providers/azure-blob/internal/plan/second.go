@@ -14,7 +14,7 @@ var handleAttributes = []string{"resourceGroup", attrAccount, attrContainer, "",
 
 // Second plans a PV that leads to the data of another.
 func Second(req provider.ShareVolumeRequest) (provider.ShareVolumeResponse, error) {
-	first := reading(req.First)
+	first := driverView(req.First)
 	container := Locate(req.First, "").Volume
 	if container == "" {
 		return provider.ShareVolumeResponse{},
@@ -42,7 +42,7 @@ func Second(req provider.ShareVolumeRequest) (provider.ShareVolumeResponse, erro
 
 func secondOptions(req provider.ShareVolumeRequest) (options []string) {
 	isNFS := func(protocol string) bool { return strings.Contains(protocol, "nfs") }
-	if slices.ContainsFunc(reading(req.First).attribute(attrProtocol), isNFS) {
+	if slices.ContainsFunc(driverView(req.First).attribute(attrProtocol), isNFS) {
 		return req.Options()
 	}
 	// The driver joins the options and splits them at spaces, so words are what counts.

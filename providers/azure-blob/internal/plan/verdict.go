@@ -8,13 +8,13 @@ import (
 	"github.com/orlop-storage/orlop/providers/azure-blob/internal/config"
 )
 
-// judge compares what two mounts reach and how they log in. An old PV keeps the
-// spelling and the extra attributes of its day, and those must not cost it its life.
-func judge(current *provider.Mount, planned provider.Mount) provider.Verdict {
+// compare judges two mounts by the data that they reach and how they log in. An old PV may have
+// other spellings and extra attributes, which are no reason to replace it.
+func compare(current *provider.Mount, planned provider.Mount) provider.Verdict {
 	if current == nil {
 		return provider.VerdictNone
 	}
-	have, want := essenceOf(*current), essenceOf(planned)
+	have, want := comparedPartOf(*current), comparedPartOf(planned)
 	if have.secret.Name != "" && (have.account == "" || want.account == "") {
 		// The Secret names the account then, and the Secrets are compared.
 		have.account = want.account
@@ -25,8 +25,8 @@ func judge(current *provider.Mount, planned provider.Mount) provider.Verdict {
 	return provider.VerdictDifferent
 }
 
-// essence is what matters of a mount.
-type essence struct {
+// comparedPart is what matters of a mount.
+type comparedPart struct {
 	driver, account, suffix, server string
 	container, folder               string
 	// protocol is empty where fuse and fuse2 would show the same files.
@@ -35,14 +35,14 @@ type essence struct {
 	identity string
 }
 
-func essenceOf(mount provider.Mount) essence {
+func comparedPartOf(mount provider.Mount) comparedPart {
 	folded := map[string]string{}
 	for key, value := range mount.Attributes {
 		folded[strings.ToLower(key)] = value
 	}
 	get := func(key string) string { return strings.ToLower(folded[strings.ToLower(key)]) }
 
-	e := essence{
+	e := comparedPart{
 		driver:    mount.Driver,
 		account:   cmp.Or(get(attrAccount), get("storageAccountName")),
 		suffix:    cmp.Or(get(attrSuffix), config.PublicSuffix),

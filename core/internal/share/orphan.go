@@ -23,7 +23,7 @@ var (
 	shareCRD = "shares." + v1alpha1.GroupVersion.Group
 )
 
-func sideEffectRules(namespace string, rules *hub.Rules) {
+func orphanMarkerRules(namespace string, rules *hub.Rules) {
 	rules.Add("", rbacv1.PolicyRule{
 		APIGroups: []string{crdKind.Group}, Resources: []string{"customresourcedefinitions"},
 		ResourceNames: []string{shareCRD}, Verbs: []string{"get"},
@@ -33,48 +33,49 @@ func sideEffectRules(namespace string, rules *hub.Rules) {
 	})
 }
 
-// witnessOf names an empty object that a Share owns. A deletion with --cascade=orphan
-// soon leaves no trace on the Share, but it leaves the witness without its owner.
-func (r *reconciler) witnessOf(share *v1alpha1.Share) *corev1.ConfigMap {
+// orphanMarkerOf names an empty ConfigMap that a Share owns. A deletion with --cascade=orphan soon
+// leaves no trace on the Share, but it takes the owner reference off this marker.
+func (r *reconciler) orphanMarkerOf(share *v1alpha1.Share) *corev1.ConfigMap {
 	named := metav1.ObjectMeta{Namespace: r.namespace, Name: "orlop-share-" + string(share.UID)}
 	return &corev1.ConfigMap{ObjectMeta: named}
 }
 
-// keepWitness gives one to a Share whose data would go with it. Where that is refused, it returns a warning.
-func (r *reconciler) keepWitness(ctx context.Context, terms *plan.Terms) (warnings []string, _ error) {
+// ensureOrphanMarker makes the marker of a Share whose data would be deleted with it. If that is
+// refused, it returns a warning.
+func (r *reconciler) ensureOrphanMarker(ctx context.Context, terms *plan.Terms) (warnings []string, _ error) {
 	share := terms.Share
-	if _, known := r.witnessed.Load(share.UID); known || !terms.OwnsData() || terms.Deleting() ||
+	if _, known := r.withOrphanMarker.Load(share.UID); known || !terms.OwnsData() || terms.Deleting() ||
 		apply.Paused(share) || r.gate.Observing() {
 		return nil, nil
 	}
-	witness := r.witnessOf(share)
-	err := r.client.Get(ctx, client.ObjectKeyFromObject(witness), witness)
+	marker := r.orphanMarkerOf(share)
+	err := r.client.Get(ctx, client.ObjectKeyFromObject(marker), marker)
 	if apierrors.IsNotFound(err) {
-		witness.OwnerReferences = []metav1.OwnerReference{
+		marker.OwnerReferences = []metav1.OwnerReference{
 			{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Share", Name: share.Name, UID: share.UID},
 		}
-		err = r.client.Create(ctx, witness)
+		err = r.client.Create(ctx, marker)
 	}
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return []string{fmt.Sprintf("a deletion with --cascade=orphan may delete the data: %v", err)}, nil
 	case err != nil:
-		return nil, fmt.Errorf("make %s: %w", apply.Describe(witness), err)
+		return nil, fmt.Errorf("make %s: %w", apply.Describe(marker), err)
 	}
-	r.witnessed.Store(share.UID, true)
+	r.withOrphanMarker.Store(share.UID, true)
 	return nil, nil
 }
 
-// sideEffect says why a Share's deletion is no request to delete its data, or returns "".
-func (r *reconciler) sideEffect(ctx context.Context, share *v1alpha1.Share) (string, error) {
-	witness := r.witnessOf(share)
-	err := r.client.Get(ctx, client.ObjectKeyFromObject(witness), witness)
+// reasonToKeep says why a Share's deletion is no request to delete its data, or returns "".
+func (r *reconciler) reasonToKeep(ctx context.Context, share *v1alpha1.Share) (string, error) {
+	marker := r.orphanMarkerOf(share)
+	err := r.client.Get(ctx, client.ObjectKeyFromObject(marker), marker)
 	switch {
 	case controllerutil.ContainsFinalizer(share, metav1.FinalizerOrphanDependents),
-		err == nil && len(witness.OwnerReferences) == 0:
+		err == nil && len(marker.OwnerReferences) == 0:
 		return "it is deleted with --cascade=orphan", nil
 	case client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err):
-		return "", fmt.Errorf("read %s: %w", apply.Describe(witness), err)
+		return "", fmt.Errorf("read %s: %w", apply.Describe(marker), err)
 	}
 	crd, err := r.readMetadata(ctx, crdKind, shareCRD)
 	if err != nil || crd.DeletionTimestamp == nil {

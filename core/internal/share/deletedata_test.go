@@ -46,10 +46,10 @@ func TestABusyVolumeKeepsNoOther(t *testing.T) {
 		steps = append(steps, plan.Step{Action: plan.DeleteVolume, Volume: volume})
 	}
 	require.Len(t, backend.Volumes(), 4)
-	r := &reconciler{ledger: newLedger(), log: log}
-	at := scene{connection: backends.Connection{Provider: providers.Described()[0]}}
+	r := &reconciler{table: newStateTable(), log: log}
+	at := deletionFacts{connection: backends.Connection{Provider: providers.Described()[0]}}
 
-	err = r.erase(effect.OnBehalfOf(t.Context(), &v1alpha1.Share{}), at,
+	err = r.deleteVolumes(effect.OnBehalfOf(t.Context(), &v1alpha1.Share{}), at,
 		&v1alpha1.PendingDeletion{ShareUID: "uid"}, steps)
 
 	require.EqualError(t, err, "volume a-busy: it is mapped (and 1 more)")

@@ -32,53 +32,53 @@ func (r *reconciler) sharesWithKeyOf(ctx context.Context, share client.Object) [
 	return list.Items
 }
 
-// heirsOf returns the Shares that take over the claims of a deleted one.
-func (r *reconciler) heirsOf(ctx context.Context, old *plan.Terms) (heirs []*plan.Terms) {
+// successorsOf returns the Shares that take over the claims of a deleted one.
+func (r *reconciler) successorsOf(ctx context.Context, old *plan.Terms) (successors []*plan.Terms) {
 	if !old.Deleting() {
 		return nil
 	}
 	for _, other := range r.sharesWithKeyOf(ctx, old.Share) {
-		if heir := plan.Compile(r.instance, &other); heir.IsSuccessorOf(old) {
-			heir.TenantsErr, heirs = old.TenantsErr, append(heirs, heir)
+		if successor := plan.Compile(r.instance, &other); successor.IsSuccessorOf(old) {
+			successor.TenantsErr, successors = old.TenantsErr, append(successors, successor)
 		}
 	}
-	return heirs
+	return successors
 }
 
-// confirmHeir shows that a Share will look after what it is handed.
-func (r *reconciler) confirmHeir(ctx context.Context, heir *v1alpha1.Share) error {
-	live, err := r.readMetadata(ctx, v1alpha1.GroupVersion.WithKind("Share"), heir.Name)
-	if err == nil && (live.UID != heir.UID || live.Generation != heir.Generation ||
+// confirmSuccessor checks that a successor is unchanged and has its finalizer, before it gets a claim.
+func (r *reconciler) confirmSuccessor(ctx context.Context, successor *v1alpha1.Share) error {
+	live, err := r.readMetadata(ctx, v1alpha1.GroupVersion.WithKind("Share"), successor.Name)
+	if err == nil && (live.UID != successor.UID || live.Generation != successor.Generation ||
 		!controllerutil.ContainsFinalizer(live, v1alpha1.Finalizer)) {
 		return errOutdated
 	}
 	return err
 }
 
-// confirmHeirs is [grantPass.confirm] for a deleted Share, which withdraws only what its heirs do not grant.
-func (p *grantPass) confirmHeirs(ctx context.Context) error {
+// confirmSuccessors is [grantSync.confirm] for a deleted Share, which withdraws only what its successors do not grant.
+func (p *grantSync) confirmSuccessors(ctx context.Context) error {
 	share, name := p.snapshot.share, p.key.Tenant
 	if len(share.Successors) == 0 || share.TenantsErr != nil {
 		return nil
 	}
 	tenant, _, err := p.freshTenant(ctx)
-	for _, heir := range share.Successors {
-		if err == nil && heir.Rule(name, tenant) != heir.Rule(name, p.facts.Tenant) {
+	for _, successor := range share.Successors {
+		if err == nil && successor.Rule(name, tenant) != successor.Rule(name, p.facts.Tenant) {
 			return errOutdated
 		}
-		err = cmp.Or(err, p.confirmHeir(ctx, heir.Share))
+		err = cmp.Or(err, p.confirmSuccessor(ctx, successor.Share))
 	}
 	return err
 }
 
-// bequeath adds to the histories of Shares that still exist.
-func (r *reconciler) bequeath(ctx context.Context, bequests []plan.HistoryUpdate) error {
-	for _, bequest := range bequests {
+// updateHistories writes to the status.history of those Shares that still exist.
+func (r *reconciler) updateHistories(ctx context.Context, updates []plan.HistoryUpdate) error {
+	for _, update := range updates {
 		share := &v1alpha1.Share{}
-		err := r.client.Get(ctx, client.ObjectKeyFromObject(bequest.To), share)
-		if err == nil && share.UID == bequest.To.UID && !r.gate.Observing() {
+		err := r.client.Get(ctx, client.ObjectKeyFromObject(update.To), share)
+		if err == nil && share.UID == update.To.UID && !r.gate.Observing() {
 			err = r.engine.PatchStatus(ctx, share, func() {
-				share.Status.History = plan.MergeHistory(share.Status.History, bequest.History)
+				share.Status.History = plan.MergeHistory(share.Status.History, update.History)
 			})
 		}
 		if client.IgnoreNotFound(err) != nil {

@@ -19,16 +19,16 @@ const (
 	repairInterval = 15 * time.Second
 )
 
-// fights slows the repair of objects that another controller keeps changing.
-type fights struct {
+// repairLimiter slows the repair of objects that another controller keeps changing.
+type repairLimiter struct {
 	mu       sync.Mutex
 	limiters map[objectID]*rate.Limiter
 	swept    time.Time
 }
 
-func newFights() *fights { return &fights{limiters: map[objectID]*rate.Limiter{}} }
+func newRepairLimiter() *repairLimiter { return &repairLimiter{limiters: map[objectID]*rate.Limiter{}} }
 
-func (f *fights) allow(object client.Object) error {
+func (f *repairLimiter) allow(object client.Object) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.sweep()
@@ -48,7 +48,7 @@ func (f *fights) allow(object client.Object) error {
 	}
 }
 
-func (f *fights) sweep() {
+func (f *repairLimiter) sweep() {
 	if time.Since(f.swept) < repairInterval {
 		return
 	}

@@ -10,40 +10,40 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/hub"
 )
 
-// longestNoticeDelay bounds the wait of a notice for a backlog that does not shrink.
-const longestNoticeDelay = 30 * time.Second
+// longestEventDelay bounds how long an Event waits for a backlog that does not shrink.
+const longestEventDelay = 30 * time.Second
 
-// notices tells tenants of their new claims. An Event costs the API server as much as
+// grantEvents tells tenants of their new claims. An Event costs the API server as much as
 // a claim does, so in bulk the claims go first.
-type notices struct {
+type grantEvents struct {
 	events *hub.Events
 	loop   *hub.Loop[struct{}]
 
 	mu     sync.Mutex
-	unsent []notice
+	unsent []grantEvent
 }
 
-type notice struct {
+type grantEvent struct {
 	claim   *corev1.PersistentVolumeClaim
 	message string
 }
 
-func newNotices(h *hub.Hub) (*notices, error) {
-	n := &notices{events: h.Events}
+func newGrantEvents(h *hub.Hub) (*grantEvents, error) {
+	n := &grantEvents{events: h.Events}
 	var err error
 	n.loop, err = hub.NewLoop(h, Name+"-notice", 1, n.send)
 	return n, err
 }
 
-func (n *notices) add(claim *corev1.PersistentVolumeClaim, message string) {
+func (n *grantEvents) add(claim *corev1.PersistentVolumeClaim, message string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.unsent = append(n.unsent, notice{claim, message})
-	n.loop.AddAfter(struct{}{}, longestNoticeDelay)
+	n.unsent = append(n.unsent, grantEvent{claim, message})
+	n.loop.AddAfter(struct{}{}, longestEventDelay)
 }
 
 // flush has what waits sent now.
-func (n *notices) flush() {
+func (n *grantEvents) flush() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.unsent) > 0 {
@@ -51,7 +51,7 @@ func (n *notices) flush() {
 	}
 }
 
-func (n *notices) send(ctx context.Context, _ struct{}) (time.Duration, error) {
+func (n *grantEvents) send(ctx context.Context, _ struct{}) (time.Duration, error) {
 	n.mu.Lock()
 	batch := n.unsent
 	n.unsent = nil

@@ -20,9 +20,9 @@ const (
 	burst = 16
 	// listedPerRequest is how many listed objects cost about as much as one request.
 	listedPerRequest = 50
-	surveyPage       = 200
-	// surveyIdle is how long a listing is kept unused.
-	surveyIdle = 10 * time.Second
+	listingPage      = 200
+	// listingIdle is how long a listing is kept unused.
+	listingIdle = 10 * time.Second
 )
 
 // Scope is the objects of a kind in a namespace or, given "", in all.
@@ -31,32 +31,32 @@ type Scope struct {
 	Namespace string
 }
 
-// survey holds the names in a scope that objects without our marks have taken.
-type survey struct {
+// nameListing holds the names in a scope that objects without our marks have taken.
+type nameListing struct {
 	mu sync.Mutex
-	// asked counts the questions since the last listing, and the next is due at due.
+	// asked counts the names asked about since the last listing. The next one is made when it reaches due.
 	asked, due int
 	listed     time.Time
 	taken      sets.Set[client.ObjectKey]
 	expiry     *time.Timer
 }
 
-type surveys struct {
+type nameListings struct {
 	mu      sync.Mutex
-	byScope map[Scope]*survey
+	byScope map[Scope]*nameListing
 }
 
-func (s *surveys) of(scope Scope) *survey {
+func (s *nameListings) of(scope Scope) *nameListing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byScope[scope] == nil {
-		s.byScope[scope] = &survey{due: burst, expiry: time.AfterFunc(surveyIdle, func() { s.drop(scope.Kind) })}
+		s.byScope[scope] = &nameListing{due: burst, expiry: time.AfterFunc(listingIdle, func() { s.drop(scope.Kind) })}
 	}
-	s.byScope[scope].expiry.Reset(surveyIdle)
+	s.byScope[scope].expiry.Reset(listingIdle)
 	return s.byScope[scope]
 }
 
-func (s *surveys) drop(kind schema.GroupVersionKind) {
+func (s *nameListings) drop(kind schema.GroupVersionKind) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for scope, dropped := range s.byScope {
@@ -73,10 +73,10 @@ func (s *surveys) drop(kind schema.GroupVersionKind) {
 //
 // The name may have been taken meanwhile, so rely on it only for a create.
 func (e *Engine) Vacant(ctx context.Context, scope Scope, key client.ObjectKey, since time.Time) bool {
-	if e.writes.ahead(objectID{scope.Kind.Kind, key}, nil, true) {
+	if e.writes.cacheLags(objectID{scope.Kind.Kind, key}, nil, true) {
 		return false
 	}
-	s := e.surveys.of(scope)
+	s := e.nameListings.of(scope)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.listed.After(since) {
@@ -96,7 +96,7 @@ func (e *Engine) Vacant(ctx context.Context, scope Scope, key client.ObjectKey, 
 
 var errTooManyToList = errors.New("a listing would cost more than it saves")
 
-// listUnmarked gives up past most objects. An error shows in the request that follows.
+// listUnmarked gives up if there are more than most objects, or on an error, which the caller's own GET then meets.
 func (e *Engine) listUnmarked(
 	ctx context.Context, scope Scope, most int,
 ) (names sets.Set[client.ObjectKey], complete bool) {
@@ -109,6 +109,6 @@ func (e *Engine) listUnmarked(
 			return errTooManyToList
 		}
 		return nil
-	}, &client.ListOptions{Namespace: scope.Namespace, Limit: surveyPage, Raw: unmarked})
+	}, &client.ListOptions{Namespace: scope.Namespace, Limit: listingPage, Raw: unmarked})
 	return names, err == nil
 }

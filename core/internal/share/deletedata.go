@@ -18,18 +18,18 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// scene is all that a deletion of data is judged by.
-type scene struct {
+// deletionFacts is all that is read before data is deleted.
+type deletionFacts struct {
 	plan.References
 	connection backends.Connection
-	// edits is the ledger's count from before any of it was read.
+	// edits is the number of Share edits before the reading began.
 	edits int
 }
 
-// inspect asks the backend and the API server. A lagging cache does only for our own
-// PVs, which follow from their Shares.
-func (r *reconciler) inspect(ctx context.Context, backend string) (found scene, err error) {
-	found.edits = r.ledger.editCount()
+// inspect asks the backend and the API server. Only our own PVs come from the
+// cache, which may lag: their Shares, which are read live, say the same.
+func (r *reconciler) inspect(ctx context.Context, backend string) (found deletionFacts, err error) {
+	found.edits = r.table.editCount()
 	if found.connection, err = r.monitor.Get(ctx, backend); errors.Is(err, backends.ErrUnchecked) {
 		return found, plan.ErrNotKnown
 	} else if err != nil {
@@ -58,18 +58,20 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found scene, 
 		search.List(ctx, &found.References))
 }
 
-// erase carries out the steps that delete. One that the backend refuses becomes KeepVolume,
+// deleteVolumes carries out the steps that delete. One that the backend refuses becomes KeepVolume,
 // and one that fails stops no other.
-func (r *reconciler) erase(ctx context.Context, at scene, deletion *v1alpha1.PendingDeletion, steps []plan.Step) error {
+func (r *reconciler) deleteVolumes(
+	ctx context.Context, at deletionFacts, deletion *v1alpha1.PendingDeletion, steps []plan.Step,
+) error {
 	var failures []error
 	for i, step := range steps {
 		if step.Action != plan.DeleteVolume {
 			continue
 		}
-		if r.ledger.editCount() != at.edits {
+		if r.table.editCount() != at.edits {
 			return errOutdated // A Share may have come to lead to it.
 		}
-		outcome, err := eraseOne(ctx, at.connection, deletion, step)
+		outcome, err := deleteVolume(ctx, at.connection, deletion, step)
 		what := "volume"
 		if step.Folder != "" {
 			what = "folder"
@@ -93,19 +95,19 @@ func (r *reconciler) erase(ctx context.Context, at scene, deletion *v1alpha1.Pen
 	return cmp.Or(failures...)
 }
 
-func eraseOne(
+func deleteVolume(
 	ctx context.Context, connection backends.Connection, deletion *v1alpha1.PendingDeletion, step plan.Step,
 ) (outcome provider.Outcome, err error) {
-	for _, maker := range plan.CreatorUIDs(deletion) {
-		step.Volume.ShareUID = string(maker)
-		if outcome, err = eraseAs(ctx, connection, step); provider.CodeOf(err) != provider.CodeConflict {
+	for _, creator := range plan.CreatorUIDs(deletion) {
+		step.Volume.ShareUID = string(creator)
+		if outcome, err = deleteOnce(ctx, connection, step); provider.CodeOf(err) != provider.CodeConflict {
 			break
 		}
 	}
 	return outcome, err
 }
 
-func eraseAs(ctx context.Context, connection backends.Connection, step plan.Step) (provider.Outcome, error) {
+func deleteOnce(ctx context.Context, connection backends.Connection, step plan.Step) (provider.Outcome, error) {
 	if step.Folder != "" {
 		folders, err := connection.Provider.Folders()
 		if err != nil {

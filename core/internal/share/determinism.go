@@ -16,23 +16,25 @@ const mostMountChanges = 2
 
 var seed = maphash.MakeSeed()
 
-// planHistory is what a grant's plans have been under one shape of its Share.
+// planHistory summarises a grant's plans since its Share last changed.
 type planHistory struct {
-	shape, place string
+	specHash, place string
 	// question and mount are digests of the last complete plan.
 	question, mount uint64
 	mountChanges    int
 }
 
-// askSteadily refuses a plan that changes while nothing else does, since each change
+// askDeterministic refuses a plan that changes while nothing else does, since each change
 // would make a volume or replace a claim. A random plan shows when one question is put
 // twice, before anything is made. One that follows a clock shows in the grant's history.
-func (s *snapshot) askSteadily(ctx context.Context, request provider.PlanVolumeRequest, past *planHistory) plan.Answer {
+func (s *snapshot) askDeterministic(
+	ctx context.Context, request provider.PlanVolumeRequest, past *planHistory,
+) plan.Answer {
 	answer := s.ask(ctx, request)
 	if answer.Err != nil {
 		return answer
 	}
-	if !s.steady.Load() {
+	if !s.deterministic.Load() {
 		again := s.ask(ctx, request)
 		switch first, then := answer.Plan, again.Plan; {
 		case again.Err != nil:
@@ -42,18 +44,20 @@ func (s *snapshot) askSteadily(ctx context.Context, request provider.PlanVolumeR
 		case sourceOf(first) != sourceOf(then):
 			return plan.Answer{Err: plan.ErrUnsteady("mount")}
 		case first.Mount.Handle != "":
-			s.steady.Store(true)
+			s.deterministic.Store(true)
 		}
 	}
-	if err := past.add(s.shape, request, answer.Plan); err != nil {
+	if err := past.add(s.specHash, request, answer.Plan); err != nil {
 		return plan.Answer{Err: err}
 	}
 	return answer
 }
 
-func (h *planHistory) add(shape string, request provider.PlanVolumeRequest, planned provider.PlanVolumeResponse) error {
-	if h.shape != shape {
-		*h = planHistory{shape: shape, place: placeOf(planned)}
+func (h *planHistory) add(
+	specHash string, request provider.PlanVolumeRequest, planned provider.PlanVolumeResponse,
+) error {
+	if h.specHash != specHash {
+		*h = planHistory{specHash: specHash, place: placeOf(planned)}
 	}
 	if h.place != placeOf(planned) {
 		return plan.ErrUnsteady("volume")

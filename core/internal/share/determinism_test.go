@@ -40,9 +40,9 @@ func TestAPlanThatKeepsChangingIsStopped(t *testing.T) {
 		"the time in its name": {func(call int) (int, int) { return call / 2, 0 }, 1},
 		"the time in a mount":  {func(call int) (int, int) { return 0, call / 2 }, 5},
 	} {
-		s, past, passed := &snapshot{shape: "one", provider: &counting{plan: c.plan}}, planHistory{}, 0
+		s, past, passed := &snapshot{specHash: "one", provider: &counting{plan: c.plan}}, planHistory{}, 0
 		for range looks {
-			if err := s.askSteadily(t.Context(), provider.PlanVolumeRequest{}, &past).Err; err == nil {
+			if err := s.askDeterministic(t.Context(), provider.PlanVolumeRequest{}, &past).Err; err == nil {
 				passed++
 			} else {
 				assert.Equal(t, v1alpha1.ReasonPlanUnsteady, status.Explain(err).Reason, name)
