@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -25,7 +24,7 @@ const (
 	// instance keeps this operator's Orlop apart from any other in the cluster.
 	instance  = "workspaces"
 	namespace = "workspaces-system"
-	// operatorName is that of the service account, the roles and the Lease.
+	// operatorName names the service account, the roles and the Lease.
 	operatorName = "workspace-operator"
 )
 
@@ -62,8 +61,8 @@ func run(ctx context.Context, settings ctrl.Options, orlop controller.Options) e
 	}
 	// The scheme serves the Workspace controller. Orlop brings its own.
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), orlopv1alpha1.AddToScheme(scheme),
-		v1alpha1.AddToScheme(scheme)); err != nil {
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, orlopv1alpha1.AddToScheme, v1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
 	settings.Scheme = scheme

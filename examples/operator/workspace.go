@@ -40,7 +40,7 @@ func (w workspaces) Reconcile(ctx context.Context, workspace *v1alpha1.Workspace
 	}
 	shares, err := w.provide(ctx, workspace)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return ctrl.Result{}, err // The cache is behind, which is no news for status.
+		return ctrl.Result{}, err // The cache is stale. Retry, and leave status alone.
 	}
 	ready := readiness(shares, err)
 	ready.Type, ready.ObservedGeneration = orlopv1alpha1.ConditionReady, workspace.Generation
@@ -52,8 +52,8 @@ func (w workspaces) Reconcile(ctx context.Context, workspace *v1alpha1.Workspace
 }
 
 func (w workspaces) provide(ctx context.Context, workspace *v1alpha1.Workspace) ([]*orlopv1alpha1.Share, error) {
-	if err := w.ensure(ctx, workspace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: workspace.Name}},
-		func() {}); err != nil {
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: workspace.Name}}
+	if err := w.ensure(ctx, workspace, home, func() {}); err != nil {
 		return nil, fmt.Errorf("namespace %s: %w", workspace.Name, err)
 	}
 	var shares []*orlopv1alpha1.Share
@@ -75,7 +75,8 @@ func (w workspaces) provide(ctx context.Context, workspace *v1alpha1.Workspace) 
 	return shares, w.prune(ctx, workspace, shares)
 }
 
-// ensure never takes over an object, since it would then go with the Workspace.
+// ensure creates or updates an object. It never takes over one that exists, since that would then be
+// deleted with the Workspace.
 func (w workspaces) ensure(
 	ctx context.Context, workspace *v1alpha1.Workspace, object client.Object, fill func(),
 ) error {

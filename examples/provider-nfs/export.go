@@ -46,10 +46,10 @@ func openExport(backend provider.Backend) (export, error) {
 	return export{Root: root, id: c.Server + ":" + c.Export}, nil
 }
 
-// ensure marks a volume before it makes it. After a crash in between, the next
-// call therefore finishes the job, and finds no stranger's directory.
+// ensure marks a volume before it makes it. After a crash in between, the next call therefore finishes
+// the job, and never finds its own directory without a mark.
 func (e export) ensure(volume provider.Volume) (created bool, err error) {
-	info, owner, err := e.look(volume.Name)
+	info, owner, err := e.inspect(volume.Name)
 	if err != nil {
 		return false, err
 	}
@@ -65,7 +65,7 @@ func (e export) ensure(volume provider.Volume) (created bool, err error) {
 			return false, provider.Errorf(provider.CodeConflict,
 				"directory %s exists and has no mark; set the Share's adopt to use it", volume.Name)
 		}
-		if owner, err = e.claim(volume.Name, wanted); err != nil {
+		if owner, err = e.writeMark(volume.Name, wanted); err != nil {
 			return false, err
 		}
 	}
@@ -78,8 +78,8 @@ func (e export) ensure(volume provider.Volume) (created bool, err error) {
 	return e.makeDirectory(volume.Name)
 }
 
-// look returns a volume's directory and its mark, each nil if it is absent.
-func (e export) look(name string) (fs.FileInfo, *mark, error) {
+// inspect returns a volume's directory and its mark, each nil if it is absent.
+func (e export) inspect(name string) (fs.FileInfo, *mark, error) {
 	if !directoryName.MatchString(name) {
 		return nil, nil, provider.Errorf(provider.CodeInvalid, "%q cannot be a volume's directory", name)
 	}
@@ -109,19 +109,19 @@ func (e export) readMark(name string) (*mark, error) {
 	return &owner, nil
 }
 
-// claim writes a mark unless there is one, and returns the one that stands.
-// Linking is atomic on NFS, and replaces nothing.
-func (e export) claim(name string, wanted mark) (*mark, error) {
+// writeMark writes a mark unless there is one, and returns the mark that is there afterwards. Linking
+// is atomic on NFS, and replaces nothing.
+func (e export) writeMark(name string, wanted mark) (*mark, error) {
 	data, err := json.Marshal(wanted)
 	if err != nil {
 		return nil, err
 	}
-	draft := draftName()
-	defer func() { _ = e.Remove(draft) }()
-	if err := e.WriteFile(draft, data, 0o644); err != nil {
+	temp := tempName()
+	defer func() { _ = e.Remove(temp) }()
+	if err := e.WriteFile(temp, data, 0o644); err != nil {
 		return nil, err
 	}
-	if err := e.Link(draft, path.Join(marksDir, name)); !errors.Is(err, fs.ErrExist) {
+	if err := e.Link(temp, path.Join(marksDir, name)); !errors.Is(err, fs.ErrExist) {
 		return &wanted, err
 	}
 	owner, err := e.readMark(name)
@@ -134,15 +134,15 @@ func (e export) claim(name string, wanted mark) (*mark, error) {
 // makeDirectory lets any user write, since pods run as any. The directory gets
 // its name last, so that a crash leaves none with the wrong mode.
 func (e export) makeDirectory(name string) (created bool, err error) {
-	draft := draftName()
-	if err := e.Mkdir(draft, 0o700); err != nil {
+	temp := tempName()
+	if err := e.Mkdir(temp, 0o700); err != nil {
 		return false, err
 	}
-	defer func() { _ = e.Remove(draft) }()
-	if err := e.Chmod(draft, 0o777); err != nil {
+	defer func() { _ = e.Remove(temp) }()
+	if err := e.Chmod(temp, 0o777); err != nil {
 		return false, err
 	}
-	err = e.Rename(draft, name)
+	err = e.Rename(temp, name)
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
 	}
@@ -152,11 +152,11 @@ func (e export) makeDirectory(name string) (created bool, err error) {
 	return err == nil, err
 }
 
-func draftName() string { return path.Join(marksDir, "."+rand.Text()) }
+func tempName() string { return path.Join(marksDir, "."+rand.Text()) }
 
 // remove takes the mark away last, so that it can be repeated after a crash.
 func (e export) remove(volume provider.Volume) error {
-	info, owner, err := e.look(volume.Name)
+	info, owner, err := e.inspect(volume.Name)
 	switch {
 	case err != nil:
 		return err
@@ -174,8 +174,8 @@ func (e export) remove(volume provider.Volume) error {
 	}
 }
 
-// classify gives a file system's error a code, and a text that is the same each
-// time: a draft's name would differ.
+// classify gives a file system's error a code, and a text that is the same each time: a temporary
+// file's name would differ.
 func classify(name string, err error) *provider.Error {
 	if coded, ok := errors.AsType[*provider.Error](err); ok {
 		return coded

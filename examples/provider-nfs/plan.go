@@ -32,11 +32,10 @@ func (*Provider) PlanVolume(_ context.Context, req provider.PlanVolumeRequest) (
 	if err != nil {
 		return provider.PlanVolumeResponse{}, err
 	}
+	handle := []string{c.Server, strings.TrimPrefix(c.Export, "/"), directory, req.UniqueName()}
 	mount := provider.Mount{
-		Driver: csiDriver,
-		Handle: strings.Join([]string{
-			c.Server, strings.TrimPrefix(c.Export, "/"), directory, req.UniqueName(),
-		}, "#"),
+		Driver:     csiDriver,
+		Handle:     strings.Join(handle, "#"),
 		Attributes: map[string]string{"server": c.Server, "share": c.Export, "subDir": directory},
 	}
 	if req.ReadOnly {

@@ -10,7 +10,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// adminFlags are those of the commands that act on a cluster's Orlop objects.
+// adminFlags are the flags of the commands that act on a cluster's Orlop objects.
 type adminFlags struct {
 	cluster *clusterFlags
 	// plugins is nil for a command that has no use for the providers' kinds.
@@ -20,14 +20,16 @@ type adminFlags struct {
 }
 
 func addAdminFlags(cmd *cobra.Command, plugins *pluginFlags, namespaceUsage string) *adminFlags {
-	f := &adminFlags{cluster: addClusterFlags(cmd), plugins: plugins}
-	f.addInstanceFlag(cmd)
+	f := addClusterScopedAdminFlags(cmd, plugins)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
 	return f
 }
 
-func (f *adminFlags) addInstanceFlag(cmd *cobra.Command) {
+// addClusterScopedAdminFlags is [addAdminFlags] without --namespace.
+func addClusterScopedAdminFlags(cmd *cobra.Command, plugins *pluginFlags) *adminFlags {
+	f := &adminFlags{cluster: addClusterFlags(cmd), plugins: plugins}
 	cmd.Flags().StringVar(&f.instance, "instance", "", "`name` of the Orlop instance (default: the unnamed one)")
+	return f
 }
 
 func (f *adminFlags) client(cmd *cobra.Command) (*admin.Client, error) {
@@ -54,9 +56,8 @@ func (f *adminFlags) clientWithProviders(cmd *cobra.Command) (client *admin.Clie
 	if err != nil {
 		return nil, nil, err
 	}
-	if client, err = admin.New(config, admin.Options{
-		Instance: f.instance, Providers: running.Providers(),
-	}); err != nil {
+	options := admin.Options{Instance: f.instance, Providers: running.Providers()}
+	if client, err = admin.New(config, options); err != nil {
 		running.Stop()
 	}
 	return client, running.Stop, err

@@ -39,7 +39,7 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the kubeconfig: %w", err)
 	}
-	if f.isGuess(config) {
+	if f.isFallback(config) {
 		return nil, errors.New(
 			"no cluster is configured: pass --kubeconfig or --context, set KUBECONFIG, or run in a pod")
 	}
@@ -49,8 +49,8 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// isGuess reports whether config is only kubectl's last resort, localhost:8080.
-func (f *clusterFlags) isGuess(config *rest.Config) bool {
+// isFallback reports whether config is only kubectl's last resort, localhost:8080.
+func (f *clusterFlags) isFallback(config *rest.Config) bool {
 	if config.Host != "http://localhost:8080" || *f.config.APIServer != "" {
 		return false
 	}

@@ -50,8 +50,8 @@ func (f *controllerFlags) addDecisionFlags(cmd *cobra.Command) {
 		"replace a prefix of rendered image names; may be repeated")
 }
 
-// addPaceFlags adds the flags that matter only to a running host.
-func (f *controllerFlags) addPaceFlags(cmd *cobra.Command) {
+// addRuntimeFlags adds the flags that matter only to a running host.
+func (f *controllerFlags) addRuntimeFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var((*workerCounts)(&f.options), "workers",
 		"workers per controller, as 8 or 8,share=16 (default: each controller's own count)")

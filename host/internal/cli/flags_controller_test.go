@@ -16,7 +16,7 @@ func TestFlagsReachTheOptions(t *testing.T) {
 	cmd := &cobra.Command{}
 	flags := addControllerFlags(cmd)
 	flags.addDecisionFlags(cmd)
-	flags.addPaceFlags(cmd)
+	flags.addRuntimeFlags(cmd)
 	flags.addMoverFlags(cmd)
 	require.NoError(t, cmd.ParseFlags(strings.Fields(`-n home --watch-namespaces a,b --watch-namespaces c
 		--controllers *,-share --instance blue --workers 8,share=16 --check-interval 1m --allow-rollouts

@@ -45,9 +45,8 @@ func (f *deploymentFlags) check(cmd *cobra.Command, runArgs []string) error {
 		return fmt.Errorf("unexpected argument %q; flags for 'orlop run' go after --", runArgs[0])
 	}
 	if f.host.Image == "" {
-		for _, name := range []string{
-			"image", "replicas", "ca-bundle", "plugin-image", "plugin-sha256", "assigned-user",
-		} {
+		needImage := []string{"image", "replicas", "ca-bundle", "plugin-image", "plugin-sha256", "assigned-user"}
+		for _, name := range needImage {
 			if cmd.Flags().Changed(name) {
 				return fmt.Errorf("--%s is for the Deployment, which needs an image in --image", name)
 			}
@@ -63,18 +62,20 @@ func (f *deploymentFlags) check(cmd *cobra.Command, runArgs []string) error {
 	return checkRunArgs(runArgs)
 }
 
-// checkRunArgs finds now what would otherwise stop the pod, or leave it short of rights.
+// checkRunArgs refuses flags that `orlop run` would reject in the pod, or that would change the rights
+// which it needs.
 func checkRunArgs(args []string) error {
 	run := newRunCommand()
 	if err := errors.Join(run.ParseFlags(args), run.ValidateArgs(run.Flags().Args())); err != nil {
 		return fmt.Errorf("after --: %w", err)
 	}
+	setByManifests := []string{
+		"namespace", "watch-namespaces", "providers", "controllers", "instance", "plugin-dir", "plugin-pins",
+		"leader-elect", "observe", "mover-namespace",
+	}
 	var err error
 	run.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{
-			"namespace", "watch-namespaces", "providers", "controllers", "instance", "plugin-dir", "plugin-pins",
-			"leader-elect", "observe", "mover-namespace",
-		}, flag.Name) {
+		if slices.Contains(setByManifests, flag.Name) {
 			err = fmt.Errorf("--%s cannot come after --: the Deployment's follows from the flags before it, "+
 				"as the host's rights do", flag.Name)
 		}

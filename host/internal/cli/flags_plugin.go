@@ -51,8 +51,8 @@ func quietLogger(cmd *cobra.Command) *slog.Logger {
 	}))
 }
 
-// place says, for a message, where plugins were looked for.
-func (f *pluginFlags) place() string {
+// searchedIn says, for a message, where plugins were looked for.
+func (f *pluginFlags) searchedIn() string {
 	if f.options.Dir == "" {
 		return "beside orlop; --plugin-dir names another folder"
 	}

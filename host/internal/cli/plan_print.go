@@ -68,7 +68,7 @@ func (p *planPrinter) change(change preview.Change) {
 	p.line(plain, "")
 }
 
-// effects lists every change with one kind of effect, since each needs a look.
+// effects lists every change with one kind of effect, so that a reviewer sees each of them.
 func (p *planPrinter) effects(changes []preview.Change, kind preview.EffectKind) {
 	var lines []string
 	for _, change := range changes {

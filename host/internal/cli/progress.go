@@ -18,8 +18,8 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 )
 
-// unclaimedAfter is when to suspect that no controller serves an object.
-const unclaimedAfter = 10 * time.Second
+// noControllerAfter is when to suspect that no controller serves an object.
+const noControllerAfter = 10 * time.Second
 
 // progress shows a Backup or Restore on standard error: a bar on a terminal,
 // and elsewhere a line for each change of stage.
@@ -28,7 +28,7 @@ type progress struct {
 	controller string
 	start      time.Time
 	bar        *progressbar.ProgressBar
-	said       string
+	lastLine   string
 }
 
 func newProgress(cmd *cobra.Command, controller string) *progress {
@@ -41,22 +41,23 @@ func newProgress(cmd *cobra.Command, controller string) *progress {
 }
 
 func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1alpha1.DataProgress) {
-	ready, news := readyOf(run), ""
+	ready, line := readyOf(run), ""
 	switch {
 	case run.Phase.Final():
 		return
-	case run.Phase == "" && time.Since(p.start) > unclaimedAfter:
-		news = "Nothing has taken it up yet. Is " + p.controller + " among the --controllers of orlop run?"
+	case run.Phase == "" && time.Since(p.start) > noControllerAfter:
+		line = "Nothing has taken it up yet. Is " + p.controller + " among the --controllers of orlop run?"
 	case ready.Reason != v1alpha1.ReasonProgressing && ready.Reason != "":
-		news = ready.Reason + ": " + ready.Message
+		line = ready.Reason + ": " + ready.Message
 	case p.bar == nil && run.Stage != "":
-		news = "Stage " + string(run.Stage)
+		line = "Stage " + string(run.Stage)
 	}
-	if news != "" && news != p.said {
+	if line != "" && line != p.lastLine {
 		p.clear()
-		p.cmd.PrintErrln(printers.EscapeTerminal(news))
+		p.cmd.PrintErrln(printers.EscapeTerminal(line))
 	}
-	if p.said = news; p.bar == nil {
+	p.lastLine = line
+	if p.bar == nil {
 		return
 	}
 	label := string(cmp.Or(run.Stage, "Waiting"))
@@ -84,7 +85,8 @@ func (p *progress) clear() {
 
 // end reports the outcome, and fails unless it is Completed.
 func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) error {
-	if p.clear(); err != nil {
+	p.clear()
+	if err != nil {
 		return fmt.Errorf("stopped following %s %s, which may still be running: %w", kind, name, err)
 	}
 	message := readyOf(run).Message
@@ -92,8 +94,8 @@ func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) err
 		message, _, _ = strings.Cut(message, ", the first: ")
 	}
 	fmt.Fprintf(p.cmd.OutOrStdout(), "%s %s %s: %s\n", kind, name, run.Phase, printers.EscapeTerminal(message))
-	if err := printSections(p.cmd, problemTable(run, run.Problems)); err != nil ||
-		run.Phase == v1alpha1.PhaseCompleted {
+	err = printSections(p.cmd, problemTable(run, run.Problems))
+	if err != nil || run.Phase == v1alpha1.PhaseCompleted {
 		return err
 	}
 	return exitCode(1)

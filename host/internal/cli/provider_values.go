@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -76,23 +77,19 @@ program at its root. The plugin's settings come from the environment.`,
 
 // addNeeds adds what a host with the plugin needs, and one without does not.
 func (v *pluginValues) addNeeds(ctx context.Context, withPlugin controller.Options) error {
-	var rbac [2]controller.RBAC
-	var crds [2][]*unstructured.Unstructured
-	for i, options := range []controller.Options{withPlugin, {}} {
-		var err error
-		if rbac[i], err = controller.Rules(ctx, options); err != nil {
-			return err
-		}
-		if crds[i], err = controller.CRDs(ctx, options); err != nil {
-			return err
-		}
+	rbac, rbacErr := controller.Rules(ctx, withPlugin)
+	crds, crdsErr := controller.CRDs(ctx, withPlugin)
+	baseRBAC, baseRBACErr := controller.Rules(ctx, controller.Options{})
+	baseCRDs, baseCRDsErr := controller.CRDs(ctx, controller.Options{})
+	if err := cmp.Or(rbacErr, crdsErr, baseRBACErr, baseCRDsErr); err != nil {
+		return err
 	}
 	const home = controller.DefaultNamespace
-	v.ClusterRules = without(rbac[0].Cluster, rbac[1].Cluster)
-	v.NamespaceRules = without(rbac[0].Namespaced[home], rbac[1].Namespaced[home])
-	v.OtherNamespaceRules = rbac[0].Namespaced
+	v.ClusterRules = without(rbac.Cluster, baseRBAC.Cluster)
+	v.NamespaceRules = without(rbac.Namespaced[home], baseRBAC.Namespaced[home])
+	v.OtherNamespaceRules = rbac.Namespaced
 	delete(v.OtherNamespaceRules, home)
-	v.CRDs = without(crds[0], crds[1])
+	v.CRDs = without(crds, baseCRDs)
 	return nil
 }
 

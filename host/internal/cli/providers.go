@@ -52,7 +52,7 @@ With -o json or yaml, each provider's source kinds and settings are listed too.`
 			infos, table = append(infos, info), append(table, info.row())
 		}
 		if len(infos) == 0 && output.isTable() {
-			cmd.PrintErrf("No %s* files were found %s.\n", supervisor.FilePrefix, plugins.place())
+			cmd.PrintErrf("No %s* files were found %s.\n", supervisor.FilePrefix, plugins.searchedIn())
 			return nil
 		}
 		return output.print(cmd, infos, table)

@@ -49,7 +49,7 @@ The cluster needs what 'orlop manifests' prints for the same flags.`,
 	}
 	addLeaderFlags(cmd, &r.manager)
 	r.controllers.addDecisionFlags(cmd)
-	r.controllers.addPaceFlags(cmd)
+	r.controllers.addRuntimeFlags(cmd)
 	r.controllers.addMoverFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&r.controllers.options.Observe, "observe", false,
@@ -106,7 +106,7 @@ func (r *runCommand) startPlugins(ctx context.Context, log *slog.Logger) (*super
 	options.Logger, options.Metrics = log, metrics.Registry
 	plugins, err := supervisor.Start(ctx, options)
 	if err == nil && len(plugins.Plugins()) == 0 {
-		log.Warn("no plugins were found " + r.plugins.place())
+		log.Warn("no plugins were found " + r.plugins.searchedIn())
 	}
 	return plugins, err
 }
@@ -115,8 +115,8 @@ func setUp(ctx context.Context, mgr manager.Manager, options controller.Options,
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	// The manager gives up the Lease once its runnables have ended. Being one of
-	// them keeps a plugin from working on after the next leader has begun.
+	// The manager gives up the Lease once its runnables have ended. Stopping the plugins in a runnable
+	// therefore ends their work before the next leader begins.
 	stopPlugins := manager.RunnableFunc(func(ctx context.Context) error {
 		<-ctx.Done()
 		plugins.Stop()

@@ -37,7 +37,7 @@ not count. The host's Lease counts if it has run out.`,
 		if err != nil {
 			return err
 		}
-		states = slices.DeleteFunc(states, func(s admin.State) bool { return flags.leavesOut(s.Ref) })
+		states = slices.DeleteFunc(states, func(s admin.State) bool { return flags.outsideNamespace(s.Ref) })
 		if len(states) == 0 && output.isTable() {
 			cmd.PrintErrln("The cluster has no objects for Orlop to serve.")
 			return nil
@@ -47,7 +47,7 @@ not count. The host's Lease counts if it has run out.`,
 	return cmd
 }
 
-func (f *adminFlags) leavesOut(ref admin.Ref) bool {
+func (f *adminFlags) outsideNamespace(ref admin.Ref) bool {
 	return f.namespace != "" && ref.Namespace != "" && ref.Namespace != f.namespace && ref.Kind != "Lease"
 }
 
@@ -56,10 +56,10 @@ func checkStatus(cmd *cobra.Command, client *admin.Client, flags *adminFlags, ou
 	if err != nil {
 		return err
 	}
-	for _, ref := range slices.DeleteFunc(health.Unchecked, flags.leavesOut) {
+	for _, ref := range slices.DeleteFunc(health.Unchecked, flags.outsideNamespace) {
 		cmd.PrintErrf("Warning: %s is not checked, since its CRD has no room for status; see its Events\n", ref)
 	}
-	failing := slices.DeleteFunc(health.Failing, func(s admin.State) bool { return flags.leavesOut(s.Ref) })
+	failing := slices.DeleteFunc(health.Failing, func(s admin.State) bool { return flags.outsideNamespace(s.Ref) })
 	if len(failing) == 0 && output.isTable() {
 		cmd.PrintErrln("All that should work now is Ready.")
 		return nil
@@ -70,21 +70,21 @@ func checkStatus(cmd *cobra.Command, client *admin.Client, flags *adminFlags, ou
 	return exitCode(1)
 }
 
-// stateTable sums VolumeBackups up, since each Backup has one for each claim.
+// stateTable gives all VolumeBackups with the same reason one row, since each Backup has one for each claim.
 func stateTable(states []admin.State) [][]string {
 	table := [][]string{{"KIND", "NAMESPACE", "NAME", "READY", "REASON", "MESSAGE"}}
-	counts := map[string]int{}
+	counts, summarised := map[string]int{}, map[string]bool{}
 	for _, s := range states {
 		if s.Kind == "VolumeBackup" {
 			counts[s.Reason]++
 		}
 	}
 	for _, s := range states {
-		if count, unlisted := counts[s.Reason]; s.Kind == "VolumeBackup" && count != 1 {
-			if !unlisted {
+		if count := counts[s.Reason]; s.Kind == "VolumeBackup" && count > 1 {
+			if summarised[s.Reason] {
 				continue
 			}
-			delete(counts, s.Reason)
+			summarised[s.Reason] = true
 			s.Name, s.Message = fmt.Sprintf("(%d in all)", count), "`kubectl get volumebackups` lists them"
 		}
 		table = append(table, []string{s.Kind, s.Namespace, s.Name, string(s.Ready), s.Reason, s.Message})

@@ -28,7 +28,7 @@ If one cannot be listed, the others are, and the exit status is 1.`,
   orlop volumes --backend research --unused`,
 		Args: cobra.NoArgs,
 	}
-	flags, output := addVolumeFlags(cmd), addOutputFlag(cmd)
+	flags, output := addClusterScopedAdminFlags(cmd, addPluginFlags(cmd)), addOutputFlag(cmd)
 	backend := cmd.Flags().String("backend", "", "list only the Backend with this `name`")
 	unused := cmd.Flags().Bool("unused", false, "list only the volumes that nobody uses or names")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -41,7 +41,7 @@ If one cannot be listed, the others are, and the exit status is 1.`,
 		if err != nil {
 			return err
 		}
-		warnOfGaps(cmd, inventory)
+		printInventoryWarnings(cmd, inventory)
 		volumes := slices.DeleteFunc(inventory.Volumes, func(v admin.Volume) bool { return *unused && !v.Unused })
 		if len(volumes) == 0 && output.isTable() {
 			cmd.PrintErrln("No volume was found.")
@@ -54,13 +54,7 @@ If one cannot be listed, the others are, and the exit status is 1.`,
 	return cmd
 }
 
-func addVolumeFlags(cmd *cobra.Command) *adminFlags {
-	flags := &adminFlags{cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd)}
-	flags.addInstanceFlag(cmd)
-	return flags
-}
-
-func warnOfGaps(cmd *cobra.Command, inventory admin.Inventory) {
+func printInventoryWarnings(cmd *cobra.Command, inventory admin.Inventory) {
 	warnings := sets.New[string]()
 	for _, skipped := range inventory.Skipped {
 		warnings.Insert(skipped.Error())
@@ -131,7 +125,7 @@ nothing in this cluster uses or names it. Other clusters are not seen.`,
 		Example: "  orlop volumes delete research/home-lab",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addVolumeFlags(cmd)
+	flags := addClusterScopedAdminFlags(cmd, addPluginFlags(cmd))
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		backend, name, _ := strings.Cut(args[0], "/")

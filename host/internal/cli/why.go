@@ -23,8 +23,7 @@ nothing come last. With CLAIM, only the Shares with a claim of that name are sho
   orlop why lab/census`,
 		Args: cobra.ExactArgs(1),
 	}
-	flags := &adminFlags{cluster: addClusterFlags(cmd), plugins: addPluginFlags(cmd)}
-	flags.addInstanceFlag(cmd)
+	flags := addClusterScopedAdminFlags(cmd, addPluginFlags(cmd))
 	output := outputFlag{addChoiceFlag(cmd, "output", "o", "output format", "text", "json", "yaml")}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		namespace, claim, hasClaim := strings.Cut(args[0], "/")
@@ -62,13 +61,15 @@ func formatExplanations(all []admin.Explanation) string {
 				blocks[i] += fmt.Sprintf("  %-9s%s\n", label+":", strings.Join(strings.Fields(text), " "))
 			}
 		}
-		if add("Access", e.Access); e.Granted != e.Access {
+		add("Access", e.Access)
+		if e.Granted != e.Access {
 			add("Granted", e.Granted)
 		}
 		if e.Volume != "" {
 			add("Volume", e.Volume+" on Backend "+e.Backend)
 		}
-		if add("Rule", e.Rule); e.Reason != "" {
+		add("Rule", e.Rule)
+		if e.Reason != "" {
 			add("Blocked", e.Reason+": "+e.Message)
 		} else {
 			add("Remedy", e.Message)

@@ -45,7 +45,7 @@ func reference(root *cobra.Command) string {
 	return page.String()
 }
 
-// visible returns the commands below parent that help lists, each before its own.
+// visible returns the commands below parent that help lists, each followed by its subcommands.
 func visible(parent *cobra.Command) []*cobra.Command {
 	var commands []*cobra.Command
 	for _, cmd := range parent.Commands() {

@@ -36,10 +36,10 @@ func Name(instance string, observe bool) string {
 	return name
 }
 
-// ServiceAccount names the host's, in its own namespace.
+// ServiceAccount returns the name of the host's service account.
 func ServiceAccount(observe bool) string { return Name("", observe) }
 
-// MoverNamespace names the default namespace of the Jobs of a host in home.
+// MoverNamespace returns the default namespace for the mover Jobs of a host that runs in the namespace home.
 func MoverNamespace(home string) string {
 	const suffix, longest = "-movers", 63
 	return home[:min(len(home), longest-len(suffix))] + suffix
@@ -83,9 +83,9 @@ func (h Host) Manifests() []any {
 	pod := h.pod().WithTopologySpreadConstraints(corev1ac.TopologySpreadConstraint().
 		WithMaxSkew(1).WithTopologyKey(corev1.LabelHostname).WithWhenUnsatisfiable(corev1.ScheduleAnyway).
 		WithLabelSelector(selector))
-	objects := []any{appsv1ac.Deployment(name, h.Namespace).WithLabels(Labels()).WithSpec(appsv1ac.DeploymentSpec().
-		WithReplicas(h.Replicas).WithSelector(selector).WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).
-		WithSpec(pod)))}
+	template := corev1ac.PodTemplateSpec().WithLabels(labels).WithSpec(pod)
+	spec := appsv1ac.DeploymentSpec().WithReplicas(h.Replicas).WithSelector(selector).WithTemplate(template)
+	objects := []any{appsv1ac.Deployment(name, h.Namespace).WithLabels(Labels()).WithSpec(spec)}
 	if h.Replicas < 2 {
 		return objects
 	}
@@ -117,8 +117,8 @@ func (h Host) pod() *corev1ac.PodSpecApplyConfiguration {
 		}
 	}
 	if h.CABundle != "" {
-		pod.WithVolumes(corev1ac.Volume().WithName("ca").WithConfigMap(corev1ac.ConfigMapVolumeSource().
-			WithName(h.CABundle)))
+		bundle := corev1ac.ConfigMapVolumeSource().WithName(h.CABundle)
+		pod.WithVolumes(corev1ac.Volume().WithName("ca").WithConfigMap(bundle))
 		host.WithVolumeMounts(mount("ca", caDir).WithReadOnly(true)).
 			WithEnv(corev1ac.EnvVar().WithName("SSL_CERT_DIR").WithValue(caDir))
 	}

@@ -75,8 +75,8 @@ func removeIfPresent(name string) error {
 	return nil
 }
 
-// pin lists a program in the pin file beside it. The host starts only what is
-// listed, so one without sums is listed as it is.
+// pin lists a program in the pin file beside it. The host starts only what is listed, so a program
+// without sums is listed with the sum that it has.
 func pin(program string, sums []string) error {
 	if len(sums) == 0 {
 		sum, err := sumOf(program)

@@ -59,8 +59,8 @@ func releasedVersion() string {
 			}
 		}
 	}
-	if version := provider.BuildVersion(); semver.IsValid(version) && semver.Build(version) == "" &&
-		!module.IsPseudoVersion(version) {
+	version := provider.BuildVersion()
+	if semver.IsValid(version) && semver.Build(version) == "" && !module.IsPseudoVersion(version) {
 		return version
 	}
 	return ""

@@ -65,9 +65,10 @@ func (p Project) Write(dir string) error {
 		return err
 	}
 	// A kind's own file replaces a common one.
-	if err := errors.Join(p.render("templates/common", files),
-		p.render(path.Join("templates", p.Kind), files)); err != nil {
-		return err
+	for _, folder := range []string{"common", p.Kind} {
+		if err := p.render(path.Join("templates", folder), files); err != nil {
+			return err
+		}
 	}
 	for name, content := range files {
 		target := filepath.Join(dir, filepath.FromSlash(name))

@@ -25,17 +25,17 @@ The fields of Kubernetes's own types are left out: ` + "`kubectl explain`" + ` s
 |---|---|---|
 `
 
-// worthALink is the fewest fields of an object that is spelt out only once.
-const worthALink = 5
+// minFieldsToLink is the number of fields from which a repeated object gets a link to its first table.
+const minFieldsToLink = 5
 
 type page struct {
 	strings.Builder
 	kind string
-	// spelt are the objects whose fields are on the page already.
-	spelt []place
+	// listed are the objects whose fields are on the page already.
+	listed []listedObject
 }
 
-type place struct {
+type listedObject struct {
 	kind, path string
 	fields     map[string]schema
 }
@@ -78,19 +78,19 @@ func (p *page) fields(prefix string, object schema) {
 		fmt.Fprintf(p, "| `%s` | %s | %s |\n", prefix+name, kind,
 			strings.ReplaceAll(strings.TrimSpace(text), "|", `\|`))
 		if expand {
-			p.spelt = append(p.spelt, place{p.kind, path, element.Properties})
+			p.listed = append(p.listed, listedObject{p.kind, path, element.Properties})
 			p.fields(path+".", element)
 		}
 	}
 }
 
-func (p *page) find(object schema) (place, bool) {
-	for _, earlier := range p.spelt {
-		if len(object.Properties) >= worthALink && reflect.DeepEqual(earlier.fields, object.Properties) {
+func (p *page) find(object schema) (listedObject, bool) {
+	for _, earlier := range p.listed {
+		if len(object.Properties) >= minFieldsToLink && reflect.DeepEqual(earlier.fields, object.Properties) {
 			return earlier, true
 		}
 	}
-	return place{}, false
+	return listedObject{}, false
 }
 
 // elementOf looks through lists and maps, and returns the path that leads there.

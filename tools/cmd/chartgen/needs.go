@@ -14,7 +14,7 @@ import (
 // needs is what the chart's _rules.tpl reads. Rights only add up, so those of any
 // choice of controllers, providers and settings are a union of Rights.
 type needs struct {
-	// Controllers says of each whether "*" gives its rights.
+	// Controllers is true for each controller whose rights the default set, "*", already has.
 	Controllers map[string]bool     `json:"controllers"`
 	Providers   map[string]settings `json:"providers"`
 	Rights      []rights            `json:"rights"`
@@ -43,7 +43,7 @@ type rights struct {
 
 const moverNamespace = "movers"
 
-// host has at most one provider, and one setting.
+// host is a configuration whose rights are worked out. It has at most one provider, and one setting.
 type host struct {
 	controllers    []string
 	provider       provider.Provider
@@ -104,15 +104,13 @@ func (n *needs) addProvider(ctx context.Context, p provider.Provider, descriptio
 	var found settings
 	for _, setting := range description.Settings {
 		found.Settings = append(found.Settings, setting.Name)
-		asNamespace, asSwitch := host{provider: p, setting: setting.Name, value: "tried"}, host{
-			provider: p, setting: setting.Name, value: "true",
-		}
+		asNamespace := host{provider: p, setting: setting.Name, value: "tried"}
+		asSwitch := host{provider: p, setting: setting.Name, value: "true"}
 		if rbac, err := asNamespace.rules(ctx); err == nil && rbac.Namespaced[asNamespace.value] != nil {
 			found.NamespaceSettings = append(found.NamespaceSettings, setting.Name)
 		} else if _, err := asSwitch.rules(ctx); err == nil {
-			if err := n.addDifference(ctx, rights{
-				Provider: description.Name, Switch: setting.Name,
-			}, asSwitch, host{provider: p}); err != nil {
+			when := rights{Provider: description.Name, Switch: setting.Name}
+			if err := n.addDifference(ctx, when, asSwitch, host{provider: p}); err != nil {
 				return err
 			}
 		}
@@ -139,9 +137,10 @@ func (n *needs) addDifference(ctx context.Context, when rights, with, without ho
 }
 
 func (n *needs) add(when rights, more, less controller.RBAC) {
-	when.ClusterRules, when.OtherNamespaceRules = beyond(more.Cluster, less.Cluster), map[string][]rbacv1.PolicyRule{}
+	when.ClusterRules, when.OtherNamespaceRules = withoutRules(more.Cluster, less.Cluster),
+		map[string][]rbacv1.PolicyRule{}
 	for namespace, rules := range more.Namespaced {
-		switch rules = beyond(rules, less.Namespaced[namespace]); {
+		switch rules = withoutRules(rules, less.Namespaced[namespace]); {
 		case namespace == controller.DefaultNamespace && when.Provider == "":
 			when.HomeRules = rules
 		case namespace == controller.DefaultNamespace:
@@ -159,7 +158,7 @@ func (n *needs) add(when rights, more, less controller.RBAC) {
 	}
 }
 
-func beyond(rules, held []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+func withoutRules(rules, held []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	return slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool {
 		return slices.ContainsFunc(held, func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(rule, other) })
 	})

@@ -90,8 +90,8 @@ func (d *demo) show(program string, args []string, result e2e.Result) string {
 	return result.Stdout
 }
 
-// invite tells how to use the cluster.
-func (d *demo) invite() {
+// printUsage tells how to use the cluster.
+func (d *demo) printUsage() {
 	kubectl, err := testbed.Program("kubectl")
 	testbed.Must(d, err)
 	fmt.Printf(`

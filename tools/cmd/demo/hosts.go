@@ -31,7 +31,10 @@ metadata: {name: ledger}
 spec:
   capacity: {storage: 1Gi}
   accessModes: [ReadWriteOnce]
-  csi: {driver: block.csi.ibm.com, volumeHandle: "SVC:1;600507", controllerPublishSecretRef: {namespace: default, name: array}}
+  csi:
+    driver: block.csi.ibm.com
+    volumeHandle: "SVC:1;600507"
+    controllerPublishSecretRef: {namespace: default, name: array}
 `
 
 const sanAttachment = `

@@ -22,7 +22,8 @@ func serveKubeflow(d *demo) {
 	require.Contains(d, d.azurite.Containers(d, account), tenant)
 	before := d.boundVolume(tenant, shared)
 	d.kubectl("get", "pvc", "--namespace", tenant, "-o",
-		"custom-columns=NAME:.metadata.name,STATUS:.status.phase,MODES:.status.accessModes[*],OWNER:.metadata.ownerReferences[0].kind")
+		"custom-columns=NAME:.metadata.name,STATUS:.status.phase,"+
+			"MODES:.status.accessModes[*],OWNER:.metadata.ownerReferences[0].kind")
 
 	files := &corev1.ConfigMap{ObjectMeta: e2e.In(e2e.DefaultNamespace, "kubeflow-storage")}
 	edit := func(old, with string) {

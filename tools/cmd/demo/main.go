@@ -46,7 +46,7 @@ func run(stay bool) int {
 	go func() { finished <- scope.Run(func() { play(&scope, stay) }) }()
 	select {
 	case <-signalled.Done():
-		_ = scope.Close() // The step that is cut short fails, which is no news.
+		_ = scope.Close() // The interrupted step fails, which needs no report.
 		return interrupted
 	case err := <-finished:
 		if stay && err == nil {
@@ -71,6 +71,6 @@ func play(t testbed.T, stay bool) {
 		}
 	}
 	if stay {
-		d.invite()
+		d.printUsage()
 	}
 }

@@ -24,7 +24,8 @@ func grantShares(d *demo) {
 	}
 	d.settleShares(3, 2)
 	d.kubectl("get", "pvc", "--all-namespaces", "-o",
-		"custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,STATUS:.status.phase,MODES:.status.accessModes[*],VOLUME:.spec.volumeName")
+		"custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,STATUS:.status.phase,"+
+			"MODES:.status.accessModes[*],VOLUME:.spec.volumeName")
 
 	containers := d.azurite.Containers(d, account)
 	require.Equal(d, []string{"census", "scratch-economics", "scratch-health"}, containers)

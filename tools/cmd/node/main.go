@@ -35,7 +35,7 @@ func run(nodectl string) int {
 	go func() { started <- scope.Run(func() { start(&scope, nodectl) }) }()
 	select {
 	case <-signalled.Done():
-		_ = scope.Close() // The start that is cut short fails, which is no news.
+		_ = scope.Close() // The interrupted start fails, which needs no report.
 		return interrupted
 	case err := <-started:
 		if err == nil {

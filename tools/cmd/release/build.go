@@ -24,8 +24,8 @@ func (p platform) String() string { return p.os + "_" + p.arch }
 
 func parsePlatforms(list, fallback string, systems ...string) ([]platform, error) {
 	var platforms []platform
-	for _, pair := range strings.Fields(cmp.Or(strings.TrimSpace(strings.ReplaceAll(list, ",", " ")),
-		strings.ReplaceAll(fallback, ",", " "))) {
+	spaced := func(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, ",", " ")) }
+	for _, pair := range strings.Fields(cmp.Or(spaced(list), spaced(fallback))) {
 		system, arch, _ := strings.Cut(pair, "/")
 		if !slices.Contains(systems, system) || arch == "" || strings.Contains(arch, "/") {
 			return nil, fmt.Errorf("the platform %q is not OS/ARCH, as in linux/arm64, with %s as its OS",

@@ -68,9 +68,8 @@ func TestTheImageHoldsEachArchitecturesPrograms(t *testing.T) {
 	require.NoError(t, err)
 	out := t.TempDir()
 
-	require.NoError(t, tinyCheckout(t).image(io.Discard, out, linuxes, destination{
-		tag.String(), authn.NewMultiKeychain(),
-	}))
+	push := destination{tag.String(), authn.NewMultiKeychain()}
+	require.NoError(t, tinyCheckout(t).image(io.Discard, out, linuxes, push))
 
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		image, err := remote.Image(tag, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
@@ -115,7 +114,9 @@ func TestDistIsTheSameFromAnyFolder(t *testing.T) {
 		sums[i] = string(content)
 	}
 	assert.Regexp(t,
-		`^\w{64}  orlop_v1.2.3_linux_amd64.tar.gz\n\w{64}  orlop_v1.2.3_linux_arm64.tar.gz\n\w{64}  orlop_v1.2.3_chart.tgz\n$`, sums[0])
+		`^\w{64}  orlop_v1.2.3_linux_amd64.tar.gz\n`+
+			`\w{64}  orlop_v1.2.3_linux_arm64.tar.gz\n`+
+			`\w{64}  orlop_v1.2.3_chart.tgz\n$`, sums[0])
 	assert.Equal(t, sums[0], sums[1])
 }
 

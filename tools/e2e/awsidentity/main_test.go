@@ -68,7 +68,8 @@ spec:
   scope: Cluster
   names: {kind: Infrastructure, plural: infrastructures}
   versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
+    x-kubernetes-preserve-unknown-fields: true}}}
 `
 
 const sourceYAML = `
@@ -141,7 +142,8 @@ func (c *cluster) rollOut() {
 	c.t.Helper()
 	c.WaitExists(c.deployment)
 	status := fmt.Sprintf(
-		`{"status":{"observedGeneration":%d,"replicas":%d,"updatedReplicas":%[2]d,"readyReplicas":%[2]d,"availableReplicas":%[2]d}}`,
+		`{"status":{"observedGeneration":%d,"replicas":%d,"updatedReplicas":%[2]d,`+
+			`"readyReplicas":%[2]d,"availableReplicas":%[2]d}}`,
 		c.deployment.Generation, *c.deployment.Spec.Replicas)
 	require.NoError(c.t, c.Client.Status().Patch(c.t.Context(), c.deployment,
 		client.RawPatch(types.MergePatchType, []byte(status))))

@@ -57,7 +57,7 @@ func (k *killer) awaitKill() {
 	}
 }
 
-// until kills and starts the host as often as that is due, until check passes.
+// until kills and restarts the host whenever the array asks for it, until check passes.
 func (k *killer) until(check func(testbed.T)) {
 	for passed := false; !passed; {
 		k.Eventually(func(t testbed.T) {

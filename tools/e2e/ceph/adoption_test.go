@@ -63,9 +63,9 @@ func (s site) render(source string) []*unstructured.Unstructured {
 	return e2e.Decode(s.t, result.Stdout)
 }
 
-// inherit stops the host, and installs a Driver as a predecessor would have:
+// installAsPredecessor stops the host, and installs a Driver as a predecessor would have:
 // what `orlop render` prints, after respell has changed each container.
-func (s site) inherit(
+func (s site) installAsPredecessor(
 	name, spec string, respell func(*corev1.Container),
 ) (*unstructured.Unstructured, map[string]*unstructured.Unstructured) {
 	s.host.Stop()
@@ -105,7 +105,7 @@ func otherSpelling(c *corev1.Container) {
 
 func TestAdoptionRestartsNoPod(t *testing.T) {
 	s := newSite(t)
-	driver, before := s.inherit(cephfs, inheritedSpec, otherSpelling)
+	driver, before := s.installAsPredecessor(cephfs, inheritedSpec, otherSpelling)
 	plan := s.Command("plan", "--namespace", e2e.DefaultNamespace)
 	plan.Env = append(plan.Env, settings...)
 	preview := e2e.Exec(t, plan)
@@ -137,7 +137,7 @@ func TestAdoptionRestartsNoPod(t *testing.T) {
 
 func TestUpgradeIsHeldUntilApproved(t *testing.T) {
 	s := newSite(t)
-	driver, before := s.inherit(rbd, "", func(c *corev1.Container) { c.Image = "mirror.test/old:1" })
+	driver, before := s.installAsPredecessor(rbd, "", func(c *corev1.Container) { c.Image = "mirror.test/old:1" })
 	s.host.Start()
 	s.WaitReason(driver, "RolloutHeld")
 
@@ -167,7 +167,7 @@ func TestUpgradeIsHeldUntilApproved(t *testing.T) {
 
 func TestHeldPodsKeepTheirNetworkPolicy(t *testing.T) {
 	s := newSite(t)
-	driver, before := s.inherit(rbd, "controllerPlugin: {replicas: 1}", keepSpelling)
+	driver, before := s.installAsPredecessor(rbd, "controllerPlugin: {replicas: 1}", keepSpelling)
 	s.put("OperatorConfig", operator, "ceph-csi-operator-config",
 		"driverSpecDefaults: {controllerPlugin: {hostNetwork: true}}")
 	s.host.Start()
@@ -182,7 +182,7 @@ func TestHeldPodsKeepTheirNetworkPolicy(t *testing.T) {
 func TestRolloutRestartIsKept(t *testing.T) {
 	const restartedAt = "kubectl.kubernetes.io/restartedAt"
 	s := newSite(t)
-	driver, before := s.inherit(cephfs, inheritedSpec, otherSpelling)
+	driver, before := s.installAsPredecessor(cephfs, inheritedSpec, otherSpelling)
 	inherited := before["Deployment "+cephfs+"-ctrlplugin"]
 	restart := client.RawPatch(types.MergePatchType,
 		[]byte(`{"spec": {"template": {"metadata": {"annotations": {"`+restartedAt+`": "earlier"}}}}}`))

@@ -86,7 +86,7 @@ func TestDriftIsRepaired(t *testing.T) {
 			got := s.For(t).outputs()
 			for id := range want {
 				require.Contains(t, got, id)
-				assert.Equal(t, meaning(t, want[id]), meaning(t, got[id]), id)
+				assert.Equal(t, normalized(t, want[id]), normalized(t, got[id]), id)
 			}
 		})
 	}
@@ -125,7 +125,7 @@ func TestSettingsThatEndArePruned(t *testing.T) {
 	s.driver(tenantA, rbd, "controllerPlugin: {hostNetwork: false}")
 	for id, got := range s.outputs() {
 		if want[id] != nil {
-			assert.Equal(t, meaning(t, want[id]), meaning(t, got), id)
+			assert.Equal(t, normalized(t, want[id]), normalized(t, got), id)
 		}
 	}
 }

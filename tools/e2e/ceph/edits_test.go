@@ -14,21 +14,27 @@ import (
 // strategy's, list order, and blocks that are empty or that the server respells.
 var editedSpecs = []string{
 	`deployCsiAddons: true, generateOMapInfo: true, liveness: {metricsPort: 9500}, log: {rotation: {maxLogSize: 1Gi}},
-	encryption: {configMapName: {name: kms}}, nodePlugin: {labels: {a: b}, annotations: {a: b}, enableSeLinuxHostMount: true,
-		updateStrategy: {type: OnDelete}, resources: {plugin: {requests: {cpu: "0.1", memory: 1024Mi}}}, imagePullSecrets: [{name: a}, {name: b}],
-		volumes: [{volume: {name: extra, configMap: {name: c}}, mount: {name: extra, mountPath: /a}}, {mount: {name: extra, mountPath: /b}}]},
+	encryption: {configMapName: {name: kms}}, nodePlugin: {labels: {a: b}, annotations: {a: b},
+	enableSeLinuxHostMount: true,
+		updateStrategy: {type: OnDelete}, resources: {plugin: {requests: {cpu: "0.1", memory: 1024Mi}}},
+		imagePullSecrets: [{name: a}, {name: b}],
+		volumes: [{volume: {name: extra, configMap: {name: c}}, mount: {name: extra, mountPath: /a}},
+		{mount: {name: extra, mountPath: /b}}]},
 	controllerPlugin: {privileged: true, deploymentStrategy: {type: RollingUpdate}, tolerations: [{operator: Exists}],
 		volumes: [{volume: {name: tls-key, secret: {secretName: tls}}}]}`,
-	`deployCsiAddons: true, liveness: {metricsPort: 9600}, snapshotPolicy: none, nodePlugin: {labels: {}, affinity: {nodeAffinity: {}},
-		updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}, resources: {plugin: {}}, imagePullSecrets: [{name: b}, {name: a}], kubeletDirPath: /k/,
-		volumes: [{volume: {name: extra}, mount: {name: extra, mountPath: /b}}, {volume: {name: lib-modules, emptyDir: {}}}]},
+	`deployCsiAddons: true, liveness: {metricsPort: 9600}, snapshotPolicy: none,
+		nodePlugin: {labels: {}, affinity: {nodeAffinity: {}},
+		updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}, resources: {plugin: {}},
+		imagePullSecrets: [{name: b}, {name: a}], kubeletDirPath: /k/,
+		volumes: [{volume: {name: extra}, mount: {name: extra, mountPath: /b}},
+		{volume: {name: lib-modules, emptyDir: {}}}]},
 	controllerPlugin: {hostNetwork: true, serviceAccountName: mine}`,
 	``,
 }
 
 func TestAnEditedDriverEndsAsANewOneWould(t *testing.T) {
 	s := newSite(t)
-	driver, _ := s.inherit(rbd, editedSpecs[0], keepSpelling)
+	driver, _ := s.installAsPredecessor(rbd, editedSpecs[0], keepSpelling)
 	s.host.Start()
 	s.waitSettled(driver)
 	for _, spec := range append(editedSpecs[1:], editedSpecs[0]) {

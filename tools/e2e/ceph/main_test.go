@@ -133,8 +133,8 @@ func (s site) waitServed(driver client.Object) {
 	s.WaitReason(driver, "Progressing")
 }
 
-// waitSettled waits until a Driver's status has nothing more to follow. Its
-// DaemonSets are rolled out at once, in a cluster without nodes.
+// waitSettled waits until a Driver's status will not change again. Its DaemonSets are rolled out at
+// once, in a cluster without nodes.
 func (s site) waitSettled(driver client.Object) {
 	s.t.Helper()
 	s.Eventually(func(t testbed.T) {

@@ -26,9 +26,9 @@ const mergeCase = "defaults-precedence"
 
 var rotatorLoop = regexp.MustCompile(`while true; do logrotate .*/logrotate-config/csi; sleep 15m.*; done$`)
 
-// meaning writes an object as YAML, without what the cluster or Orlop adds, and
+// normalized writes an object as YAML, without what the cluster or Orlop adds, and
 // with one spelling for what has several.
-func meaning(t testbed.T, obj *unstructured.Unstructured) string {
+func normalized(t testbed.T, obj *unstructured.Unstructured) string {
 	obj = obj.DeepCopy()
 	for _, field := range []string{
 		"status", "spec.clusterIP", "spec.clusterIPs",

@@ -54,7 +54,7 @@ func (s site) waitMatches(r recording, adopted bool) {
 		}
 		require.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got)))
 		for id := range want {
-			assert.Equal(t, meaning(t, want[id]), meaning(t, got[id]), id)
+			assert.Equal(t, normalized(t, want[id]), normalized(t, got[id]), id)
 		}
 	})
 }

@@ -38,7 +38,8 @@ monitoring: {serviceMonitor: true, alerts: true, dashboard: true}`
 	work = `
 {apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: lab}, spec: {provider: bundle}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data}, spec: {backend: lab, capacity: 1Gi, writers: {namespaces: [default]}}}
+{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data},
+  spec: {backend: lab, capacity: 1Gi, writers: {namespaces: [default]}}}
 ---
 {apiVersion: csi.ceph.io/v1, kind: Driver, metadata: {name: rbd.csi.ceph.com, namespace: ceph}, spec: {}}
 ---
@@ -50,7 +51,8 @@ monitoring: {serviceMonitor: true, alerts: true, dashboard: true}`
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: san}, provisioner: block.csi.ibm.com,
   parameters: {csi.storage.k8s.io/secret-name: array, csi.storage.k8s.io/secret-namespace: default}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: san}, spec: {provider: ibm-block, mode: Eager, prefix: prod, config: %s}}`
+{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: san},
+  spec: {provider: ibm-block, mode: Eager, prefix: prod, config: %s}}`
 )
 
 // site is a cluster whose namespace for Orlop enforces the restricted level.
@@ -75,7 +77,8 @@ func newSite(t *testing.T) site {
 
 func anyCRD(group, kind string) string {
 	return fmt.Sprintf(`---
-{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[3]s.%[1]s}, spec: {group: %[1]s, scope: Namespaced,
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[3]s.%[1]s},
+  spec: {group: %[1]s, scope: Namespaced,
   names: {kind: %[2]s, plural: %[3]s}, versions: [{name: v1, served: true, storage: true,
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
 `, group, kind, strings.ToLower(kind)+"s")
@@ -101,8 +104,8 @@ func (s site) hostMay(verb, resource string) bool {
 	return s.Kubectl("auth", "can-i", verb, resource, "--all-namespaces", "--as", hostUser).Code == 0
 }
 
-// lasting lists what no upgrade or uninstalling may remove or replace.
-func (s site) lasting() string {
+// persistentObjects lists what no upgrade or uninstalling may remove or replace.
+func (s site) persistentObjects() string {
 	_, defined := s.array.Host(arrayHost)
 	assert.True(s.t, defined, "the host on the array")
 	const columns = "custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.deletionTimestamp"
@@ -114,7 +117,8 @@ func (s site) lasting() string {
 
 func (s site) assertUninstalled() {
 	assert.Empty(s.t, s.kubectl("get",
-		"deployments,daemonsets,pdb,serviceaccounts,services,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies",
+		"deployments,daemonsets,pdb,serviceaccounts,services,configmaps,"+
+			"roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies",
 		"--all-namespaces", "-o", "name", "--selector", "app.kubernetes.io/name in (orlop,orlop-agent)"))
 }
 
@@ -172,7 +176,7 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	s.Patch(&v1alpha1.Share{ObjectMeta: e2e.Named("data")}, "spec: {readers: {namespaces: [ceph]}}")
 	s.waitClaim("ceph")
 	require.NoError(t, standby.Stop())
-	before := s.lasting()
+	before := s.persistentObjects()
 
 	t.Log("upgrade to other providers and controllers, over an outdated CRD")
 	require.Contains(t, s.kubectl("get", "shares"), "FORMER")
@@ -187,13 +191,13 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	upgraded := startPod(t, s.Env)
 	s.Apply(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: second}, spec: {provider: bundle}}`)
 	s.WaitReady(&v1alpha1.Backend{ObjectMeta: e2e.Named("second")})
-	assert.Equal(t, before, s.lasting())
+	assert.Equal(t, before, s.persistentObjects())
 
 	t.Log("uninstall under the running host, and install again")
 	s.helm("uninstall orlop")
 	upgraded.Kill()
 	s.assertUninstalled()
-	assert.Equal(t, before, s.lasting())
+	assert.Equal(t, before, s.persistentObjects())
 	assert.NotContains(t, s.helm("install orlop host/chart", values...), "shares.orlop.dev",
 		"a release knows its CRDs again")
 	s.helm("uninstall orlop")
@@ -213,10 +217,10 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	s.Patch(&v1alpha1.Share{ObjectMeta: e2e.Named("data")}, "spec: {readers: {namespaces: [ceph, storage]}}")
 	s.waitClaim(namespace)
 	require.NoError(t, applied.Stop())
-	before = s.lasting()
+	before = s.persistentObjects()
 	s.kubectl("delete", "--selector", "app.kubernetes.io/name in (orlop,orlop-agent)", "-f", file)
 	s.assertUninstalled()
-	assert.Equal(t, before, s.lasting())
+	assert.Equal(t, before, s.persistentObjects())
 }
 
 var queriedMetric = regexp.MustCompile(`([a-z_]+)\{`)

@@ -130,7 +130,8 @@ func (p pipeline) checkStatus() {
 	}
 	lease := func(holder string, renewed time.Time) {
 		made = append(made, p.Apply(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease,
-  metadata: {namespace: orlop-system, name: orlop}, spec: {holderIdentity: %q, leaseDurationSeconds: 3600, renewTime: %q}}`,
+  metadata: {namespace: orlop-system, name: orlop},
+    spec: {holderIdentity: %q, leaseDurationSeconds: 3600, renewTime: %q}}`,
 			holder, renewed.UTC().Format(metav1.RFC3339Micro)))[0])
 	}
 	defer func() { p.Delete(made...) }()

@@ -34,7 +34,8 @@ func choices(t *testing.T) map[string]choice {
 	choices := map[string]choice{
 		"defaults": {flags: "--providers " + all},
 		"ceph's settings": {
-			values: []string{`{providers: [ceph, aws-identity], watchNamespaces: [one, "123"], instance: blue, crds: {skip: [csi.ceph.io, shares.orlop.dev]},
+			values: []string{`{providers: [ceph, aws-identity], watchNamespaces: [one, "123"], instance: blue,
+				crds: {skip: [csi.ceph.io, shares.orlop.dev]},
 				settings: {OPERATOR_NAMESPACE: rook, WATCH_NAMESPACE: "one,three,", CSI_RENDER_RBAC: true}}`},
 			flags: "--providers ceph,aws-identity --watch-namespaces one,123 --instance blue --skip-crds " +
 				"csi.ceph.io,shares.orlop.dev",
@@ -43,24 +44,30 @@ func choices(t *testing.T) map[string]choice {
 		"keys left blank, on Windows": {
 			values: []string{"\ufeffproviders: [ceph]\r\n" +
 				strings.Join(strings.Fields(`plugins settings controllers watchNamespaces instance imagePullSecrets
-				imageMirrors caBundle extraArgs agent movers monitoring podLabels podAnnotations tolerations tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
+				imageMirrors caBundle extraArgs agent movers monitoring podLabels podAnnotations tolerations
+				tmpVolume extraEnv extraVolumes`), ":\r\n") + ":\r\ncrds:\r\n  skip:\r\n"},
 			flags: "--providers ceph",
 		},
 		"a switch that is off": {
 			values: []string{
-				`{providers: [ceph], settings: {CSI_RENDER_RBAC: "false"}, controllers: [-share], agent: {enabled: true}}`,
+				`{providers: [ceph], settings: {CSI_RENDER_RBAC: "false"}, controllers: [-share],
+					agent: {enabled: true}}`,
 			},
 			flags: "--providers ceph --controllers=-share --agent", settings: "CSI_RENDER_RBAC=false",
 		},
 		"a closed network": {
-			values: []string{`{providers: [bucket], controllers: ["*", backup, -render], replicas: 1, imagePullSecrets: [mirror], caBundle: {configMap: company},
-				imageMirrors: {quay.io: example.test/quay}, extraArgs: [--removal-limit, "20"], agent: {enabled: true, login: false, namespace: nodes}}`},
-			flags: `--providers bucket --controllers=*,backup,-render --replicas 1 --image-pull-secrets mirror --ca-bundle company
-				--agent --agent-login=false --agent-namespace nodes -- --image-mirror=quay.io=example.test/quay --removal-limit 20`,
+			values: []string{`{providers: [bucket], controllers: ["*", backup, -render], replicas: 1,
+				imagePullSecrets: [mirror], caBundle: {configMap: company},
+				imageMirrors: {quay.io: example.test/quay}, extraArgs: [--removal-limit, "20"],
+				agent: {enabled: true, login: false, namespace: nodes}}`},
+			flags: `--providers bucket --controllers=*,backup,-render --replicas 1 --image-pull-secrets mirror
+				--ca-bundle company --agent --agent-login=false --agent-namespace nodes --
+				--image-mirror=quay.io=example.test/quay --removal-limit 20`,
 		},
 		"movers": {
 			values: []string{`{providers: [bucket], controllers: [backup, restore], movers: {namespace: jobs,
-				image: example.test/restic:1, jobs: 2, jobsPerBackend: 1, nodeSelector: {pool: backup}, imagePullSecrets: [mirror]}}`},
+				image: example.test/restic:1, jobs: 2, jobsPerBackend: 1, nodeSelector: {pool: backup},
+				imagePullSecrets: [mirror]}}`},
 			flags: `--providers bucket --controllers=backup,restore --mover-namespace jobs --
 				--mover-image=example.test/restic:1 --mover-jobs=2 --mover-jobs-per-backend=1
 				--mover-pod={"imagePullSecrets":[{"name":"mirror"}],"nodeSelector":{"pool":"backup"}}`,
@@ -132,15 +139,15 @@ func TestTheChartAndManifestsGiveTheSameObjects(t *testing.T) {
 
 			require.Equal(t, slices.Sorted(maps.Keys(printed)), slices.Sorted(maps.Keys(charted)))
 			for key, obj := range printed {
-				assert.Equal(t, essence(obj), essence(charted[key]),
+				assert.Equal(t, comparableFields(obj), comparableFields(charted[key]),
 					"%s; `make generate` renews the chart's CRDs and rights", key)
 			}
 		})
 	}
 }
 
-// essence leaves out what only a deployment tool reads, and what Go's structs add.
-func essence(obj *unstructured.Unstructured) map[string]any {
+// comparableFields leaves out what only a deployment tool reads, and what Go's structs add.
+func comparableFields(obj *unstructured.Unstructured) map[string]any {
 	annotations := obj.GetAnnotations()
 	delete(annotations, "helm.sh/resource-policy")
 	delete(annotations, "argocd.argoproj.io/sync-options")

@@ -65,8 +65,8 @@ func TestEveryPageCanBeReachedFromTheREADME(t *testing.T) {
 	for i := 0; i < len(reached); i++ {
 		for _, p := range pages(t) {
 			for _, link := range p.links {
-				if file, _, relative := p.resolve(link); p.name == reached[i] && relative &&
-					!slices.Contains(reached, file) {
+				file, _, relative := p.resolve(link)
+				if p.name == reached[i] && relative && !slices.Contains(reached, file) {
 					reached = append(reached, file)
 				}
 			}
@@ -87,8 +87,8 @@ func TestPathsInCodeExist(t *testing.T) {
 		for _, code := range slices.Concat(p.spans, p.blocksIn("sh", "console")) {
 			for _, match := range checkoutPath.FindAllStringSubmatch(code, -1) {
 				// A placeholder or a wildcard may follow, as in providers/<name>.
-				if found, _ := fs.Glob(checkout(t),
-					path.Clean(strings.TrimRight(match[1], "./"))+"*"); len(found) == 0 {
+				pattern := path.Clean(strings.TrimRight(match[1], "./")) + "*"
+				if found, _ := fs.Glob(checkout(t), pattern); len(found) == 0 {
 					faults = append(faults, "there is no "+match[1])
 				}
 			}

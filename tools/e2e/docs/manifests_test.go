@@ -53,9 +53,8 @@ func admit(ctx context.Context, cluster client.Client, object *unstructured.Unst
 	}
 	if namespaced {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), "default"))
-		if err := cluster.Create(ctx, &corev1.Namespace{
-			ObjectMeta: e2e.Named(object.GetNamespace()),
-		}); client.IgnoreAlreadyExists(err) != nil {
+		namespace := &corev1.Namespace{ObjectMeta: e2e.Named(object.GetNamespace())}
+		if err := cluster.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}

@@ -54,8 +54,11 @@ func embed(t *testing.T, name string, memory *memprovider.Provider) *embedded {
 		t: t, env: e2e.Shared(t), name: name, memory: memory, registry: prometheus.NewRegistry(), logFile: logFile,
 	}
 	e.start()
-	e.env.Apply(fmt.Sprintf(
-		`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[1]s}}, spec: {provider: memory}}`, name))
+	e.env.Apply(fmt.Sprintf(`
+apiVersion: orlop.dev/v1alpha1
+kind: Backend
+metadata: {name: %[1]s, labels: {orlop.dev/instance: %[1]s}}
+spec: {provider: memory}`, name))
 	return e
 }
 
@@ -96,8 +99,11 @@ func (e *embedded) start() {
 }
 
 func (e *embedded) share(name, spec string) *v1alpha1.Share {
-	e.env.Apply(fmt.Sprintf(
-		`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: %[1]s, labels: {orlop.dev/instance: %[2]s}}, spec: {backend: %[2]s, capacity: 1Gi, %[3]s}}`, name, e.name, spec))
+	e.env.Apply(fmt.Sprintf(`
+apiVersion: orlop.dev/v1alpha1
+kind: Share
+metadata: {name: %[1]s, labels: {orlop.dev/instance: %[2]s}}
+spec: {backend: %[2]s, capacity: 1Gi, %[3]s}`, name, e.name, spec))
 	return &v1alpha1.Share{ObjectMeta: e2e.Named(name)}
 }
 
@@ -140,7 +146,8 @@ func TestTwoManagersAndAHostKeepToTheirOwn(t *testing.T) {
 	env.Apply(`
 {apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: installed}, spec: {provider: assigning}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: lab-host}, spec: {backend: installed, capacity: 1Gi, writers: {namespaces: [lab]}}}`)
+{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: lab-host},
+  spec: {backend: installed, capacity: 1Gi, writers: {namespaces: [lab]}}}`)
 
 	writers := map[string]string{"lab-blue": "orlop-blue", "lab-green": "orlop-green", "lab-host": "orlop"}
 	for name := range writers {
@@ -270,7 +277,8 @@ func TestTwoInstancesRenderOnlyTheirOwnSources(t *testing.T) {
 		run(t, mgr)
 	}
 
-	const driver = `{apiVersion: csi.ceph.io/v1, kind: Driver, metadata: {name: %[1]s.rbd.csi.ceph.com, namespace: drivers, labels: {orlop.dev/instance: %[1]s}}, spec: {}}`
+	const driver = `{apiVersion: csi.ceph.io/v1, kind: Driver,
+  metadata: {name: %[1]s.rbd.csi.ceph.com, namespace: drivers, labels: {orlop.dev/instance: %[1]s}}, spec: {}}`
 	var sources []*unstructured.Unstructured
 	for _, name := range names {
 		env.Eventually(func(t testbed.T) { require.NoError(t, env.For(t).TryApply(fmt.Sprintf(driver, name))) })

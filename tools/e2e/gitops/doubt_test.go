@@ -14,8 +14,8 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 )
 
-// doom adds Shares that delete their data, each a container of its name with one blob.
-func (s *site) doom(names ...string) (blobs map[string][]string) {
+// addDeletingShares adds Shares that delete their data, each a container of its name with one blob.
+func (s *site) addDeletingShares(names ...string) (blobs map[string][]string) {
 	for _, name := range names {
 		s.shares[name] = "deletionPolicy: Delete, parameters: {container: SITE-" + name + "}, writers: " + members
 	}
@@ -43,7 +43,7 @@ func TestOnlyTheSharesFolderIsDeleted(t *testing.T) {
 
 func TestWhateverElseNamesAVolumeKeepsIt(t *testing.T) {
 	s := newSite(t, "named", "ann")
-	want := s.doom("handle", "class", "free")
+	want := s.addDeletingShares("handle", "class", "free")
 	s.Apply(byHand("named", `driver: blob.csi.azure.com, volumeHandle: "rg#acct1#named-handle"`) + "\n---\n" +
 		byHand("named-elsewhere", `driver: blob.csi.azure.com, volumeHandle: "rg#acct2#named-free"`) + `
 ---
@@ -74,7 +74,7 @@ func TestAPVWithTheSameAssignedHandleKeepsAVolume(t *testing.T) {
 
 func TestAnOrphaningDeletionKeepsTheData(t *testing.T) {
 	s := newSite(t, "orphan", "ann")
-	want := s.doom("seen", "unseen", "foreground")
+	want := s.addDeletingShares("seen", "unseen", "foreground")
 	remove := func(name string, policy metav1.DeletionPropagation) *v1alpha1.Share {
 		require.NoError(t, s.Client.Delete(t.Context(), s.share(name), client.PropagationPolicy(policy)))
 		return s.share(name)
@@ -95,7 +95,7 @@ func TestAnOrphaningDeletionKeepsTheData(t *testing.T) {
 
 func TestAPausedBackendLosesNoData(t *testing.T) {
 	s := newSite(t, "paused", "ann")
-	want := s.doom("data")
+	want := s.addDeletingShares("data")
 	s.Patch(s.backend(), `metadata: {annotations: {orlop.dev/paused: "true"}}`)
 	s.Delete(s.share("data"))
 	assert.Contains(t, s.WaitReason(s.share("data"), v1alpha1.ReasonPaused).Message, "Backend paused is paused")
@@ -108,7 +108,7 @@ func TestAPausedBackendLosesNoData(t *testing.T) {
 
 func TestARetainShareKeepsItsDataWhicheverGoesFirst(t *testing.T) {
 	s := newSite(t, "both", "ann")
-	want := s.doom("first", "last", "together")
+	want := s.addDeletingShares("first", "last", "together")
 	for container := range want {
 		s.shares["keeps-"+container] = "parameters: {container: " + container + "}, readers: " + members
 	}
@@ -143,7 +143,7 @@ func TestDeletingTheCRDDeletesNoData(t *testing.T) {
 	// It takes every Share with it, so it has a cluster of its own.
 	env := e2e.Start(t, e2e.Options{Providers: []string{"azure-blob"}})
 	s := siteIn(t, env, "crd", "ann")
-	want := s.doom("one", "two")
+	want := s.addDeletingShares("one", "two")
 	crd := e2e.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "shares.orlop.dev")
 	s.Delete(crd)
 	s.WaitGone(crd)

@@ -19,14 +19,14 @@ func (s *site) requireHeld(name, cause string, before map[string]string) {
 	s.t.Helper()
 	assert.Contains(s.t, s.WaitReason(s.share(name), v1alpha1.ReasonRemovalHeld).Message, cause)
 	s.host.WaitIdle()
-	require.Equal(s.t, before, s.reach(s.t))
+	require.Equal(s.t, before, s.claimTargets(s.t))
 }
 
 func TestALostPerTenantLineIsHeldForTwoTenants(t *testing.T) {
 	s := newSite(t, "pooled", "ann", "bob")
 	s.shares["home"] = "perTenant: true, writers: " + members
 	s.settle()
-	before := s.reach(t)
+	before := s.claimTargets(t)
 
 	s.shares["home"] = "writers: " + members
 	assert.Contains(t, s.plan(), "Would be held (2)")
@@ -41,7 +41,7 @@ func TestALostPerTenantLineIsHeldForTwoTenants(t *testing.T) {
 
 	s.MustOrlop("approve", "share/pooled-home")
 	s.WaitReady(s.share("home"))
-	after := s.reach(t)
+	after := s.claimTargets(t)
 	assert.Len(t, after, 2)
 	assert.Equal(t, after["ann/home"], after["new/home"])
 }
@@ -50,7 +50,7 @@ func TestABackendThatIsPointedAtAnotherAccountIsHeld(t *testing.T) {
 	s := newSite(t, "moved", "ann", "bob", "cy")
 	s.shares["data"] = "parameters: {container: SITE-data}, writers: " + members
 	s.settle()
-	claim, before := s.claim("ann", "data"), s.reach(t)
+	claim, before := s.claim("ann", "data"), s.claimTargets(t)
 	volume := s.volumeOf(claim)
 
 	s.useAccount("acct2", "")
@@ -68,7 +68,7 @@ func TestASelectorThatLosesItsOnlyLabelIsHeld(t *testing.T) {
 	const slip = "readers: {selector: {matchLabels: null}}"
 	s.shares["data"] = "readers: " + members
 	s.settle()
-	before := s.reach(t)
+	before := s.claimTargets(t)
 
 	s.shares["data"] = slip
 	assert.Contains(t, s.plan(), "widening spec.readers.selector to every Namespace is held")
@@ -90,7 +90,9 @@ func TestASelectorThatLosesItsOnlyLabelIsHeld(t *testing.T) {
 	s.requireHeld("data", "every Namespace that it does not leave out", before)
 
 	s.MustOrlop("approve", "share/wide-data")
-	s.Eventually(func(t testbed.T) { require.Contains(t, slices.Collect(maps.Keys(s.reach(t))), "outsider/data") })
+	s.Eventually(func(t testbed.T) {
+		require.Contains(t, slices.Collect(maps.Keys(s.claimTargets(t))), "outsider/data")
+	})
 	s.prune("data")
 }
 
@@ -98,7 +100,7 @@ func TestApprovingARemovalApprovesNoWidening(t *testing.T) {
 	s := newSite(t, "twice", "ann", "bob", "cy")
 	s.shares["data"] = "parameters: {subdirectory: a}, readers: " + members
 	s.settle()
-	before := s.reach(t)
+	before := s.claimTargets(t)
 
 	s.shares["data"] = "readers: " + members
 	assert.Contains(t, s.plan(), "Grants new access (3)", "a lost subdirectory shows in the plan")
@@ -110,7 +112,7 @@ func TestApprovingARemovalApprovesNoWidening(t *testing.T) {
 	s.MustOrlop("approve", "share/twice-data")
 	s.Eventually(func(t testbed.T) {
 		require.Contains(t, s.WaitReason(s.share("data"), v1alpha1.ReasonRemovalHeld).Message, "widening")
-		require.Empty(t, s.reach(t))
+		require.Empty(t, s.claimTargets(t))
 	})
 	s.prune("data")
 }

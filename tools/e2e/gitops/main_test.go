@@ -138,8 +138,8 @@ func (s *site) volumeOf(claim *corev1.PersistentVolumeClaim) *corev1.PersistentV
 	return volume
 }
 
-// reach lists where each claim of the site's tenants leads, as the CSI driver would read it.
-func (s *site) reach(t testbed.T) map[string]string {
+// claimTargets lists where each claim of the site's tenants leads, as the CSI driver would read it.
+func (s *site) claimTargets(t testbed.T) map[string]string {
 	var volumes corev1.PersistentVolumeList
 	require.NoError(t, s.Client.List(s.t.Context(), &volumes))
 	reach := map[string]string{}

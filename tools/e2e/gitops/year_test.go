@@ -23,7 +23,7 @@ func TestASitesYear(t *testing.T) {
 	const home = "perTenant: true, deletionPolicy: Delete, writers: " + members + ", deletionDelay: "
 	s.shares["home"] = home + "72h"
 	s.settle()
-	want, homes, claims := map[string][]string{}, s.reach(t), map[string]types.UID{}
+	want, homes, claims := map[string][]string{}, s.claimTargets(t), map[string]types.UID{}
 	for _, team := range teams {
 		container, claim := homes[team+"/home"], s.claim(team, "home")
 		s.store(container, team+".txt")
@@ -65,7 +65,7 @@ func TestASitesYear(t *testing.T) {
 	end := time.Now().Add(4 * time.Second).Truncate(time.Second)
 	s.shares["census"] = census(end)
 	s.push()
-	s.Eventually(func(t testbed.T) { require.Equal(t, homes, s.reach(t)) })
+	s.Eventually(func(t testbed.T) { require.Equal(t, homes, s.claimTargets(t)) })
 	assert.False(t, time.Now().Before(end), "it ended early")
 	assert.Contains(t, s.event("x", "Withdrawn"), "its temporary grant expired")
 
@@ -74,7 +74,7 @@ func TestASitesYear(t *testing.T) {
 	assert.Contains(t, s.plan(), "the data goes after 72h")
 	s.prune("home-v2")
 	s.host.Restart()
-	assert.Empty(t, s.reach(t))
+	assert.Empty(t, s.claimTargets(t))
 	assert.Equal(t, 2, strings.Count(s.MustOrlop("volumes", "--backend", s.name), "pending until"))
 
 	t.Log("and the commit is reverted")
@@ -83,12 +83,12 @@ func TestASitesYear(t *testing.T) {
 	s.settle()
 	backend := s.backend()
 	s.WaitFor(backend, func() bool { return len(backend.Status.PendingDeletions) == 0 })
-	assert.Equal(t, homes, s.reach(t))
+	assert.Equal(t, homes, s.claimTargets(t))
 	assert.Equal(t, want, s.blobs(t))
 
 	t.Log("a team leaves, and its data is erased")
 	s.Patch(&corev1.Namespace{ObjectMeta: e2e.Named("year-bob")}, "metadata: {labels: {team: null}}")
-	s.Eventually(func(t testbed.T) { require.Len(t, s.reach(t), 1) })
+	s.Eventually(func(t testbed.T) { require.Len(t, s.claimTargets(t), 1) })
 	assert.Equal(t, want, s.blobs(t))
 	s.MustOrlop("volumes", "delete", s.name+"/"+homes["bob/home"], "--yes")
 	delete(want, homes["bob/home"])

@@ -181,7 +181,8 @@ func TestSecretOfSeveralArrays(t *testing.T) {
 	entry := func(array *arraysim.Array, zone string) string {
 		login := array.SecretWithPort()
 		return fmt.Sprintf(
-			`{"username":%q,"password":%q,"management_address":%q,"supported_topologies":[{"topology.block.csi.ibm.com/zone":%q}]}`,
+			`{"username":%q,"password":%q,"management_address":%q,`+
+				`"supported_topologies":[{"topology.block.csi.ibm.com/zone":%q}]}`,
 			login["username"], login["password"], login["management_address"], zone)
 	}
 	secret := &corev1.Secret{ObjectMeta: e2e.In("default", "array")}

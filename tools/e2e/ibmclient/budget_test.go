@@ -25,8 +25,8 @@ func (r *rig) defineNodes(prefix string, count, workers int) {
 			if _, err := r.tryInspect(host); err != nil {
 				return err
 			}
-			if _, err := r.provider.DefineHost(r.Context(),
-				provider.DefineHostRequest{Array: r.where, Host: host}); err != nil {
+			request := provider.DefineHostRequest{Array: r.where, Host: host}
+			if _, err := r.provider.DefineHost(r.Context(), request); err != nil {
 				return err
 			}
 			_, err := r.provider.InspectHost(r.Context(), provider.InspectHostRequest{

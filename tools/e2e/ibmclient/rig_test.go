@@ -114,8 +114,8 @@ func (r *rig) identify() error {
 	return err
 }
 
-// patiently repeats a call for as long as it is told to come back later.
-func patiently[T any](call func() (T, error)) (T, error) {
+// retrying repeats a call for as long as it is told to come back later.
+func retrying[T any](call func() (T, error)) (T, error) {
 	for deadline := time.Now().Add(3 * time.Minute); ; {
 		resp, err := call()
 		failure, _ := errors.AsType[*provider.Error](err)
@@ -127,7 +127,7 @@ func patiently[T any](call func() (T, error)) (T, error) {
 }
 
 func (r *rig) tryInspect(host provider.Host) (provider.InspectHostResponse, error) {
-	return patiently(func() (provider.InspectHostResponse, error) {
+	return retrying(func() (provider.InspectHostResponse, error) {
 		return r.provider.InspectHost(r.Context(), provider.InspectHostRequest{Array: r.where, Host: host, Fresh: true})
 	})
 }
@@ -141,7 +141,7 @@ func (r *rig) inspect(n node) provider.InspectHostResponse {
 
 func (r *rig) tryDefine(n node) (provider.DefineHostResponse, error) {
 	req := provider.DefineHostRequest{Array: r.where, Host: r.plan(n)}
-	return patiently(func() (provider.DefineHostResponse, error) { return r.provider.DefineHost(r.Context(), req) })
+	return retrying(func() (provider.DefineHostResponse, error) { return r.provider.DefineHost(r.Context(), req) })
 }
 
 func (r *rig) define(n node) provider.DefineHostResponse {

@@ -29,8 +29,8 @@ func (r *rig) backend() provider.Backend {
 	}
 }
 
-// order returns a tenant's volume of 1 GiB, which is yet to be made.
-func (r *rig) order(tenant, parameters string) provider.Volume {
+// volumeSpec returns a tenant's volume of 1 GiB, which is yet to be made.
+func (r *rig) volumeSpec(tenant, parameters string) provider.Volume {
 	share := provider.Share{Name: "data", PerTenant: true, CapacityBytes: gib, Parameters: []byte(parameters)}
 	plan, err := r.provider.PlanVolume(r.Context(),
 		provider.PlanVolumeRequest{Backend: r.backend(), Share: share, Tenant: tenant})
@@ -45,9 +45,9 @@ func (r *rig) ensure(volume provider.Volume) provider.VolumeResult {
 	return resp.Results[0]
 }
 
-// made makes a volume, and returns its order with its UID.
+// made makes a volume, and returns it with its UID.
 func (r *rig) made(tenant, parameters string) provider.Volume {
-	volume := r.order(tenant, parameters)
+	volume := r.volumeSpec(tenant, parameters)
 	result := r.ensure(volume)
 	require.Nil(r, result.Err)
 	require.True(r, result.Created)
@@ -150,9 +150,9 @@ func TestPoolsAndSpaceEfficiency(t *testing.T) {
 		assert.Equal(t, want, [3]bool{made.Thin, made.Compressed, made.Deduplicated}, efficiency)
 	}
 	assert.Equal(t, "policy", r.onArray(r.made("a", `{"pool": "policy", "ioGroup": "0"}`).Name).Pool)
-	r.requireFailure(r.ensure(r.order("b", `{"pool": "policy", "spaceEfficiency": "thin"}`)).Err,
+	r.requireFailure(r.ensure(r.volumeSpec("b", `{"pool": "policy", "spaceEfficiency": "thin"}`)).Err,
 		provider.CodeInvalid, "parameters.spaceEfficiency")
-	r.requireFailure(r.ensure(r.order("b", `{"pool": "p2"}`)).Err, provider.CodeNotFound, "parameters.pool (p2)")
+	r.requireFailure(r.ensure(r.volumeSpec("b", `{"pool": "p2"}`)).Err, provider.CodeNotFound, "parameters.pool (p2)")
 }
 
 func TestARenamedVolumeIsUsedAndNeverDeleted(t *testing.T) {
@@ -219,7 +219,7 @@ func TestASecretOfSeveralArraysGivesTheHandleASystem(t *testing.T) {
 	r.requireFailure(r.checkBackend(), provider.CodeInvalid, "config.system: is required")
 	r.configure("system", "east")
 
-	volume := r.order("a", `{"pool": "p1"}`)
+	volume := r.volumeSpec("a", `{"pool": "p1"}`)
 	made := r.ensure(volume)
 	plan, err := r.provider.PlanVolume(t.Context(), provider.PlanVolumeRequest{
 		Backend: r.backend(), Share: volume.Share, Tenant: "a", VolumeID: made.ID, VolumeContext: made.Context,

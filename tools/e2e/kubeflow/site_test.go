@@ -30,7 +30,9 @@ func ownConfig() *corev1.ConfigMap {
 
 func instance(name, secret string, readOnly bool) string {
 	return fmt.Sprintf(
-		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, "readOnly": %t, "owner": "AAW"}`+"\n", name, secret, readOnly)
+		`{"name": %q, "classification": "unclassified", "secretRef": %q, "capacity": 2, `+
+			`"readOnly": %t, "owner": "AAW"}`+"\n",
+		name, secret, readOnly)
 }
 
 func bucket(name string, readers, writers []string) string {

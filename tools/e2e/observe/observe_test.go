@@ -41,13 +41,15 @@ const site = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {namespace: orlop-system, name: old}, data: {by: hand}}
 ---
-{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: flash}, provisioner: block.csi.ibm.com, parameters: {
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: flash}, provisioner: block.csi.ibm.com,
+  parameters: {
   csi.storage.k8s.io/secret-name: array, csi.storage.k8s.io/secret-namespace: default}}
 ---
 {apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: all},
   spec: {provider: ibm-block, prefix: k8s, mode: Eager, config: %s}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: store}, spec: {provider: bucket, config: {url: "file://%s"}}}
+{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: store},
+  spec: {provider: bucket, config: {url: "file://%s"}}}
 ---
 {apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: typo}, spec: {provider: buckit}}
 ---
@@ -56,9 +58,11 @@ const site = `
 {apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data},
   spec: {backend: memory, capacity: 1Gi, volumeName: "data-{tenant}", writers: {namespaces: [lab]}}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: first}, spec: {backend: store, includeNamespaces: [default]}}
+{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: first},
+  spec: {backend: store, includeNamespaces: [default]}}
 ---
-{apiVersion: orlop.dev/v1alpha1, kind: Restore, metadata: {name: copy}, spec: {backupName: first, namespaceMapping: {default: copy}}}
+{apiVersion: orlop.dev/v1alpha1, kind: Restore, metadata: {name: copy},
+  spec: {backupName: first, namespaceMapping: {default: copy}}}
 ---
 {apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: yearly},
   spec: {schedule: "0 0 1 1 *", template: {backend: store, includeNamespaces: [default]}}}`

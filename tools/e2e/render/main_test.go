@@ -69,11 +69,15 @@ func pods(kind, name, image string) string {
     selector: {matchLabels: {app: %[3]s}}, template: {metadata: {labels: {app: %[3]s}}, spec: {
     serviceAccountName: runner, hostNetwork: true,
     initContainers: [{name: first, image: example.test/untagged}],
-    containers: [{name: main, image: %q, ports: [{containerPort: 80}], resources: {limits: {cpu: "0.5", memory: 1024Mi}},
+    containers: [{name: main, image: %q, ports: [{containerPort: 80}],
+      resources: {limits: {cpu: "0.5", memory: 1024Mi}},
       env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}, {name: EMPTY, value: ""}],
-      readinessProbe: {httpGet: {port: 80}}, livenessProbe: {grpc: {port: 81}}, lifecycle: {preStop: {httpGet: {port: 80}}}}],
-    volumes: [{name: a, hostPath: {path: /a}}, {name: b, secret: {secretName: b}}, {name: c, configMap: {name: c}}, {name: d, emptyDir: {}},
-      {name: e, projected: {sources: [{serviceAccountToken: {path: t}}, {downwardAPI: {items: [{path: p, fieldRef: {fieldPath: metadata.name}}]}}]}}]}}}}`,
+      readinessProbe: {httpGet: {port: 80}}, livenessProbe: {grpc: {port: 81}},
+        lifecycle: {preStop: {httpGet: {port: 80}}}}],
+    volumes: [{name: a, hostPath: {path: /a}}, {name: b, secret: {secretName: b}}, {name: c, configMap: {name: c}},
+      {name: d, emptyDir: {}},
+      {name: e, projected: {sources: [{serviceAccountToken: {path: t}},
+        {downwardAPI: {items: [{path: p, fieldRef: {fieldPath: metadata.name}}]}}]}}]}}}}`,
 		kind, home, name, image)
 }
 

@@ -158,8 +158,9 @@ func TestTheSchemaRefusesWhatItCan(t *testing.T) {
 		assert.ErrorContains(t, s.TryApply(s.manifest(s.name, spec)), cause)
 	}
 	for _, capacity := range []string{"0", `"0Gi"`, `"-1Gi"`, "lots", "10E", `"1e999999999"`, `"1e-999999999"`} {
-		assert.ErrorContains(t,
-			s.TryApply(`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: schema}, spec: {backend: b, capacity: `+capacity+`}}`), "spec.capacity")
+		err := s.TryApply(`{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: schema},
+  spec: {backend: b, capacity: ` + capacity + `}}`)
+		assert.ErrorContains(t, err, "spec.capacity")
 	}
 }
 
@@ -170,8 +171,10 @@ func TestATakenNameIsLeftAlone(t *testing.T) {
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: taken-0, name: taken},
   spec: {accessModes: [ReadOnlyMany], storageClassName: "", resources: {requests: {storage: 1Gi}}}}
 ---
-{apiVersion: v1, kind: PersistentVolume, metadata: {name: pv-taken-1}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany],
-  claimRef: {namespace: taken-1, name: taken}, csi: {driver: blob.csi.azure.com, volumeHandle: x, volumeAttributes: {containerName: theirs}}}}`)
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: pv-taken-1},
+  spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany],
+  claimRef: {namespace: taken-1, name: taken}, csi: {driver: blob.csi.azure.com, volumeHandle: x,
+    volumeAttributes: {containerName: theirs}}}}`)
 	mark := s.Mark()
 	share := s.grant("volumeName: 'pv-{tenant}', readers: " + everyone)
 	s.pair(tenants[2])

@@ -98,7 +98,8 @@ func TestKillInMidWorkEndsInTheSameState(t *testing.T) {
 func TestAReadersPVSaysReadOnlyInAllThreeWays(t *testing.T) {
 	s := newSite(t, "modes")
 	tenants := s.tenants(2)
-	s.settle(`parameters: {container: SITE, subdirectory: "2021"}, readers: {namespaces: [SITE-0]}, writers: {namespaces: [SITE-1, not-yet]}`)
+	s.settle(`parameters: {container: SITE, subdirectory: "2021"}, readers: {namespaces: [SITE-0]},
+		writers: {namespaces: [SITE-1, not-yet]}`)
 
 	reader, claim := s.pair(tenants[0])
 	assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadOnlyMany}, reader.Spec.AccessModes)

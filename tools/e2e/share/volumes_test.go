@@ -107,7 +107,8 @@ func TestAnySignOfUseKeepsAVolume(t *testing.T) {
 	)
 	s.Namespace("signs", nil)
 	for name, tc := range map[string]struct{ objects, cause string }{
-		"a PV's handle": {`{apiVersion: v1, kind: PersistentVolume, metadata: {name: signs}, spec: {capacity: {storage: 1Gi},
+		"a PV's handle": {`{apiVersion: v1, kind: PersistentVolume, metadata: {name: signs},
+  spec: {capacity: {storage: 1Gi},
   accessModes: [ReadWriteMany], csi: {` + blobCSI + `, volumeHandle: "rg#acct1#signs"}}}`, "persistentvolume/signs"},
 		"a StorageClass": {`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: signs},
   provisioner: blob.csi.azure.com, parameters: {containerName: signs}}`, "storageclass/signs"},

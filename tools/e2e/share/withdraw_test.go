@@ -46,7 +46,8 @@ func TestDeletePodsCannotBeDodgedByTheTenant(t *testing.T) {
 	pod, bystander := s.hold(tenants[0]), s.hold(tenants[1])
 	s.Get(bystander)
 	s.Patch(claim,
-		`{metadata: {labels: null, annotations: {orlop.dev/paused: "true", orlop.dev/owned-by: Share.orlop.dev/other}}}`)
+		`{metadata: {labels: null, annotations: {orlop.dev/paused: "true",
+			orlop.dev/owned-by: Share.orlop.dev/other}}}`)
 
 	s.settle("revocation: DeletePods, writers: {namespaces: [SITE-1]}")
 	s.WaitGone(pod)
@@ -239,8 +240,10 @@ func TestDataGoesOnlyWithProof(t *testing.T) {
 	t.Cleanup(func() { s.Delete(&v1alpha1.Share{ObjectMeta: e2e.Named("proof-view")}) })
 	assert.Contains(t, deleteShare(deleting+"{container: proof-used}"), "proof-used")
 
-	s.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: proof-by-hand}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany],
-  storageClassName: by-hand, csi: {driver: blob.csi.azure.com, volumeHandle: by-hand, volumeAttributes: {containerName: proof-mounted}}}}`)
+	s.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: proof-by-hand},
+  spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany],
+  storageClassName: by-hand, csi: {driver: blob.csi.azure.com, volumeHandle: by-hand,
+    volumeAttributes: {containerName: proof-mounted}}}}`)
 	assert.Contains(t, deleteShare(deleting+"{container: proof-mounted}"), "proof-mounted")
 
 	s.settle("perTenant: true, deletionPolicy: Delete, writers: " + everyone)

@@ -116,7 +116,7 @@ func Start(options Options) (*Array, error) {
 		Handler:           http.HandlerFunc(a.serve),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{a.certificate}, MinVersion: tls.VersionTLS12},
 		ReadHeaderTimeout: time.Minute,
-		// Refused handshakes are what some tests are after.
+		// Some tests provoke failed TLS handshakes, so do not log them.
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
 	go func() { _ = a.server.ServeTLS(listener, "", "") }()

@@ -70,7 +70,7 @@ func (a *Array) inject(change func(*faults)) {
 	change(&a.faults)
 }
 
-// faultFor returns the hook's fault if it has one, or else the standing one.
+// faultFor returns the hook's fault if it has one, or else the one from SetDown, Throttle or FailAfterWrite.
 func (a *Array) faultFor(call Call) Fault {
 	a.mu.Lock()
 	hook := a.faults.hook

@@ -79,7 +79,7 @@ type meter struct{ commands, logins window }
 // window holds the times of the last second's requests.
 type window []time.Time
 
-// admit notes a request, unless the last second has had its fill.
+// admit notes a request, unless the last second's requests have reached the limit.
 func (w *window) admit(limit int) bool {
 	now := time.Now()
 	for len(*w) > 0 && now.Sub((*w)[0]) >= time.Second {

@@ -1,7 +1,7 @@
 package arraysim
 
-// Quirk switches to the other reading of a fact that is unconfirmed, or that
-// differs between models. A client has to work with and without each.
+// Quirk switches one behaviour of the array that is unconfirmed, or that differs between models. A
+// client has to work with and without each.
 type Quirk string
 
 const (

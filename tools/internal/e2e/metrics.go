@@ -63,9 +63,8 @@ func (h *Host) scrape() (Metrics, error) {
 	return parser.TextToMetricFamilies(bytes.NewReader(body))
 }
 
-// quietReadings is how many readings in a row must show no work. Each takes a
-// turn of both the API server and the host, so on a busy machine they stretch
-// along with the delivery of a watch event.
+// quietReadings is how many readings in a row must show no work. Each waits for an answer from both the
+// API server and the host, so on a busy machine the readings slow down as much as watch events do.
 const quietReadings = 9
 
 // WaitIdle waits until the host's controllers have started, have nothing queued
@@ -102,8 +101,9 @@ func (h *Host) WaitIdle() {
 
 // settledMetrics reads the metrics, and fails if they show work to do.
 func (h *Host) settledMetrics() (Metrics, error) {
-	if err := h.env.Client.Get(context.Background(), client.ObjectKey{Name: "default"},
-		&corev1.Namespace{}); err != nil {
+	// The answer does not matter: this paces the readings by the API server.
+	err := h.env.Client.Get(context.Background(), client.ObjectKey{Name: "default"}, &corev1.Namespace{})
+	if err != nil {
 		return nil, err
 	}
 	metrics, err := h.scrape()
@@ -113,8 +113,8 @@ func (h *Host) settledMetrics() (Metrics, error) {
 	if metrics.Sum("controller_runtime_max_concurrent_reconciles") == 0 {
 		return metrics, errors.New("no controller has started")
 	}
-	if queued, active := metrics.Sum("workqueue_depth"),
-		metrics.Sum("controller_runtime_active_workers"); queued+active > 0 {
+	queued, active := metrics.Sum("workqueue_depth"), metrics.Sum("controller_runtime_active_workers")
+	if queued+active > 0 {
 		return metrics, fmt.Errorf("%v items are queued and %v in hand", queued, active)
 	}
 	return metrics, nil

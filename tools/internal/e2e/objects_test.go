@@ -35,7 +35,8 @@ spec:
   scope: Cluster
   names: {kind: Widget, plural: widgets}
   versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
+    x-kubernetes-preserve-unknown-fields: true}}}
 ---
 apiVersion: example.test/v1
 kind: Widget

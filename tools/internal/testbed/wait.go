@@ -10,7 +10,7 @@ import (
 // machine; a wait that succeeds returns at once.
 const Patience = 2 * time.Minute
 
-// hopeless marks an error that no amount of waiting cures.
+// hopeless marks an error after which [Poll] must not retry.
 type hopeless struct{ error }
 
 // Hopeless makes [Poll] return err at once.

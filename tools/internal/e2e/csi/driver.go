@@ -39,7 +39,7 @@ func NewDriver(t testbed.T) *Driver {
 	return NewStandIn(t, DriverName)
 }
 
-// NFSDriverName is that of a stand-in whose volumes have the NFS driver's attributes. No server has them.
+// NFSDriverName, given to [NewStandIn], gives volumes the NFS driver's attributes. No NFS server runs.
 const NFSDriverName = "nfs.csi.k8s.io"
 
 // NewStandIn is [NewDriver] under the name of a vendor's driver.
@@ -81,7 +81,7 @@ func (d *Driver) AddVolume(t testbed.T, handle string, bytes int64) string {
 	return filepath.Join(d.dir, handle)
 }
 
-// Parameters returns what the driver was given of its class when it made a volume.
+// Parameters returns the StorageClass parameters with which a volume was made.
 func (d *Driver) Parameters(handle string) map[string]string {
 	d.mu.Lock()
 	defer d.mu.Unlock()

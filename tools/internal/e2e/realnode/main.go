@@ -33,5 +33,5 @@ func Shared(t testing.TB) *Site {
 	return site
 }
 
-// SharedFor is [Shared] within [e2e.Once], for a test that has called that already.
+// SharedFor is [Shared] for use inside [e2e.Once]. It cannot skip, so the test must have called [Shared] first.
 func SharedFor(t testbed.T) *Site { return sharedSite(t).For(t) }

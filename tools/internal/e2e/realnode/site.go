@@ -33,7 +33,7 @@ type Options struct {
 	Providers []string
 	// Values are the chart's, as YAML. They hold through every install and upgrade.
 	Values string
-	// Repository gives [VaultBackend] one.
+	// Repository gives [VaultBackend] a restic repository.
 	Repository bool
 	// Node has binds, and flags for the API server.
 	Node node.Options
@@ -101,7 +101,7 @@ func (s *Site) For(t testbed.T) *Site {
 	return &bound
 }
 
-// withAzuriteRuntime shows the node where Node.js is installed.
+// withAzuriteRuntime mounts the machine's Node.js into the node.
 func withAzuriteRuntime(t testbed.T, opts node.Options) node.Options {
 	program, err := azurite.Runtime()
 	testbed.Must(t, err)

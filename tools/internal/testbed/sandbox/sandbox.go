@@ -4,9 +4,9 @@
 //
 //	test ── pipe ──▶ keeper ── pipe ──▶ init, pid 1 of the sandbox
 //
-// Each stops when its pipe closes, which the kernel sees to even after kill -9.
-// With init go all processes, mounts and links. The keeper, which is outside,
-// then removes the cgroups and the shared folder.
+// Each stops when its pipe closes, which the kernel sees to even after kill -9. When init ends, the
+// kernel removes the sandbox's processes, mounts and links. The keeper, which is outside, then removes
+// the cgroups and the shared folder.
 package sandbox
 
 import (

@@ -31,8 +31,8 @@ func (n *nodeService) mount(ctx context.Context, v volume, dir string) error {
 	// and any other just after. Other mounts see it at once.
 	mode, delay := "minimal", "0"
 	if v.seeks {
-		// blobfuse allows that on every mount. Without a delay, rclone loses writes to a file that is opened
-		// again during its upload.
+		// blobfuse allows writes out of order on every mount. Without a delay, rclone loses writes to a
+		// file that is opened again during its upload.
 		mode, delay = "writes", "500ms"
 		n.caches.Store(dir, cache)
 	}

@@ -20,7 +20,8 @@ func (controller) ControllerGetCapabilities(
 	for _, call := range []csi.ControllerServiceCapability_RPC_Type{
 		csi.ControllerServiceCapability_RPC_CREATE_DELETE_VOLUME,
 		csi.ControllerServiceCapability_RPC_EXPAND_VOLUME,
-		// It takes none, but without this the snapshotter would exit before it has used its rights.
+		// The driver takes no snapshots, but without this capability the snapshotter would exit before
+		// it has used its rights.
 		csi.ControllerServiceCapability_RPC_CREATE_DELETE_SNAPSHOT,
 	} {
 		answer.Capabilities = append(answer.Capabilities, &csi.ControllerServiceCapability{
@@ -62,7 +63,7 @@ func (controller) ControllerExpandVolume(
 func (controller) DeleteVolume(ctx context.Context, req *csi.DeleteVolumeRequest) (*csi.DeleteVolumeResponse, error) {
 	v, err := findVolume(req.VolumeId, req.Secrets)
 	if err == nil {
-		_, err = v.subvolume(ctx, "rm", "--force") // which only overlooks that it is gone
+		_, err = v.subvolume(ctx, "rm", "--force") // --force only ignores a missing subvolume.
 	}
 	return &csi.DeleteVolumeResponse{}, err
 }

@@ -24,9 +24,9 @@ type Set []Group
 // A kubelet does not start without these.
 var neededControllers = []string{"cpu", "memory", "pids"}
 
-// Parents returns the groups under which a sandbox's go. They are this process's
-// own, so that its limits still hold. Under cgroup v2 a group with processes
-// passes no controller on, so there it is the nearest ancestor that does.
+// Parents returns the groups under which a sandbox's groups are made. They are this process's own, so
+// that its limits still hold. Under cgroup v2 a group with processes passes no controller on, so there
+// it is the nearest ancestor that does.
 func Parents() (Set, error) {
 	self, err := procfs.Self()
 	if err != nil {

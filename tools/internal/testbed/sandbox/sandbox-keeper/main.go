@@ -1,7 +1,6 @@
 //go:build linux
 
-// Command sandbox-keeper is the processes of package sandbox. STATE is a
-// [sandbox.State] as JSON.
+// Command sandbox-keeper runs the helper processes of package sandbox. STATE is a [sandbox.State] as JSON.
 //
 //	sandbox-keeper keep STATE                   make a sandbox, and remove it when the input ends
 //	sandbox-keeper init STATE                   be its pid 1
