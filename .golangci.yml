@@ -7,6 +7,7 @@ linters:
   default: standard
   enable:
     - errorlint
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -14,6 +15,9 @@ linters:
     - unconvert
     - unparam
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -29,6 +33,8 @@ linters:
       - {path: _test\.go$, linters: [revive], text: unused-parameter}
       # A test's helper may take what happens to be the same at every call.
       - {path: _test\.go$, linters: [unparam]}
+      # A marker or a directive cannot be broken. Generated files are left out already.
+      - {source: '^\s*//(go:| \+kubebuilder:)', linters: [lll]}
 
 formatters:
   enable:

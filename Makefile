@@ -12,12 +12,15 @@ MODULES := core host examples $(wildcard providers/*) tools
 # The packages that test and lint cover, and more flags for go test.
 PKGS ?= $(MODULES:%=./%/...)
 TESTFLAGS ?=
+# The pure packages that decide what the controllers do. unit and test check their coverage.
+export PLANNERS := ./core/internal/share/plan ./core/internal/source/rendering ./core/internal/source/changes \
+	./core/internal/arrayhost/hostplan
 PREFIX ?= /usr/local
 BENCHFLAGS ?=
 FUZZTIME ?= 2m
 NODECTL ?= bin/nodectl
 
-.PHONY: help build setup test race fuzz chaos bench lint generate tidy demo dev node install dist image tag clean go
+.PHONY: help build setup unit test race fuzz chaos bench lint generate tidy demo dev node install dist image tag clean go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -27,6 +30,10 @@ build: go ## Build bin/orlop and bin/orlop-provider-<name>
 
 setup: go ## Install the servers that the tests need into the cache
 	go run ./tools/cmd/testbed
+
+# Go's test cache skips the packages that have not changed.
+unit: go ## Run the tests that need no server, and check the planners' coverage
+	tools/scripts/test --unit "$(PKGS)" -vet=off $(TESTFLAGS)
 
 # Go runs as many packages at once as there are cores. Its test cache does not see
 # the programs that end-to-end tests run, hence -count=1. lint does the vetting.

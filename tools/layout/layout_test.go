@@ -2,8 +2,10 @@
 package layout_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/modfile"
-
-	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
 const repository = "github.com/orlop-storage/orlop/"
@@ -28,13 +28,12 @@ type goPackage struct {
 }
 
 func listPackages(t *testing.T) []goPackage {
-	var out strings.Builder
-	cmd := testbed.Go(testbed.Path(t), "list",
-		"-json=ImportPath,Name,Module,Deps,Imports,TestImports,XTestImports", "work")
-	cmd.Stdout = &out
-	require.NoError(t, testbed.Run(cmd))
+	cmd := exec.Command("go", "list", "-json=ImportPath,Name,Module,Deps,Imports,TestImports,XTestImports", "work")
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
+	require.NoError(t, err)
 	var packages []goPackage
-	for decoder := json.NewDecoder(strings.NewReader(out.String())); decoder.More(); {
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var pkg goPackage
 		require.NoError(t, decoder.Decode(&pkg))
 		packages = append(packages, pkg)
@@ -142,7 +141,7 @@ func TestModulesCanBePublished(t *testing.T) {
 }
 
 func read(t *testing.T, name string) []byte {
-	content, err := os.ReadFile(testbed.Path(t, name))
+	content, err := os.ReadFile(path.Join("../..", name))
 	require.NoError(t, err)
 	return content
 }

@@ -67,8 +67,8 @@ func apiBreaks(old, now map[string]*types.Package) (breaks []string) {
 func TestTheGoAPIOnlyGrows(t *testing.T) {
 	t.Parallel()
 	now := publicPackages(t, testbed.Path(t))
-	eachRelease(t, func(t *testing.T, old version) {
-		promised := publicPackages(t, old.source)
+	eachSource(t, func(t *testing.T, source string) {
+		promised := publicPackages(t, source)
 		require.Subset(t, slices.Collect(maps.Keys(promised)), []string{"core/provider", "providers/ceph"})
 		reportBreaks(t, apiBreaks(promised, now))
 	})

@@ -94,8 +94,8 @@ func missing[E comparable](wanted, list []E) []E {
 func TestCommandsAndFlagsStay(t *testing.T) {
 	t.Parallel()
 	now := commandsOf(t, testbed.Path(t))
-	eachRelease(t, func(t *testing.T, old version) {
-		promised := commandsOf(t, old.source)
+	eachSource(t, func(t *testing.T, source string) {
+		promised := commandsOf(t, source)
 		require.Contains(t, promised, "orlop stage plugin", "a hidden command")
 		require.Contains(t, promised["orlop status"].Flags, "server", "a hidden flag")
 		require.True(t, promised["orlop render"].Flags["filename"].Required)

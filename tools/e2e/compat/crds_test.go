@@ -2,7 +2,9 @@ package compat_test
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -13,10 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
-
-// allControllers is the value of --controllers that leaves out none of the first release's.
-const allControllers = "*,backup,restore,snapshot,volume-backup,schedule"
 
 type (
 	definition = apiextensionsv1.CustomResourceDefinitionSpec
@@ -149,14 +149,23 @@ func fieldsOf(s schema) map[string]schema {
 	}
 }
 
+// chartCRDs returns the CRDs that a source's chart installs. tools/e2e/chart checks that
+// `orlop manifests` prints the same ones.
+func chartCRDs(t *testing.T, source string) map[string]definition {
+	files, err := fs.Glob(os.DirFS(source), "host/chart/generated/crds/*/*.yaml")
+	require.NoError(t, err)
+	crds := map[string]definition{}
+	for _, file := range files {
+		maps.Copy(crds, crdsIn(t, read(t, source, file)))
+	}
+	return crds
+}
+
 func TestCRDFieldsStay(t *testing.T) {
 	t.Parallel()
-	printed := func(t *testing.T, v version) map[string]definition {
-		return crdsIn(t, v.orlop(t, "", "manifests", "--crds", "--controllers", allControllers))
-	}
-	now := printed(t, today(t))
-	eachRelease(t, func(t *testing.T, old version) {
-		promised := printed(t, old)
+	now := chartCRDs(t, testbed.Path(t))
+	eachSource(t, func(t *testing.T, source string) {
+		promised := chartCRDs(t, source)
 		require.Subset(t, slices.Collect(maps.Keys(promised)), []string{"backups.orlop.dev", "drivers.csi.ceph.io"})
 		reportBreaks(t, compareCRDs(promised, now))
 	})

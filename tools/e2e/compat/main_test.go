@@ -39,10 +39,21 @@ func releasedVersion(t testbed.T, release released.Release) version {
 	return version{source: source, programs: programs.Dir, providers: programs.Providers}
 }
 
-// eachRelease runs check as a subtest for each release.
-func eachRelease(t *testing.T, check func(t *testing.T, old version)) {
+// eachVersion runs check as a subtest on the programs of each release that has a version.
+func eachVersion(t *testing.T, check func(t *testing.T, old version)) {
+	for _, release := range released.Versioned() {
+		t.Run(release.Name(), func(t *testing.T) { check(t, releasedVersion(t, release)) })
+	}
+}
+
+// eachSource runs check as a subtest on the source of every release.
+func eachSource(t *testing.T, check func(t *testing.T, source string)) {
 	for _, release := range released.All {
-		t.Run(release.Version, func(t *testing.T) { check(t, releasedVersion(t, release)) })
+		t.Run(release.Name(), func(t *testing.T) {
+			source, err := release.Source()
+			testbed.Must(t, err)
+			check(t, source)
+		})
 	}
 }
 

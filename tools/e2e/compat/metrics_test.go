@@ -2,43 +2,64 @@ package compat_test
 
 import (
 	"fmt"
-	"regexp"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orlop-storage/orlop/tools/internal/declared"
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
-var metricRow = regexp.MustCompile("(?m)^\\| `(orlop_\\w+)` \\|")
+type metricSet = map[string]declared.Metric
 
-// requireEveryMetric makes sure that a reading of a release's host has all that
-// the release documents, since a metric without a series is not served.
-func requireEveryMetric(t *testing.T, old version, reading e2e.Metrics) {
-	rows := metricRow.FindAllStringSubmatch(read(t, old.source, "docs/operating.md"), -1)
-	require.NotEmpty(t, rows)
-	for _, row := range rows {
-		require.NotNil(t, reading[row[1]], "the upgrade test's site must give %s a series", row[1])
+func declaredMetrics(t *testing.T, source string) metricSet {
+	metrics, err := declared.Metrics(os.DirFS(source))
+	require.NoError(t, err)
+	require.Contains(t, metrics, "orlop_plugin_up")
+	return metrics
+}
+
+// servedMetrics returns Orlop's own metrics in a reading of a host. Unlike the declared ones,
+// they have the labels that a registry adds. [TestUpgrade] compares them.
+func servedMetrics(reading e2e.Metrics) metricSet {
+	metrics := metricSet{}
+	for name, family := range reading {
+		if !strings.HasPrefix(name, "orlop_") {
+			continue
+		}
+		metric := declared.Metric{Type: strings.ToLower(family.GetType().String())}
+		for _, label := range family.GetMetric()[0].GetLabel() {
+			metric.Labels = append(metric.Labels, label.GetName())
+		}
+		metrics[name] = metric
+	}
+	return metrics
+}
+
+// requireEveryMetric makes sure that a release's host serves all that it declares,
+// since a metric without a series is not served.
+func requireEveryMetric(t *testing.T, old version, served metricSet) {
+	for name := range declaredMetrics(t, old.source) {
+		require.Contains(t, served, name, "the upgrade test's site must give it a series")
 	}
 }
 
-// metricBreaks compares Orlop's own metrics in two readings. [TestUpgrade] takes them.
-func metricBreaks(old, now e2e.Metrics) (breaks []string) {
+func metricBreaks(old, now metricSet) (breaks []string) {
 	for name, was := range old {
-		switch is := now[name]; {
-		case !strings.HasPrefix(name, "orlop_"):
-		case is == nil:
+		switch is, found := now[name]; {
+		case !found:
 			breaks = append(breaks, name+" is gone")
-		case is.GetType() != was.GetType():
-			breaks = append(breaks, fmt.Sprintf("%s was a %s, and is a %s", name, was.GetType(), is.GetType()))
+		case is.Type != was.Type:
+			breaks = append(breaks, fmt.Sprintf("%s was a %s, and is a %s", name, was.Type, is.Type))
 		default:
-			for _, label := range missing(labelsOf(was), labelsOf(is)) {
+			for _, label := range missing(was.Labels, is.Labels) {
 				breaks = append(breaks, name+" has lost the label "+label)
 			}
 		}
@@ -47,27 +68,29 @@ func metricBreaks(old, now e2e.Metrics) (breaks []string) {
 	return breaks
 }
 
-func labelsOf(metric *dto.MetricFamily) (names []string) {
-	for _, label := range metric.GetMetric()[0].GetLabel() {
-		names = append(names, label.GetName())
-	}
-	return names
+func TestMetricsStay(t *testing.T) {
+	t.Parallel()
+	now := declaredMetrics(t, testbed.Path(t))
+	eachSource(t, func(t *testing.T, source string) {
+		reportBreaks(t, metricBreaks(declaredMetrics(t, source), now))
+	})
 }
 
 func TestBreaksOfMetricsAreFound(t *testing.T) {
-	reading := func(lines ...string) e2e.Metrics {
+	reading := func(lines ...string) metricSet {
 		parser := expfmt.NewTextParser(model.UTF8Validation)
 		metrics, err := parser.TextToMetricFamilies(strings.NewReader(strings.Join(lines, "\n") + "\n"))
 		require.NoError(t, err)
-		return metrics
+		return servedMetrics(metrics)
 	}
 	old := reading(`go_threads 1`, `orlop_gone 1`, `orlop_grown{a="x"} 1`, `orlop_relabelled{a="x",b="x"} 1`,
 		`# TYPE orlop_retyped counter`, `orlop_retyped 1`)
 	now := reading(`orlop_added 1`, `orlop_grown{a="y",b="y"} 2`, `orlop_relabelled{a="x",c="x"} 1`,
 		`# TYPE orlop_retyped gauge`, `orlop_retyped 1`)
+
 	assert.Equal(t, []string{
 		"orlop_gone is gone",
 		"orlop_relabelled has lost the label b",
-		"orlop_retyped was a COUNTER, and is a GAUGE",
+		"orlop_retyped was a counter, and is a gauge",
 	}, metricBreaks(old, now))
 }

@@ -40,8 +40,8 @@ func protoFiles(t *testing.T, source string) string {
 
 func TestTheProtocolOnlyGrows(t *testing.T) {
 	t.Parallel()
-	eachRelease(t, func(t *testing.T, old version) {
-		reportBreaks(t, protocolBreaks(t, protoFiles(t, old.source), protoFiles(t, testbed.Path(t))))
+	eachSource(t, func(t *testing.T, source string) {
+		reportBreaks(t, protocolBreaks(t, protoFiles(t, source), protoFiles(t, testbed.Path(t))))
 	})
 }
 

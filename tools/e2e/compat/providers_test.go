@@ -47,7 +47,7 @@ func fixtures(t *testing.T) map[string]string {
 
 func TestReleasedPluginsPassTheChecksThatTheyPassed(t *testing.T) {
 	t.Parallel()
-	eachRelease(t, func(t *testing.T, old version) {
+	eachVersion(t, func(t *testing.T, old version) {
 		all := fixtures(t)
 		for _, provider := range old.providers {
 			plugin := filepath.Join(old.programs, "orlop-provider-"+provider)

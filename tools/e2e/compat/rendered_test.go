@@ -96,7 +96,7 @@ func TestVolumesClaimsAndPodTemplatesStay(t *testing.T) {
 			require.NotZero(t, len(now.volumes)+len(now.templates))
 			declared, corrected := correctedTemplates[provider]
 			assert.False(t, corrected && declared.why == "", "say why the templates were corrected")
-			eachRelease(t, func(t *testing.T, old version) {
+			eachVersion(t, func(t *testing.T, old version) {
 				reportBreaks(t, renderedBreaks(t, provider, render(t, old, provider, unedited), now, declared))
 			})
 		})

@@ -23,6 +23,9 @@ import (
 
 const account = "acct1"
 
+// allControllers is the value of --controllers that leaves out none of the first release's.
+const allControllers = "*,backup,restore,snapshot,volume-backup,schedule"
+
 // site is a cluster and its backends, served by one version of Orlop after another.
 type site struct {
 	*e2e.Env

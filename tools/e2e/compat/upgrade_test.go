@@ -20,14 +20,14 @@ const heldShare = "survey"
 
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
-	eachRelease(t, func(t *testing.T, old version) {
+	eachVersion(t, func(t *testing.T, old version) {
 		t.Log("The release sets up a site, and backs it up.")
 		s := newSite(t, old)
 		s.startTenantPod()
 		s.holdRemoval()
 		saved := s.backUp("released")
 		s.host.WaitIdle()
-		before, hashes, metrics := s.snapshot(), s.templateHashes(), s.host.Metrics()
+		before, hashes, metrics := s.snapshot(), s.templateHashes(), servedMetrics(s.host.Metrics())
 		requireEveryMetric(t, old, metrics)
 		s.array.ResetStats()
 
@@ -39,7 +39,7 @@ func TestUpgrade(t *testing.T) {
 				assert.Equal(t, was, hash, "the template hash of %s", name)
 			}
 		}
-		reportBreaks(t, metricBreaks(metrics, s.host.Metrics()))
+		reportBreaks(t, metricBreaks(metrics, servedMetrics(s.host.Metrics())))
 		s.assertRestores("released", saved)
 
 		t.Log("The release's plugins serve today's host.")

@@ -1,7 +1,6 @@
 package docs_test
 
 import (
-	"go/ast"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,38 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-)
 
-// declaredMetrics returns the labels of each metric that the product declares.
-// A scrape would miss those that have no series yet.
-func declaredMetrics(t *testing.T) map[string][]string {
-	labels := map[string][]string{}
-	inspect(t, product, func(_ string, node ast.Node) {
-		call, ok := node.(*ast.CallExpr)
-		if !ok || len(call.Args) == 0 {
-			return
-		}
-		options, ok := call.Args[0].(*ast.CompositeLit)
-		if !ok || !slices.Contains([]string{
-			"CounterOpts", "GaugeOpts", "HistogramOpts", "SummaryOpts",
-		}, lastName(options.Type)) {
-			return
-		}
-		var names []string
-		if list, ok := call.Args[len(call.Args)-1].(*ast.CompositeLit); ok && list != options {
-			for _, label := range list.Elts {
-				names = append(names, literal(label))
-			}
-		}
-		for _, element := range options.Elts {
-			if field, ok := element.(*ast.KeyValueExpr); ok && lastName(field.Key) == "Name" {
-				labels[literal(field.Value)] = names
-			}
-		}
-	})
-	require.NotEmpty(t, labels)
-	return labels
-}
+	"github.com/orlop-storage/orlop/tools/internal/declared"
+)
 
 func TestTheTablesOfMetricsAreTheRealOnes(t *testing.T) {
 	documented := map[string][]string{}
@@ -53,18 +23,27 @@ func TestTheTablesOfMetricsAreTheRealOnes(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, declaredMetrics(t), documented)
+	metrics, err := declared.Metrics(checkout(t))
+	require.NoError(t, err)
+	require.NotEmpty(t, metrics)
+	labels := map[string][]string{}
+	for name, metric := range metrics {
+		labels[name] = metric.Labels
+	}
+	assert.Equal(t, labels, documented)
 }
 
-var metricName = regexp.MustCompile(`\b(orlop_[a-z_]*[a-z])\b`)
+var (
+	metricName      = regexp.MustCompile(`\b(orlop_[a-z_]*[a-z])\b`)
+	histogramSuffix = regexp.MustCompile(`_(bucket|count|sum)$`)
+)
 
 func TestMetricsThatThePagesNameExist(t *testing.T) {
 	inCode := literals(t) // Labels, and keys at backends, have the same prefix.
 	checkPages(t, func(p page) (faults []string) {
-		for _, name := range metricName.FindAllString(strings.Join(slices.Concat(p.spans,
-			p.blocksIn("promql", "sh", "yaml")), " "), -1) {
-			if !inCode[name] && !inCode[strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"),
-				"_count"), "_sum")] {
+		code := strings.Join(slices.Concat(p.spans, p.blocksIn("promql", "sh", "yaml")), " ")
+		for _, name := range metricName.FindAllString(code, -1) {
+			if !inCode[name] && !inCode[histogramSuffix.ReplaceAllString(name, "")] {
 				faults = append(faults, "there is no metric "+name)
 			}
 		}

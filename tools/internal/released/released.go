@@ -3,6 +3,7 @@
 package released
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
@@ -18,13 +20,26 @@ import (
 // All lists the releases that today's code must stay compatible with, oldest first.
 var All = []Release{
 	{Version: "v0.1.0", Commit: "39628ecdb2c728f1c555e8e62f7aedd773332da6"},
+	{Commit: "da11a63223b19ee25d9b51c85f11e320125dadae"},
 }
 
-// Latest returns the newest release.
-func Latest() Release { return All[len(All)-1] }
+// Versioned returns the releases that have a version, oldest first. Tests run only their programs,
+// and compare the other releases' source.
+func Versioned() []Release {
+	return slices.DeleteFunc(slices.Clone(All), func(r Release) bool { return r.Version == "" })
+}
 
-// Release is a released commit.
+// Latest returns the newest release that has a version.
+func Latest() Release {
+	versioned := Versioned()
+	return versioned[len(versioned)-1]
+}
+
+// Release is a released commit. Version is empty for one that was released without a tag.
 type Release struct{ Version, Commit string }
+
+// Name returns the version, or else the short commit.
+func (r Release) Name() string { return cmp.Or(r.Version, r.Commit[:7]) }
 
 // Source returns a folder with the release's files. It is shared, so change nothing in it.
 func (r Release) Source() (string, error) {
@@ -38,7 +53,7 @@ func (r Release) Source() (string, error) {
 		}
 		if testbed.Run(exec.Command("git", "-C", root, "cat-file", "-e", r.Commit+"^{commit}")) != nil {
 			return &testbed.MissingError{
-				What:   fmt.Sprintf("commit %.7s, the release %s,", r.Commit, r.Version),
+				What:   fmt.Sprintf("commit %.7s, the release %s,", r.Commit, r.Name()),
 				Remedy: "use a git clone with its history; in a shallow one, run `git fetch --unshallow`",
 			}
 		}
