@@ -57,9 +57,14 @@ type ShareVolumeResponse struct {
 	// has nothing by which the driver would change the data when it mounts it. For
 	// a reader, one of its options must pass [IsReadOnlyOption].
 	Mount Mount
-	// Common says that the first PV's StorageClass gives other namespaces the same data. A tenant may
-	// then not offer it to others.
+	// Common says that the first PV's StorageClass may give other namespaces the same
+	// data. A tenant cannot offer such a claim. Set it in case of doubt.
 	Common bool
+	// StageSecretKeys are the keys that the driver needs in the second PV's
+	// [Mount.NodeStageSecret]. If that Secret lacks one, Orlop uses FallbackStageSecret,
+	// which is optional. If that lacks one too, Orlop makes no PV, and says why.
+	StageSecretKeys     []string
+	FallbackStageSecret SecretRef
 }
 
 // Shares reports whether the provider is a [VolumeSharer] for a driver.

@@ -35,7 +35,13 @@ func (*Provider) ShareVolume(_ context.Context, req provider.ShareVolumeRequest)
 			second.Attributes[key] = value
 		}
 	}
-	return provider.ShareVolumeResponse{Mount: second}, nil
+	// cephcsi mounts a static volume only with userID and userKey. Older Rook releases write
+	// adminID and adminKey, and their guide has people keep a copy under this other name.
+	resp := provider.ShareVolumeResponse{Mount: second, StageSecretKeys: []string{"userID", "userKey"}}
+	if secret := second.NodeStageSecret; secret.Name != "" {
+		resp.FallbackStageSecret = provider.SecretRef{Namespace: secret.Namespace, Name: secret.Name + "-user"}
+	}
+	return resp, nil
 }
 
 // rootPath returns the folder of the file system that a PV mounts.

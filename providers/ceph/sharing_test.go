@@ -72,3 +72,13 @@ func TestOnlyCephFSIsShared(t *testing.T) {
 		assert.Equal(t, shared, description.Shares(driver), driver)
 	}
 }
+
+func TestAStaticCephFSVolumeNeedsAUsersKey(t *testing.T) {
+	resp, err := ceph.New().ShareVolume(t.Context(), provider.ShareVolumeRequest{First: provider.Mount{
+		NodeStageSecret: provider.SecretRef{Namespace: "rook-ceph", Name: "rook-csi-cephfs-node"},
+		Attributes:      map[string]string{"clusterID": "lab", "subvolumePath": "/a"},
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"userID", "userKey"}, resp.StageSecretKeys)
+	assert.Equal(t, "rook-ceph/rook-csi-cephfs-node-user", resp.FallbackStageSecret.String())
+}

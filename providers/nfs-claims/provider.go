@@ -4,6 +4,7 @@ package nfsclaims
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,12 +13,14 @@ import (
 
 const csiDriver = "nfs.csi.k8s.io"
 
-// locating are the attributes that say where the data is, in lower case, as the driver
-// compares them. The last three fill the placeholders of subDir. Left out are
-// mountPermissions, uid and gid, by which the driver changes the folder that it mounts.
-var locating = []string{
-	"server", "share", "subdir", "path",
-	"csi.storage.k8s.io/pv/name", "csi.storage.k8s.io/pvc/name", "csi.storage.k8s.io/pvc/namespace",
+const claimNameAttribute = "csi.storage.k8s.io/pvc/name"
+
+// keptAttributes are copied to the second PV. They are in lower case, as the driver compares
+// them. The last three fill the placeholders of subDir. mountPermissions, uid and gid are left
+// out, because they make the driver change the folder that it mounts.
+var keptAttributes = []string{
+	"server", "share", "subdir", "path", "mountoptions",
+	claimNameAttribute, "csi.storage.k8s.io/pvc/namespace", "csi.storage.k8s.io/pv/name",
 }
 
 // Provider is the nfs-claims provider.
@@ -43,28 +46,31 @@ func (*Provider) Describe(context.Context, provider.DescribeRequest) (provider.D
 func (*Provider) ShareVolume(_ context.Context, req provider.ShareVolumeRequest) (provider.ShareVolumeResponse, error) {
 	second := req.First
 	second.Handle, second.Options, second.Attributes = req.UniqueName, req.Options(), map[string]string{}
-	read := map[string]string{}
+	byLowerKey := map[string]string{}
 	for key, value := range req.First.Attributes {
 		lower := strings.ToLower(key)
 		if lower == "mountoptions" && req.ReadOnly {
 			value = provider.WithoutOptions(value, "rw") // The driver puts these after the PV's.
 		}
-		if value != "" && (lower == "mountoptions" || slices.Contains(locating, lower)) {
-			second.Attributes[key], read[lower] = value, value
+		if value != "" && slices.Contains(keptAttributes, lower) {
+			second.Attributes[key], byLowerKey[lower] = value, value
 		}
 	}
-	if read["server"] == "" || read["share"] == "" && read["path"] == "" {
+	if byLowerKey["server"] == "" || byLowerKey["share"] == "" && byLowerKey["path"] == "" {
 		return provider.ShareVolumeResponse{}, provider.Errorf(provider.CodeUnsupported,
 			"it names no server and export")
 	}
-	return provider.ShareVolumeResponse{Mount: second, Common: isCommon(req, read["subdir"])}, nil
+	return provider.ShareVolumeResponse{Mount: second, Common: !hasOwnFolder(req, byLowerKey)}, nil
 }
 
-// isCommon reports whether the StorageClass named a folder that is not the namespace's
-// own. If it named one, the handle is server#share#subDir#NAME, with the PV's name.
-func isCommon(req provider.ShareVolumeRequest, folder string) bool {
-	segments := strings.Split(req.First.Handle, "#")
-	words := "-" + strings.NewReplacer("/", "-", "_", "-", ".", "-").Replace(folder) + "-"
-	own := strings.Contains(folder, req.FirstName) || strings.Contains(words, "-"+req.FirstNamespace+"-")
-	return len(segments) > 3 && segments[3] == req.FirstName && !own
+// hasOwnFolder reports whether the folder was made for the first claim alone: its path has the
+// PV's name, or NAMESPACE/CLAIM. A StorageClass may lead many claims to any other folder.
+func hasOwnFolder(req provider.ShareVolumeRequest, attributes map[string]string) bool {
+	// Join resolves "..", which a tenant can put into a path pattern through an annotation.
+	folder := path.Join(attributes["share"], attributes["path"], attributes["subdir"])
+	if strings.Contains(folder, req.FirstName) {
+		return true
+	}
+	claim, subDir := attributes[claimNameAttribute], path.Clean("/"+attributes["subdir"])
+	return claim != "" && strings.Contains(subDir+"/", "/"+req.FirstNamespace+"/"+claim+"/")
 }

@@ -51,18 +51,26 @@ func TestAReaderGetsTheSameFolderAndNothingThatChangesIt(t *testing.T) {
 	}, second)
 }
 
-func TestAFolderThatAClassGivesToAllIsCommon(t *testing.T) {
-	for folder, tc := range map[string]struct {
-		uuid   string
-		common bool
+func TestAFolderIsCommonUnlessItWasMadeForTheClaim(t *testing.T) {
+	for name, c := range map[string]struct {
+		attribute, folder, claim string
+		common                   bool
 	}{
-		"pvc-1": {"", false}, "ml/models": {"pvc-1", false}, "data/pvc-1": {"pvc-1", false},
-		"datasets": {"pvc-1", true}, "html": {"pvc-1", true},
+		"the default":                     {"subdir", "pvc-1", "", false},
+		"the PV's name in a pattern":      {"subdir", "data/ml-pvc-1", "models", false},
+		"namespace and claim":             {"subdir", "data/ml/models", "models", false},
+		"an old driver's":                 {"share", "/export/pvc-1", "", false},
+		"a fixed folder":                  {"subdir", "datasets", "models", true},
+		"a fixed one with the namespace":  {"subdir", "ml-datasets", "models", true},
+		"the namespace's, for all claims": {"subdir", "ml", "models", true},
+		"a claim named as its namespace":  {"subdir", "ml", "ml", true},
+		"namespace ml-web's claim models": {"subdir", "ml-web-models", "web-models", true},
+		"in-tree, by default":             {"path", "/export/ml-models-pvc-1", "", false},
+		"in-tree, by a pattern":           {"path", "/export/datasets", "", true},
+		"in-tree, out of its own folder":  {"path", "/export/pvc-1/../datasets", "", true},
 	} {
-		first := provider.Mount{
-			Handle:     "nas#export#" + folder + "#" + tc.uuid + "#",
-			Attributes: map[string]string{"server": "nas", "share": "/export", "subdir": folder},
-		}
-		assert.Equal(t, tc.common, share(t, first).Common, folder)
+		attributes := map[string]string{"server": "nas", "share": "/", "csi.storage.k8s.io/pvc/name": c.claim}
+		attributes[c.attribute] = c.folder
+		assert.Equal(t, c.common, share(t, provider.Mount{Attributes: attributes}).Common, name)
 	}
 }

@@ -105,10 +105,14 @@ type ShareVolumeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Has the first PV's driver, and reaches no data that the first does not.
 	Mount *Mount `protobuf:"bytes,1,opt,name=mount,proto3" json:"mount,omitempty"`
-	// The first PV's StorageClass gives other namespaces the same data.
-	Common        bool `protobuf:"varint,2,opt,name=common,proto3" json:"common,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The first PV's StorageClass may give other namespaces the same data.
+	Common bool `protobuf:"varint,2,opt,name=common,proto3" json:"common,omitempty"`
+	// The keys that the driver needs in the second PV's node-stage Secret.
+	StageSecretKeys []string `protobuf:"bytes,3,rep,name=stage_secret_keys,json=stageSecretKeys,proto3" json:"stage_secret_keys,omitempty"`
+	// Is used if the mount's own node-stage Secret lacks one of those keys. Optional.
+	FallbackStageSecret *SecretRef `protobuf:"bytes,4,opt,name=fallback_stage_secret,json=fallbackStageSecret,proto3" json:"fallback_stage_secret,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *ShareVolumeResponse) Reset() {
@@ -155,11 +159,25 @@ func (x *ShareVolumeResponse) GetCommon() bool {
 	return false
 }
 
+func (x *ShareVolumeResponse) GetStageSecretKeys() []string {
+	if x != nil {
+		return x.StageSecretKeys
+	}
+	return nil
+}
+
+func (x *ShareVolumeResponse) GetFallbackStageSecret() *SecretRef {
+	if x != nil {
+		return x.FallbackStageSecret
+	}
+	return nil
+}
+
 var File_orlop_provider_v1_sharing_proto protoreflect.FileDescriptor
 
 const file_orlop_provider_v1_sharing_proto_rawDesc = "" +
 	"\n" +
-	"\x1forlop/provider/v1/sharing.proto\x12\x11orlop.provider.v1\x1a\x1eorlop/provider/v1/volume.proto\"\xca\x01\n" +
+	"\x1forlop/provider/v1/sharing.proto\x12\x11orlop.provider.v1\x1a\x1eorlop/provider/v1/common.proto\x1a\x1eorlop/provider/v1/volume.proto\"\xca\x01\n" +
 	"\x12ShareVolumeRequest\x12.\n" +
 	"\x05first\x18\x01 \x01(\v2\x18.orlop.provider.v1.MountR\x05first\x12\x1d\n" +
 	"\n" +
@@ -167,10 +185,12 @@ const file_orlop_provider_v1_sharing_proto_rawDesc = "" +
 	"\x0ffirst_namespace\x18\x03 \x01(\tR\x0efirstNamespace\x12\x1b\n" +
 	"\tread_only\x18\x04 \x01(\bR\breadOnly\x12\x1f\n" +
 	"\vunique_name\x18\x05 \x01(\tR\n" +
-	"uniqueName\"]\n" +
+	"uniqueName\"\xdb\x01\n" +
 	"\x13ShareVolumeResponse\x12.\n" +
 	"\x05mount\x18\x01 \x01(\v2\x18.orlop.provider.v1.MountR\x05mount\x12\x16\n" +
-	"\x06common\x18\x02 \x01(\bR\x06commonB\xcb\x01\n" +
+	"\x06common\x18\x02 \x01(\bR\x06common\x12*\n" +
+	"\x11stage_secret_keys\x18\x03 \x03(\tR\x0fstageSecretKeys\x12P\n" +
+	"\x15fallback_stage_secret\x18\x04 \x01(\v2\x1c.orlop.provider.v1.SecretRefR\x13fallbackStageSecretB\xcb\x01\n" +
 	"\x15com.orlop.provider.v1B\fSharingProtoP\x01Z>github.com/orlop-storage/orlop/core/plugin/internal/providerv1\xa2\x02\x03OPX\xaa\x02\x11Orlop.Provider.V1\xca\x02\x11Orlop\\Provider\\V1\xe2\x02\x1dOrlop\\Provider\\V1\\GPBMetadata\xea\x02\x13Orlop::Provider::V1b\x06proto3"
 
 var (
@@ -190,15 +210,17 @@ var file_orlop_provider_v1_sharing_proto_goTypes = []any{
 	(*ShareVolumeRequest)(nil),  // 0: orlop.provider.v1.ShareVolumeRequest
 	(*ShareVolumeResponse)(nil), // 1: orlop.provider.v1.ShareVolumeResponse
 	(*Mount)(nil),               // 2: orlop.provider.v1.Mount
+	(*SecretRef)(nil),           // 3: orlop.provider.v1.SecretRef
 }
 var file_orlop_provider_v1_sharing_proto_depIdxs = []int32{
 	2, // 0: orlop.provider.v1.ShareVolumeRequest.first:type_name -> orlop.provider.v1.Mount
 	2, // 1: orlop.provider.v1.ShareVolumeResponse.mount:type_name -> orlop.provider.v1.Mount
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: orlop.provider.v1.ShareVolumeResponse.fallback_stage_secret:type_name -> orlop.provider.v1.SecretRef
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_orlop_provider_v1_sharing_proto_init() }
@@ -206,6 +228,7 @@ func file_orlop_provider_v1_sharing_proto_init() {
 	if File_orlop_provider_v1_sharing_proto != nil {
 		return
 	}
+	file_orlop_provider_v1_common_proto_init()
 	file_orlop_provider_v1_volume_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -36,7 +36,8 @@ func Second(req provider.ShareVolumeRequest) (provider.ShareVolumeResponse, erro
 		}
 	}
 	namedByClass := slices.Contains(first.inHandle(3), req.FirstName) || first.flag("--container-name") != nil
-	own := strings.Contains(container, req.FirstName) || strings.Contains("-"+container+"-", "-"+req.FirstNamespace+"-")
+	// A namespace's name in the container's proves nothing: it may be part of a claim's, or a fixed word.
+	own := strings.Contains(container, req.FirstName)
 	return provider.ShareVolumeResponse{Mount: second, Common: namedByClass && !own}, nil
 }
 
