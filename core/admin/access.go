@@ -57,7 +57,7 @@ type AccessFilter struct {
 }
 
 // Access lists what namespaces can reach through Orlop's PVs. It reads the PVs,
-// so it shows what is so and not what is meant. Empty means every namespace.
+// so it shows the actual access and not the intended one. An empty namespace means all.
 func (c *Client) Access(ctx context.Context, namespace string) ([]Access, error) {
 	return c.FindAccess(ctx, AccessFilter{Namespace: namespace})
 }
@@ -132,7 +132,7 @@ func (f AccessFilter) volumes(site *survey.Result, instance apply.Instance) func
 const annotationCopyOf = "orlop.dev/copy-of"
 
 // accessThrough describes one of the instance's PVs. grant is nil if its Share is
-// missing. A PV reaches nothing while its claim, which a quota may refuse, is not made.
+// missing. reaches is false for a PV that gives no access, as while a quota refuses its claim.
 func (c *Client) accessThrough(
 	ctx context.Context, site *survey.Result, grant *survey.Grant, volume *corev1.PersistentVolume,
 ) (access Access, reaches bool, err error) {
@@ -161,37 +161,38 @@ func (c *Client) accessThrough(
 			access.Pods = append(access.Pods, pod.Name)
 		}
 	}
-	// A pod keeps a mount whose claim has gone, and a tenant can make a claim on a PV that should have.
+	// Without a claim there is still access if a pod keeps its mount, or if the PV is unbound and no
+	// longer granted, since the tenant could make a claim for it.
 	wasBound := volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID != ""
 	return access, claimed || wasBound && len(access.Pods) > 0 || !wasBound && access.Granted == none, err
 }
 
 func granted(grant *survey.Grant) string {
-	ruling := grant.Decision()
-	if ruling.Access != ruling.AtMost {
+	decision := grant.Decision()
+	if decision.Access != decision.AtMost {
 		return "unknown"
 	}
-	return cmp.Or(string(ruling.Access), none)
+	return cmp.Or(string(decision.Access), none)
 }
 
-// pending puts a grant's plan for one of its PVs into the words of the table.
+// pending returns [Access.Pending] for one of a grant's PVs.
 func pending(grant *survey.Grant, volume *corev1.PersistentVolume) string {
-	ruling, reason := grant.Decision(), ""
+	decision, reason := grant.Decision(), ""
 	if obstacle := grant.Obstacle(); obstacle != nil {
 		reason = obstacle.Reason
 	}
 	going := volume.DeletionTimestamp != nil || plan.CauseOf(volume) != plan.Open ||
 		slices.ContainsFunc(grant.Steps, func(step plan.Step) bool { return step.Action == plan.Close })
 	switch {
-	case ruling.Access != ruling.AtMost:
+	case decision.Access != decision.AtMost:
 		return ""
 	case reason == v1alpha1.ReasonRemovalHeld, reason == v1alpha1.ReasonReplacementPending:
 		return reason
-	case ruling.Access == plan.AccessOf(volume) && !going && volume.Annotations[v1alpha1.AnnotationVolume] != "":
+	case decision.Access == plan.AccessOf(volume) && !going && volume.Annotations[v1alpha1.AnnotationVolume] != "":
 		return ""
 	case reason == v1alpha1.ReasonPaused:
 		return reason
-	case ruling.Access != plan.None:
+	case decision.Access != plan.None:
 		return v1alpha1.ReasonReplacementPending
 	default:
 		return v1alpha1.ReasonWithdrawalPending

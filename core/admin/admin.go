@@ -1,7 +1,7 @@
-// Package admin is what an administrator asks of a cluster that runs Orlop:
-// what state things are in, who can reach which data, approval of a held change,
-// and letting go. It works whether or not a host is running, and but for volumes
-// at backends, through the API server alone.
+// Package admin has the administrator's commands for a cluster that runs Orlop: show
+// status, list who can reach which data, approve a held change, and release objects.
+// It works whether or not a host is running. It talks only to the API server, except
+// to list or delete the volumes at a backend.
 package admin
 
 import (
@@ -143,8 +143,8 @@ func (c *Client) find(ctx context.Context, ref Ref) (*unstructured.Unstructured,
 	}
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kind)
-	if err := c.client.List(ctx, &list, client.InNamespace(ref.Namespace),
-		client.MatchingFields{"metadata.name": ref.Name}); err != nil {
+	named := client.MatchingFields{"metadata.name": ref.Name}
+	if err := c.client.List(ctx, &list, client.InNamespace(ref.Namespace), named); err != nil {
 		return nil, fmt.Errorf("read %s: %w", ref, err)
 	}
 	switch len(list.Items) {

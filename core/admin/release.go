@@ -161,7 +161,7 @@ func (c *Client) edit(
 }
 
 func (c *Client) awaitPause(ctx context.Context, owners []unstructured.Unstructured) {
-	// Time runs out when no host is running, which is as good.
+	// A timeout is fine: it means that no host is running, so none will undo the release.
 	_ = wait.PollUntilContextTimeout(ctx, pausePoll, pauseWait, true, func(ctx context.Context) (bool, error) {
 		for ; len(owners) > 0; owners = owners[1:] {
 			if err := c.client.Get(ctx, client.ObjectKeyFromObject(&owners[0]), &owners[0]); err != nil {

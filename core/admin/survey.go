@@ -12,7 +12,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/survey"
 )
 
-// survey has the planner look at the cluster: at every tenant, or at one in every Share.
+// survey simulates the planner on the cluster: for one tenant in every Share or, given "", for all.
 func (c *Client) survey(ctx context.Context, tenant string) (*survey.Result, error) {
 	providers, err := c.catalog(ctx, nil)
 	if err != nil {
@@ -20,7 +20,7 @@ func (c *Client) survey(ctx context.Context, tenant string) (*survey.Result, err
 	}
 	return survey.Run(ctx, survey.Site{
 		Cluster: c.client, Instance: c.engine.Instance, Providers: providers, Tenant: tenant,
-		// The host's limits are not known here. These start no hold, and keep one that stands.
+		// The host's limits are not known here. These predict no new hold, and report an existing one.
 		Limits: brake.Limits{Fraction: 1},
 	}, time.Now())
 }

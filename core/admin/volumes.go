@@ -57,7 +57,7 @@ type VolumeUser struct {
 	Ref
 	// Tenant is the namespace that a PV is for, or to which a Share gives a volume of its own.
 	Tenant string `json:"tenant,omitempty"`
-	// Share is the one that a PV is of, if any.
+	// Share is the one that made a PV, if any.
 	Share string `json:"share,omitempty"`
 	// Path is the folder that it is limited to.
 	Path string `json:"path,omitempty"`
@@ -82,7 +82,7 @@ func (c *Client) Volumes(ctx context.Context, backend string) (Inventory, error)
 	if err != nil {
 		return Inventory{}, err
 	}
-	// A Backend that only keeps backups has no volumes to miss.
+	// A Backend that only keeps backups has no volumes, so skipping it needs no warning.
 	objects = slices.DeleteFunc(objects, func(object v1alpha1.Backend) bool {
 		entry, err := providers.Get(object.Spec.Provider)
 		return backend == "" && err == nil && !entry.Can(provider.ServesVolumes)

@@ -35,26 +35,26 @@ func (c *Client) DeleteVolume(ctx context.Context, backend, name string, confirm
 	if err != nil {
 		return err
 	}
-	doomed, err := c.findDeletable(ctx, providers, backend, name)
+	target, err := c.findDeletable(ctx, providers, backend, name)
 	if err != nil {
 		return err
 	}
 	if confirm != nil {
-		confirmed := doomed
+		confirmed := target
 		if err := confirm(confirmed.volume); err != nil {
 			return err
 		}
-		if doomed, err = c.findDeletable(ctx, providers, backend, name); err != nil {
+		if target, err = c.findDeletable(ctx, providers, backend, name); err != nil {
 			return err
 		}
-		if !doomed.isSame(confirmed) {
+		if !target.isSame(confirmed) {
 			return fmt.Errorf("volume %s/%s is kept, since it is no longer the one that was confirmed", backend, name)
 		}
 	}
-	if err := doomed.delete(ctx); err != nil {
+	if err := target.delete(ctx); err != nil {
 		return fmt.Errorf("delete volume %s/%s: %w", backend, name, err)
 	}
-	if err := c.requestChecks(ctx, doomed.backends); err != nil {
+	if err := c.requestChecks(ctx, target.backends); err != nil {
 		return fmt.Errorf("volume %s/%s is deleted, but the host learns it only at its next check: %w",
 			backend, name, err)
 	}

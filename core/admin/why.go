@@ -48,8 +48,8 @@ func (s Step) String() string {
 	return fmt.Sprintf("%s %s %s: %s", s.Action, s.Kind, path.Join(s.Namespace, s.Name), s.Reason)
 }
 
-// Why explains what each Share gives a namespace, those first that give or gave it
-// something. A claim that is not empty keeps to the Shares with a claim of that name.
+// Why explains what each Share gives a namespace. The Shares that give it nothing come last.
+// If claim is not empty, only the Shares with a claim of that name are explained.
 func (c *Client) Why(ctx context.Context, namespace, claim string) ([]Explanation, error) {
 	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("%q is not a namespace's name: %s", namespace, problems[0])
@@ -60,10 +60,9 @@ func (c *Client) Why(ctx context.Context, namespace, claim string) ([]Explanatio
 	}
 	concerned, others := []Explanation{}, []Explanation{}
 	for _, share := range site.Shares {
-		grant := share.Grants[slices.IndexFunc(share.Grants, func(g *survey.Grant) bool {
-			return g.Tenant == namespace
-		})]
-		explanation, err := c.explain(ctx, site, grant)
+		// The survey gives the namespace a grant in every Share.
+		i := slices.IndexFunc(share.Grants, func(g *survey.Grant) bool { return g.Tenant == namespace })
+		explanation, err := c.explain(ctx, site, share.Grants[i])
 		switch {
 		case err != nil:
 			return nil, err

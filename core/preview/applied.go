@@ -38,7 +38,7 @@ func applied(file, live *unstructured.Unstructured) *unstructured.Unstructured {
 	return merged
 }
 
-// statedBy returns the part of an object that decides what it leads to.
+// statedBy returns the fields that a file sets: all but status and, of the metadata, only labels and annotations.
 func statedBy(object *unstructured.Unstructured) map[string]any {
 	content, metadata := maps.Clone(object.Object), map[string]any{}
 	for _, field := range []string{"labels", "annotations"} {

@@ -16,14 +16,14 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// arrayPatience is how long a plan waits for an array that is busy. The first
+// arrayTimeout is how long a plan waits for an array that is busy. The first
 // look at a full array takes minutes.
-const arrayPatience = 10 * time.Minute
+const arrayTimeout = 10 * time.Minute
 
-// comparison sets one policy's nodes against its arrays.
+// comparison compares one policy's nodes with the hosts on its arrays.
 type comparison struct {
 	*session
-	stock  *hostStock
+	inputs *hostInputs
 	policy *hostPolicy
 	owner  rendering.Ref
 	// arrays has each login's answer, or the failure after which it is not used again.
@@ -40,9 +40,9 @@ func loginOf(array provider.Array) string {
 	return fmt.Sprintf("%q %q %q", array.Address, array.Entry, map[string]string(array.Credentials))
 }
 
-func (s *session) compareHosts(ctx context.Context, st *hostStock, policy *hostPolicy) {
+func (s *session) compareHosts(ctx context.Context, st *hostInputs, policy *hostPolicy) {
 	c := &comparison{
-		session: s, stock: st, policy: policy, owner: rendering.RefOf(policy.object), arrays: map[string]arrayAnswer{},
+		session: s, inputs: st, policy: policy, owner: rendering.RefOf(policy.object), arrays: map[string]arrayAnswer{},
 	}
 	for _, node := range policy.nodes {
 		targets, errs := policy.Targets(node,
@@ -83,7 +83,7 @@ func (c *comparison) report(node *hostplan.Node, errs []error) {
 func (c *comparison) identify(ctx context.Context, array provider.Array) (provider.InspectArrayResponse, error) {
 	answer, asked := c.arrays[loginOf(array)]
 	if !asked {
-		answer.identity, answer.err = patiently(ctx, func() (provider.InspectArrayResponse, error) {
+		answer.identity, answer.err = retryThrottled(ctx, func() (provider.InspectArrayResponse, error) {
 			return c.policy.Identify(ctx, array)
 		})
 		c.arrays[loginOf(array)] = answer
@@ -91,8 +91,8 @@ func (c *comparison) identify(ctx context.Context, array provider.Array) (provid
 	return answer.identity, answer.err
 }
 
-func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	for deadline := time.Now().Add(arrayPatience); ; {
+func retryThrottled[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	for deadline := time.Now().Add(arrayTimeout); ; {
 		result, err := call()
 		if provider.CodeOf(err) != provider.CodeThrottled || time.Now().After(deadline) {
 			return result, err
@@ -107,7 +107,7 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 
 func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target hostplan.Target) error {
 	record := &v1alpha1.ArrayHost{}
-	records := c.stock.records[node.Name]
+	records := c.inputs.records[node.Name]
 	if i := slices.IndexFunc(records, func(r v1alpha1.ArrayHost) bool { return r.Name == target.Name }); i >= 0 {
 		record = &records[i]
 	}
@@ -121,11 +121,11 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 		return nil
 	}
 	claimant := hostplan.Claimant{Policy: c.policy.Policy.Name, Node: node.Name}
-	if err := cmp.Or(target.Err, c.policy.HeldByAnother(record, c.stock.policies.Has),
-		c.stock.ports.Conflict(claimant)); err != nil {
+	if err := cmp.Or(target.Err, c.policy.HeldByAnother(record, c.inputs.policies.Has),
+		c.inputs.ports.Conflict(claimant)); err != nil {
 		return err
 	}
-	step, err := patiently(ctx, func() (hostplan.Step, error) {
+	step, err := retryThrottled(ctx, func() (hostplan.Step, error) {
 		return c.policy.Compare(ctx, node, target.Array, record.Status)
 	})
 	if code := provider.CodeOf(err); code == provider.CodeDenied || code == provider.CodeUnavailable {
@@ -135,7 +135,7 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 		return err
 	}
 	err = node.CheckHoldings(target.Identity.ID, step.Want.Name,
-		func(holding string) ([]v1alpha1.ArrayHost, error) { return c.stock.holders[holding], nil })
+		func(holding string) ([]v1alpha1.ArrayHost, error) { return c.inputs.holders[holding], nil })
 	if err == nil {
 		c.define(node, target, step, record.Status.HostName)
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/survey"
 )
 
-// backlog holds what the host has yet to do, or cannot do, whatever the files say. A plan
-// of files leaves that out. A key without a tenant stands for a Share's clean-up.
+// backlog holds the work that the host has pending, or cannot do, even without the files. A plan
+// of files leaves that work out. A key without a tenant stands for a Share's clean-up.
 type backlog map[plan.Key]string
 
-// backlogOf surveys the cluster without the files, if any Share that they do not lead to has work.
+// backlogOf surveys the cluster without the files. It does so only for Shares that have work and are not in the files.
 func (s *session) backlogOf(ctx context.Context, surveyed []*survey.Share, now time.Time) (backlog, error) {
 	busy := sets.New[string]()
 	for _, share := range surveyed {
@@ -28,7 +28,7 @@ func (s *session) backlogOf(ctx context.Context, surveyed []*survey.Share, now t
 		return nil, nil
 	}
 	without := *s
-	without.world = s.world.asItIs()
+	without.world = s.world.withoutFiles()
 	before, err := without.survey(ctx, busy.Has, now)
 	all := backlog{}
 	for _, share := range before {

@@ -73,9 +73,9 @@ const (
 	DeletesData EffectKind = "deletes data"
 )
 
-// write is all the planned writes to one object. Nil is absent.
+// write is the sum of the planned writes to one object. before and after are nil where it is absent.
 type write struct {
-	// owner is zero for a write of the files' own.
+	// owner is zero if applying the files makes the write, and not a controller.
 	ref, owner      rendering.Ref
 	action          Action
 	reason          string
@@ -148,7 +148,7 @@ func (w *write) change() (Change, error) {
 	return change, nil
 }
 
-// comparable leaves out what is no change to a reader.
+// comparable removes the fields that would only be noise in a diff.
 func (w *write) comparable(object *unstructured.Unstructured) map[string]any {
 	if object == nil {
 		return nil
@@ -172,8 +172,8 @@ func (w *write) comparable(object *unstructured.Unstructured) map[string]any {
 	return object.Object
 }
 
-// keepAllocations restores what the server chose for a Service, and keeps whoever
-// owns the fields.
+// keepAllocations copies the addresses that the API server chose for a Service, since an apply
+// does not remove them.
 func keepAllocations(object, live *unstructured.Unstructured) {
 	spec, _ := object.Object["spec"].(map[string]any)
 	for _, field := range []string{"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"} {

@@ -32,7 +32,7 @@ var (
 	backupKind  = v1alpha1.GroupVersion.WithKind("Backup")
 )
 
-// checkOwners runs their controllers' checks on the kinds that lead to no objects.
+// checkOwners validates Backends, Schedules, Backups and Restores, as their controllers would.
 func (s *session) checkOwners(ctx context.Context) error {
 	return errors.Join(
 		checkEach(ctx, s, backendKind, s.checkBackend),
@@ -80,9 +80,9 @@ func backendOf(object *unstructured.Unstructured) string {
 	return name
 }
 
-// lacking returns err, about something that is absent. Offline it is only a warning,
-// since nothing is rendered from it, and the cluster may have it.
-func (s *session) lacking(ref rendering.Ref, err error) error {
+// unlessOffline takes an error about a missing Backend or provider. Offline it warns and returns nil,
+// since nothing is rendered from what is missing, and the cluster may have it.
+func (s *session) unlessOffline(ref rendering.Ref, err error) error {
 	if !s.offline() {
 		return err
 	}
@@ -97,7 +97,7 @@ func (s *session) checkBackend(ctx context.Context, ref rendering.Ref, backend *
 	}
 	entry, err := s.providers.Get(backend.Spec.Provider)
 	if err != nil {
-		return []error{s.lacking(ref, err)}
+		return []error{s.unlessOffline(ref, err)}
 	}
 	if _, err := entry.Repositories(); err != nil && backend.Spec.Repository != nil {
 		return []error{fmt.Errorf("repository: %w", err)}
@@ -115,7 +115,7 @@ func (s *session) checkBackend(ctx context.Context, ref rendering.Ref, backend *
 	if err != nil {
 		return nil
 	}
-	// The one pure method that reads the configuration is asked about a Share that says nothing.
+	// PlanVolume is the only pure method that checks the configuration, so call it for an empty Share.
 	anyShare := &plan.Share{
 		Terms:   plan.Compile(s.instance, &v1alpha1.Share{ObjectMeta: metav1.ObjectMeta{Name: "any-share"}}),
 		Backend: backends.Describe(backend),
@@ -134,7 +134,7 @@ func (s *session) checkStore(ctx context.Context, ref rendering.Ref, field, name
 		return err
 	}
 	if object == nil || !s.instance.Served().Matches(labelsOf(object)) {
-		return s.lacking(ref, survey.ErrBackendMissing(field, name))
+		return s.unlessOffline(ref, survey.ErrBackendMissing(field, name))
 	}
 	backend, err := decode[v1alpha1.Backend](object)
 	if err != nil {
@@ -142,7 +142,7 @@ func (s *session) checkStore(ctx context.Context, ref rendering.Ref, field, name
 	}
 	entry, err := s.providers.Get(backend.Spec.Provider)
 	if err != nil {
-		return s.lacking(ref, err)
+		return s.unlessOffline(ref, err)
 	}
 	if _, err := entry.Archives(); err != nil {
 		return err

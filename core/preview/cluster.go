@@ -75,7 +75,7 @@ func (c *cluster) read(
 	return nil, nil
 }
 
-// find returns the object that one in a file stands for, or nil. It lists the kind,
+// find returns the live version of an object from a file, or nil. It lists the kind,
 // if it may, since a request for each of thousands would take longer.
 func (c *cluster) find(
 	ctx context.Context, object *unstructured.Unstructured, olderVersions []string,
@@ -104,9 +104,8 @@ func (c *cluster) fetch(ctx context.Context, query inputs.Query) ([]*unstructure
 	if query.Name != "" {
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(query.Kind)
-		if err := c.reader.Get(ctx, client.ObjectKey{
-			Namespace: query.Namespace, Name: query.Name,
-		}, object); err != nil {
+		key := client.ObjectKey{Namespace: query.Namespace, Name: query.Name}
+		if err := c.reader.Get(ctx, key, object); err != nil {
 			return nil, err
 		}
 		return []*unstructured.Unstructured{object}, nil

@@ -33,9 +33,8 @@ func (s *session) learnKinds(definitions []*unstructured.Unstructured) error {
 			return fmt.Errorf("decode the CRD %s: %w", definition.GetName(), err)
 		}
 		crds[i] = crd
-		s.world.namespaced[schema.GroupKind{
-			Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind,
-		}] = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
+		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+		s.world.namespaced[kind] = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 	}
 	var versions []schema.GroupVersionKind
 	for _, entry := range s.providers.Described() {
@@ -53,7 +52,7 @@ func (s *session) learnKinds(definitions []*unstructured.Unstructured) error {
 }
 
 // load reads the files. Any fault ends the preview, since a missing input may look
-// like a wish to remove something.
+// like a request to remove something.
 func (s *session) load(ctx context.Context, files Files) error {
 	contents, err := s.read(files)
 	if err != nil {

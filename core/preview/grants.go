@@ -35,7 +35,7 @@ func placeOf(volume client.Object) place {
 func (r *grantReport) add(grant *survey.Grant) error {
 	owner := shareRef(grant.Share.Object.Name)
 	for _, desired := range grant.End.Pair {
-		r.lead(desired.Object)
+		r.addObject(desired.Object)
 	}
 	subject, err := r.recordSteps(grant)
 	switch problem := grant.End.Problem; {
@@ -53,7 +53,8 @@ func (r *grantReport) add(grant *survey.Grant) error {
 	return err
 }
 
-// recordSteps returns the write that stands for the grant, its claim's if there is one, or nil.
+// recordSteps records a grant's changes. It returns the write on which to note their effects: that to
+// the claim if there is one, else that to the PV, or nil.
 func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err error) {
 	if r.offline() {
 		return nil, nil
@@ -80,8 +81,8 @@ func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err erro
 				return nil, err
 			}
 			w := r.record(owner, Action(change.Action), before, after)
-			w.reason, w.held, w.afterPods = cmp.Or(w.reason, change.Reason), w.held || change.Held,
-				w.afterPods || change.AfterPods
+			w.reason = cmp.Or(w.reason, change.Reason)
+			w.held, w.afterPods = w.held || change.Held, w.afterPods || change.AfterPods
 			if subject == nil || change.Kind == claimKind.Kind {
 				subject = w
 			}
@@ -133,7 +134,7 @@ func (r *grantReport) explain(grant *survey.Grant, w *write) {
 			r.warnf(shareRef(grant.Share.Object.Name), "the claim of %s is replaced once no pod holds it, because %s",
 				tenant, step.Reason)
 			r.noteDoubt(grant, step, w)
-			// Any other change of folder has a cause that reduces.
+			// A replacement that changes the folder widens it, since any other change is a reduction.
 			from := step.Live.GetAnnotations()[v1alpha1.AnnotationPath]
 			gains = gains || from != "" && from != grant.End.Folder
 		}

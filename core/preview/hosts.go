@@ -26,14 +26,14 @@ var hostPolicyKind = v1alpha1.GroupVersion.WithKind("HostPolicy")
 type hostPolicy struct {
 	*hostplan.Planner
 	object *unstructured.Unstructured
-	// touched says that the files lead to the policy, and so to all its nodes.
+	// touched says that the files hold the policy, so that the preview covers all its nodes.
 	touched bool
 	// nodes are those that the preview covers.
 	nodes []*hostplan.Node
 }
 
-// hostStock is what all policies are planned against.
-type hostStock struct {
+// hostInputs is what has been read of the cluster, for all policies.
+type hostInputs struct {
 	hostWorld
 	policies    sets.Set[string]
 	nodes       sets.Set[string]
@@ -50,7 +50,7 @@ func (s *session) previewHosts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	st := &hostStock{hostWorld: hostWorld{s.world}, policies: sets.New[string]()}
+	st := &hostInputs{hostWorld: hostWorld{s.world}, policies: sets.New[string]()}
 	var policies []*hostPolicy
 	for _, object := range objects {
 		st.policies.Insert(object.GetName())
@@ -69,8 +69,8 @@ func (s *session) previewHosts(ctx context.Context) error {
 	return err
 }
 
-func (s *session) planHosts(ctx context.Context, st *hostStock, policies []*hostPolicy) error {
-	if err := st.take(ctx); err != nil {
+func (s *session) planHosts(ctx context.Context, st *hostInputs, policies []*hostPolicy) error {
+	if err := st.load(ctx); err != nil {
 		return err
 	}
 	for _, policy := range policies {
@@ -109,7 +109,7 @@ func (s *session) openHostPolicy(ctx context.Context, object *unstructured.Unstr
 	return nil
 }
 
-func (st *hostStock) take(ctx context.Context) error {
+func (st *hostInputs) load(ctx context.Context) error {
 	nodes, err := st.Read(ctx, provider.Need{Kind: hostplan.NodeKind})
 	if err != nil {
 		return err
@@ -152,7 +152,7 @@ func listAs[T any](ctx context.Context, w *world, kind schema.GroupVersionKind) 
 
 // planNodes plans every node, since one that the files do not lead to may still
 // have another's ports.
-func (s *session) planNodes(ctx context.Context, st *hostStock, policy *hostPolicy) error {
+func (s *session) planNodes(ctx context.Context, st *hostInputs, policy *hostPolicy) error {
 	for _, name := range slices.Sorted(maps.Keys(st.nodes)) {
 		s.world.touched = policy.touched
 		demands, err := st.demands(ctx, policy, name)
@@ -171,7 +171,7 @@ func (s *session) planNodes(ctx context.Context, st *hostStock, policy *hostPoli
 	return nil
 }
 
-func (st *hostStock) demands(ctx context.Context, policy *hostPolicy, node string) ([]hostplan.Demand, error) {
+func (st *hostInputs) demands(ctx context.Context, policy *hostPolicy, node string) ([]hostplan.Demand, error) {
 	if policy.Policy.Spec.Mode == v1alpha1.HostModeEager {
 		return policy.ClassDemands(ctx, st)
 	}
@@ -180,7 +180,7 @@ func (st *hostStock) demands(ctx context.Context, policy *hostPolicy, node strin
 		if !slices.Contains(policy.Drivers, attachment.Spec.Attacher) || attachment.DeletionTimestamp != nil {
 			continue
 		}
-		// Only one from the files has no UID.
+		// An attachment without a UID comes from the files.
 		st.world.touched = st.world.touched || attachment.UID == ""
 		var volume *corev1.PersistentVolume
 		if name := attachment.Spec.Source.PersistentVolumeName; name != nil {

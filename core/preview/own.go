@@ -96,7 +96,7 @@ func (s *session) prune(ctx context.Context, selector string, encrypted []manife
 			continue
 		}
 		s.world.files.put(ref, nil)
-		s.world.leave(object)
+		s.world.markDeleted(object)
 		w := s.record(rendering.Ref{}, Delete, object, nil)
 		w.reason = "it is in the cluster, and not in the files"
 		if object.GetAnnotations()[v1alpha1.AnnotationDeleteArchive] == "true" {
@@ -109,7 +109,7 @@ func (s *session) prune(ctx context.Context, selector string, encrypted []manife
 func madeByOrlop(object *unstructured.Unstructured) bool {
 	marks, notes := object.GetLabels(), object.GetAnnotations()
 	return marks[v1alpha1.LabelManagedBy] != "" || notes[v1alpha1.AnnotationImported] != "" ||
-		// What a restore has brought back may be from the files all the same.
+		// A scheduled or restored object counts as the files' if it was ever applied.
 		(marks[v1alpha1.LabelSchedule] != "" || notes[v1alpha1.AnnotationRestoreName] != "") && !wasApplied(object)
 }
 
@@ -152,7 +152,7 @@ func (s *session) listIn(
 	return all, nil
 }
 
-// noteUnread names the kinds that were left out. A plan that could read none says nothing.
+// noteUnread warns of the kinds that were left out. If none could be read, that is an error.
 func (s *session) noteUnread(context.Context) error {
 	kinds := slices.Sorted(maps.Keys(s.unread))
 	if len(kinds) == 0 {

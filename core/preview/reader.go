@@ -76,12 +76,12 @@ func (r reader) read(ctx context.Context, query inputs.Query) ([]*unstructured.U
 	if _, err := r.isNamespaced(query.Kind); err != nil {
 		return nil, err
 	}
-	// Offline, the files may be a copy of a site.
+	// PVs, claims and pods in files count only offline, where the files may be a copy of a cluster.
 	if r.offline() || !slices.Contains([]schema.GroupVersionKind{volumeKind, claimKind, podKind}, query.Kind) {
-		return r.world.withLeaving(ctx, query)
+		return r.world.withTerminating(ctx, query)
 	}
 	found, err := r.world.existing(ctx, query)
-	if query.Kind == podKind && apierrors.IsForbidden(err) { // Claims come to the same end without.
+	if query.Kind == podKind && apierrors.IsForbidden(err) { // The pods change when a claim goes, but not whether.
 		r.unread[podKind.Kind] = err
 		return nil, nil
 	}

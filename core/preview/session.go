@@ -31,7 +31,7 @@ type session struct {
 	admission *manifest.Admission
 	world     *world
 	scheme    *runtime.Scheme
-	// whole says that there are no files, so that the preview covers the whole cluster.
+	// whole says that there are no files, so the preview covers the whole cluster.
 	whole bool
 	// documents are the objects of the files, and order has them as they came.
 	documents map[rendering.Ref]manifest.Document
@@ -41,8 +41,9 @@ type session struct {
 	readAny bool
 	// rendered holds the Shares of the sources that the preview covers.
 	rendered map[string]renderedShare
-	// teams are the Shares of offers that the files lack. Their faults fail no plan, or any tenant could.
-	teams sets.Set[rendering.Ref]
+	// tenantOwned are the offers that are not in the files, and their Shares. Their faults are only warnings,
+	// or any tenant could make an administrator's plan fail.
+	tenantOwned sets.Set[rendering.Ref]
 
 	objects ordered[*unstructured.Unstructured]
 	writes  ordered[*write]
@@ -51,8 +52,8 @@ type session struct {
 	warnings  []string
 	problems  []error
 	jobImages []string
-	// said keeps a fault of a Share from being repeated for each of its tenants.
-	said sets.Set[string]
+	// reported has the messages so far, so that a Share's fault is not repeated for each of its tenants.
+	reported sets.Set[string]
 }
 
 func newSession(ctx context.Context, options controller.Options, live *cluster) (*session, error) {
@@ -72,12 +73,12 @@ func newSession(ctx context.Context, options controller.Options, live *cluster) 
 			Count:    max(0, cmp.Or(options.RemovalLimit, controller.DefaultRemovalLimit)),
 			Fraction: max(0, cmp.Or(options.RemovalFraction, controller.DefaultRemovalFraction)),
 		},
-		world:     newWorld(live),
-		documents: map[rendering.Ref]manifest.Document{},
-		rendered:  map[string]renderedShare{},
-		unread:    map[string]error{},
-		teams:     sets.New[rendering.Ref](),
-		said:      sets.New[string](),
+		world:       newWorld(live),
+		documents:   map[rendering.Ref]manifest.Document{},
+		rendered:    map[string]renderedShare{},
+		unread:      map[string]error{},
+		tenantOwned: sets.New[rendering.Ref](),
+		reported:    sets.New[string](),
 	}
 	if s.scheme, err = hub.NewScheme(); err != nil {
 		return nil, err
@@ -94,8 +95,8 @@ func newSession(ctx context.Context, options controller.Options, live *cluster) 
 
 func (s *session) offline() bool { return s.world.live == nil }
 
-// concerned reports whether the preview covers what was last worked on: with files,
-// only what they lead to.
+// concerned reports whether to show the owner that was just planned. With files, that is so only
+// if planning it read something from them.
 func (s *session) concerned() bool { return s.whole || s.world.touched }
 
 // inFiles reports whether the files hold an object, or prune it.
@@ -127,22 +128,22 @@ func (s *session) fail(owner rendering.Ref, err error) {
 	if err == nil {
 		return
 	}
-	if status.Waiting(status.Explain(err).Reason) || s.teams.Has(owner) {
+	if status.Waiting(status.Explain(err).Reason) || s.tenantOwned.Has(owner) {
 		s.warnf(owner, "%v", err)
-	} else if problem := s.about(owner, err); s.isNews(problem.Error()) {
+	} else if problem := s.about(owner, err); s.firstTime(problem.Error()) {
 		s.problems = append(s.problems, problem)
 	}
 }
 
 func (s *session) warnf(owner rendering.Ref, format string, args ...any) {
-	if warning := s.about(owner, fmt.Errorf(format, args...)).Error(); s.isNews(warning) {
+	if warning := s.about(owner, fmt.Errorf(format, args...)).Error(); s.firstTime(warning) {
 		s.warnings = append(s.warnings, warning)
 	}
 }
 
-func (s *session) isNews(message string) bool {
-	defer s.said.Insert(message)
-	return !s.said.Has(message)
+func (s *session) firstTime(message string) bool {
+	defer s.reported.Insert(message)
+	return !s.reported.Has(message)
 }
 
 func (s *session) about(owner rendering.Ref, err error) error {
@@ -152,8 +153,8 @@ func (s *session) about(owner rendering.Ref, err error) error {
 	return fmt.Errorf("%s: %w", owner, err)
 }
 
-// lead records an object that an owner leads to.
-func (s *session) lead(object *unstructured.Unstructured) {
+// addObject adds an object to [Result.Objects].
+func (s *session) addObject(object *unstructured.Unstructured) {
 	s.objects.put(rendering.RefOf(object), withoutServerFields(object))
 }
 

@@ -15,7 +15,7 @@ import (
 
 // A provider's settings may ask for objects that no file holds: a default source, and reports.
 
-// defaultSources returns the source that the controller would create for want of any, if it would.
+// defaultSources returns the source that the controller would create because there is none, if any.
 func (s *session) defaultSources(
 	ctx context.Context, entry *catalog.Entry, kind provider.Kind,
 ) ([]*unstructured.Unstructured, error) {
@@ -33,7 +33,7 @@ func (s *session) defaultSources(
 		return nil, err
 	}
 	ref := rendering.RefOf(made)
-	if s.whole || len(s.world.leaving[ref.Kind]) > 0 {
+	if s.whole || len(s.world.terminating[ref.Kind]) > 0 {
 		s.record(rendering.Ref{}, Create, nil, made).reason = changes.DefaultSourceReason
 	}
 	return []*unstructured.Unstructured{made}, nil

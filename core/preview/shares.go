@@ -28,12 +28,12 @@ func shareRef(name string) rendering.Ref {
 }
 
 // previewShares has the planner survey the site as it would be. It reports on the
-// Shares that the files lead to, and on whatever else goes another way because of them.
+// Shares that the files concern, and on any other grant whose outcome the files change.
 func (s *session) previewShares(ctx context.Context) error {
 	if _, err := s.owners(ctx, shareKind, nil); err != nil || s.unread[shareKind.Kind] != nil {
 		return err
 	}
-	objects, err := s.world.withLeaving(ctx, inputs.Query{Kind: shareKind})
+	objects, err := s.world.withTerminating(ctx, inputs.Query{Kind: shareKind})
 	if err != nil {
 		return err
 	}
@@ -46,14 +46,11 @@ func (s *session) previewShares(ctx context.Context) error {
 		if s.serves(object) {
 			shares = append(shares, share)
 		}
-		if offer, offered := plan.OfferOf(share); offered &&
-			!s.inFiles(rendering.Ref{
-				Kind: plan.OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name,
-			}) {
-			s.teams.Insert(shareRef(share.Name))
+		if offer, offered := plan.OfferOf(share); offered && !s.inFiles(offerRef(offer)) {
+			s.tenantOwned.Insert(shareRef(share.Name))
 		}
 	}
-	if len(shares) == 0 || !s.bearsOn(shares) {
+	if len(shares) == 0 || !s.affectsShares(shares) {
 		return nil
 	}
 	if err := s.implyNamespaces(ctx, shares); err != nil {
@@ -100,10 +97,10 @@ func (s *session) survey(ctx context.Context, wanted func(share string) bool, no
 	return result.Shares, nil
 }
 
-// bearsOn reports whether the preview can have anything to say of Shares.
-func (s *session) bearsOn(shares []*v1alpha1.Share) bool {
+// affectsShares reports whether the files can affect any Share.
+func (s *session) affectsShares(shares []*v1alpha1.Share) bool {
 	kinds := s.tenantKinds(shares).Insert(shareKind.GroupKind(), backendKind.GroupKind(),
-		plan.NamespaceKind().GroupKind(), quotaKind.GroupKind(), requestKind.GroupKind())
+		plan.NamespaceKind().GroupKind(), quotaKind.GroupKind(), requestKind.GroupKind(), plan.OfferKind().GroupKind())
 	return s.whole || len(s.rendered) > 0 ||
 		slices.ContainsFunc(kinds.UnsortedList(), func(kind schema.GroupKind) bool {
 			return len(s.world.files[kind])+len(s.world.planned[kind]) > 0
@@ -144,8 +141,8 @@ func (s *session) noteKeptLabels(grant *survey.Grant) {
 	}
 }
 
-// implyNamespaces adds the namespaces that files need not spell out: a new tenant in
-// them is taken to get one and, offline, one that is named has one.
+// implyNamespaces adds the namespaces that the files need not hold: that of each new tenant
+// in them and, offline, each that a Share names.
 func (s *session) implyNamespaces(ctx context.Context, shares []*v1alpha1.Share) error {
 	implied, kinds := sets.New[string](), s.tenantKinds(shares)
 	for _, share := range shares {
@@ -189,7 +186,7 @@ func (s *session) reportShare(share *survey.Share) {
 		}
 		granted, failed = granted || grant.End.Access != plan.None, failed || grant.End.Problem != nil
 	}
-	s.fail(ref, s.reportGuard(share))
+	s.fail(ref, s.reportFinalizer(share))
 	if share.Deleting() {
 		s.reportCleanup(share)
 		return
@@ -208,9 +205,9 @@ func (s *session) reportShare(share *survey.Share) {
 	}
 }
 
-// reportGuard reports what happens to the finalizer on a Share's first claim.
-func (s *session) reportGuard(share *survey.Share) error {
-	for _, step := range share.SetFinalizer {
+// reportFinalizer reports what happens to the finalizer on a Share's first claim.
+func (s *session) reportFinalizer(share *survey.Share) error {
+	for _, step := range share.FinalizerSteps {
 		before, beforeErr := s.encode(step.Live)
 		after, afterErr := s.encode(step.After)
 		if err := errors.Join(beforeErr, afterErr); err != nil || s.offline() {
@@ -270,7 +267,8 @@ func (s *session) reportCleanup(share *survey.Share) {
 // noteKeptBackends warns of the deleted Backends that stay, since Shares name them.
 func (s *session) noteKeptBackends(shares []*survey.Share) {
 	for _, share := range shares {
-		if ref := backendRef(share.Object.Spec.Backend); s.world.leaving[ref.Kind][ref] != nil && !share.Deleting() {
+		if ref := backendRef(share.Object.Spec.Backend); s.world.terminating[ref.Kind][ref] != nil &&
+			!share.Deleting() {
 			s.warnf(ref, "it stays, and keeps serving, until Share %s is deleted or moved", share.Object.Name)
 		}
 	}

@@ -60,7 +60,7 @@ func (s *session) findSources(
 	ctx context.Context, entry *catalog.Entry, kind provider.Kind,
 ) ([]*unstructured.Unstructured, error) {
 	all, err := s.owners(ctx, rendering.GVK(kind), entry.Namespaces)
-	pruned := sorted(s.world.leaving[rendering.GVK(kind).GroupKind()])
+	pruned := sorted(s.world.terminating[rendering.GVK(kind).GroupKind()])
 	return slices.DeleteFunc(append(pruned, all...), func(source *unstructured.Unstructured) bool {
 		if !s.serves(source) {
 			return true

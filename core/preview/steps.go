@@ -13,7 +13,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// renderedShare is what a Share's stage must know of its source's plan.
+// renderedShare is what the preview of a Share needs to know about its source's plan.
 type renderedShare struct {
 	// changed says that the source writes the Share, and held that the source's
 	// removals would be held.
@@ -39,9 +39,9 @@ func (s *session) simulate(ctx context.Context, source changes.Source, step chan
 	}
 	switch {
 	case step.Apply != nil:
-		s.lead(step.Desired)
+		s.addObject(step.Desired)
 	case step.Ownership == provider.OwnershipShared && step.Stated() && after != nil:
-		s.lead(after)
+		s.addObject(after)
 	}
 	if changes.IsShare(step.Kind) {
 		s.noteShare(step)
@@ -51,7 +51,7 @@ func (s *session) simulate(ctx context.Context, source changes.Source, step chan
 	}
 	s.world.planned.put(step.Ref(), after)
 	if step.Action == changes.Prune && isOwnKind(step.Ref().Kind) {
-		s.world.leave(source.Pruned(step))
+		s.world.markDeleted(source.Pruned(step))
 	}
 	w := s.record(rendering.RefOf(source.Object), actions[step.Action], step.Live, after)
 	w.reason = source.Reason(step)

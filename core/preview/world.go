@@ -21,8 +21,8 @@ import (
 type world struct {
 	live           *cluster
 	files, planned layer
-	// leaving holds, as terminating, the objects that are deleted and have finalizers.
-	leaving layer
+	// terminating holds, as terminating, the objects that are deleted and have finalizers.
+	terminating layer
 	// touched says that a read has met something from the files or a planned write.
 	touched bool
 
@@ -32,7 +32,7 @@ type world struct {
 
 func newWorld(live *cluster) *world {
 	return &world{
-		live: live, files: layer{}, planned: layer{}, leaving: layer{},
+		live: live, files: layer{}, planned: layer{}, terminating: layer{},
 		namespaced: map[schema.GroupKind]bool{
 			{Kind: "Namespace"}: false, volumeKind.GroupKind(): false, claimKind.GroupKind(): true,
 			quotaKind.GroupKind(): true,
@@ -41,8 +41,8 @@ func newWorld(live *cluster) *world {
 	}
 }
 
-// asItIs returns the same cluster, without the files and the planned writes.
-func (w *world) asItIs() *world {
+// withoutFiles returns the same cluster, without the files and the planned writes.
+func (w *world) withoutFiles() *world {
 	bare := newWorld(w.live)
 	bare.namespaced, bare.older = w.namespaced, w.older
 	return bare
@@ -93,22 +93,22 @@ func (w *world) existing(ctx context.Context, query inputs.Query) ([]*unstructur
 	return w.merge(ctx, query, nil, nil)
 }
 
-// withLeaving is list as the objects' own controller sees them, before the deleted ones are gone.
-func (w *world) withLeaving(ctx context.Context, query inputs.Query) ([]*unstructured.Unstructured, error) {
-	return w.merge(ctx, query, w.files, w.leaving)
+// withTerminating is list as the objects' own controller sees them, before the deleted ones are gone.
+func (w *world) withTerminating(ctx context.Context, query inputs.Query) ([]*unstructured.Unstructured, error) {
+	return w.merge(ctx, query, w.files, w.terminating)
 }
 
-// leave notes that an object is deleted.
-func (w *world) leave(object *unstructured.Unstructured) {
+// markDeleted notes that an object is deleted. If it has finalizers, it stays as terminating.
+func (w *world) markDeleted(object *unstructured.Unstructured) {
 	if len(object.GetFinalizers()) > 0 {
 		object = object.DeepCopy()
 		object.SetDeletionTimestamp(new(metav1.Now()))
-		w.leaving.put(rendering.RefOf(object), object)
+		w.terminating.put(rendering.RefOf(object), object)
 	}
 }
 
 func (w *world) merge(
-	ctx context.Context, query inputs.Query, files, leaving layer,
+	ctx context.Context, query inputs.Query, files, terminating layer,
 ) ([]*unstructured.Unstructured, error) {
 	selector, err := parseSelector(query.Selector)
 	if err != nil {
@@ -137,7 +137,7 @@ func (w *world) merge(
 	for ref, object := range w.planned.within(query) {
 		objects[ref], w.touched = object, w.touched || query.Name != ""
 	}
-	maps.Copy(objects, leaving.within(query))
+	maps.Copy(objects, terminating.within(query))
 	maps.DeleteFunc(objects, func(_ rendering.Ref, object *unstructured.Unstructured) bool {
 		return object == nil || !selector.Matches(labelsOf(object))
 	})

@@ -49,6 +49,7 @@ func rules(settings hub.Settings, rules *hub.Rules) {
 	policy.Rules(settings, rules)
 	rules.Watch(v1alpha1.GroupVersion.Group, "shares", "patch")
 	rules.Allow(v1alpha1.GroupVersion.Group, "shares/status", "update")
+	rules.Watch(v1alpha1.GroupVersion.Group, "volumeoffers") // so that they limit their Shares with self-service off
 	rules.Watch("", "namespaces")
 	rules.Watch("", "persistentvolumes", "create", "patch", "delete")
 	rules.Watch("", "persistentvolumeclaims", "create", "patch", "delete")

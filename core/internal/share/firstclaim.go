@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +20,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/inputs"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
+	"github.com/orlop-storage/orlop/core/provider"
 )
 
 // firstClaimRetry is how soon a read or write of a first claim that has failed is tried again.
@@ -25,17 +29,18 @@ const firstClaimRetry = 2 * time.Second
 var (
 	claimKind  = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
 	volumeKind = corev1.SchemeGroupVersion.WithKind("PersistentVolume")
+	secretKind = corev1.SchemeGroupVersion.WithKind("Secret")
 )
 
 // firstClaimUnit names a Share's pending changes to its first claim.
 func firstClaimUnit(share string) string { return "first claim of Share " + share }
 
-// followFirstClaim does for a Share with spec.fromClaim what connect does for others.
-// It updates object, whose status is to record the claim.
+// followFirstClaim completes the snapshot of a Share with spec.fromClaim: it reads the claim, finds
+// the provider, and keeps the claim's finalizer. It records the claim in object's status.
 func (r *reconciler) followFirstClaim(ctx context.Context, s *snapshot, object *v1alpha1.Share) {
 	share, now := s.share, time.Now()
 	s.backend = &v1alpha1.Backend{}
-	observed := r.readFirstClaim(ctx, share.Terms)
+	observed, offerErr := r.readFirstClaim(ctx, share.Terms)
 	driver, err := share.SetFirstClaim(observed, now)
 	if err == nil {
 		s.sharer, err = r.providers.Sharer(driver)
@@ -44,14 +49,14 @@ func (r *reconciler) followFirstClaim(ctx context.Context, s *snapshot, object *
 
 	volumes := r.store.volumes(byShare, s.name)
 	steps, again := share.PlanFinalizer(volumes, now)
-	var unsafe error
+	var writeErr error
 	if r.gate.Observing() {
 		r.notePending(firstClaimUnit(s.name), steps)
 	} else {
-		unsafe = r.secureFirstClaim(ctx, share, object, steps)
+		writeErr = r.secureFirstClaim(ctx, share, object, steps)
 	}
-	// Such a failure stops new claims, and no withdrawal.
-	if share.Unplannable = cmp.Or(err, unsafe); unsafe != nil || observed.Err != nil {
+	// A failed write stops new claims, but not withdrawals.
+	if share.Unplannable = cmp.Or(err, writeErr); cmp.Or(writeErr, observed.Err, offerErr) != nil {
 		again = firstClaimRetry
 	}
 	if again > 0 {
@@ -75,7 +80,8 @@ func (r *reconciler) secureFirstClaim(
 	return err
 }
 
-func (r *reconciler) readFirstClaim(ctx context.Context, terms *plan.Terms) (first plan.FirstClaim) {
+// readFirstClaim watches the claim, its PV and the Share's offer, if it has one.
+func (r *reconciler) readFirstClaim(ctx context.Context, terms *plan.Terms) (first plan.FirstClaim, offerErr error) {
 	reads := r.firstClaims.Begin(terms.Share.Name)
 	defer reads.End()
 	name, _ := terms.FirstClaimName()
@@ -84,15 +90,61 @@ func (r *reconciler) readFirstClaim(ctx context.Context, terms *plan.Terms) (fir
 		name = client.ObjectKey{Name: first.Claim.Spec.VolumeName}
 		first.Volume, first.Err = watchOne[corev1.PersistentVolume](ctx, r.engine, reads, volumeKind, name)
 	}
-	return first
+	if offer, offered := plan.OfferOf(terms.Share); offered {
+		first.Offer, offerErr = r.readOffer(ctx, reads, terms, offer)
+		first.OfferRead = offerErr == nil
+	}
+	first.FindSecret = (&secretFinder{engine: r.engine}).find
+	return first, offerErr
 }
 
-// watchOne reads an object, no older than our last write, or nil.
+// readOffer returns the offer that a Share was made of, or nil. If the two differ, access may have
+// to end, so it asks the API server and does not trust a watch that may lag.
+func (r *reconciler) readOffer(
+	ctx context.Context, reads *inputs.Pass, terms *plan.Terms, name client.ObjectKey,
+) (*v1alpha1.VolumeOffer, error) {
+	offer, err := watchOne[v1alpha1.VolumeOffer](ctx, r.engine, reads, plan.OfferKind(), name)
+	if err != nil || offer != nil && terms.MatchesOffer(offer) && r.servesOffer(offer) {
+		return offer, err
+	}
+	return r.fetchOffer(ctx, name)
+}
+
+// secretFinder reads Secrets for one snapshot of a Share. It remembers only a success, so that a
+// Secret that is corrected is found at the next try.
+type secretFinder struct {
+	engine *apply.Engine
+	found  atomic.Pointer[provider.SecretRef]
+}
+
+func (f *secretFinder) find(
+	ctx context.Context, candidates []provider.SecretRef, keys []string,
+) (provider.SecretRef, error) {
+	if found := f.found.Load(); found != nil && slices.Contains(candidates, *found) {
+		return *found, nil
+	}
+	for _, candidate := range candidates {
+		secret, err := f.engine.Fetch(ctx, secretKind, client.ObjectKey(candidate))
+		if err != nil {
+			return provider.SecretRef{}, err
+		}
+		if secret == nil {
+			continue
+		}
+		data, _ := secret.Object["data"].(map[string]any)
+		if !slices.ContainsFunc(keys, func(key string) bool { return data[key] == nil }) {
+			f.found.Store(&candidate)
+			return candidate, nil
+		}
+	}
+	return provider.SecretRef{}, nil
+}
+
+// watchOne watches an object, and returns a copy that is no older than our last write, or nil.
 func watchOne[T any](
 	ctx context.Context, engine *apply.Engine, reads *inputs.Pass, kind schema.GroupVersionKind, name client.ObjectKey,
 ) (*T, error) {
-	query := inputs.Query{Kind: kind, Namespace: name.Namespace, Name: name.Name}
-	found, err := reads.Read(ctx, query)
+	found, err := reads.Read(ctx, inputs.Query{Kind: kind, Namespace: name.Namespace, Name: name.Name})
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -100,15 +152,19 @@ func watchOne[T any](
 	if current == nil {
 		return nil, err
 	}
-	object := new(T)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(current.Object, object); err != nil {
-		return nil, fmt.Errorf("decode %s: %w", query, err)
+	return decodeAs[T](current)
+}
+
+func decodeAs[T any](object *unstructured.Unstructured) (*T, error) {
+	typed := new(T)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		return nil, fmt.Errorf("decode %s: %w", apply.Describe(object), err)
 	}
-	return object, nil
+	return typed, nil
 }
 
 // warnOfDeletion tells the first claim's owner, and all who have a claim on its data,
-// when the grace period begins. What status has said is not new after a restart.
+// when the grace period begins. It sends nothing if status says so already, as after a restart.
 func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
 	notice := status.Explain(s.share.GraceNotice())
 	if notice == nil || status.Ready(s.share.Share.Status.CommonStatus).Reason == notice.Reason {
@@ -127,12 +183,11 @@ func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
 }
 
 // confirmOwner comes before access is given, since the first claim and its offer come from
-// other watches than the tenant's request. It shows that neither has been taken back.
+// other watches than the tenant's request. It asks the API server whether both are still as planned.
 func (p *grantSync) confirmOwner(ctx context.Context) error {
 	share := p.snapshot.share
 	if name, offered := plan.OfferOf(share.Share); offered {
-		offer, err := p.engine.Fetch(ctx, plan.OfferKind(), name)
-		if offer == nil || !plan.MatchesOffer(share.Share, offer) {
+		if offer, err := p.fetchOffer(ctx, name); offer == nil || !share.MatchesOffer(offer) {
 			return cmp.Or(err, errOutdated)
 		}
 	}
@@ -145,7 +200,7 @@ func (p *grantSync) confirmOwner(ctx context.Context) error {
 	return nil
 }
 
-// shareOfSecond returns the Share of a PV on a first claim's data. That claim may wait for it.
+// shareOfSecond returns the Share of a PV for spec.fromClaim, since the first claim's finalizer may wait for that PV.
 func (r *reconciler) shareOfSecond(volume client.Object) []string {
 	if volume.GetAnnotations()[v1alpha1.AnnotationFromClaim] == "" {
 		return nil
@@ -156,7 +211,7 @@ func (r *reconciler) shareOfSecond(volume client.Object) []string {
 	return nil
 }
 
-// releaseFirstClaim takes the finalizer of a Share that goes off its first claim, if it has one.
+// releaseFirstClaim removes a deleted Share's finalizer from its first claim, if it has one.
 func (r *reconciler) releaseFirstClaim(ctx context.Context, s *snapshot) error {
 	if s.share.Share.Spec.FromClaim == nil {
 		return nil
@@ -166,7 +221,7 @@ func (r *reconciler) releaseFirstClaim(ctx context.Context, s *snapshot) error {
 	if claim == nil {
 		return err
 	}
-	// A Share that was paused as it went would leave the claim's owner waiting for ever.
+	// Ignore a pause: the Share is going, and nothing else would remove the finalizer.
 	ctx = effect.DespitePause(effect.OnBehalfOf(ctx, s.share.Share))
 	return r.engine.RemoveFinalizer(ctx, claim, plan.FinalizerOf(r.instance, s.name))
 }

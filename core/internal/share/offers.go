@@ -41,7 +41,7 @@ func (r *reconciler) reconcileOffer(ctx context.Context, key client.ObjectKey) (
 	if offer != nil && apply.Paused(offer) {
 		err = status.Paused(apply.Describe(offer))
 	} else {
-		kept, err = r.keepShare(ctx, key, offer, made)
+		kept, err = r.syncShares(ctx, key, offer, made)
 	}
 	if offer == nil || status.Stale(err) || errors.Is(err, errOutdated) {
 		return 0, err
@@ -51,7 +51,7 @@ func (r *reconciler) reconcileOffer(ctx context.Context, key client.ObjectKey) (
 
 // sharesOfOffer returns the Shares with an offer's marks, no older than our last write.
 func (r *reconciler) sharesOfOffer(ctx context.Context, offer client.ObjectKey) (made []*v1alpha1.Share, _ error) {
-	for _, cached := range r.sharesListedAs(ctx, plan.OfferOwner(offer)) {
+	for _, cached := range r.sharesByTarget(ctx, plan.OfferOwner(offer)) {
 		share, err := read[v1alpha1.Share](ctx, r.engine.ReadCached, r.served, client.ObjectKeyFromObject(cached))
 		if err != nil {
 			return nil, err
@@ -63,51 +63,70 @@ func (r *reconciler) sharesOfOffer(ctx context.Context, offer client.ObjectKey) 
 	return made, nil
 }
 
-// keepShare returns the offer's Share if that is as it should be. offer may be nil.
-func (r *reconciler) keepShare(
+// syncShares makes, updates or deletes the Shares of an offer, which may be nil. It returns the
+// offer's Share only if nothing had to be done.
+func (r *reconciler) syncShares(
 	ctx context.Context, key client.ObjectKey, offer *v1alpha1.VolumeOffer, made []*v1alpha1.Share,
 ) (*v1alpha1.Share, error) {
-	var unsure error
+	var readErr error
 	steps, kept, err := plan.Offer(r.instance, offer, made, func(name string) bool {
 		share, err := read[v1alpha1.Share](ctx, r.engine.Read, r.served, client.ObjectKey{Name: name})
 		listed := slices.ContainsFunc(made, func(other *v1alpha1.Share) bool { return other.Name == name })
-		if unsure = cmp.Or(unsure, err); share != nil && !listed && r.instance.Owns(plan.OfferOwner(key), share) {
-			unsure = errOutdated // The index has yet to show it.
+		if readErr = cmp.Or(readErr, err); share != nil && !listed && r.instance.Owns(plan.OfferOwner(key), share) {
+			readErr = errOutdated // The index has yet to show it.
 		}
 		return share != nil
 	})
 	if len(steps) == 0 {
 		return kept, err
 	}
-	if err := cmp.Or(unsure, r.confirmOffer(ctx, key, offer)); err != nil {
+	if err := cmp.Or(readErr, r.confirmOffer(ctx, key, offer)); err != nil {
 		return nil, err
 	}
 	for _, step := range steps {
+		change := effect.Change{
+			Action: string(step.NetAction()), Kind: "Share", Name: step.Object().GetName(), Reason: step.Reason,
+		}
 		var failure error
-		if step.Action == plan.Delete {
+		switch {
+		case effect.Would(ctx, change):
+		case step.Action == plan.Delete:
 			failure = r.engine.Delete(effect.OnBehalfOf(ctx, step.Live), plan.OfferOwner(key), step.Live)
-		} else {
+		default:
 			_, failure = r.engine.Apply(ctx, step.Desired, step.Live)
 		}
-		err = cmp.Or(err, status.IgnoreObserving(failure))
+		err = cmp.Or(err, failure)
 	}
 	return nil, err
 }
 
-// confirmOffer shows that an offer is as the watch has it, or absent for nil.
+// confirmOffer fails unless the API server has the offer as the watch does. Nil is absent.
 func (r *reconciler) confirmOffer(ctx context.Context, key client.ObjectKey, offer *v1alpha1.VolumeOffer) error {
-	live, err := r.engine.Fetch(ctx, plan.OfferKind(), key)
-	stands := live != nil && live.GetDeletionTimestamp() == nil &&
-		r.instance.Served().Matches(labels.Set(live.GetLabels()))
-	if err == nil && (stands != (offer != nil) ||
-		stands && (live.GetUID() != offer.UID || live.GetGeneration() != offer.Generation)) {
+	switch live, err := r.fetchOffer(ctx, key); {
+	case err != nil || live == nil && offer == nil:
+		return err
+	case live == nil || offer == nil || live.UID != offer.UID || live.Generation != offer.Generation:
 		return errOutdated
+	default:
+		return nil
 	}
-	return err
 }
 
-// reportOffer tells the owner who has the data, and what ails the whole offer. What ails one
-// user is that one's to know. kept is nil until the Share is as it should be.
+// fetchOffer asks the API server. It returns nil for an offer that is absent, or that this instance does not serve.
+func (r *reconciler) fetchOffer(ctx context.Context, key client.ObjectKey) (*v1alpha1.VolumeOffer, error) {
+	live, err := r.engine.Fetch(ctx, plan.OfferKind(), key)
+	if live == nil || !r.servesOffer(live) {
+		return nil, err
+	}
+	return decodeAs[v1alpha1.VolumeOffer](live)
+}
+
+func (r *reconciler) servesOffer(offer client.Object) bool {
+	return offer.GetDeletionTimestamp() == nil && r.instance.Served().Matches(labels.Set(offer.GetLabels()))
+}
+
+// reportOffer writes who has the data, and any problem of the whole offer. A single user's problem
+// goes only to that user's request. kept is nil until the Share is up to date.
 func (r *reconciler) reportOffer(
 	ctx context.Context, offer *v1alpha1.VolumeOffer, made []*v1alpha1.Share, kept *v1alpha1.Share, failure error,
 ) error {
@@ -132,7 +151,8 @@ func (r *reconciler) reportOffer(
 	})
 }
 
-// snapshotOf returns the snapshot and the probe of a Share as it is, which may be nil. Either may be nil.
+// snapshotOf returns the snapshot and the probe's answer for a Share's present generation. Each of
+// the three may be nil.
 func (r *reconciler) snapshotOf(share *v1alpha1.Share) (*snapshot, *plan.Answer) {
 	if share == nil {
 		return nil, nil

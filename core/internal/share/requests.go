@@ -25,11 +25,11 @@ func (r *reconciler) requestsBy(ctx context.Context, index, value string) ([]*v1
 	return pointers(list.Items), err
 }
 
-// sharesListedAs is sorted. They must not be changed.
-func (r *reconciler) sharesListedAs(ctx context.Context, listing apply.Owner) []*v1alpha1.Share {
+// sharesByTarget returns the Shares whose [plan.TargetOf] is target, sorted. They must not be changed.
+func (r *reconciler) sharesByTarget(ctx context.Context, target apply.Owner) []*v1alpha1.Share {
 	var list v1alpha1.ShareList
 	// The cache has the index, and fails only when the host stops.
-	_ = r.served.List(ctx, &list, client.MatchingFields{byListing: listing.String()}, client.UnsafeDisableDeepCopy)
+	_ = r.served.List(ctx, &list, client.MatchingFields{byTarget: target.String()}, client.UnsafeDisableDeepCopy)
 	slices.SortFunc(list.Items, func(a, b v1alpha1.Share) int { return cmp.Compare(a.Name, b.Name) })
 	return pointers(list.Items)
 }
@@ -44,22 +44,22 @@ func pointers[T any](items []T) []*T {
 
 // wakeRequests has the status of all the requests for a Share written anew.
 func (r *reconciler) wakeRequests(ctx context.Context, share *v1alpha1.Share) {
-	requests, _ := r.requestsBy(ctx, byListing, plan.TargetOf(share).String()) // With self-service off, there are none.
+	requests, _ := r.requestsBy(ctx, byTarget, plan.TargetOf(share).String()) // With self-service off, there are none.
 	for _, request := range requests {
-		r.selfService.requests.Add(wishOf(request))
+		r.selfService.requests.Add(requestKeyOf(request))
 	}
 }
 
-// reconcileWish writes the status of requests. The share controller makes their claims.
-func (r *reconciler) reconcileWish(ctx context.Context, w wish) (time.Duration, error) {
-	requests, err := r.requestsBy(ctx, byWish, w.String())
-	served, known := r.servedFor(ctx, w)
+// reconcileRequests writes the status of requests. The share controller makes their claims.
+func (r *reconciler) reconcileRequests(ctx context.Context, key requestKey) (time.Duration, error) {
+	requests, err := r.requestsBy(ctx, byRequestKey, key.String())
+	facts, known := r.requestFacts(ctx, key)
 	if err != nil || !known {
 		return 0, err
 	}
 	requests = plan.OldestFirst(requests)
 	for _, cached := range requests {
-		reply, unknown := plan.ReplyTo(cached, requests[0], served)
+		reply, unknown := plan.ReplyTo(cached, requests[0], facts)
 		if unknown != nil {
 			continue // The grant's next pass wakes it.
 		}
@@ -70,18 +70,18 @@ func (r *reconciler) reconcileWish(ctx context.Context, w wish) (time.Duration, 
 	return 0, err
 }
 
-// servedFor fails to know only until the Share has a snapshot, which wakes its requests.
-func (r *reconciler) servedFor(ctx context.Context, w wish) (served plan.RequestFacts, known bool) {
-	for _, share := range r.sharesListedAs(ctx, w.listing) {
+// requestFacts returns false until the Share has a snapshot. Taking that wakes its requests.
+func (r *reconciler) requestFacts(ctx context.Context, key requestKey) (facts plan.RequestFacts, known bool) {
+	for _, share := range r.sharesByTarget(ctx, key.target) {
 		if share.DeletionTimestamp != nil {
 			continue
 		}
-		s, standing := r.table.statusOf(plan.Key{Share: share.Name, Tenant: w.namespace})
+		s, grant := r.table.statusOf(plan.Key{Share: share.Name, Tenant: key.namespace})
 		if s == nil || s.share.Share.UID != share.UID {
-			return served, false
+			return facts, false
 		}
-		tenant, _, err := r.tenants.get(s.share.Terms, w.namespace)
-		return plan.RequestFacts{Share: s.share, Tenant: tenant, GrantStatus: standing}, err == nil
+		tenant, _, err := r.tenants.get(s.share.Terms, key.namespace)
+		return plan.RequestFacts{Share: s.share, Tenant: tenant, GrantStatus: grant}, err == nil
 	}
-	return served, true
+	return facts, true
 }

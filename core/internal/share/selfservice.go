@@ -34,29 +34,29 @@ func selfServiceRules(_ hub.Settings, rules *hub.Rules) {
 	}
 }
 
-// selfService has the loops of that controller. Its methods do nothing on nil, which is off.
+// selfService has the loops of that controller. It is nil if the controller is off, and its methods then do nothing.
 type selfService struct {
 	offers   *hub.Loop[client.ObjectKey]
-	requests *hub.Loop[wish]
+	requests *hub.Loop[requestKey]
 }
 
-// wish is all the requests of one namespace for one [plan.TargetOf].
-type wish struct {
-	listing   apply.Owner
+// requestKey stands for all the requests of one namespace for one offer or Share.
+type requestKey struct {
+	target    apply.Owner
 	namespace string
 }
 
-func (w wish) String() string { return w.namespace + " for " + w.listing.String() }
+func (key requestKey) String() string { return key.namespace + " for " + key.target.String() }
 
-func wishOf(object client.Object) wish {
+func requestKeyOf(object client.Object) requestKey {
 	request := object.(*v1alpha1.VolumeRequest) //nolint:forcetypeassert // Only requests are passed.
-	return wish{plan.RequestedTarget(request), request.Namespace}
+	return requestKey{plan.RequestedTarget(request), request.Namespace}
 }
 
-// byListing indexes Shares and requests, and byWish requests.
+// byTarget indexes Shares and requests, and byRequestKey requests.
 const (
-	byListing = "listing"
-	byWish    = "wish"
+	byTarget     = "target"
+	byRequestKey = "requestKey"
 )
 
 func setupSelfService(h *hub.Hub) error {
@@ -68,7 +68,7 @@ func setupSelfService(h *hub.Hub) error {
 		return err
 	}
 	offers, offersErr := hub.NewLoop(h, SelfServiceName, h.Workers[SelfServiceName], r.reconcileOffer)
-	requests, requestsErr := hub.NewLoop(h, SelfServiceName+"-request", h.Workers[SelfServiceName], r.reconcileWish)
+	requests, requestsErr := hub.NewLoop(h, SelfServiceName+"-request", h.Workers[SelfServiceName], r.reconcileRequests)
 	if err := errors.Join(offersErr, requestsErr); err != nil {
 		return err
 	}
@@ -79,17 +79,21 @@ func setupSelfService(h *hub.Hub) error {
 		})
 	}
 	return errors.Join(
-		index(&v1alpha1.Share{}, byListing, func(share client.Object) fmt.Stringer {
+		index(&v1alpha1.Share{}, byTarget, func(share client.Object) fmt.Stringer {
 			return plan.TargetOf(share.(*v1alpha1.Share)) //nolint:forcetypeassert // The index is of Shares.
 		}),
-		index(&v1alpha1.VolumeRequest{}, byListing, func(o client.Object) fmt.Stringer { return wishOf(o).listing }),
-		index(&v1alpha1.VolumeRequest{}, byWish, func(o client.Object) fmt.Stringer { return wishOf(o) }),
+		index(&v1alpha1.VolumeRequest{}, byTarget, func(o client.Object) fmt.Stringer {
+			return requestKeyOf(o).target
+		}),
+		index(&v1alpha1.VolumeRequest{}, byRequestKey, func(o client.Object) fmt.Stringer { return requestKeyOf(o) }),
 		offers.Watch(h.Served, &v1alpha1.VolumeOffer{}, func(offer client.Object) []client.ObjectKey {
 			return []client.ObjectKey{client.ObjectKeyFromObject(offer)}
 		}),
 		offers.Watch(h.Served, &v1alpha1.Share{}, offerOf),
 		offers.WaitFor(r.store.cache, &corev1.PersistentVolume{}),
-		requests.Watch(h.Served, &v1alpha1.VolumeRequest{}, func(o client.Object) []wish { return []wish{wishOf(o)} }),
+		requests.Watch(h.Served, &v1alpha1.VolumeRequest{}, func(request client.Object) []requestKey {
+			return []requestKey{requestKeyOf(request)}
+		}),
 		requests.WaitFor(h.Served, &v1alpha1.Share{}),
 		r.shares.Watch(h.Served, &v1alpha1.VolumeRequest{}, r.requestChanged),
 	)
@@ -103,7 +107,7 @@ func offerOf(share client.Object) []client.ObjectKey {
 }
 
 func (r *reconciler) requestChanged(request client.Object) (names []string) {
-	for _, share := range r.sharesListedAs(context.Background(), wishOf(request).listing) {
+	for _, share := range r.sharesByTarget(context.Background(), requestKeyOf(request).target) {
 		if share.Spec.OnRequest {
 			names = append(names, share.Name)
 		}
@@ -121,6 +125,6 @@ func (s *selfService) shareSeen(share *v1alpha1.Share) {
 // grantSeen has the status of a tenant's requests for a Share written anew.
 func (s *selfService) grantSeen(share *v1alpha1.Share, tenant string) {
 	if s != nil && share.Spec.OnRequest {
-		s.requests.Add(wish{plan.TargetOf(share), tenant})
+		s.requests.Add(requestKey{plan.TargetOf(share), tenant})
 	}
 }

@@ -56,7 +56,7 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	}
 	share.TenantsErr = r.tenants.open(ctx, object.Name, share.TenantKind())
 	if object.Spec.OnRequest {
-		share.SetRequests(r.requestsBy(ctx, byListing, plan.TargetOf(object).String()))
+		share.SetRequests(r.requestsBy(ctx, byTarget, plan.TargetOf(object).String()))
 	}
 	if object.Spec.FromClaim != nil {
 		r.followFirstClaim(ctx, s, object)
@@ -93,7 +93,7 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 		share.Unplannable, share.Unreachable, share.Unchecked, share.MountFaults, share.Widening(), successors,
 		share.FirstClaimDigest()))
 	s.version = fmt.Sprintln(s.specHash, object.Generation, object.Annotations[v1alpha1.AnnotationKeepClaims],
-		share.NextExpiry().UnixNano(), share.RequestsDigest(), object.Annotations[v1alpha1.AnnotationOffer])
+		share.NextExpiry().UnixNano(), share.SelfServiceDigest(), object.Annotations[v1alpha1.AnnotationOffer])
 	return s, ctx.Err()
 }
 

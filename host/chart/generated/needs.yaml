@@ -197,6 +197,14 @@ rights:
     verbs:
     - update
   - apiGroups:
+    - orlop.dev
+    resources:
+    - volumeoffers
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - storage.k8s.io
     resources:
     - storageclasses

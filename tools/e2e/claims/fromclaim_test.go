@@ -14,7 +14,7 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 )
 
-// lend binds a claim to a PV that an administrator has written. modes are both's.
+// lend binds a claim to a PV that an administrator has written. Both get modes.
 func (m *team) lend(name, modes, source string) {
 	m.site.Apply(m.site.expand("{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s-%[2]s}, spec: "+
 		"{capacity: {storage: 1Gi}, claimRef: {namespace: %[1]s, name: %[2]s}, %[3]s, %[4]s}}",
@@ -24,7 +24,7 @@ func (m *team) lend(name, modes, source string) {
 	m.bound(name)
 }
 
-// waitAvailable spares a claim the binder's next round, which it waits for if it comes before its PV is seen.
+// waitAvailable waits until the binder has seen a PV. A claim that comes sooner waits 15 s for a resync.
 func (s *site) waitAvailable(name string) {
 	volume := &corev1.PersistentVolume{ObjectMeta: e2e.Named(name)}
 	s.WaitFor(volume, func() bool { return volume.Status.Phase == corev1.VolumeAvailable })
@@ -122,6 +122,29 @@ func TestWhatCannotBeSharedIsRefusedByName(t *testing.T) {
 
 	s.MustOrlop("release", "share/"+tree.Name)
 	assert.False(t, isGuarded(ml.bound("tree")), "a released Share keeps no claim from being deleted")
+}
+
+func TestACephFSClaimIsSharedOnlyWithASecretThatCanMountIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "rook")
+	ml, web := s.team("ml"), s.team("web")
+	secret := func(name, prefix string) {
+		data := map[string]string{prefix + "ID": "node", prefix + "Key": "key"}
+		s.Create(&corev1.Secret{ObjectMeta: e2e.In(ml.name, name), StringData: data})
+	}
+	secret("node", "admin")
+	ml.lend("models", many, "csi: {driver: rook.cephfs.csi.ceph.com, volumeHandle: rook-1, "+
+		"nodeStageSecretRef: {namespace: $-ml, name: node}, volumeAttributes: {clusterID: c, subvolumePath: /a}}")
+	const toReader = fromMine + "readers: {namespaces: [$-web]}"
+	share := s.share("$", toReader)
+	assert.Contains(t, s.WaitReason(share, v1alpha1.ReasonSecretMissing).Message,
+		"userID and userKey into one of the Secrets [rook-ml/node rook-ml/node-user]")
+	assert.Empty(t, s.Kubectl("get", "pvc", "-n", web.name, "-o", "name").Stdout)
+
+	secret("node-user", "user")
+	assert.Equal(t, "node-user", web.volume("rook").Spec.CSI.NodeStageSecretRef.Name)
+	s.WaitReady(share)
+	assert.NotContains(t, s.MustOrlop("why", web.name+"/rook"), "To do", "a preview agrees with the host")
 }
 
 func TestADeletedClaimWaitsForTheGracePeriodAndForNoReader(t *testing.T) {

@@ -32,7 +32,7 @@ var (
 
 func TestMain(m *testing.M) {
 	e2e.Main(m, e2e.Options{
-		Providers: []string{"nfs-claims", "bucket", "azure-blob"}, Host: hostOptions,
+		Providers: []string{"nfs-claims", "bucket", "azure-blob", "ceph"}, Host: hostOptions,
 		Prepare: func(env *e2e.Env) { cluster = env },
 	})
 }

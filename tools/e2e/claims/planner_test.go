@@ -115,16 +115,17 @@ func TestABackupSavesTheDataOnceAndARestoreGivesNoAccessBack(t *testing.T) {
 }
 
 // It has the host to itself, since the other tests wait until those that are not parallel have ended.
-func TestARestartWritesNothingAndAHostWithoutSelfServiceKeepsTheClaims(t *testing.T) {
+func TestOffersAcrossARestartAnObserverAndAHostWithoutSelfService(t *testing.T) {
 	s := newSite(t, "idle")
-	ml, web := s.team("ml"), s.team("web")
+	ml, web, etl := s.team("ml"), s.team("web"), s.team("etl")
 	ml.provision("models")
-	offer, request := ml.offer("models", toWeb), web.request("models", models)
-	web.WaitReady(request)
+	offer := ml.offer("models", toWeb+", writers: {namespaces: [$-etl]}")
+	web.WaitReady(web.request("models", models))
+	etl.WaitReady(etl.request("models", models))
 	ml.WaitReason(ml.request("stranger", models), v1alpha1.ReasonNotOffered)
-	ml.WaitFor(offer, func() bool { return offer.Status.UserCount == 1 })
+	ml.WaitFor(offer, func() bool { return offer.Status.UserCount == 2 })
 	share := &v1alpha1.Share{ObjectMeta: e2e.Named(offer.Status.Share)}
-	s.WaitFor(share, func() bool { return share.Status.Bound == 1 })
+	s.WaitFor(share, func() bool { return share.Status.Bound == 2 })
 	claim := web.bound("models")
 	s.host.WaitIdle()
 
@@ -135,10 +136,38 @@ func TestARestartWritesNothingAndAHostWithoutSelfServiceKeepsTheClaims(t *testin
 		return r.Resource == "pods"
 	}))
 
+	t.Log("while no host runs, a plan and an observer say what one would do")
 	s.host.Stop()
+	ml.offer("models", toWeb)
+	second := ml.offer("second", toWeb)
+	planned := s.Orlop("plan", "--brief", "--controllers", hostOptions.Controllers).Stdout
+	observer := s.StartHost(e2e.HostOptions{Controllers: "backend,share,self-service", Observe: true})
+	for _, change := range [][3]string{
+		{"update", "Share", share.Name}, {"create", "Share", "offer-idle-ml-second-"},
+		{"delete", "PersistentVolume", etl.volume("models").Name},
+	} {
+		assert.Contains(t, planned, strings.Join(change[:], " "))
+		s.Eventually(func(t testbed.T) {
+			line := fmt.Sprintf(`"would change" action=%s kind=%s namespace="" name=%s`, change[0],
+				change[1], change[2])
+			require.Contains(t, observer.Logs(), line)
+		})
+	}
+	observer.WaitIdle()
+	observer.Stop()
+	assert.Empty(t, observer.Writes(mark))
+	ml.Delete(second)
+
+	t.Log("without self-service, claims stay and are an alarm, and the owner can still withdraw them")
 	off := s.StartHost(e2e.HostOptions{Controllers: "backend,share"})
 	s.WaitReason(share, v1alpha1.ReasonSelfServiceOff)
+	assert.Contains(t, s.Orlop("status", "--check").Stdout, share.Name)
+	etl.WaitGone(etl.claim("models"))
 	off.WaitIdle()
 	assert.Equal(t, claim.UID, web.bound("models").UID)
+	ml.Delete(offer)
+	web.WaitGone(web.claim("models"))
+	first := ml.claim("models")
+	ml.WaitFor(first, func() bool { return !isGuarded(first) })
 	off.Stop()
 }

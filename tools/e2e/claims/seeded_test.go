@@ -28,7 +28,7 @@ var (
 	rounds = flag.Int("rounds", 12, "how many bursts of writes the teams make")
 )
 
-// span is the time, in etcd's revisions, for which something that a team wrote stood.
+// span is the time, in etcd's revisions, for which something that a team wrote was in force.
 type span struct{ from, to int }
 
 // grant is one namespace's place in one version of an offer.
@@ -101,7 +101,8 @@ func (h *history) write() {
 		patch(m.claim(name),
 			`{"metadata": {"finalizers": null, "labels": null, "annotations": {"orlop.dev/owned-by": null}}}`)
 	case n < 19:
-		patch(m.claim(name), `{"metadata": {"annotations": {"orlop.dev/paused": "true"}}}`)
+		paused := pick[client.Object](h, m.claim(name), &v1alpha1.VolumeOffer{ObjectMeta: e2e.In(m.name, name)})
+		patch(paused, `{"metadata": {"annotations": {"orlop.dev/paused": "true"}}}`)
 	default:
 		theirs := other.claim(another)
 		err := h.Client.Get(h.t.Context(), client.ObjectKeyFromObject(theirs), theirs)
@@ -163,7 +164,7 @@ func (h *history) everyVolume() (volumes []corev1.PersistentVolume) {
 	return volumes
 }
 
-// seconds keeps the teams' PVs that no provisioner made.
+// seconds returns the teams' second PVs: those that no provisioner made.
 func (h *history) seconds(volumes []corev1.PersistentVolume) []corev1.PersistentVolume {
 	return slices.DeleteFunc(volumes, func(volume corev1.PersistentVolume) bool {
 		ref := volume.Spec.ClaimRef

@@ -68,6 +68,24 @@ func TestAClaimIsThereOnlyWhileAnOfferAndARequestAgree(t *testing.T) {
 	assert.False(t, isGuarded(ml.bound("models")))
 }
 
+func TestAPauseOnAnOfferDelaysNoWithdrawal(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "pause")
+	ml, web, etl := s.team("ml"), s.team("web"), s.team("etl")
+	ml.provision("models")
+	offer := ml.offer("models", "claimName: models, readers: {namespaces: [$-web, $-etl]}")
+	request := web.request("models", models)
+	web.WaitReady(request)
+	ml.Patch(offer, "metadata: {annotations: {orlop.dev/paused: 'true'}}")
+	ml.WaitReason(offer, v1alpha1.ReasonPaused)
+
+	ml.offer("models", "claimName: models, writers: {namespaces: [$-etl]}")
+	web.WaitGone(web.claim("models"))
+	web.WaitReason(request, v1alpha1.ReasonNotOffered)
+	assert.Contains(t, s.MustOrlop("why", web.name+"/models"), "the latest edit of the VolumeOffer")
+	assert.Equal(t, "read", etl.waitAccess(etl.request("models", models)), "the promotion waits for the pause to end")
+}
+
 func TestATeamOffersOnlyWhatWasProvisionedForIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "own")

@@ -25,7 +25,8 @@ func Current(status v1alpha1.CommonStatus, generation int64) metav1.Condition {
 // tenant's to mend. That is no alarm, or any tenant could raise one.
 func IsTenants(kind string, object metav1.Object, reason string) bool {
 	ofOffer := kind == "Share" && object.GetAnnotations()[v1alpha1.AnnotationOffer] != ""
-	return kind == "VolumeOffer" || ofOffer && reason != v1alpha1.ReasonRemovalHeld
+	needsAdministrator := reason == v1alpha1.ReasonRemovalHeld || reason == v1alpha1.ReasonSelfServiceOff
+	return kind == "VolumeOffer" || ofOffer && !needsAdministrator
 }
 
 // Due reports whether an object should be Ready now, so that it is an alarm if it is not.

@@ -26,7 +26,7 @@ const (
 	Write Access = "write"
 )
 
-// Tenant is what matters of a namespace, or of an object of a Share's tenantKind.
+// Tenant has the fields that the planner reads of a namespace, or of an object of a Share's tenantKind.
 type Tenant struct {
 	UID      types.UID
 	Labels   labels.Set
@@ -38,58 +38,75 @@ func TenantFrom(object metav1.Object) *Tenant {
 	return &Tenant{UID: object.GetUID(), Labels: object.GetLabels(), Deleting: object.GetDeletionTimestamp() != nil}
 }
 
-// Decision is what a Share gives one tenant.
+// Decision is the access that a Share gives one tenant.
 type Decision struct {
-	// Access is certain. AtMost is more only while a selector is invalid or the
-	// tenants cannot be read: such doubt neither gives nor takes.
+	// Access is what the tenant certainly gets. AtMost is higher only while a selector is invalid or
+	// the tenants cannot be read. Until that ends, the tenant gets nothing new and keeps up to AtMost.
 	Access, AtMost Access
 }
 
-// Allows returns what the Share's audiences give a tenant, which is nil if it is absent.
+// limitedTo relies on None, Read and Write sorting in that order.
+func (d Decision) limitedTo(limit Decision) Decision {
+	return Decision{min(d.Access, limit.Access), min(d.AtMost, limit.AtMost)}
+}
+
+// Allows returns what the Share's audiences give a tenant, which is nil if it is absent. For the
+// Share of an offer, that is no more than the offer gives now.
 func (t *Terms) Allows(name string, tenant *Tenant) Decision {
-	var ruling Decision
-	if t.Deleting() {
-		return ruling
+	if t.Deleting() || t.offer.ended {
+		return Decision{}
 	}
+	decision := t.allowedBy(t.readers, t.writers, name, tenant)
+	if t.offer.newerVersion != "" {
+		return decision.limitedTo(t.allowedBy(t.offer.readers, t.offer.writers, name, tenant))
+	}
+	return decision
+}
+
+func (t *Terms) allowedBy(readers, writers audience, name string, tenant *Tenant) (decision Decision) {
 	for _, a := range []struct {
 		audience
 		access Access
-	}{{t.readers, Read}, {t.writers, Write}} {
+	}{{readers, Read}, {writers, Write}} {
 		switch {
 		case tenant != nil && (a.names.Has(name) || a.selects(tenant.Labels)):
-			ruling.Access, ruling.AtMost = a.access, a.access
-		case a.hasEnded(name): // Doubt does not prolong it.
+			decision = Decision{a.access, a.access}
+		case a.hasEnded(name): // An expired grant ends even if the selector or the tenants cannot be read.
 		case tenant != nil && a.err != nil,
 			t.TenantsErr != nil && (a.names.Has(name) || a.selector != nil || a.err != nil):
-			ruling.AtMost = a.access
+			decision.AtMost = a.access
 		}
 	}
-	return ruling
+	return decision
 }
 
 func (t *Terms) explainAudience(name string, tenant *Tenant) string {
-	ruling := t.Allows(name, tenant)
+	decision := t.Allows(name, tenant)
 	giver := t.readers
-	if ruling.Access == Write {
+	if decision.Access == Write {
 		giver = t.writers
 	}
 	switch {
 	case t.Deleting():
 		return "the Share is being deleted"
-	case ruling.Access != None && !giver.until[name].IsZero():
-		return giver.field + ".temporary names it until " + stamp(giver.until[name])
-	case ruling.Access != None && giver.names.Has(name):
+	case t.offer.ended:
+		return "the claim is no longer offered"
+	case decision != t.allowedBy(t.readers, t.writers, name, tenant):
+		return "the latest edit of the VolumeOffer says so"
+	case decision.Access != None && !giver.until[name].IsZero():
+		return giver.field + ".temporary names it until " + formatTime(giver.until[name])
+	case decision.Access != None && giver.names.Has(name):
 		return giver.field + ".namespaces names it"
-	case ruling.Access != None:
+	case decision.Access != None:
 		return fmt.Sprintf("%s.selector {%s} matches it", giver.field, giver.selector)
-	case ruling.AtMost != None:
+	case decision.AtMost != None:
 		return "it cannot be told: " + t.Err().Error()
 	case tenant == nil && t.TenantsErr == nil:
 		return fmt.Sprintf("there is no %s %s", t.TenantKind().Kind, name)
 	}
 	denial := "it is not named"
 	if ended := t.endedAt(name); !ended.IsZero() {
-		denial = "its temporary grant expired at " + stamp(ended)
+		denial = "its temporary grant expired at " + formatTime(ended)
 	}
 	for _, a := range t.audiences() {
 		if a.selector != nil {
@@ -106,7 +123,7 @@ func (t *Terms) names(tenant string) bool {
 	return t.readers.names.Has(tenant) || t.writers.names.Has(tenant)
 }
 
-// SelectingLabels returns the keys of the labels because of which a selector matches a set.
+// SelectingLabels returns the keys of those labels in set that make one of the Share's selectors match it.
 func (t *Terms) SelectingLabels(set labels.Set) []string {
 	keys := sets.New[string]()
 	for _, a := range t.audiences() {
@@ -125,10 +142,15 @@ func needsLabel(requirement labels.Requirement) bool {
 
 func (t *Terms) audiences() []audience { return []audience{t.writers, t.readers} }
 
+// decidingAudiences are all that [Terms.Allows] reads.
+func (t *Terms) decidingAudiences() []audience {
+	return []audience{t.writers, t.readers, t.offer.writers, t.offer.readers}
+}
+
 type audience struct {
 	field string
 	names sets.Set[string]
-	// until has those of the names that are only temporary, and ended those that were.
+	// until has the end of each temporary grant that still runs, and ended that of each that has expired.
 	until, ended map[string]time.Time
 	// selector is nil if there is none, or if err says that it is invalid.
 	selector labels.Selector
@@ -145,15 +167,15 @@ func (a audience) requirements() labels.Requirements {
 	return requirements
 }
 
-func compileAudience(field string, spec *v1alpha1.Audience) audience {
-	compiled := audience{field: field}
+func compileAudience(field string, spec *v1alpha1.Audience, now time.Time) audience {
 	if spec == nil {
+		return audience{field: field}
+	}
+	compiled := audience{field: field, names: sets.New(spec.Namespaces...)}
+	if compiled.addTemporary(spec.Temporary, now); spec.Selector == nil {
 		return compiled
 	}
-	if compiled.names = sets.New(spec.Namespaces...); spec.Selector == nil {
-		return compiled
-	}
-	// matchLabels go in as sorted expressions, so that the same fault is named first every time.
+	// matchLabels become sorted expressions, so that an invalid selector always gives the same error.
 	var expressions []metav1.LabelSelectorRequirement
 	for _, key := range slices.Sorted(maps.Keys(spec.Selector.MatchLabels)) {
 		expressions = append(expressions, metav1.LabelSelectorRequirement{

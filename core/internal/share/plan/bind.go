@@ -16,11 +16,11 @@ import (
 // The binder often misses a new pair, and then waits 15 s for its resync. A
 // change to the claim makes it look again. The wait triples with each nudge.
 const (
-	mostNudges = 3
+	maxNudges  = 3
 	firstNudge = 500 * time.Millisecond
 )
 
-// bind sees a pair through to Bound. Either half is nil if it is about to be made.
+// bind plans what a pair needs to become Bound. volume or claim is nil if it is about to be made.
 func (g *grant) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) error {
 	unbound := status.Waitingf(v1alpha1.ReasonBinding,
 		"claim %s/%s waits for kube-controller-manager to bind it", g.facts.Name, g.claimName)
@@ -29,7 +29,7 @@ func (g *grant) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 	case volume == nil && claim == nil:
 		return unbound
 	case volume == nil || claim == nil:
-		g.out.RequeueAfter = atOnce // the older half may need rebinding
+		g.out.RequeueAfter = requeueNow // the object that exists may need rebinding
 		return unbound
 	case !pointsAtOldClaim(volume, claim) && claim.Status.Phase == corev1.ClaimBound &&
 		volume.Status.Phase == corev1.VolumeBound:
@@ -39,7 +39,7 @@ func (g *grant) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 		g.nudge(volume, claim)
 		return unbound
 	case !apply.Paused(volume):
-		// Naming the new claim, and not clearing the old, never leaves the PV free.
+		// Set the new claim's UID. Clearing the old one would let another claim bind the PV.
 		after := volume.DeepCopy()
 		after.Spec.ClaimRef.UID, after.Spec.ClaimRef.ResourceVersion = claim.UID, ""
 		g.add(Step{Action: Rebind, Live: volume, After: after, Reason: "its claim was made anew"})
@@ -56,7 +56,7 @@ func (g *grant) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 	}
 }
 
-// pointsAtOldClaim covers a Released or Failed PV, and a new PV of a Lost claim.
+// pointsAtOldClaim is true for a Released or Failed PV, and for a new PV of a Lost claim.
 func pointsAtOldClaim(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
 	ref := volume.Spec.ClaimRef
 	wasBound := metav1.HasAnnotation(claim.ObjectMeta, "pv.kubernetes.io/bind-completed")
@@ -67,7 +67,7 @@ func (g *grant) nudge(volume *corev1.PersistentVolume, claim *corev1.PersistentV
 	// The count is on the claim, so that a restart does not start it again.
 	nudges, _ := strconv.Atoi(claim.Annotations[v1alpha1.AnnotationNudges])
 	// A binder that has not seen the PV is absent or behind, and a nudge only adds load.
-	if nudges < 0 || nudges >= mostNudges || volume.Status.Phase == corev1.VolumePending ||
+	if nudges < 0 || nudges >= maxNudges || volume.Status.Phase == corev1.VolumePending ||
 		claim.Status.Phase == corev1.ClaimBound || apply.Paused(claim) {
 		return
 	}

@@ -85,8 +85,7 @@ func (a *array) settle() plan.Forecast {
 	a.facts.Volumes, a.facts.Claims = facts.Volumes, facts.Claims
 	if volume, claim := a.pair(); volume != nil && claim != nil && claim.Status.Phase != corev1.ClaimBound {
 		claim.UID, claim.Status.Capacity = "claim", volume.Spec.Capacity.DeepCopy()
-		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound,
-			corev1.VolumeBound, claim.UID
+		markBound(volume, claim)
 	}
 	return forecast
 }

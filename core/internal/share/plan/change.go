@@ -22,22 +22,25 @@ type Change struct {
 	Reason                string
 	// Before and After are nil where the object is absent, and for a volume.
 	Before, After client.Object
-	// Held and AfterPods are set if any of its steps' are.
+	// Held and AfterPods are set if they are set on any of its steps.
 	Held, AfterPods bool
 }
 
 var netActions = map[Action]Action{
-	Create: Create, Adopt: Adopt, Release: Release, Delete: Delete, Evict: Delete,
-	Update: Update, Repair: Update, Close: Update, Rebind: Update, Unprotect: Delete, HandOver: Update,
-	SetFinalizer: Update,
-	MakeVolume:   Create, GrowVolume: Update, DeleteVolume: Delete, DeferDeletion: Delete,
+	Create: Create, Adopt: Adopt, Release: Release,
+	Update: Update, Repair: Update, Close: Update, Rebind: Update, HandOver: Update, SetFinalizer: Update,
+	Delete: Delete, Evict: Delete, Unprotect: Delete,
+	MakeVolume: Create, GrowVolume: Update, DeleteVolume: Delete, DeferDeletion: Delete,
 }
 
-// Changes sums steps up, in the order in which each object is first changed.
+// NetAction returns the action of the [Change] that the step alone makes, or "" if it makes none.
+func (s Step) NetAction() Action { return netActions[s.Action] }
+
+// Changes merges steps into one change for each object, in the order in which each object is first changed.
 func Changes(steps []Step) (changes []Change) {
 	for _, step := range steps {
-		action, counts := netActions[step.Action]
-		if !counts {
+		action := step.NetAction()
+		if action == "" {
 			continue
 		}
 		next := Change{Action: action, Kind: KindVolume, Name: step.Volume.Name, Reason: step.Reason, Before: step.Live}
@@ -52,8 +55,9 @@ func Changes(steps []Step) (changes []Change) {
 			i, changes = len(changes), append(changes, next)
 		}
 		change := &changes[i]
-		change.After, change.Held, change.AfterPods = step.After, change.Held || step.Held,
-			change.AfterPods || step.AfterPods
+		change.After = step.After
+		change.Held = change.Held || step.Held
+		change.AfterPods = change.AfterPods || step.AfterPods
 		switch {
 		case action == Delete:
 			if change.Action != Delete && step.Reason != "" {
@@ -63,7 +67,7 @@ func Changes(steps []Step) (changes []Change) {
 		case action == Create && (change.Action == Delete || change.Before != nil):
 			change.Action = Replace
 		case step.Action == Close && step.Live.GetDeletionTimestamp() != nil:
-			change.Action, change.After = Delete, nil // It needs no step to go.
+			change.Action, change.After = Delete, nil // It is terminating already, so no Delete step follows.
 		}
 	}
 	return changes

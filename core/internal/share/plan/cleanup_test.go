@@ -18,8 +18,8 @@ import (
 
 const deletes = "deletionPolicy: Delete"
 
-// neighbour is a Share on the backend "one". Its UID is as long as any other's.
-func neighbour(t *testing.T, name, spec string) plan.Candidate {
+// candidate is a Share on the backend "one". Its UID is as long as any other's.
+func candidate(t *testing.T, name, spec string) plan.Candidate {
 	w := &world{t: t}
 	terms := compile(t, name, spec)
 	terms.Share.UID = types.UID((name + "----------")[:10])
@@ -62,13 +62,13 @@ func TestCleanup(t *testing.T) {
 			}
 		}
 	}
-	elsewhere := neighbour(t, "other", "")
+	elsewhere := candidate(t, "other", "")
 	elsewhere.BackendID, elsewhere.FirstBackendID = "two", "two"
-	silent := neighbour(t, "other", "")
+	silent := candidate(t, "other", "")
 	silent.Ask = func(provider.PlanVolumeRequest) plan.Answer { return plan.Answer{Err: errors.New("down")} }
-	slower := deleted(neighbour(t, "other", deletes+", deletionDelay: 1h"))
-	moved := neighbour(t, "other", "parameters: {volume: new}")
-	pooled := neighbour(t, "other", "volumeKey: data, perTenant: true, parameters: {volume: new}")
+	slower := deleted(candidate(t, "other", deletes+", deletionDelay: 1h"))
+	moved := candidate(t, "other", "parameters: {volume: new}")
+	pooled := candidate(t, "other", "volumeKey: data, perTenant: true, parameters: {volume: new}")
 	const goes, stays, waits = "delete volume main", "keep volume main", "waits"
 
 	for name, c := range map[string]struct {
@@ -91,18 +91,18 @@ func TestCleanup(t *testing.T) {
 		},
 		"a folder that the provider cannot delete": {spec: "parameters: {folder: a}", want: stays},
 
-		"another Share names it":  {change: beside(neighbour(t, "other", "parameters: {folder: b}")), want: stays},
-		"a Retain Share goes too": {change: beside(deleted(neighbour(t, "other", ""))), want: stays},
-		"a Delete Share goes too": {change: beside(deleted(neighbour(t, "other", deletes))), want: goes},
-		"and still has a PV":      {change: beside(deleted(neighbour(t, "other", deletes)), theirs), want: waits},
+		"another Share names it":  {change: beside(candidate(t, "other", "parameters: {folder: b}")), want: stays},
+		"a Retain Share goes too": {change: beside(deleted(candidate(t, "other", ""))), want: stays},
+		"a Delete Share goes too": {change: beside(deleted(candidate(t, "other", deletes))), want: goes},
+		"and still has a PV":      {change: beside(deleted(candidate(t, "other", deletes)), theirs), want: waits},
 		"and has a longer delay":  {change: beside(slower), want: stays},
 		"another Share's old PV":  {change: beside(moved, theirs), want: stays},
 		"its namesake elsewhere":  {change: beside(elsewhere, theirs), want: goes},
 		"an invalid Share names it": {
-			change: beside(invalid(neighbour(t, "other", "parameters: {volume: main}"))), want: stays,
+			change: beside(invalid(candidate(t, "other", "parameters: {volume: main}"))), want: stays,
 		},
 		"an invalid Share does not": {
-			change: beside(invalid(neighbour(t, "other", "parameters: {volume: new}"))), want: goes,
+			change: beside(invalid(candidate(t, "other", "parameters: {volume: new}"))), want: goes,
 		},
 		"its key, with a slip":       {change: beside(pooled), want: stays},
 		"a provider does not answer": {change: beside(silent), want: waits},
@@ -130,12 +130,12 @@ func TestCleanup(t *testing.T) {
 			l.Share.Share.Status.History.Retained = []v1alpha1.RetainedVolume{{Volume: "main"}}
 		}},
 	} {
-		leaving := plan.DeletedShare{Candidate: deleted(neighbour(t, "data", deletes+", "+c.spec))}
-		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{leaving.Candidate}}
+		leaving := plan.DeletedShare{Candidate: deleted(candidate(t, "data", deletes+", "+c.spec))}
+		refs := plan.References{BackendID: "one", Shares: []plan.Candidate{leaving.Candidate}}
 		if c.change != nil {
-			c.change(&leaving, &remains)
+			c.change(&leaving, &refs)
 		}
-		steps, err := plan.Cleanup(leaving, remains)
+		steps, err := plan.Cleanup(leaving, refs)
 		got := brief(steps)
 		if err != nil {
 			got = waits
@@ -144,22 +144,36 @@ func TestCleanup(t *testing.T) {
 	}
 }
 
+func TestAMountThatNoProviderReadsMatchesWholeWords(t *testing.T) {
+	for text, want := range map[string]bool{
+		"rg#account#Main": true, "--container-name=main": true, "/exports/main/": true, "main.img": true,
+		"https://host/main?sig=x": true, "pool:0A1B": true,
+		"remain": false, "main-2": false, "main_old": false, "0a1b2": false, "": false,
+	} {
+		for _, mount := range []provider.Mount{
+			{Handle: text}, {Options: []string{"ro", text}}, {Attributes: map[string]string{"main": text}},
+		} {
+			assert.Equal(t, want, plan.Mounter{Mount: mount}.Matcher()("main", "0a1b"), "%+v", mount)
+		}
+	}
+}
+
 func TestAShareThatLeavesItsDataTellsThoseThatWouldDeleteIt(t *testing.T) {
 	for spec, want := range map[string]int{
 		"": 1, "parameters: {existing: true}": 1, deletes + ", deletionDelay: 1h": 1,
 		deletes: 0, "parameters: {volume: another}": 0,
 	} {
-		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{neighbour(t, "other", deletes)}}
-		bequests, err := plan.RetentionUpdates(plan.DeletedShare{
-			Candidate: deleted(neighbour(t, "data", spec)),
-		}, remains, nil)
+		refs := plan.References{BackendID: "one", Shares: []plan.Candidate{candidate(t, "other", deletes)}}
+		updates, err := plan.RetentionUpdates(plan.DeletedShare{
+			Candidate: deleted(candidate(t, "data", spec)),
+		}, refs, nil)
 		require.NoError(t, err)
-		assert.Len(t, bequests, want, spec)
+		assert.Len(t, updates, want, spec)
 	}
 }
 
 func TestAPendingDeletionEndsWithAnyShareThatLeadsToItsVolume(t *testing.T) {
-	gone := plan.DeletedShare{Candidate: deleted(neighbour(t, "data", deletes+", deletionDelay: 3d"))}
+	gone := plan.DeletedShare{Candidate: deleted(candidate(t, "data", deletes+", deletionDelay: 3d"))}
 	steps, err := plan.Cleanup(gone, plan.References{BackendID: "one"})
 	require.NoError(t, err)
 	deletion := gone.Deletion(steps, now)
@@ -172,26 +186,26 @@ func TestAPendingDeletionEndsWithAnyShareThatLeadsToItsVolume(t *testing.T) {
 	}
 	assert.Equal(t, "delete volume later main", brief(recheck("one", false, gone.Candidate)))
 	assert.Equal(t, "delete volume main",
-		brief(recheck("one", true, neighbour(t, "data", "parameters: {volume: new}"))))
+		brief(recheck("one", true, candidate(t, "data", "parameters: {volume: new}"))))
 	assert.Equal(t, "keep volume main", brief(recheck("two", true)), "the Backend leads elsewhere")
 
-	view := recheck("one", true, neighbour(t, "view", "parameters: {existing: true}"))
+	view := recheck("one", true, candidate(t, "view", "parameters: {existing: true}"))
 	assert.Equal(t, "keep volume main", brief(view))
 	assert.Empty(t, plan.SuccessorUpdates(deletion, view))
 
-	legacies := plan.SuccessorUpdates(deletion, recheck("one", false, neighbour(t, "renamed", "volumeKey: data")))
-	require.Len(t, legacies, 1)
-	assert.Equal(t, []types.UID{deletion.ShareUID}, legacies[0].History.FormerUIDs)
+	updates := plan.SuccessorUpdates(deletion, recheck("one", false, candidate(t, "renamed", "volumeKey: data")))
+	require.Len(t, updates, 1)
+	assert.Equal(t, []types.UID{deletion.ShareUID}, updates[0].History.FormerUIDs)
 }
 
 func TestAnInvalidShareLeavesTheVolumeThatItNames(t *testing.T) {
 	for volume, want := range map[string]int{"main": 1, "another": 0} {
 		leaving := plan.DeletedShare{
-			Candidate: deleted(invalid(neighbour(t, "data", "parameters: {volume: "+volume+"}"))),
+			Candidate: deleted(invalid(candidate(t, "data", "parameters: {volume: "+volume+"}"))),
 		}
-		remains := plan.References{BackendID: "one", Shares: []plan.Candidate{neighbour(t, "other", deletes)}}
-		bequests, err := plan.RetentionUpdates(leaving, remains, nil)
+		refs := plan.References{BackendID: "one", Shares: []plan.Candidate{candidate(t, "other", deletes)}}
+		updates, err := plan.RetentionUpdates(leaving, refs, nil)
 		require.NoError(t, err)
-		assert.Len(t, bequests, want, volume)
+		assert.Len(t, updates, want, volume)
 	}
 }

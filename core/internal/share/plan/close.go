@@ -45,41 +45,41 @@ func (t *Terms) evicts(cause Cause) bool {
 	return cause.Reduces() && t.Share.Spec.Demotion == v1alpha1.PodPolicyDelete
 }
 
-// closure is what a closed PV records, as JSON in an annotation.
-type closure struct {
-	// Request is the old claim's. The new claim asks for no more, so that it fits
+// closeRecord is stored on a closed PV, as JSON in an annotation.
+type closeRecord struct {
+	// Request is the old claim's size. The new claim asks for no more, so that it fits
 	// the quota that the old one did.
 	Request *resource.Quantity `json:"request,omitempty"`
-	// Pods held the claim when access was taken away. Any other came too late.
+	// Pods held the claim when access was taken away. Any other pod on it is deleted.
 	Pods []types.UID `json:"pods,omitempty"`
 }
 
-// mostRecorded keeps a closure well under the limit on annotations. A full list
-// stands for every pod that has started.
-const mostRecorded = 4000
+// maxRecordedPods keeps a closeRecord well under the size limit of annotations. If the list is full,
+// every pod that has started counts as listed.
+const maxRecordedPods = 4000
 
-func closureOf(volume *corev1.PersistentVolume) (record closure) {
-	_ = json.Unmarshal([]byte(volume.Annotations[v1alpha1.AnnotationClosure]), &record) // a damaged one spares nobody
+func closeRecordOf(volume *corev1.PersistentVolume) (record closeRecord) {
+	_ = json.Unmarshal([]byte(volume.Annotations[v1alpha1.AnnotationClosure]), &record) // a damaged one lists no pod
 	return record
 }
 
-func (c closure) spares(pod Pod) bool {
-	return pod.Phase != PodStarting && (len(c.Pods) == mostRecorded || slices.Contains(c.Pods, pod.UID))
+func (c closeRecord) allows(pod Pod) bool {
+	return pod.Phase != PodStarting && (len(c.Pods) == maxRecordedPods || slices.Contains(c.Pods, pod.UID))
 }
 
-// close ends new pods' access to an open PV. Its event brings the next look.
-func (g *grant) close(volume *corev1.PersistentVolume, cause Cause, reason string, trial *DryRun) error {
-	if _, _, err := g.keepClosed(volume, cause, reason, trial); err != nil {
+// close ends new pods' access to an open PV. The watch event for that PV triggers the next plan.
+func (g *grant) close(volume *corev1.PersistentVolume, cause Cause, reason string, dryRun *DryRun) error {
+	if _, _, err := g.keepClosed(volume, cause, reason, dryRun); err != nil {
 		return err
 	}
 	return ErrNotKnown
 }
 
-// keepClosed shuts each way by which a new pod could get a PV: the label has the
+// keepClosed blocks each way in which a new pod could mount a PV: the label has the
 // admission policy refuse it, the claim's deletion stops the scheduler, and pods
 // that got past both are deleted. A tenant's pause of its claim does not count.
 // It returns the PV as it will be, and its claim or nil.
-func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason string, trial *DryRun) (
+func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason string, dryRun *DryRun) (
 	*corev1.PersistentVolume, *corev1.PersistentVolumeClaim, error,
 ) {
 	if apply.Paused(volume) {
@@ -98,20 +98,20 @@ func (g *grant) keepClosed(volume *corev1.PersistentVolume, cause Cause, reason 
 			return nil, nil, err
 		}
 		g.add(Step{
-			Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, DryRun: trial,
+			Action: Close, Live: volume, After: after, Cause: cause, Reason: reason, Confirm: true, DryRun: dryRun,
 		})
 		volume = after
 	}
 	if claim != nil {
 		g.remove(claim, reason)
 	}
-	record := closureOf(volume)
+	record := closeRecordOf(volume)
 	g.out.Memory.Mounted = g.out.Memory.Mounted || cause != Withdrawn || len(record.Pods) > 0
 	for _, pod := range pods {
 		switch {
-		case cause.Reduces() && pod.Holds() && !record.spares(pod):
+		case cause.Reduces() && pod.Holds() && !record.allows(pod):
 			g.evict(pod, shortestGrace, "it had not started when claim "+name+" was closed")
-		// A pod without a node that comes later is a successor, and waits for the new claim.
+		// An unscheduled pod that was made after the closing is left to wait for the new claim.
 		case g.share.evicts(cause) && (first || pod.Node != ""):
 			g.evict(pod, longestGrace, lostAccess(name))
 		case pod.Holds() && pod.disposable():
@@ -127,19 +127,19 @@ func lostAccess(claim string) string { return "it has lost its access through cl
 func closed(volume *corev1.PersistentVolume, cause Cause, claim *corev1.PersistentVolumeClaim, pods []Pod) (
 	*corev1.PersistentVolume, error,
 ) {
-	after, record := volume.DeepCopy(), closureOf(volume)
+	after, record := volume.DeepCopy(), closeRecordOf(volume)
 	if claim != nil {
 		record.Request = claim.Spec.Resources.Requests.Storage()
 	}
 	if !CauseOf(volume).Reduces() {
 		record.Pods = nil
 		for _, pod := range pods {
-			if pod.Holds() && len(record.Pods) < mostRecorded {
+			if pod.Holds() && len(record.Pods) < maxRecordedPods {
 				record.Pods = append(record.Pods, pod.UID)
 			}
 		}
 	}
-	// With a UID there, the binder gives the PV to no later claim of that name.
+	// A UID in claimRef keeps the binder from giving the PV to a later claim of the same name.
 	if ref := after.Spec.ClaimRef; ref != nil && ref.UID == "" {
 		if ref.UID = volume.UID; claim != nil {
 			ref.UID = claim.UID

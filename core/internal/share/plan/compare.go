@@ -14,14 +14,14 @@ import (
 )
 
 func (g *grant) demoted(live *corev1.PersistentVolume) bool {
-	return g.ruling.AtMost == Read && AccessOf(live) == Write
+	return g.decision.AtMost == Read && AccessOf(live) == Write
 }
 
 func (g *grant) accessChange(live *corev1.PersistentVolume) string {
-	return fmt.Sprintf("its access changes from %s to %s", AccessOf(live), g.ruling.AtMost)
+	return fmt.Sprintf("its access changes from %s to %s", AccessOf(live), g.decision.AtMost)
 }
 
-// reduction says whether one of our PVs reaches data that the plan does not.
+// reduction returns a cause and a reason if one of our PVs reaches data that the planned one does not.
 func (g *grant) reduction(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) (Cause, string) {
 	volume, path := live.Annotations[v1alpha1.AnnotationVolume], live.Annotations[v1alpha1.AnnotationPath]
 	from, to := g.share.BackendIDOf(live), g.share.BackendID
@@ -46,7 +46,7 @@ func within(path, folder string) bool { return folder == "" || strings.HasPrefix
 // outdated says why a PV cannot be changed in place, or returns "".
 func (g *grant) outdated(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) string {
 	switch {
-	case AccessOf(live) != g.ruling.Access:
+	case AccessOf(live) != g.decision.Access:
 		return g.accessChange(live)
 	case !leadsTo(live, planned):
 		return "its source or credential has changed"
@@ -63,8 +63,8 @@ func (g *grant) outdated(live *corev1.PersistentVolume, planned provider.PlanVol
 	}
 }
 
-// established reports whether the tenant's PV, ours or a predecessor's, is on the
-// planned volume already. live may be nil.
+// established reports whether the tenant's PV, with our marks or without, already leads to the
+// planned volume. live may be nil.
 func (g *grant) established(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) bool {
 	if live == nil || !pv.HasMount(live) {
 		return false
@@ -101,7 +101,7 @@ func leadsTo(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse)
 		(!handleKnown || have.Handle == want.Handle) && have.NodeStageSecret == want.NodeStageSecret &&
 		have.NodePublishSecret == want.NodePublishSecret &&
 		have.ControllerPublishSecret == want.ControllerPublishSecret &&
-		// A predecessor's PV may have more than the plan needs.
+		// An adopted PV may name Secrets that the plan does not need.
 		cmp.Or(want.ControllerExpandSecret, have.ControllerExpandSecret) == have.ControllerExpandSecret &&
 		cmp.Or(want.NodeExpandSecret, have.NodeExpandSecret) == have.NodeExpandSecret
 }

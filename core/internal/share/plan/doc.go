@@ -1,11 +1,15 @@
 // Package plan decides what a Share leads to. It is the only place that does:
 // the controller carries its steps out, and the previews print them.
 //
-// [Grant] plans one tenant's part in one Share. It is pure. It takes [Facts], and
-// returns steps or, if a fact is missing, what it needs. [Gather] supplies those
-// from a [Reader], and [Simulate] follows the steps to their end on paper.
+// [Grant] plans the PV and the claim of one tenant in one Share. It is pure. It takes [Facts],
+// and returns steps or, if facts are missing, a list of them. [Gather] fetches those from a
+// [Reader] and plans again. [Simulate] also applies the steps to the facts, until none is left.
 //
-// What concerns all of a Share's grants is planned by [Terms.Removal],
-// [Terms.Risk], [Tally], [Cleanup] and [Recheck]. [Offer] plans the Share of a VolumeOffer, and
-// [ReplyTo] the status of a VolumeRequest.
+// These plan for a whole Share:
+//   - [Terms.Removal] and [Terms.Risk]: what the brake must review
+//   - [Tally]: its status
+//   - [Cleanup] and [Recheck]: what happens to its data when it is deleted
+//   - [Share.PlanFinalizer]: the finalizer on the claim that it shares
+//
+// For self-service, [Offer] plans the Share of a VolumeOffer, and [ReplyTo] the status of a VolumeRequest.
 package plan

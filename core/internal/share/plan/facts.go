@@ -15,7 +15,7 @@ var ErrNotKnown = errors.New("the answer is not known yet")
 // Facts is what has been observed of one grant. In its maps, a key with nil stands
 // for an object that is absent, and a missing key for one that has not been read.
 type Facts struct {
-	// Name is the tenant's, and its namespace's. Tenant and Namespace are nil if absent.
+	// Name is the name of the tenant, and of its namespace. Tenant and Namespace are nil if absent.
 	Name              string
 	Tenant, Namespace *Tenant
 	// Volumes and Claims are by name. They start with those that have the grant's marks.
@@ -28,23 +28,23 @@ type Facts struct {
 	Memory   Memory
 	Known    Known
 
-	// The rest is read only when it is needed. Nil has not been.
+	// The rest is read only when it is needed, and is nil until then.
 	Pods   *[]Pod
 	Quotas *[]corev1.ResourceQuota
-	// PairMembers name the grant's PV or its claim.
+	// PairMembers are the PVs and claims, of any Share, that refer to the grant's claim or PV.
 	PairMembers *[]PairMember
-	// Users holds the PVs, Orlop's or not, that mention a volume.
+	// Users has, by volume, the PVs that may lead to it, whether they are Orlop's or not.
 	Users    map[string][]*corev1.PersistentVolume
 	Siblings map[string]Siblings
 	Plans    map[Question]Answer
 	Orders   map[OrderID]OrderResult
 }
 
-// Memory is what the cluster does not record. Losing it loses no claim.
+// Memory is state that is kept between plans, and not in the cluster. It is safe to lose.
 type Memory struct {
 	// Mounted says that a node may still have a former PV of the grant staged.
 	Mounted bool
-	// UnboundSince is when the binder last had cause to look at an unbound claim.
+	// UnboundSince is when an unbound claim was first seen, or last nudged.
 	UnboundSince time.Time
 }
 
@@ -62,7 +62,7 @@ type Answer struct {
 	Err  error
 }
 
-// OrderID tells a grant's orders apart.
+// OrderID identifies one of a grant's orders.
 type OrderID struct {
 	Volume string
 	Adopt  bool
@@ -80,11 +80,11 @@ type OrderResult struct {
 	ResizeErr     error
 }
 
-// Siblings is what others have to do with a per-tenant volume.
+// Siblings is what other tenants and other Shares have to do with a per-tenant volume.
 type Siblings struct {
 	// Holder is another tenant to whom the backend has given the volume, if any.
 	Holder string
-	// Grants are the same tenant's in the other per-tenant Shares.
+	// Grants are the same tenant's grants in the other per-tenant Shares.
 	Grants []Sibling
 }
 
@@ -123,7 +123,7 @@ const (
 	NeedOrder
 )
 
-// lookUp returns a fact. If it has not been read, the plan ends as a need for it.
+// lookUp returns a fact. If that has not been read, it records the need and returns [ErrNotKnown].
 func lookUp[K comparable, V any](g *grant, facts map[K]V, key K, need Need) (V, error) {
 	fact, read := facts[key]
 	if !read {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -23,16 +24,24 @@ type FirstClaim struct {
 	Volume *corev1.PersistentVolume
 	// Err says why they cannot be read.
 	Err error
+	// Offer is the VolumeOffer that the Share was made of, or nil if it is absent. It counts
+	// only if OfferRead is set.
+	Offer     *v1alpha1.VolumeOffer
+	OfferRead bool
+	// FindSecret returns the first of some Secrets that has all the keys, or a zero reference.
+	// It is nil for a caller that reads no Secrets.
+	FindSecret func(ctx context.Context, candidates []provider.SecretRef, keys []string) (provider.SecretRef, error)
 }
 
-// firstClaim is a [FirstClaim] as a Share judges it. The zero value limits nothing.
+// firstClaim is a [FirstClaim] and what follows from it. The zero value limits nothing.
 type firstClaim struct {
 	FirstClaim
-	// unusable says why it gives nobody anything. During the grace period,
-	// which lasts until deadline, leaving says so.
-	unusable, leaving error
-	deadline          time.Time
-	readOnly          bool
+	// unusable says why the claim cannot be shared.
+	unusable error
+	// deadline is when the grace period of a deleted claim ends. graceNotice is set until then.
+	deadline    time.Time
+	graceNotice error
+	readOnly    bool
 }
 
 // FirstClaimName returns what spec.fromClaim names, and whether it is set.
@@ -47,7 +56,10 @@ func (t *Terms) FirstClaimName() (types.NamespacedName, bool) {
 // driver whose provider is to plan the PVs, or why there is nothing to share.
 func (t *Terms) SetFirstClaim(observed FirstClaim, now time.Time) (driver string, err error) {
 	t.first = firstClaim{FirstClaim: observed}
-	if observed.Err != nil {
+	if observed.OfferRead {
+		t.offer = t.compareOffer(observed.Offer, now)
+	}
+	if observed.Err != nil && !t.offer.ended {
 		return "", observed.Err
 	}
 	claim, volume := observed.Claim, observed.Volume
@@ -58,9 +70,9 @@ func (t *Terms) SetFirstClaim(observed FirstClaim, now time.Time) (driver string
 		return "", t.first.unusable
 	}
 	if claim.DeletionTimestamp != nil {
-		t.first.leaving = status.Waitingf(v1alpha1.ReasonClaimDeleting,
+		t.first.graceNotice = status.Waitingf(v1alpha1.ReasonClaimDeleting,
 			"claim %s/%s is being deleted; other namespaces lose their claims on its data at %s",
-			claim.Namespace, claim.Name, stamp(t.first.deadline))
+			claim.Namespace, claim.Name, formatTime(t.first.deadline))
 	}
 	t.first.readOnly = !pv.IsWritable(volume) || pv.OnlyReads(claim.Spec.AccessModes)
 	sized := *t.Share
@@ -76,7 +88,7 @@ func (t *Terms) gracePeriod() time.Duration {
 	return v1alpha1.DefaultGracePeriod
 }
 
-// checkFirstClaim says why the claim's data is not the Share's to give.
+// checkFirstClaim says why the claim cannot be shared.
 func (t *Terms) checkFirstClaim(now time.Time) error {
 	name, _ := t.FirstClaimName()
 	claim, volume, began := t.first.Claim, t.first.Volume, t.Share.Status.FirstClaim
@@ -85,6 +97,8 @@ func (t *Terms) checkFirstClaim(now time.Time) error {
 			"claim %s %s; to share a new claim of that name, delete this object and make it again", name, how)
 	}
 	switch {
+	case t.offer.ended:
+		return status.Waitingf(v1alpha1.ReasonNotOffered, "claim %s is no longer offered; delete this Share", name)
 	case claim == nil && began == nil:
 		return status.Waitingf(v1alpha1.ReasonClaimMissing, "claim %s does not exist; it is shared when it does", name)
 	case claim == nil:
@@ -94,7 +108,7 @@ func (t *Terms) checkFirstClaim(now time.Time) error {
 	case claim.DeletionTimestamp != nil &&
 		(!now.Before(t.first.deadline) || !controllerutil.ContainsFinalizer(claim, t.finalizer())):
 		return gone("is being deleted, and no grace period is left")
-	// Any tenant can write a PV's name into a claim. Only the PV's word counts.
+	// Any tenant can write a PV's name into its claim, so only the PV's claimRef proves a binding.
 	case volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID != claim.UID:
 		return status.Waitingf(v1alpha1.ReasonClaimMissing, "claim %s is not bound; it is shared when it is", name)
 	}
@@ -141,7 +155,7 @@ func (t *Terms) SharedClaim() *v1alpha1.FirstClaimStatus {
 }
 
 // GraceNotice announces the end of the grace period while that runs, and is nil otherwise.
-func (t *Terms) GraceNotice() error { return t.first.leaving }
+func (t *Terms) GraceNotice() error { return t.first.graceNotice }
 
 // ReadOnlyNotice says that the Share's writers only read, or is "".
 func (t *Terms) ReadOnlyNotice() string {
@@ -156,23 +170,23 @@ func (t *Terms) FirstClaimDigest() string {
 	if t.SharedClaim() == nil {
 		return ""
 	}
-	return fmt.Sprint(MountOf(t.first.Volume), &t.Share.Spec.Capacity, t.first.readOnly, t.first.leaving)
+	return fmt.Sprint(MountOf(t.first.Volume), &t.Share.Spec.Capacity, t.first.readOnly, t.first.graceNotice)
 }
 
-// FinalizerOf returns a Share's finalizer for its first claim. Each has its own, so that two
-// Shares of one claim need not agree.
+// FinalizerOf returns the finalizer that a Share puts on its first claim. Each Share has its own,
+// so that two Shares of one claim are independent.
 func FinalizerOf(instance apply.Instance, share string) string {
 	return v1alpha1.FinalizerSharedPrefix + apply.Hash([]byte(instance.Name() + "/" + share))[:16]
 }
 
 func (t *Terms) finalizer() string { return FinalizerOf(t.Instance, t.Share.Name) }
 
-// closingTime is how long after the grace period the first claim waits for the
-// others to be closed. One that cannot be must not keep it for ever.
+// closingTime is how long after the grace period the first claim waits for the other claims to be
+// closed. It is limited, so that a PV that cannot be closed does not block the owner for ever.
 const closingTime = time.Minute
 
 // PlanFinalizer plans the one write that Orlop makes to the first claim: its finalizer.
-// volumes are the Share's PVs. It also says when to look again, and zero is never.
+// volumes are the Share's PVs. It also returns when to plan again, or zero.
 func (s *Share) PlanFinalizer(volumes []*corev1.PersistentVolume, now time.Time) (_ []Step, again time.Duration) {
 	claim := s.first.Claim
 	if claim == nil || s.first.Err != nil || apply.Paused(s.Share) {

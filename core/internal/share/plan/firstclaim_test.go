@@ -63,20 +63,35 @@ func TestAFirstClaimThatCannotBeReadTakesNothingAway(t *testing.T) {
 	assert.Equal(t, plan.Read, share.Rule(tenant, &plan.Tenant{}).AtMost)
 }
 
-type commonSharer struct{}
+// sharer gives itself as the answer.
+type sharer provider.ShareVolumeResponse
 
-func (commonSharer) ShareVolume(context.Context, provider.ShareVolumeRequest) (provider.ShareVolumeResponse, error) {
-	return provider.ShareVolumeResponse{Common: true}, nil
+func (s sharer) ShareVolume(context.Context, provider.ShareVolumeRequest) (provider.ShareVolumeResponse, error) {
+	return provider.ShareVolumeResponse(s), nil
+}
+
+func TestAPreviewKeepsTheSecretThatTheHostChose(t *testing.T) {
+	own, fallback := provider.SecretRef{Name: "node"}, provider.SecretRef{Name: "node-user"}
+	answers := sharer{
+		Mount: provider.Mount{NodeStageSecret: own}, StageSecretKeys: []string{"id"}, FallbackStageSecret: fallback,
+	}
+	share, first := firstClaim(t)
+	_, err := share.SetFirstClaim(first, now)
+	require.NoError(t, err)
+	for current, want := range map[provider.SecretRef]provider.SecretRef{own: own, fallback: fallback, {}: own} {
+		request := provider.PlanVolumeRequest{Current: &provider.Mount{NodeStageSecret: current}}
+		assert.Equal(t, want, share.AskSharer(t.Context(), answers, request).Plan.Mount.NodeStageSecret)
+	}
 }
 
 func TestOnlyAnAdministratorSharesWhatAClassGivesToAll(t *testing.T) {
 	share, first := firstClaim(t)
 	_, err := share.SetFirstClaim(first, now)
 	require.NoError(t, err)
-	require.NoError(t, share.AskSharer(t.Context(), commonSharer{}, share.Probe(tenant)).Err)
+	require.NoError(t, share.AskSharer(t.Context(), sharer{Common: true}, share.Probe(tenant)).Err)
 
 	share.Share.Annotations = map[string]string{v1alpha1.AnnotationOwner: "VolumeOffer.orlop.dev/ml/models"}
-	refusal := share.AskSharer(t.Context(), commonSharer{}, share.Probe(tenant)).Err
+	refusal := share.AskSharer(t.Context(), sharer{Common: true}, share.Probe(tenant)).Err
 	assert.Equal(t, v1alpha1.ReasonClaimNotOwned, status.Explain(refusal).Reason)
 }
 

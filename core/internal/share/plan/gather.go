@@ -12,15 +12,15 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Reader finds the facts about one grant. It changes nothing. An object that is
-// absent is nil, and those that it returns are never changed.
+// Reader finds the facts about one grant, and has no effects. It returns nil for an object
+// that is absent. The planner never changes the objects that it returns.
 type Reader interface {
 	Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error)
 	// Claim, Pods and Quotas read in the tenant's namespace.
 	Claim(ctx context.Context, name string) (*corev1.PersistentVolumeClaim, error)
 	Pods(ctx context.Context) ([]Pod, error)
 	Quotas(ctx context.Context) ([]corev1.ResourceQuota, error)
-	// PairMembers returns those whose [PartnerOf] has a name.
+	// PairMembers returns the marked PVs and claims whose [PartnerOf] is partner.
 	PairMembers(ctx context.Context, partner types.NamespacedName) ([]PairMember, error)
 	// Users returns the PVs that have the volume among their [PossibleVolumes].
 	Users(ctx context.Context, volume string) ([]*corev1.PersistentVolume, error)
@@ -30,7 +30,7 @@ type Reader interface {
 	OrderResult(volume provider.Volume) OrderResult
 }
 
-// Gather plans a grant, and adds to facts whatever that takes.
+// Gather plans a grant, and reads into facts whatever the plan needs.
 func Gather(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Outcome, error) {
 	for {
 		outcome := Grant(share, facts, now)
@@ -69,9 +69,8 @@ func (f *Facts) read(ctx context.Context, share *Share, reader Reader, need Need
 		f.Quotas = new([]corev1.ResourceQuota)
 		*f.Quotas, err = reader.Quotas(ctx)
 	case NeedPairMembers:
-		volumes, volumesErr := reader.PairMembers(ctx, types.NamespacedName{
-			Namespace: f.Name, Name: share.ClaimName(f.Name),
-		})
+		claim := types.NamespacedName{Namespace: f.Name, Name: share.ClaimName(f.Name)}
+		volumes, volumesErr := reader.PairMembers(ctx, claim)
 		claims, claimsErr := reader.PairMembers(ctx, types.NamespacedName{Name: share.VolumeName(f.Name)})
 		f.PairMembers, err = new(append(volumes, claims...)), errors.Join(volumesErr, claimsErr)
 	case NeedUsers:

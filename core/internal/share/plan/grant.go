@@ -19,31 +19,31 @@ import (
 // grant is one run of [Grant]. Its methods add steps to out. The error that they
 // return is what the grant then waits for.
 type grant struct {
-	share  *Share
-	facts  *Facts
-	now    time.Time
-	ruling Decision
-	out    Outcome
+	share    *Share
+	facts    *Facts
+	now      time.Time
+	decision Decision
+	out      Outcome
 
 	// claimName and volumeName are what the PVC and the PV should be called.
 	claimName, volumeName string
-	// planned is the provider's latest plan, and made what is known of its volume.
+	// planned is the provider's latest plan, and made the backend's answer about that volume.
 	planned provider.PlanVolumeResponse
 	made    OrderResult
 	// assigned says that the handle depends on the backend's own id for the volume.
 	assigned bool
-	// heldBack says that the ruling is less than the Share's, whose last edit is held.
+	// heldBack says that the tenant gets less than the spec gives, because the Share's last edit is held.
 	heldBack bool
 }
 
 // Grant plans one tenant's part in a Share.
 func Grant(share *Share, facts *Facts, now time.Time) Outcome {
 	g := &grant{
-		share: share, facts: facts, now: now, ruling: share.Rule(facts.Name, facts.Tenant),
+		share: share, facts: facts, now: now, decision: share.Rule(facts.Name, facts.Tenant),
 		claimName: share.ClaimName(facts.Name), volumeName: share.VolumeName(facts.Name),
 	}
 	g.holdBack()
-	g.out.Access, g.out.Memory.Mounted = g.ruling.Access, facts.Memory.Mounted
+	g.out.Access, g.out.Memory.Mounted = g.decision.Access, facts.Memory.Mounted
 	switch err := g.decide(); {
 	case len(g.out.Needs) > 0:
 		return Outcome{Needs: g.out.Needs}
@@ -62,9 +62,9 @@ func Grant(share *Share, facts *Facts, now time.Time) Outcome {
 func (g *grant) decide() error {
 	own := g.ownVolume()
 	switch {
-	case own == nil && g.ruling.Access == None && g.heldBack:
+	case own == nil && g.decision.Access == None && g.heldBack:
 		return errWidens
-	case own == nil && g.ruling.Access == None && len(g.strayClaims(nil)) == 0:
+	case own == nil && g.decision.Access == None && len(g.strayClaims(nil)) == 0:
 		g.out.State = Idle
 		if g.facts.Tenant == nil && g.share.names(g.facts.Name) && g.share.Err() == nil && !g.share.Deleting() {
 			g.out.State = Absent
@@ -72,20 +72,20 @@ func (g *grant) decide() error {
 		return nil
 	case apply.Paused(g.share.Share):
 		return g.paused()
-	case g.ruling.AtMost == None:
+	case g.decision.AtMost == None:
 		return g.withdraw(own)
 	case own != nil && CauseOf(own) != Open:
-		return g.succeed(own)
+		return g.finishReplacement(own)
 	case own != nil && g.demoted(own):
 		return g.close(own, Demoted, g.accessChange(own), nil)
 	}
-	if err := g.servable(); err != nil {
+	if err := g.checkServable(); err != nil {
 		return cmp.Or(g.closeIfNarrowed(own), err)
 	}
 	return g.serve(own)
 }
 
-// closeIfNarrowed is for a PV, which may be nil, that can get no successor now.
+// closeIfNarrowed closes a PV whose folder has narrowed, even though no new PV can be made now. own may be nil.
 func (g *grant) closeIfNarrowed(own *corev1.PersistentVolume) error {
 	if own == nil || g.share.Unplannable != nil {
 		return nil
@@ -100,9 +100,9 @@ func (g *grant) closeIfNarrowed(own *corev1.PersistentVolume) error {
 	return nil
 }
 
-// paused still names the volume, since views of it must wait.
+// paused still asks which volume is planned, since read-only views of that volume must wait for this grant.
 func (g *grant) paused() error {
-	if g.share.Share.Spec.PerTenant && g.ruling.Access != None && g.servable() == nil {
+	if g.share.Share.Spec.PerTenant && g.decision.Access != None && g.checkServable() == nil {
 		if _, err := g.planFor(nil); errors.Is(err, ErrNotKnown) {
 			return err
 		}
@@ -110,13 +110,13 @@ func (g *grant) paused() error {
 	return status.Paused(apply.Describe(g.share.Share))
 }
 
-// servable says why the tenant cannot be given a claim now.
-func (g *grant) servable() error {
+// checkServable says why the tenant cannot be given a claim now.
+func (g *grant) checkServable() error {
 	name, kind := g.facts.Name, g.share.TenantKind().Kind
 	switch {
 	case g.share.Err() != nil:
 		return g.share.Err()
-	case g.share.pools() && !g.facts.Approved:
+	case g.share.dropsPerTenant() && !g.facts.Approved:
 		return errWidens
 	case g.facts.Namespace == nil:
 		return status.Waitingf(v1alpha1.ReasonNamespaceMissing,
@@ -143,7 +143,7 @@ func (g *grant) ownVolume() (own *corev1.PersistentVolume) {
 	return own
 }
 
-// isOwn also asks whose PV it is: after a change of spec.volumeName, one tenant's
+// isOwn checks the tenant as well as the marks: after a change of spec.volumeName, one tenant's
 // old name can be another's new one.
 func (g *grant) isOwn(volume *corev1.PersistentVolume) bool {
 	return g.marked(volume) && TenantOf(volume) == g.facts.Name
@@ -153,8 +153,8 @@ func (g *grant) marked(object client.Object) bool {
 	return g.share.Instance.Owns(g.share.Owner(), object)
 }
 
-// strayClaims returns the claims of ours that are not on volume, which may be nil.
-// It leaves out a tenant's own claim that was made from a copy of ours.
+// strayClaims returns our claims that do not use volume, which may be nil. It leaves out
+// a tenant's own claim that has our marks only because it was copied from one of ours.
 func (g *grant) strayClaims(volume *corev1.PersistentVolume) (strays []*corev1.PersistentVolumeClaim) {
 	for _, name := range slices.Sorted(maps.Keys(g.facts.Claims)) {
 		claim := g.facts.Claims[name]
@@ -175,7 +175,7 @@ func (g *grant) claimOn(volume *corev1.PersistentVolume) (*corev1.PersistentVolu
 	return claim, nil
 }
 
-// isOn goes by the claim's volumeName, which a tenant cannot edit as it can the marks.
+// isOn reports whether a claim uses a PV. It reads volumeName, which a tenant cannot edit, and not the marks.
 func isOn(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
 	ref := volume.Spec.ClaimRef
 	return claim.Spec.VolumeName == volume.Name && (ref == nil || ref.UID == "" || ref.UID == claim.UID)
@@ -197,14 +197,14 @@ func (g *grant) remove(object client.Object, reason string) {
 	}
 }
 
-// atOnce is the [Outcome.RequeueAfter] after a create, whose own event brings no look.
-const atOnce = time.Nanosecond
+// requeueNow is the [Outcome.RequeueAfter] after a create, since the controller ignores the event for that.
+const requeueNow = time.Nanosecond
 
-// writeFirst ends the plan with a write on which the rest depends.
+// writeFirst adds a write and ends the plan, since the next steps depend on its result.
 func (g *grant) writeFirst(desired apply.Desired, live client.Object) error {
 	if err := g.write(desired, live); err != nil {
 		return err
 	}
-	g.out.RequeueAfter = atOnce
+	g.out.RequeueAfter = requeueNow
 	return ErrNotKnown
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// IsSuccessorOf reports whether this Share is the deleted one, renamed. To the tenants that
-// is an edit: their pairs pass to it, and it changes what has to change.
+// IsSuccessorOf reports whether this Share is a deleted one under a new name. If so, it takes over
+// the PVs and claims, and treats any other difference between the two as an edit.
 func (t *Terms) IsSuccessorOf(old *Terms) bool {
 	return old.Deleting() && !t.Deleting() && !apply.Paused(t.Share) && t.Instance == old.Instance &&
 		t.VolumeKey() == old.VolumeKey() && t.TenantKind() == old.TenantKind()
 }
 
-// InheritedReach returns what a Share's first edit is measured against. For a new one that
-// renames one of the Shares with its key, the rename is that edit.
+// InheritedReach returns the baseline for [Terms.Widening]. A new Share that renames one of sameKey
+// inherits that Share's baseline, so that a rename cannot widen access without a hold.
 func InheritedReach(share *v1alpha1.Share, sameKey []v1alpha1.Share) *v1alpha1.AcceptedReach {
 	claimOf := func(s *v1alpha1.Share) string { return (&Terms{Share: s}).ClaimName(AnyTenant) }
 	accepted := share.Status.Accepted
@@ -34,23 +34,23 @@ func InheritedReach(share *v1alpha1.Share, sameKey []v1alpha1.Share) *v1alpha1.A
 	return accepted
 }
 
-// heir returns the Share that may grant the tenant the same PV or claim, or nil.
-func (g *grant) heir(own *corev1.PersistentVolume) *Terms {
+// successor returns the Share, among the successors, that may grant the tenant the same PV or claim, or nil.
+func (g *grant) successor(own *corev1.PersistentVolume) *Terms {
 	volumeName, claimName, name := g.volumeName, g.claimName, g.facts.Name
 	if own != nil {
 		volumeName, claimName = own.Name, g.claimNameOf(own)
 	}
-	for _, heir := range g.share.Successors {
-		if heir.Rule(name, g.facts.Tenant).AtMost != None &&
-			(heir.VolumeName(name) == volumeName || heir.ClaimName(name) == claimName) {
-			return heir
+	for _, successor := range g.share.Successors {
+		if successor.Rule(name, g.facts.Tenant).AtMost != None &&
+			(successor.VolumeName(name) == volumeName || successor.ClaimName(name) == claimName) {
+			return successor
 		}
 	}
 	return nil
 }
 
-// handOver marks the PV first, since whoever has that takes its claim.
-func (g *grant) handOver(own *corev1.PersistentVolume, heir *Terms) error {
+// handOver gives the PV and claims the successor's marks. The PV comes first, since it proves who owns the claim.
+func (g *grant) handOver(own *corev1.PersistentVolume, successor *Terms) error {
 	var objects []client.Object
 	if own != nil {
 		if apply.Paused(own) {
@@ -61,28 +61,29 @@ func (g *grant) handOver(own *corev1.PersistentVolume, heir *Terms) error {
 	for _, claim := range g.strayClaims(nil) {
 		objects = append(objects, claim)
 	}
-	owner := heir.Owner()
+	owner := successor.Owner()
 	for _, object := range objects {
 		after := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has its original's type.
 		after.SetLabels(labels.Merge(after.GetLabels(), labels.Set{v1alpha1.LabelOwner: owner.Hash()}))
 		after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: owner.String()}))
-		if volume, isVolume := after.(*corev1.PersistentVolume); isVolume && g.mayMoveWith(heir) {
+		if volume, isVolume := after.(*corev1.PersistentVolume); isVolume && g.mayChangeBackend(successor) {
 			metav1.SetMetaDataAnnotation(&volume.ObjectMeta, v1alpha1.AnnotationBackendID, g.share.BackendIDOf(volume))
 		}
 		g.add(Step{
-			Action: HandOver, Live: object, After: after, Successor: heir,
-			Reason: "Share " + heir.Share.Name + " has the same volumeKey, and takes it over",
+			Action: HandOver, Live: object, After: after, Successor: successor,
+			Reason: "Share " + successor.Share.Name + " has the same volumeKey, and takes it over",
 		})
 	}
 	g.out.State = Idle
 	return nil
 }
 
-// mayMoveWith reports whether a PV must say which backend it is on, or the heir would take it for its own.
-func (g *grant) mayMoveWith(heir *Terms) bool {
+// mayChangeBackend reports whether the successor may be on another backend. The PV must then record its own,
+// or the successor would not notice the move.
+func (g *grant) mayChangeBackend(successor *Terms) bool {
 	first := g.share.FirstBackendID
-	return first != "" && (heir.Share.Spec.Backend != g.share.Share.Spec.Backend ||
-		cmp.Or(heir.Share.Status.BackendID, g.share.BackendID) != first)
+	return first != "" && (successor.Share.Spec.Backend != g.share.Share.Spec.Backend ||
+		cmp.Or(successor.Share.Status.BackendID, g.share.BackendID) != first)
 }
 
 // StrandedFrom returns the Share that another instance made a PV for, or "". If this
@@ -96,7 +97,7 @@ func StrandedFrom(instance apply.Instance, volume metav1.Object) string {
 	return owner.Name
 }
 
-// ErrStranded is the problem of a Share that has such PVs, or nil if it has none.
+// ErrStranded returns the problem of a Share for which another instance made PVs, or nil if there are none.
 func ErrStranded(volumes []*corev1.PersistentVolume) error {
 	if len(volumes) == 0 {
 		return nil
@@ -111,5 +112,5 @@ func ErrStranded(volumes []*corev1.PersistentVolume) error {
 		"these claims still give access, and this instance cannot change or "+
 			"withdraw them, since Orlop instance %q made them: %s; give the Share back to it with the label %s, "+
 			"or delete the claims and their PVs",
-		volumes[0].Labels[v1alpha1.LabelManagedBy], status.Some(claims, mostPods), v1alpha1.LabelInstance)
+		volumes[0].Labels[v1alpha1.LabelManagedBy], status.Some(claims, maxPodNames), v1alpha1.LabelInstance)
 }

@@ -15,21 +15,21 @@ type HistoryUpdate struct {
 	History v1alpha1.VolumeHistory
 }
 
-// RetentionUpdates tells the Shares that would delete what a deleted one keeps, or keeps for
-// longer. Otherwise it would matter which of the two goes first.
+// RetentionUpdates records a deleted Share's volume in each other Share that would delete it, if the
+// deleted Share keeps it or has a longer delay. Otherwise the order of deletion would decide about the data.
 func RetentionUpdates(
-	share DeletedShare, remains References, tenantsOf func(*Terms) []string,
+	share DeletedShare, refs References, tenantsOf func(*Terms) []string,
 ) (all []HistoryUpdate, _ error) {
 	leaving := share.Share.Share
-	for _, other := range remains.Shares {
+	for _, other := range refs.Shares {
 		agrees := share.DeletesData() && !share.SideEffect &&
 			(share.delay() <= other.delay() || other.hasKeyOf(share.ForProvider()))
-		if !other.OwnsData() || agrees || other.Share.Share.UID == leaving.UID || !other.mayBeOn(remains.BackendID) {
+		if !other.OwnsData() || agrees || other.Share.Share.UID == leaving.UID || !other.mayBeOn(refs.BackendID) {
 			continue
 		}
 		own := share.find(AnyTenant)
 		if own.refused() {
-			// It may still mean the other's volume.
+			// A Share that cannot be planned may still name the other's volume.
 			own = other.find(AnyTenant)
 			meant := provider.Volume{Name: own.Plan.Volume, Share: other.ForProvider()}
 			if leads, _ := share.leadsTo(meant); own.refused() || own.Err == nil && !leads {
@@ -40,14 +40,13 @@ func RetentionUpdates(
 			return nil, own.Err
 		}
 		tenants := []string{AnyTenant}
-		// Only a view can lead all its tenants to one tenant's volume.
+		// A view that is not per-tenant may lead to any one tenant's volume, so check them all.
 		if other.Share.Share.Spec.PerTenant && !leaving.Spec.PerTenant && own.Plan.Existing {
 			tenants = tenantsOf(other.Terms)
 		}
 		for _, tenant := range tenants {
-			leads, err := other.leadsTo(provider.Volume{
-				Name: own.Plan.Volume, Share: share.ForProvider(), Tenant: tenant,
-			})
+			volume := provider.Volume{Name: own.Plan.Volume, Share: share.ForProvider(), Tenant: tenant}
+			leads, err := other.leadsTo(volume)
 			if err != nil {
 				return nil, err
 			}
@@ -61,7 +60,7 @@ func RetentionUpdates(
 	return all, nil
 }
 
-// SuccessorUpdates lets the heirs in a deletion's steps delete what its Share could have.
+// SuccessorUpdates passes a deleted Share's history to the successors in steps, so that they may delete its volumes.
 func SuccessorUpdates(deletion *v1alpha1.PendingDeletion, steps []Step) (all []HistoryUpdate) {
 	for _, step := range steps {
 		if step.Successor != nil &&
@@ -78,21 +77,20 @@ func CreatorUIDs(deletion *v1alpha1.PendingDeletion) []types.UID {
 	return append(slices.Clone(deletion.History.FormerUIDs), deletion.ShareUID)
 }
 
-// mostFormerUIDs bounds a history. A volume whose maker is forgotten is kept.
-const mostFormerUIDs = 16
+// maxFormerUIDs bounds a history. A volume that was made under a UID that did not fit is never deleted.
+const maxFormerUIDs = 16
 
-// MergeHistory returns a history with what it lacks of another.
+// MergeHistory returns a copy of history with the entries of more added.
 func MergeHistory(history, more v1alpha1.VolumeHistory) v1alpha1.VolumeHistory {
 	history = *history.DeepCopy()
 	for _, uid := range more.FormerUIDs {
-		if !slices.Contains(history.FormerUIDs, uid) && len(history.FormerUIDs) < mostFormerUIDs {
+		if !slices.Contains(history.FormerUIDs, uid) && len(history.FormerUIDs) < maxFormerUIDs {
 			history.FormerUIDs = append(history.FormerUIDs, uid)
 		}
 	}
 	for _, left := range more.Retained {
-		if !slices.ContainsFunc(history.Retained, func(r v1alpha1.RetainedVolume) bool {
-			return r.Volume == left.Volume
-		}) {
+		sameVolume := func(r v1alpha1.RetainedVolume) bool { return r.Volume == left.Volume }
+		if !slices.ContainsFunc(history.Retained, sameVolume) {
 			history.Retained = append(history.Retained, left)
 		}
 	}

@@ -20,7 +20,7 @@ func (x Index[K, V]) Add(key K, value V) {
 	x[key].Insert(value)
 }
 
-// Remove takes a value from under a key.
+// Remove removes a value, and the key with its last one.
 func (x Index[K, V]) Remove(key K, value V) {
 	if x[key].Delete(value).Len() == 0 {
 		delete(x, key)
@@ -28,7 +28,7 @@ func (x Index[K, V]) Remove(key K, value V) {
 }
 
 // trait is something by which a Share can choose a tenant: its name, one value
-// of a label, or any value of it. The zero trait is every tenant's.
+// of a label, or any value of it. Every tenant has the zero trait.
 type trait struct {
 	name, key, value string
 	anyValue         bool
@@ -43,7 +43,7 @@ type TenantIndex struct {
 	sharesByTrait  Index[trait, string]
 }
 
-// NewTenantIndex returns an empty directory.
+// NewTenantIndex returns an empty index.
 func NewTenantIndex() *TenantIndex {
 	return &TenantIndex{
 		tenants: map[string]*Tenant{}, shares: map[string]*Terms{},
@@ -52,61 +52,61 @@ func NewTenantIndex() *TenantIndex {
 }
 
 // Tenant returns a tenant, or nil.
-func (d *TenantIndex) Tenant(name string) *Tenant { return d.tenants[name] }
+func (x *TenantIndex) Tenant(name string) *Tenant { return x.tenants[name] }
 
 // Names lists the tenants, sorted.
-func (d *TenantIndex) Names() []string { return slices.Sorted(maps.Keys(d.tenants)) }
+func (x *TenantIndex) Names() []string { return slices.Sorted(maps.Keys(x.tenants)) }
 
 // SetTenant adds, changes or, given nil, removes a tenant. It returns the Shares
-// whose ruling on it has changed.
-func (d *TenantIndex) SetTenant(name string, tenant *Tenant) []string {
-	old := d.tenants[name]
+// whose decision on it has changed.
+func (x *TenantIndex) SetTenant(name string, tenant *Tenant) []string {
+	old := x.tenants[name]
 	before, after := traitsOf(name, old), traitsOf(name, tenant)
 	concerned := sets.New[string]()
 	for t := range before.SymmetricDifference(after) {
 		if after.Has(t) {
-			d.tenantsByTrait.Add(t, name)
+			x.tenantsByTrait.Add(t, name)
 		} else {
-			d.tenantsByTrait.Remove(t, name)
+			x.tenantsByTrait.Remove(t, name)
 		}
-		for share := range d.sharesByTrait[t] {
-			if d.shares[share].Rule(name, old).Access != d.shares[share].Rule(name, tenant).Access {
+		for share := range x.sharesByTrait[t] {
+			if x.shares[share].Rule(name, old).Access != x.shares[share].Rule(name, tenant).Access {
 				concerned.Insert(share)
 			}
 		}
 	}
-	if d.tenants[name] = tenant; tenant == nil {
-		delete(d.tenants, name)
+	if x.tenants[name] = tenant; tenant == nil {
+		delete(x.tenants, name)
 	}
 	return sets.List(concerned)
 }
 
 // SetShare adds, changes or, given nil, removes a Share.
-func (d *TenantIndex) SetShare(name string, terms *Terms) {
-	if old := d.shares[name]; old != nil {
+func (x *TenantIndex) SetShare(name string, terms *Terms) {
+	if old := x.shares[name]; old != nil {
 		for _, t := range old.traits() {
-			d.sharesByTrait.Remove(t, name)
+			x.sharesByTrait.Remove(t, name)
 		}
-		delete(d.shares, name)
+		delete(x.shares, name)
 	}
 	if terms != nil {
-		d.shares[name] = terms
+		x.shares[name] = terms
 		for _, t := range terms.traits() {
-			d.sharesByTrait.Add(t, name)
+			x.sharesByTrait.Add(t, name)
 		}
 	}
 }
 
-// Audience returns the tenants that a Share names or selects, but for those who would have to ask.
-func (d *TenantIndex) Audience(terms *Terms) sets.Set[string] {
+// Audience returns the tenants that a Share names or selects. With onRequest, only those that have a request.
+func (x *TenantIndex) Audience(terms *Terms) sets.Set[string] {
 	found := terms.Named()
 	for _, a := range terms.audiences() {
 		if a.selector == nil {
 			continue
 		}
-		for _, t := range d.narrowest(a.requirements()) {
-			for name := range d.tenantsByTrait[t] {
-				if a.selects(d.tenants[name].Labels) {
+		for _, t := range x.narrowest(a.requirements()) {
+			for name := range x.tenantsByTrait[t] {
+				if a.selects(x.tenants[name].Labels) {
 					found.Insert(name)
 				}
 			}
@@ -117,12 +117,12 @@ func (d *TenantIndex) Audience(terms *Terms) sets.Set[string] {
 }
 
 // narrowest returns the traits of the requirement that the fewest tenants meet.
-func (d *TenantIndex) narrowest(requirements labels.Requirements) []trait {
-	best, fewest := []trait{{}}, len(d.tenants)
+func (x *TenantIndex) narrowest(requirements labels.Requirements) []trait {
+	best, fewest := []trait{{}}, len(x.tenants)
 	for _, requirement := range requirements {
 		traits, count := traitsIn(requirement), 0
 		for _, t := range traits {
-			count += len(d.tenantsByTrait[t])
+			count += len(x.tenantsByTrait[t])
 		}
 		if needsLabel(requirement) && count < fewest {
 			best, fewest = traits, count
@@ -153,13 +153,13 @@ func traitsIn(requirement labels.Requirement) []trait {
 	return traits
 }
 
-// traits lists what a tenant must gain or lose for the Share's ruling to change.
+// traits lists what a tenant must gain or lose for the Share's decision to change.
 func (t *Terms) traits() []trait {
 	var traits []trait
 	for name := range t.Named() {
 		traits = append(traits, trait{name: name})
 	}
-	for _, a := range t.audiences() {
+	for _, a := range t.decidingAudiences() {
 		if a.selects(nil) {
 			traits = append(traits, trait{})
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 )
 
-// mostKnown bounds status, as the API's comment states.
-const mostKnown = 2000
+// maxKnownVolumes bounds status, as the API's comment states.
+const maxKnownVolumes = 2000
 
-// Known holds what a Share's PVs have said of their volumes, for when they have gone.
+// Known remembers the ids and formats that a Share's PVs recorded, for when those PVs have gone.
 // It is newer than the Share's status, and is never changed in place.
 type Known map[VolumeID]v1alpha1.KnownVolume
 
@@ -21,14 +21,14 @@ func idOfKnown(volume v1alpha1.KnownVolume) VolumeID {
 	return VolumeID{BackendID: volume.BackendID, Volume: volume.Name}
 }
 
-// With adds what a PV of the Share says, if its volume has an id or a format.
+// With returns k with the volume of one of the Share's PVs added, if that has an id or a format.
 func (k Known) With(share *Share, volume *corev1.PersistentVolume) Known {
 	if volume.Spec.CSI == nil {
 		return k
 	}
 	next := v1alpha1.KnownVolume{
 		Name: volume.Annotations[v1alpha1.AnnotationVolume], BackendID: share.BackendIDOf(volume),
-		ID: recorded(volume).ID, Block: isBlock(volume.Spec.VolumeMode), FSType: volume.Spec.CSI.FSType,
+		ID: recordedID(volume).ID, Block: isBlock(volume.Spec.VolumeMode), FSType: volume.Spec.CSI.FSType,
 	}
 	formatted := next.Block || next.FSType != "" && singleNodeMode(volume) != ""
 	if next.ID == "" && !formatted || next.Name == "" || next.BackendID == "" || k[idOfKnown(next)] == next {
@@ -40,7 +40,7 @@ func (k Known) With(share *Share, volume *corev1.PersistentVolume) Known {
 	return all
 }
 
-// Over returns a status's list brought up to date. No volume loses its place to a later one.
+// Over returns status.volumes brought up to date. If the list is full, it is the new volumes that are left out.
 func (k Known) Over(reported []v1alpha1.KnownVolume) (all []v1alpha1.KnownVolume) {
 	rest := maps.Clone(k)
 	for _, volume := range reported {
@@ -50,7 +50,7 @@ func (k Known) Over(reported []v1alpha1.KnownVolume) (all []v1alpha1.KnownVolume
 	all = append(all, slices.SortedFunc(maps.Values(rest), func(a, b v1alpha1.KnownVolume) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.BackendID, b.BackendID))
 	})...)
-	return all[:min(len(all), mostKnown)]
+	return all[:min(len(all), maxKnownVolumes)]
 }
 
 // IDs returns, by name, the ids of the Share's volumes on its present backend.
@@ -64,8 +64,8 @@ func (k Known) IDs(share *Share) map[string]string {
 	return ids
 }
 
-// former returns what a PV has said of a volume, or zero.
-func (g *grant) former(name string) v1alpha1.KnownVolume {
+// knownVolume returns what an earlier PV recorded about a volume, or the zero value.
+func (g *grant) knownVolume(name string) v1alpha1.KnownVolume {
 	id := VolumeID{BackendID: g.share.BackendID, Volume: name}
 	if volume, found := g.facts.Known[id]; found {
 		return volume

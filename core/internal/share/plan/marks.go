@@ -10,10 +10,9 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/pv"
-	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Key names one tenant's part in one Share.
+// Key names a grant: one tenant in one Share.
 type Key struct{ Share, Tenant string }
 
 func (k Key) String() string { return k.Share + "/" + k.Tenant }
@@ -47,8 +46,8 @@ func AccessOf(volume *corev1.PersistentVolume) Access {
 	return Write
 }
 
-// PossibleVolumes lists the volumes that a PV may lead to. Unless our marks say which,
-// only the provider knows the attribute that names one, so every value counts, and the handle.
+// PossibleVolumes lists the volumes that a PV may lead to. Without our marks, only the provider
+// knows which attribute names the volume, so the handle and every attribute's value count.
 func PossibleVolumes(volume *corev1.PersistentVolume) []string {
 	if volume.Spec.CSI == nil {
 		return nil
@@ -62,16 +61,4 @@ func PossibleVolumes(volume *corev1.PersistentVolume) []string {
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
-}
-
-// MountOf returns how a PV mounts. See [pv.HasMount].
-func MountOf(volume *corev1.PersistentVolume) provider.Mount {
-	mount := pv.MountOf(volume)
-	mount.AccessMode, mount.Block = singleNodeMode(volume), isBlock(volume.Spec.VolumeMode)
-	mount.NodeAffinity, mount.StorageClass = nodesOf(volume.Spec.NodeAffinity), volume.Spec.StorageClassName
-	if csi := volume.Spec.CSI; csi != nil {
-		mount.ControllerExpandSecret = pv.Secret(csi.ControllerExpandSecretRef)
-		mount.NodeExpandSecret = pv.Secret(csi.NodeExpandSecretRef)
-	}
-	return mount
 }

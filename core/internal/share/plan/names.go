@@ -30,14 +30,14 @@ func PartnerOf(object client.Object) (partner types.NamespacedName) {
 	return partner
 }
 
-// keeps reports whether the half's Share is to make its partner again.
-func (h PairMember) keeps() bool {
-	if volume, isVolume := h.Object.(*corev1.PersistentVolume); isVolume {
+// reservesPartner reports whether the member's Share will make the pair's other object again.
+func (m PairMember) reservesPartner() bool {
+	if volume, isVolume := m.Object.(*corev1.PersistentVolume); isVolume {
 		return CauseOf(volume) != Withdrawn &&
-			(h.Owner.Share.Spec.OnRequest || h.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name)
+			(m.Owner.Share.Spec.OnRequest || m.Owner.ClaimName(TenantOf(volume)) == PartnerOf(volume).Name)
 	}
-	return h.Object.GetDeletionTimestamp() == nil &&
-		h.Owner.VolumeName(h.Object.GetNamespace()) == PartnerOf(h.Object).Name
+	return m.Object.GetDeletionTimestamp() == nil &&
+		m.Owner.VolumeName(m.Object.GetNamespace()) == PartnerOf(m.Object).Name
 }
 
 // checkReserved keeps a grant from taking a name while another Share repairs or replaces
@@ -46,10 +46,10 @@ func (g *grant) checkReserved() error {
 	if g.facts.PairMembers == nil {
 		return g.need(Need{Kind: NeedPairMembers})
 	}
-	for _, half := range *g.facts.PairMembers {
-		name := PartnerOf(half.Object)
+	for _, member := range *g.facts.PairMembers {
+		name := PartnerOf(member.Object)
 		isOurs := func(other PairMember) bool { return PartnerOf(other.Object) == name && g.marked(other.Object) }
-		if !half.keeps() || slices.ContainsFunc(*g.facts.PairMembers, isOurs) {
+		if !member.reservesPartner() || slices.ContainsFunc(*g.facts.PairMembers, isOurs) {
 			continue
 		}
 		what := "PersistentVolumeClaim " + name.String()
@@ -57,7 +57,7 @@ func (g *grant) checkReserved() error {
 			what = "PersistentVolume " + name.Name
 		}
 		return status.Failedf(v1alpha1.ReasonConflict,
-			"%s belongs to %s, which is to make it anew; choose another name", what, half.Owner.Owner())
+			"%s belongs to %s, which is to make it anew; choose another name", what, member.Owner.Owner())
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ func TestANameIsNotTakenWhileItsShareMakesTheObjectAnew(t *testing.T) {
 	deleted.DeletionTimestamp = &metav1.Time{Time: now}
 	owner, renamed := compile(t, "other", names+writer), compile(t, "other", writer)
 	for name, c := range map[string]struct {
-		half plan.PairMember
-		want string
+		member plan.PairMember
+		want   string
 	}{
 		"its claim was deleted": {plan.PairMember{Object: volume, Owner: owner}, "PersistentVolumeClaim ann/data"},
 		"its claim is replaced": {
@@ -39,7 +39,7 @@ func TestANameIsNotTakenWhileItsShareMakesTheObjectAnew(t *testing.T) {
 	} {
 		for _, before := range []string{"", "claimName: old, " + writer} {
 			w := newWorld(t, before).edit(names + writer)
-			w.halves = []plan.PairMember{c.half}
+			w.members = []plan.PairMember{c.member}
 			if outcome := w.plan(); c.want == "" {
 				assert.NotEmpty(t, outcome.Steps, name)
 			} else if assert.Empty(t, outcome.Steps, name) {

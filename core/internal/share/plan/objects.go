@@ -16,25 +16,25 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// shape is all that varies between one PV of a Share and the next. The hash of a
-// PV is stored, so a field that is empty must leave no trace in it.
-type shape struct {
+// pvValues has the values that differ between the PVs of one Share. A PV's hash is stored, so
+// an empty field must not appear in the PV, or an upgrade would rewrite every one.
+type pvValues struct {
 	volumeName, claimName            string
 	backend, backendID, volume, path string
 	mount                            provider.Mount
 	handleSuffix                     string
 	volumeID, volumeContext          string
 	size                             size
-	// made is the access in the PV's source, which cannot change, and access that
-	// in its modes and options. They differ for a PV that is demoted in place.
-	made, access Access
+	// sourceAccess is in the PV's source, which cannot change, and access in its modes and
+	// options. They differ for a PV that is demoted in place.
+	sourceAccess, access Access
 }
 
-func (g *grant) plannedShape(planned provider.PlanVolumeResponse) shape {
-	s := shape{
+func (g *grant) plannedValues(planned provider.PlanVolumeResponse) pvValues {
+	s := pvValues{
 		volumeName: g.volumeName, claimName: g.claimName,
 		backend: g.share.Backend.Name, volume: planned.Volume, path: planned.Path,
-		mount: planned.Mount, made: g.ruling.Access, access: g.ruling.Access, size: g.sizeOf(nil),
+		mount: planned.Mount, sourceAccess: g.decision.Access, access: g.decision.Access, size: g.sizeOf(nil),
 	}
 	if g.assigned || planned.OneTenant {
 		s.volumeID, s.volumeContext = g.made.ID, g.made.Context
@@ -45,7 +45,7 @@ func (g *grant) plannedShape(planned provider.PlanVolumeResponse) shape {
 	return s
 }
 
-func (g *grant) desiredVolume(s shape) apply.Desired {
+func (g *grant) desiredVolume(s pvValues) apply.Desired {
 	tenant, spec := g.facts.Name, g.share.Share.Spec
 	annotations := map[string]string{
 		v1alpha1.AnnotationTenant:       tenant,
@@ -70,7 +70,7 @@ func (g *grant) desiredVolume(s shape) apply.Desired {
 		WithLabels(expandAll(spec.VolumeLabels, tenant)).
 		WithAnnotations(annotations).
 		WithOwnerReferences(g.ownerReferences()...).
-		WithSpec(withSource(volumeSpec(s.mount), s.mount, s.made).
+		WithSpec(withSource(volumeSpec(s.mount), s.mount, s.sourceAccess).
 			WithCapacity(corev1.ResourceList{corev1.ResourceStorage: s.size.capacity}).
 			WithAccessModes(accessMode(s.mount, s.access)).
 			WithPersistentVolumeReclaimPolicy(corev1.PersistentVolumeReclaimRetain).
@@ -78,37 +78,12 @@ func (g *grant) desiredVolume(s shape) apply.Desired {
 			WithMountOptions(s.mount.Options...)))
 }
 
-func csiSource(mount provider.Mount, access Access) *corev1ac.CSIPersistentVolumeSourceApplyConfiguration {
-	secret := func(ref provider.SecretRef) *corev1ac.SecretReferenceApplyConfiguration {
-		if ref.Name == "" {
-			return nil
-		}
-		return corev1ac.SecretReference().WithNamespace(ref.Namespace).WithName(ref.Name)
-	}
-	source := corev1ac.CSIPersistentVolumeSource().
-		WithDriver(mount.Driver).
-		WithVolumeHandle(mount.Handle).
-		WithVolumeAttributes(mount.Attributes).
-		WithNodeStageSecretRef(secret(mount.NodeStageSecret)).
-		WithNodePublishSecretRef(secret(mount.NodePublishSecret)).
-		WithControllerPublishSecretRef(secret(mount.ControllerPublishSecret)).
-		WithControllerExpandSecretRef(secret(mount.ControllerExpandSecret)).
-		WithNodeExpandSecretRef(secret(mount.NodeExpandSecret))
-	if mount.FSType != "" {
-		source.WithFSType(mount.FSType)
-	}
-	if access == Read {
-		source.WithReadOnly(true)
-	}
-	return source
-}
-
-// desiredClaim returns the claim as it should be. volume is the tenant's PV, and live
-// has the claim's name. Either may be nil.
+// desiredClaim returns the claim as it should be. volume is the tenant's PV, and live the
+// existing claim of that name. Either may be nil.
 func (g *grant) desiredClaim(volume *corev1.PersistentVolume, live *corev1.PersistentVolumeClaim) apply.Desired {
 	form := g.planned.Mount
 	if form.StorageClass = g.classOf(volume, live); live == nil {
-		return g.claimWith(form, g.request(closure{}), accessMode(form, g.ruling.Access))
+		return g.claimWith(form, g.request(closeRecord{}), accessMode(form, g.decision.Access))
 	}
 	// A claim's modes cannot change.
 	form.Block = isBlock(live.Spec.VolumeMode)
@@ -123,13 +98,13 @@ func (g *grant) desiredClaim(volume *corev1.PersistentVolume, live *corev1.Persi
 	return desired
 }
 
-// newClaim returns the claim that follows a closed one or, given a zero closure, the first.
-func (g *grant) newClaim(old closure) apply.Desired {
-	return g.claimWith(g.planned.Mount, g.request(old), accessMode(g.planned.Mount, g.ruling.Access))
+// newClaim returns the claim that replaces a closed one. For a tenant's first claim, old is zero.
+func (g *grant) newClaim(old closeRecord) apply.Desired {
+	return g.claimWith(g.planned.Mount, g.request(old), accessMode(g.planned.Mount, g.decision.Access))
 }
 
-func (g *grant) request(old closure) resource.Quantity {
-	capacity := g.obtainable()
+func (g *grant) request(old closeRecord) resource.Quantity {
+	capacity := g.availableCapacity()
 	if old.Request != nil && old.Request.Sign() > 0 && capacity.Cmp(*old.Request) > 0 {
 		return old.Request.DeepCopy()
 	}
@@ -155,8 +130,8 @@ func (g *grant) desired(configuration runtime.ApplyConfiguration) apply.Desired 
 	return apply.Desired{Object: &unstructured.Unstructured{Object: content}, Owner: g.share.Owner()}
 }
 
-// ownerReferences never name an Orlop kind, or the garbage collector would go
-// round the brake.
+// ownerReferences never name an Orlop kind, or the garbage collector would delete
+// PVs and claims without asking the brake.
 func (g *grant) ownerReferences() []*metav1ac.OwnerReferenceApplyConfiguration {
 	kind := g.share.TenantKind()
 	if kind == NamespaceKind() || kind.Group == v1alpha1.GroupVersion.Group {

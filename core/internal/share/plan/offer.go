@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -31,36 +33,67 @@ func OfferOf(share metav1.Object) (types.NamespacedName, bool) {
 	return types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name}, owner.Kind == OfferKind().GroupKind()
 }
 
-// MatchesOffer reports whether a Share was made of an offer as that is now.
-func MatchesOffer(share, offer metav1.Object) bool {
-	return offer.GetDeletionTimestamp() == nil && share.GetAnnotations()[v1alpha1.AnnotationOffer] == versionOf(offer)
+// offerState is how an offer differs from its Share. The two differ until self-service has updated
+// the Share, and for as long as it cannot: it is off, the offer is paused, or the update is refused.
+// None of that may delay a withdrawal. The zero value limits nothing.
+type offerState struct {
+	// ended says that the offer is deleted, or is of another claim now.
+	ended bool
+	// newerVersion, readers and writers are set if the offer has been edited since.
+	newerVersion     string
+	readers, writers audience
+}
+
+// compareOffer takes nil for an offer that is absent.
+func (t *Terms) compareOffer(offer *v1alpha1.VolumeOffer, now time.Time) offerState {
+	switch {
+	case !isShareOf(offer, t.Share):
+		return offerState{ended: true}
+	case t.MatchesOffer(offer):
+		return offerState{}
+	}
+	return offerState{
+		newerVersion: versionOf(offer),
+		readers:      compileAudience("spec.readers", offer.Spec.Readers, now),
+		writers:      compileAudience("spec.writers", offer.Spec.Writers, now),
+	}
+}
+
+// MatchesOffer reports whether the terms were made from this very version of an offer.
+func (t *Terms) MatchesOffer(offer metav1.Object) bool {
+	version := cmp.Or(t.offer.newerVersion, t.Share.Annotations[v1alpha1.AnnotationOffer])
+	return offer.GetDeletionTimestamp() == nil && version == versionOf(offer)
+}
+
+// isShareOf reports whether a Share was made for an offer, which may be nil, and for the claim that it names now.
+func isShareOf(offer *v1alpha1.VolumeOffer, share *v1alpha1.Share) bool {
+	return offer != nil && offer.DeletionTimestamp == nil &&
+		share.Spec.FromClaim != nil && share.Spec.FromClaim.Name == offer.Spec.ClaimName &&
+		strings.HasPrefix(share.Annotations[v1alpha1.AnnotationOffer], string(offer.UID)+"/")
 }
 
 func versionOf(offer metav1.Object) string {
 	return fmt.Sprintf("%s/%d", offer.GetUID(), offer.GetGeneration())
 }
 
-// Offer plans the Share of an offer, which is nil if it is absent. made are the Shares with its
-// marks, and taken says whether a Share has a name. It also returns the Share that stays, or nil.
+// Offer plans the Share of an offer, which is nil if it is absent. made are the Shares with the offer's
+// marks, and taken reports whether a Share's name is in use. It also returns the Share that stays, or nil.
 //
-// A Share keeps to the claim that it began on. So a new offer, or another claim, gets a new one, and
-// that need not wait for the last pod of the old.
+// A Share cannot change its first claim. So a new offer, or another claimName, gets a new Share under
+// a free name, and does not wait for pods that keep the old Share from going.
 func Offer(
 	instance apply.Instance, offer *v1alpha1.VolumeOffer, made []*v1alpha1.Share, taken func(name string) bool,
 ) (steps []Step, kept *v1alpha1.Share, err error) {
-	stands := offer != nil && offer.DeletionTimestamp == nil
 	for _, share := range made {
 		switch {
 		case share.DeletionTimestamp != nil:
-		case stands && kept == nil && share.Spec.FromClaim != nil &&
-			share.Spec.FromClaim.Name == offer.Spec.ClaimName &&
-			strings.HasPrefix(share.Annotations[v1alpha1.AnnotationOffer], string(offer.UID)+"/"):
+		case kept == nil && isShareOf(offer, share):
 			kept = share
 		default:
 			steps = append(steps, Step{Action: Delete, Live: share, Reason: "its claim is no longer offered"})
 		}
 	}
-	if !stands {
+	if offer == nil || offer.DeletionTimestamp != nil {
 		return steps, nil, nil
 	}
 	step := Step{Live: orNil(kept), Reason: "VolumeOffer " + offer.Namespace + "/" + offer.Name + " leads to it"}
@@ -79,14 +112,17 @@ func Offer(
 	return steps, kept, err
 }
 
-// longestStem keeps the name of an offer's Share short enough to read in a table.
-const longestStem = 48
+// maxNamePrefix keeps the name of an offer's Share short enough to read in a table.
+const maxNamePrefix = 48
 
+// freeName hashes the claim's name too. PV names and handles follow from the Share's, and a node
+// would give a PV with an old handle any mount of the old data that it still has.
 func freeName(offer *v1alpha1.VolumeOffer, taken func(name string) bool) string {
 	stem := strings.ReplaceAll("offer-"+offer.Namespace+"-"+offer.Name, ".", "-")
-	stem = strings.TrimRight(stem[:min(len(stem), longestStem)], "-")
+	stem = strings.TrimRight(stem[:min(len(stem), maxNamePrefix)], "-")
 	for attempt := 0; ; attempt++ {
-		name := stem + "-" + apply.Hash(fmt.Appendf(nil, "%s/%s/%d", offer.Namespace, offer.Name, attempt))[:12]
+		hashed := fmt.Appendf(nil, "%s/%s/%s/%d", offer.Namespace, offer.Name, offer.Spec.ClaimName, attempt)
+		name := stem + "-" + apply.Hash(hashed)[:12]
 		if !taken(name) {
 			return name
 		}
@@ -111,8 +147,8 @@ func shareOf(offer *v1alpha1.VolumeOffer, name string) (apply.Desired, error) {
 	return apply.Desired{Object: share, Owner: owner}, nil
 }
 
-// unlessEmpty is needed since an apply that takes the last field out of an object leaves
-// null, which the API server refuses. That would keep the last reader's access.
+// unlessEmpty returns nil for an empty audience. An apply that removes an object's last field
+// leaves null, which the API server refuses.
 func unlessEmpty(audience *v1alpha1.Audience) *v1alpha1.Audience {
 	if audience == nil || len(audience.Namespaces)+len(audience.Temporary) == 0 && audience.Selector == nil {
 		return nil
@@ -120,29 +156,24 @@ func unlessEmpty(audience *v1alpha1.Audience) *v1alpha1.Audience {
 	return audience
 }
 
-// mostUsers bounds an offer's status, as the API's comment states.
-const mostUsers = 100
+// maxOfferUsers bounds an offer's status, as the API's comment states.
+const maxOfferUsers = 100
 
 // UsersOf lists the first few namespaces that some PVs are for, and counts them all.
 func UsersOf(volumes []*corev1.PersistentVolume) (users []v1alpha1.OfferUser, count int32) {
-	namespaces := map[string]bool{}
-	for _, volume := range volumes {
+	var closed, open []v1alpha1.OfferUser
+	namespaces := sets.New[string]()
+	byTenant := func(a, b *corev1.PersistentVolume) int { return cmp.Compare(TenantOf(a), TenantOf(b)) }
+	for _, volume := range slices.SortedStableFunc(slices.Values(volumes), byTenant) {
 		user := v1alpha1.OfferUser{
 			Namespace: TenantOf(volume), Access: string(AccessOf(volume)), Closed: CauseOf(volume) != Open,
 		}
-		if users = append(users, user); !namespaces[user.Namespace] {
-			namespaces[user.Namespace], count = true, count+1
+		if namespaces.Insert(user.Namespace); user.Closed {
+			closed = append(closed, user)
+		} else {
+			open = append(open, user)
 		}
 	}
-	slices.SortStableFunc(users, func(a, b v1alpha1.OfferUser) int {
-		switch {
-		case a.Closed == b.Closed:
-			return cmp.Compare(a.Namespace, b.Namespace)
-		case a.Closed:
-			return -1
-		default:
-			return 1
-		}
-	})
-	return users[:min(len(users), mostUsers)], count
+	users = slices.Concat(closed, open)
+	return users[:min(len(users), maxOfferUsers)], int32(namespaces.Len())
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Deletion returns the record of a deleted Share's cleanup. Its volumes are those that are deferred.
+// Deletion returns the record, for a Backend's status, of the volumes whose deletion steps defer.
 func (s *Share) Deletion(steps []Step, now time.Time) *v1alpha1.PendingDeletion {
 	return &v1alpha1.PendingDeletion{
 		Share: s.Share.Name, ShareUID: s.Share.UID, Generation: s.Share.Generation, VolumeKey: s.VolumeKey(),
@@ -34,15 +34,15 @@ func Deferred(steps []Step) (volumes []v1alpha1.PendingVolume) {
 }
 
 // Recheck says, of each volume of a pending deletion, whether it goes, waits or is kept
-// for good. Unless the deletion is due, remains needs only the Shares.
+// for good. Until the deletion is due, only the Shares need be set in refs.
 func Recheck(
-	instance apply.Instance, deletion *v1alpha1.PendingDeletion, remains References, due bool,
+	instance apply.Instance, deletion *v1alpha1.PendingDeletion, refs References, due bool,
 ) ([]Step, error) {
 	share := provider.Share{Name: deletion.VolumeKey, Instance: string(instance)}
 	if deletion.Parameters != nil {
 		share.Parameters = deletion.Parameters.Raw
 	}
-	// A later Share with the same key takes the volume over, though it is deleted in turn.
+	// A later Share with the same key takes the volume over, even if that Share is being deleted too.
 	consents := func(other *Terms) bool {
 		return other.DeletesData() && (other.Share.UID == deletion.ShareUID || !other.hasKeyOf(share))
 	}
@@ -52,7 +52,7 @@ func Recheck(
 		steps[i] = Step{
 			Action: DeferDeletion, Folder: volume.Path,
 			Reason: "Share " + deletion.Share + " was deleted, and its deletionDelay is over at " +
-				stamp(deletion.After.Time),
+				formatTime(deletion.After.Time),
 			Volume: provider.Volume{
 				Name: volume.Name, ID: volume.ID, Share: share, ShareUID: string(deletion.ShareUID),
 				Tenant: volume.Tenant,
@@ -61,9 +61,9 @@ func Recheck(
 		if due {
 			steps[i].Action = DeleteVolume
 		}
-		if remains.BackendID != deletion.BackendID {
-			steps[i].keep("the Backend now leads to " + remains.BackendID + ", and not to " + deletion.BackendID)
-		} else if err := remains.spare(&steps[i], consents); err != nil {
+		if refs.BackendID != deletion.BackendID {
+			steps[i].keep("the Backend now leads to " + refs.BackendID + ", and not to " + deletion.BackendID)
+		} else if err := refs.keepIfUsed(&steps[i], consents); err != nil {
 			return nil, err
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// The seconds that an evicted pod gets. Its own grace period is its tenant's to
-// choose, and could be years. Zero would hide a pod that still runs.
+// The limits, in seconds, on an evicted pod's grace period. Its tenant chooses that, and could make
+// it years. With zero, the API server would remove a pod that still runs.
 const (
 	shortestGrace = 1
 	longestGrace  = 300
@@ -38,7 +38,7 @@ const (
 	PodFinished
 )
 
-// Pod is what matters of a pod.
+// Pod has the fields of a pod that the planner reads.
 type Pod struct {
 	Name   string
 	UID    types.UID
@@ -57,7 +57,7 @@ const PodFields = "metadata.uid metadata.ownerReferences metadata.deletionGraceP
 	"metadata.deletionTimestamp spec.nodeName spec.volumes spec.restartPolicy spec.terminationGracePeriodSeconds " +
 	"status.phase status.startTime status.initContainerStatuses status.containerStatuses"
 
-// PodFrom returns what matters of pod.
+// PodFrom converts a pod.
 func PodFrom(pod *corev1.Pod) Pod {
 	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	p := Pod{
@@ -69,7 +69,7 @@ func PodFrom(pod *corev1.Pod) Pod {
 		if volume.PersistentVolumeClaim != nil {
 			p.Claims = append(p.Claims, volume.PersistentVolumeClaim.ClaimName)
 		}
-		// This is any claim of that name that the tenant gives the pod as its owner.
+		// An ephemeral volume mounts any claim of this name that has the pod as its owner, which a tenant can set.
 		if volume.Ephemeral != nil {
 			p.Claims = append(p.Claims, pod.Name+"-"+volume.Name)
 		}
@@ -119,18 +119,18 @@ func (g *grant) evict(pod Pod, grace int64, reason string) {
 	g.add(Step{Action: Evict, Live: live, GraceSeconds: min(pod.GraceSeconds, grace), Reason: reason})
 }
 
-// unmarkedClaimPoll is how soon it is noticed that a claim without marks has gone.
+// unmarkedClaimPoll is how often to look whether a claim has gone that no watch covers, since it lacks our marks.
 const unmarkedClaimPoll = time.Minute
 
-// await says what keeps a deleted claim, which is nil once it has gone. Pods count
-// even then, since a tenant can strip its finalizers.
-func (g *grant) await(name string, claim *corev1.PersistentVolumeClaim, reason, what string) error {
+// waitForClaim says why a deleted claim is still in use. claim is nil once it has gone. Its pods
+// count even then, since a tenant can strip the claim's finalizers.
+func (g *grant) waitForClaim(name string, claim *corev1.PersistentVolumeClaim, reason, what string) error {
 	pods, err := g.podsOn(name)
 	switch {
 	case err != nil:
 		return err
 	case slices.ContainsFunc(pods, Pod.Holds):
-		return g.heldBy(pods, name, reason, what)
+		return g.errHeldByPods(pods, name, reason, what)
 	case claim == nil:
 		return nil
 	}
@@ -146,8 +146,8 @@ func (g *grant) await(name string, claim *corev1.PersistentVolumeClaim, reason, 
 		"claim %s/%s %s; it waits for its finalizers", g.facts.Name, name, what)
 }
 
-// heldBy names the pods that hold a claim, and the remedy.
-func (g *grant) heldBy(pods []Pod, claim, reason, what string) error {
+// errHeldByPods names the pods that hold a claim, and the remedy.
+func (g *grant) errHeldByPods(pods []Pod, claim, reason, what string) error {
 	g.out.Pods = nil
 	for _, pod := range pods {
 		if pod.Holds() {
@@ -156,7 +156,7 @@ func (g *grant) heldBy(pods []Pod, claim, reason, what string) error {
 	}
 	remedy := fmt.Sprintf("pod %s still holds it; stop that pod", g.out.Pods[0])
 	if len(g.out.Pods) > 1 {
-		remedy = "pods still hold it; stop them all at once: " + status.Some(g.out.Pods, mostPods)
+		remedy = "pods still hold it; stop them all at once: " + status.Some(g.out.Pods, maxPodNames)
 	}
 	return status.Waitingf(reason, "claim %s/%s %s, but %s", g.facts.Name, claim, what, remedy)
 }

@@ -10,7 +10,7 @@ import (
 
 // checkQuotas says which quota would refuse the claim that takes the place of old,
 // which may be nil. A dry run cannot tell, since it counts both.
-func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *DryRun) error {
+func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, dryRun *DryRun) error {
 	if old == nil {
 		return nil
 	}
@@ -31,10 +31,10 @@ func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *DryRun) er
 			resource     corev1.ResourceName
 			freed, taken resource.Quantity
 		}{
-			{corev1.ResourceRequestsStorage, *freed, g.request(closure{Request: freed})},
+			{corev1.ResourceRequestsStorage, *freed, g.request(closeRecord{Request: freed})},
 			{corev1.ResourcePersistentVolumeClaims, one, one},
 			{"count/" + corev1.ResourcePersistentVolumeClaims, one, one},
-			{ofClass + corev1.ResourceRequestsStorage, freedInClass, g.request(closure{Request: freed})},
+			{ofClass + corev1.ResourceRequestsStorage, freedInClass, g.request(closeRecord{Request: freed})},
 			{ofClass + corev1.ResourcePersistentVolumeClaims, oneInClass, one},
 		} {
 			hard, limited := quota.Status.Hard[use.resource]
@@ -48,7 +48,7 @@ func (g *grant) checkQuotas(old *corev1.PersistentVolumeClaim, trial *DryRun) er
 						"%s would be %s of %s; raise it",
 					quota.Namespace, quota.Name, use.resource, used.String(), hard.String())
 			}
-			trial.FullQuotas = append(trial.FullQuotas, quota.Name)
+			dryRun.FullQuotas = append(dryRun.FullQuotas, quota.Name)
 		}
 	}
 	return nil

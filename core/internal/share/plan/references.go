@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,17 +19,17 @@ import (
 // VolumeID is a volume's identity, whichever Backend leads to it.
 type VolumeID struct{ BackendID, Volume string }
 
-// References is all that may have a say in the data of one backend.
+// References lists all that may use or name the volumes of one backend, and so keep them from deletion.
 type References struct {
 	BackendID string
 	// Shares are those of every instance.
 	Shares []Candidate
-	// Marked are the PVs for which [IsMarked] holds, and Others all else that mounts a volume.
+	// Marked are the PVs for which [IsMarked] is true. Others are all other PVs, StorageClasses and pods.
 	Marked []*corev1.PersistentVolume
 	Others []Mounter
 	// Listed has the backend's volumes by name. It is nil if they are not known.
 	Listed map[string]provider.ListedVolume
-	// DeletesFolders says that the provider can.
+	// DeletesFolders says that the provider can delete a folder of a volume.
 	DeletesFolders bool
 	// Paused names a Backend that leads there and is paused, if there is one.
 	Paused string
@@ -37,7 +38,7 @@ type References struct {
 // Candidate is a Share that may lead to a volume. Its BackendID is empty if that is not known.
 type Candidate struct {
 	*Share
-	// Ask puts a question to its provider. It is nil if that is another, or not known.
+	// Ask calls PlanVolume. It is nil if the Share's provider is not the backend's, or is not known.
 	Ask func(provider.PlanVolumeRequest) Answer
 }
 
@@ -64,7 +65,7 @@ func MounterOf(volume *corev1.PersistentVolume) Mounter {
 }
 
 // IsMarked reports whether Orlop's marks say which volume a PV leads to. Those of a
-// second PV name the first, and not the volume at its backend.
+// PV for spec.fromClaim do not: they name the first PV.
 func IsMarked(volume *corev1.PersistentVolume) bool {
 	return volume.Annotations[v1alpha1.AnnotationVolume] != "" && volume.Labels[v1alpha1.LabelManagedBy] != "" &&
 		volume.Annotations[v1alpha1.AnnotationFromClaim] == ""
@@ -72,16 +73,16 @@ func IsMarked(volume *corev1.PersistentVolume) bool {
 
 // find returns the plan of a tenant's volume, whether or not it has a grant. A provider
 // may serve only writers, or only readers.
-func (n Candidate) find(tenant string) Answer {
-	if n.Ask == nil {
+func (c Candidate) find(tenant string) Answer {
+	if c.Ask == nil {
 		return Answer{Err: provider.Errorf(provider.CodeInvalid, "its provider is not known")}
 	}
-	if tenant == "" || !n.Share.Share.Spec.PerTenant {
+	if tenant == "" || !c.Share.Share.Spec.PerTenant {
 		tenant = AnyTenant
 	}
-	answer := n.Ask(n.Request(tenant, Question{Access: Write}))
+	answer := c.Ask(c.Request(tenant, Question{Access: Write}))
 	if answer.refused() {
-		if reading := n.Ask(n.Request(tenant, Question{Access: Read})); !reading.refused() {
+		if reading := c.Ask(c.Request(tenant, Question{Access: Read})); !reading.refused() {
 			return reading
 		}
 	}
@@ -94,32 +95,33 @@ func (a Answer) refused() bool {
 	return code == provider.CodeInvalid || code == provider.CodeUnsupported
 }
 
-func (n Candidate) mayBeOn(backendID string) bool {
-	return n.BackendID == "" || n.BackendID == backendID
+func (c Candidate) mayBeOn(backendID string) bool {
+	return c.BackendID == "" || c.BackendID == backendID
 }
 
 func (t *Terms) hasKeyOf(share provider.Share) bool {
 	return t.VolumeKey() == share.Name && string(t.Instance) == share.Instance
 }
 
-// leadsTo allows for slips. A Share that cannot be planned means the volume of its key and
-// any that its parameters spell, and so does one with the key that has lost or gained perTenant.
-func (n Candidate) leadsTo(volume provider.Volume) (bool, error) {
-	sameKey := n.hasKeyOf(volume.Share)
-	if sameKey && n.Share.Share.Spec.PerTenant != volume.Share.PerTenant {
+// leadsTo reports whether the Share leads to a volume, or would but for a mistake in its spec. So it
+// is also true if the Share has the volume's key and differs in perTenant, and if the Share cannot be
+// planned and either has that key or names the volume in its parameters.
+func (c Candidate) leadsTo(volume provider.Volume) (bool, error) {
+	sameKey := c.hasKeyOf(volume.Share)
+	if sameKey && c.Share.Share.Spec.PerTenant != volume.Share.PerTenant {
 		return true, nil
 	}
-	answer := n.find(volume.Tenant)
+	answer := c.find(volume.Tenant)
 	if answer.refused() {
-		parameters := expand(string(n.ForProvider().Parameters), cmp.Or(volume.Tenant, AnyTenant))
-		return sameKey || spells(provider.Mount{Handle: parameters}, volume), nil
+		parameters := expand(string(c.ForProvider().Parameters), cmp.Or(volume.Tenant, AnyTenant))
+		return sameKey || Mounter{Mount: provider.Mount{Handle: parameters}}.Matcher()(volume.Name, volume.ID), nil
 	}
 	return answer.Err == nil && answer.Plan.Volume == volume.Name, answer.Err
 }
 
-// spare turns a deletion into KeepVolume if someone else uses or names the volume, in
+// keepIfUsed turns a deletion into KeepVolume if someone else uses or names the volume, in
 // any folder. consents reports whether another Share wants the data gone by then too.
-func (r References) spare(step *Step, consents func(*Terms) bool) error {
+func (r References) keepIfUsed(step *Step, consents func(*Terms) bool) error {
 	agrees := func(other Candidate) bool { return consents(other.Terms) && !apply.Paused(other.Share.Share) }
 	for _, other := range r.Shares {
 		if !other.mayBeOn(r.BackendID) || agrees(other) {
@@ -149,7 +151,7 @@ func (r References) spare(step *Step, consents func(*Terms) bool) error {
 			continue
 		}
 		owner, _ := apply.OwnerOf(user)
-		switch i := slices.IndexFunc(r.Shares, func(n Candidate) bool { return n.Owner() == owner }); {
+		switch i := slices.IndexFunc(r.Shares, func(c Candidate) bool { return c.Owner() == owner }); {
 		case i >= 0 && cmp.Or(r.Shares[i].BackendIDOf(user), r.BackendID) != r.BackendID:
 		case i >= 0 && agrees(r.Shares[i]):
 			waiting = status.Failedf(v1alpha1.ReasonDeleting, "it waits for PersistentVolume %s to go", user.Name)
@@ -167,20 +169,31 @@ func (r References) spare(step *Step, consents func(*Terms) bool) error {
 func (s *Step) keep(reason string) { s.Action, s.Reason = KeepVolume, reason }
 
 func (r References) mayLead(user Mounter, volume provider.Volume) bool {
-	if user.Location == nil {
-		return spells(user.Mount, volume)
-	}
 	// A mount that gives only an id may mean any volume whose id is not known.
-	onlyByID := user.Location.Volume == "" && user.Location.VolumeID != ""
-	return user.Location.Names(volume.Name, volume.ID) || onlyByID && volume.ID == "" && r.Listed == nil
+	onlyByID := user.Location != nil && user.Location.Volume == "" && user.Location.VolumeID != ""
+	return user.Matcher()(volume.Name, volume.ID) || onlyByID && volume.ID == "" && r.Listed == nil
 }
 
-var separators = strings.NewReplacer("#", "/", ":", "/", ";", "/", "=", "/", ",", "/", " ", "/", `"`, "/")
+// Matcher returns a test of whether the mounter leads to a volume, whose id may be empty. If no
+// provider can locate the mount, it does if its handle, an option or an attribute has the volume's
+// name or id as whole words.
+func (m Mounter) Matcher() func(name, id string) bool {
+	if m.Location != nil {
+		return m.Location.Names
+	}
+	texts := slices.AppendSeq(append([]string{m.Mount.Handle}, m.Mount.Options...), maps.Values(m.Mount.Attributes))
+	all := asWords(strings.Join(texts, " "))
+	return func(name, id string) bool {
+		return strings.Contains(all, asWords(name)) || id != "" && strings.Contains(all, asWords(id))
+	}
+}
 
-// spells reports whether a mount that no provider can read has a volume's name or id in it.
-func spells(mount provider.Mount, volume provider.Volume) bool {
-	fenced := func(text string) string { return "/" + separators.Replace(strings.ToLower(text)) + "/" }
-	texts := slices.AppendSeq(append([]string{mount.Handle}, mount.Options...), maps.Values(mount.Attributes))
-	all := fenced(strings.Join(texts, " "))
-	return strings.Contains(all, fenced(volume.Name)) || volume.ID != "" && strings.Contains(all, fenced(volume.ID))
+// asWords returns text in lower case, with a slash for each separator and at both ends.
+func asWords(text string) string {
+	return "/" + strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' || r == '_' {
+			return unicode.ToLower(r)
+		}
+		return '/'
+	}, text) + "/"
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// replace closes an outdated pair that takes no access away. The tenant works on
-// until the new pair can be made, and the last pod that runs begins to terminate.
+// replace closes an outdated pair whose replacement takes no access away. The pair stays open
+// until the new one can be made and the last running pod begins to terminate.
 func (g *grant) replace(
 	old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, why string, unready error,
 ) error {
@@ -25,8 +25,8 @@ func (g *grant) replace(
 	if claim != nil && claim.DeletionTimestamp == nil && apply.Paused(claim) {
 		return status.Paused(apply.Describe(claim))
 	}
-	trial := &DryRun{}
-	if obstacle := cmp.Or(g.checkNewNames(old), unready, g.checkQuotas(claim, trial)); obstacle != nil {
+	dryRun := &DryRun{}
+	if obstacle := cmp.Or(g.checkNewNames(old), unready, g.checkQuotas(claim, dryRun)); obstacle != nil {
 		return ErrReplacementBlocked(obstacle)
 	}
 	name := g.claimNameOf(old)
@@ -35,14 +35,14 @@ func (g *grant) replace(
 		return err
 	}
 	if slices.ContainsFunc(pods, func(pod Pod) bool { return pod.Holds() && !pod.Terminating && !pod.disposable() }) {
-		return g.heldBy(pods, name, v1alpha1.ReasonReplacementPending, "is replaced because "+why)
+		return g.errHeldByPods(pods, name, v1alpha1.ReasonReplacementPending, "is replaced because "+why)
 	}
-	var request closure
+	var request closeRecord
 	if claim != nil {
 		request.Request = claim.Spec.Resources.Requests.Storage()
 	}
-	trial.Objects = []apply.Desired{g.desiredVolume(g.plannedShape(planned)), g.newClaim(request)}
-	return g.close(old, Replaced, why, trial)
+	dryRun.Objects = []apply.Desired{g.desiredVolume(g.plannedValues(planned)), g.newClaim(request)}
+	return g.close(old, Replaced, why, dryRun)
 }
 
 // ErrReplacementBlocked explains why a replacement has not begun.
@@ -69,15 +69,15 @@ func (g *grant) checkNewNames(old *corev1.PersistentVolume) error {
 	return cmp.Or(err, claimErr, g.checkReserved())
 }
 
-// succeed sees a closed pair out, and makes the claim of the next one. The old PV
-// goes last, since it is the record of all this.
-func (g *grant) succeed(old *corev1.PersistentVolume) error {
+// finishReplacement removes a closed pair, and makes the claim of the next one. The old PV is
+// deleted last, since its marks are the only record that a replacement is under way.
+func (g *grant) finishReplacement(old *corev1.PersistentVolume) error {
 	var planned provider.PlanVolumeResponse
-	obstacle := g.servable()
+	obstacle := g.checkServable()
 	if obstacle == nil {
 		planned, obstacle = g.planFor(old)
 	}
-	// Whatever closed the PV, only the brake lets the next one lead to other data.
+	// Whatever closed this PV, the next one may lead to other data only once the brake admits that.
 	change, _ := g.reduction(old, planned)
 	held := obstacle == nil && change == Moved && awaitsBrake(old) && !g.facts.Admitted
 	cause, why := g.closedFor(old, planned, obstacle == nil && !held)
@@ -87,7 +87,7 @@ func (g *grant) succeed(old *corev1.PersistentVolume) error {
 	}
 	if held {
 		if g.out.State, g.out.Moves = Held, true; g.demoted(old) {
-			return g.freeze(old, planned)
+			return g.updateInPlace(old, planned)
 		}
 		return nil
 	}
@@ -95,12 +95,12 @@ func (g *grant) succeed(old *corev1.PersistentVolume) error {
 		obstacle = g.prepare(&planned, old)
 		obstacle = cmp.Or(g.checkFormat(old, planned), obstacle)
 		if g.demoted(old) {
-			obstacle = cmp.Or(g.freeze(old, planned), obstacle)
+			obstacle = cmp.Or(g.updateInPlace(old, planned), obstacle)
 		}
 	}
-	waiting := g.await(g.claimNameOf(old), claim, v1alpha1.ReasonReplacementPending, "is replaced because "+why)
+	waiting := g.waitForClaim(g.claimNameOf(old), claim, v1alpha1.ReasonReplacementPending, "is replaced because "+why)
 	if waiting == nil && errors.Is(obstacle, errNoReaders) {
-		g.remove(old, why) // None follows it, and it would keep the volume from its next writer.
+		g.remove(old, why) // No new PV follows, and this one would block the volume's next writer.
 	}
 	if err := cmp.Or(waiting, obstacle); err != nil {
 		return err
@@ -109,11 +109,11 @@ func (g *grant) succeed(old *corev1.PersistentVolume) error {
 		return err
 	}
 	next := g.facts.Claims[g.claimName]
-	if err := g.clearWay(old, next); err != nil {
+	if err := g.deleteUnusableClaims(old, next); err != nil {
 		return err
 	}
 	if next == nil {
-		return g.writeFirst(g.newClaim(closureOf(old)), nil)
+		return g.writeFirst(g.newClaim(closeRecordOf(old)), nil)
 	}
 	// Without the old PV, only its marks show that the new claim is ours.
 	if !g.marked(next) {
@@ -123,8 +123,8 @@ func (g *grant) succeed(old *corev1.PersistentVolume) error {
 	return errVolumeGoing()
 }
 
-// closedFor says why a closed PV is so now. A deleted claim cannot be revived, so
-// one whose access is given back is still replaced.
+// closedFor returns the present cause and reason for a closed PV. A claim's deletion cannot be
+// undone, so the pair is replaced even if the access has been given back.
 func (g *grant) closedFor(
 	old *corev1.PersistentVolume, planned provider.PlanVolumeResponse, known bool,
 ) (Cause, string) {
@@ -142,17 +142,16 @@ func (g *grant) closedFor(
 	}
 }
 
-// freeze applies a PV that is to be replaced: as it is, but with our marks, and
-// read-only for new mounts if its tenant may no longer write. That still counts
-// where no admission policy refuses a pod.
-func (g *grant) freeze(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) error {
-	s, same := g.plannedShape(planned), leadsTo(live, planned)
-	s.volumeName, s.mount, s.made, s.access = live.Name, MountOf(live), AccessOf(live), AccessOf(live)
+// updateInPlace puts our marks on a PV that is to be replaced, and keeps its source. If the tenant may no
+// longer write, it also makes new mounts read-only, which matters where the admission policy is missing.
+func (g *grant) updateInPlace(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) error {
+	s, same := g.plannedValues(planned), leadsTo(live, planned)
+	s.volumeName, s.mount, s.sourceAccess, s.access = live.Name, MountOf(live), AccessOf(live), AccessOf(live)
 	s.claimName, s.handleSuffix = g.claimNameOf(live), live.Annotations[v1alpha1.AnnotationHandleSuffix]
 	if marks := live.Annotations; !same || g.marked(live) {
 		s.backend, s.backendID = marks[v1alpha1.AnnotationBackend], marks[v1alpha1.AnnotationBackendID]
 		s.volume, s.path = marks[v1alpha1.AnnotationVolume], marks[v1alpha1.AnnotationPath]
-		s.volumeID, s.volumeContext = recorded(live).ID, recorded(live).Context
+		s.volumeID, s.volumeContext = recordedID(live).ID, recordedID(live).Context
 	}
 	if _, sized := sizedFor(live); sized {
 		s.size = statedSize(live)

@@ -13,9 +13,9 @@ import (
 
 // ErrSelfServiceOff is why a host without that controller cannot read requests.
 var ErrSelfServiceOff error = status.Waitingf(v1alpha1.ReasonSelfServiceOff,
-	"spec.onRequest needs the controller self-service; add it to --controllers")
+	"spec.onRequest needs the controller self-service; add it to --controllers, or delete the Share")
 
-// TargetOf returns the name under which a Share is asked for: its offer's, or else its own.
+// TargetOf returns what a request must name to get a Share: the Share's offer if it has one, and else the Share.
 func TargetOf(share *v1alpha1.Share) apply.Owner {
 	if offer, offered := OfferOf(share); offered {
 		return OfferOwner(offer)
@@ -23,7 +23,7 @@ func TargetOf(share *v1alpha1.Share) apply.Owner {
 	return OwnerOf(share.Name)
 }
 
-// RequestedTarget returns the [TargetOf] that a request asks for.
+// RequestedTarget returns the offer or Share that a request names.
 func RequestedTarget(request *v1alpha1.VolumeRequest) apply.Owner {
 	if offer := request.Spec.Offer; offer != nil {
 		return apply.Owner{Kind: OfferKind().GroupKind(), Namespace: offer.Namespace, Name: offer.Name}
@@ -31,13 +31,13 @@ func RequestedTarget(request *v1alpha1.VolumeRequest) apply.Owner {
 	return OwnerOf(request.Spec.Share)
 }
 
-// SetRequests completes the terms of a Share with spec.onRequest. It passes over the
+// SetRequests completes the terms of a Share with spec.onRequest. It ignores
 // requests for other Shares. err says why they cannot be read.
 func (t *Terms) SetRequests(requests []*v1alpha1.VolumeRequest, err error) {
 	t.requests, t.requestsErr = map[string]string{}, err
-	listing := TargetOf(t.Share)
+	target := TargetOf(t.Share)
 	for _, request := range slices.Backward(OldestFirst(requests)) {
-		if RequestedTarget(request) == listing {
+		if RequestedTarget(request) == target {
 			t.requests[request.Namespace] = request.Name
 		}
 	}
@@ -48,7 +48,8 @@ func OldestFirst(requests []*v1alpha1.VolumeRequest) []*v1alpha1.VolumeRequest {
 	live := slices.DeleteFunc(slices.Clone(requests), func(r *v1alpha1.VolumeRequest) bool {
 		return r.DeletionTimestamp != nil
 	})
-	// Ages are in whole seconds. Within one, the order of writes decides, and status keeps the decision.
+	// Creation times are in whole seconds. Within a second the resource version decides. That changes
+	// with each write, so what status has already said counts first.
 	verdict := func(r *v1alpha1.VolumeRequest) int {
 		switch status.Ready(r.Status.CommonStatus).Reason {
 		case "":
@@ -62,7 +63,7 @@ func OldestFirst(requests []*v1alpha1.VolumeRequest) []*v1alpha1.VolumeRequest {
 	slices.SortFunc(live, func(a, b *v1alpha1.VolumeRequest) int {
 		age := a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 		if a.CreationTimestamp.IsZero() || b.CreationTimestamp.IsZero() {
-			age = -age // It is yet to be made.
+			age = -age // One that is only in a file is the younger.
 		}
 		return cmp.Or(age, cmp.Compare(verdict(a), verdict(b)),
 			cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)),
@@ -71,29 +72,29 @@ func OldestFirst(requests []*v1alpha1.VolumeRequest) []*v1alpha1.VolumeRequest {
 	return live
 }
 
-// RequestsDigest changes whenever the requests change what the grants lead to.
-func (t *Terms) RequestsDigest() string {
+// SelfServiceDigest changes whenever the requests, or the offer that they ask for, change who gets a claim.
+func (t *Terms) SelfServiceDigest() string {
 	if len(t.requests) == 0 {
-		return ""
+		return t.offer.newerVersion
 	}
-	return apply.Hash(fmt.Append(nil, t.requests))
+	return apply.Hash(fmt.Append(nil, t.requests, t.offer.newerVersion))
 }
 
-// Renamed lists the tenants whose claim follows another request than it did.
+// Renamed lists the tenants whose oldest request, and so whose claim, has another name than before.
 func (t *Terms) Renamed(before *Terms) []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(t.requests)), func(tenant string) bool {
 		return t.requests[tenant] == cmp.Or(before.requests[tenant], t.requests[tenant])
 	})
 }
 
-// Unrequested reports whether the Share gives claims on request, and a tenant surely has none.
+// Unrequested reports whether the Share gives claims on request, and the tenant is known to have no request.
 func (t *Terms) Unrequested(tenant string) bool {
 	return t.Share.Spec.OnRequest && t.requestsErr == nil && t.requests[tenant] == ""
 }
 
 // RequestFacts is what a host knows of the grant that a request asks for.
 type RequestFacts struct {
-	// Share is nil if nothing has the listing, and Tenant if that is absent.
+	// Share is nil if the request's target has no Share, and Tenant if the tenant is absent.
 	Share       *Share
 	Tenant      *Tenant
 	GrantStatus GrantStatus
@@ -107,8 +108,8 @@ type Reply struct {
 	Message string
 }
 
-// ReplyTo answers a request, or fails with [ErrNotKnown]. oldest is the first, [OldestFirst], of those
-// in its namespace that want the same. To all outside the audience it says the same, whatever exists.
+// ReplyTo answers a request, or fails with [ErrNotKnown]. oldest is the oldest of the requests
+// in its namespace with the same target. Everyone outside the audience gets the same reply, whatever exists.
 func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served RequestFacts) (Reply, error) {
 	share, tenant, wanted := served.Share, request.Namespace, "Share "+request.Spec.Share
 	if offer := request.Spec.Offer; offer != nil {
@@ -129,30 +130,30 @@ func ReplyTo(request, oldest *v1alpha1.VolumeRequest, served RequestFacts) (Repl
 	case share.first.unusable != nil:
 		return refuse(status.Explain(share.first.unusable).Reason,
 			"%s has nothing to give now; ask whoever has it", wanted)
-	case share.veto(tenant) != "":
+	case share.reasonToDeny(tenant) != "":
 		return refuse(v1alpha1.ReasonConflict, "this namespace has the claim itself")
 	}
 	reply := Reply{Access: share.Rule(tenant, served.Tenant).Access}
 	reply.Message = fmt.Sprintf("claim %s is bound, and may %s", request.Name, reply.Access)
 	if until := share.Until(tenant, served.Tenant); !until.IsZero() {
-		reply.Message += " until " + stamp(until)
+		reply.Message += " until " + formatTime(until)
 	}
-	switch standing := served.GrantStatus; {
-	case share.first.leaving != nil:
-		reply.Problem = status.Explain(share.first.leaving)
-	case standing.State == Bound && standing.Access == reply.Access:
-	case standing.State == Held:
+	switch current := served.GrantStatus; {
+	case share.first.graceNotice != nil:
+		reply.Problem = status.Explain(share.first.graceNotice)
+	case current.State == Bound && current.Access == reply.Access:
+	case current.State == Held:
 		reply.Problem = status.Waitingf(v1alpha1.ReasonRemovalHeld, "a change of %s waits for an administrator", wanted)
-	case standing.State == Unsettled:
-		reply.Problem = forTenant(standing.Problem, request.Name, wanted)
+	case current.State == Unsettled:
+		reply.Problem = forTenant(current.Problem, request.Name, wanted)
 	default:
 		return Reply{}, ErrNotKnown
 	}
 	return reply, nil
 }
 
-// TenantCanFix reports whether a tenant can do something about a reason. The messages
-// of the rest may name other tenants, or Secrets.
+// TenantCanFix reports whether a tenant can do something about a reason. Tenants do not see the
+// messages of other reasons, which may name other tenants or Secrets.
 func TenantCanFix(reason string) bool {
 	return slices.Contains([]string{
 		v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonRefused,

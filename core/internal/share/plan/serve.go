@@ -49,27 +49,27 @@ func (g *grant) serve(live *corev1.PersistentVolume) (err error) {
 	case len(g.out.Needs) > 0:
 		return ErrNotKnown
 	case !g.marked(live) && planned.Mount.Handle == "":
-		return cmp.Or(unready, ErrNotKnown) // Only the handle shows whether it is ours to adopt.
+		return cmp.Or(unready, ErrNotKnown) // Without the handle, it is not known whether the PV can be adopted.
 	case why == "":
-		return g.keep(live, planned, unready)
+		return g.maintain(live, planned, unready)
 	case g.marked(live):
 		if !leadsTo(live, planned) {
 			unready = cmp.Or(unready, g.share.backendInDoubt())
 		}
 		return g.replace(live, planned, why, cmp.Or(g.checkFormat(live, planned), unready))
 	default:
-		// A predecessor's PV is taken as it is, and then replaced like any other.
-		return cmp.Or(g.freeze(live, planned), ErrNotKnown)
+		// Another controller's PV is first adopted as it is, and then replaced like any other.
+		return cmp.Or(g.updateInPlace(live, planned), ErrNotKnown)
 	}
 }
 
-// keep looks after a pair that needs no replacing, even while its backend is down.
-func (g *grant) keep(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse, unready error) error {
+// maintain updates and repairs a pair that needs no replacing, even while its backend is down.
+func (g *grant) maintain(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse, unready error) error {
 	claim, err := g.claim(g.claimName)
 	if err != nil {
 		return err
 	}
-	s := g.plannedShape(planned)
+	s := g.plannedValues(planned)
 	s.mount, s.handleSuffix = MountOf(live), live.Annotations[v1alpha1.AnnotationHandleSuffix]
 	s.mount.AccessMode, s.size = planned.Mount.AccessMode, g.sizeOf(live)
 	if s.mount.Options = planned.Mount.Options; g.marked(live) {
@@ -86,8 +86,8 @@ func (g *grant) keep(live *corev1.PersistentVolume, planned provider.PlanVolumeR
 	if err := cmp.Or(unready, g.bind(live, claim)); err != nil {
 		return err
 	}
-	if fault := status.Explain(g.share.MountFaults.For(s.mount, g.ruling.Access == Read)); fault != nil {
-		return status.Waitingf(fault.Reason, "%s", fault.Message) // The Backend's next check reports the cure.
+	if fault := status.Explain(g.share.MountFaults.For(s.mount, g.decision.Access == Read)); fault != nil {
+		return status.Waitingf(fault.Reason, "%s", fault.Message) // The Backend's next check shows when it is fixed.
 	}
 	return g.checkSize(live, claim, s.size)
 }
@@ -99,7 +99,7 @@ const unstageWait = 10 * time.Second
 //
 // A node gives a new pod any mount that it has staged under the same handle, with
 // that mount's access. So a PV that follows another gets a handle of its own. Its
-// claim is made first, and the claim's UID is both the sign of that and the suffix.
+// claim is made first: a claim without a PV shows that a suffix is needed, and its UID supplies one.
 func (g *grant) create() error {
 	planned, err := g.planFor(nil)
 	if err != nil {
@@ -112,14 +112,14 @@ func (g *grant) create() error {
 	if err != nil {
 		return err
 	}
-	if err := g.clearWay(nil, claim); err != nil {
+	if err := g.deleteUnusableClaims(nil, claim); err != nil {
 		return err
 	}
 	if err := g.checkReserved(); err != nil {
 		return err
 	}
 	if claim == nil && g.facts.Memory.Mounted {
-		return g.writeFirst(g.newClaim(closure{}), nil)
+		return g.writeFirst(g.newClaim(closeRecord{}), nil)
 	}
 	suffix := ""
 	if claim != nil && (g.marked(claim) || g.facts.Memory.Mounted) {
@@ -135,7 +135,7 @@ func (g *grant) create() error {
 			}
 		}
 	}
-	s := g.plannedShape(planned)
+	s := g.plannedValues(planned)
 	s.handleSuffix, g.out.Memory.Mounted = suffix, false
 	s.mount.StorageClass = g.classOf(nil, claim)
 	if err := g.writePair(g.desiredVolume(s), nil, claim); err != nil {
@@ -144,9 +144,9 @@ func (g *grant) create() error {
 	return g.bind(nil, claim)
 }
 
-// clearWay deletes the claims that cannot bind the next PV, since their spec cannot
-// change. claim has the right name, and old is the closed PV. Either may be nil.
-func (g *grant) clearWay(old *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) error {
+// deleteUnusableClaims deletes the claims that cannot bind the next PV, since a claim's spec cannot
+// change. claim is the one with the wanted name, and old is the closed PV. Either may be nil.
+func (g *grant) deleteUnusableClaims(old *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) error {
 	for _, stray := range g.strayClaims(old) {
 		if stray != claim && stray.Status.Phase != corev1.ClaimBound {
 			g.remove(stray, "it is renamed "+g.claimName)
@@ -158,12 +158,12 @@ func (g *grant) clearWay(old *corev1.PersistentVolume, claim *corev1.PersistentV
 	if err := g.conflict(g.desiredClaim(old, claim), claim); err != nil {
 		return err
 	}
-	fits := slices.Contains(claim.Spec.AccessModes, accessMode(g.planned.Mount, g.ruling.Access)) &&
+	fits := slices.Contains(claim.Spec.AccessModes, accessMode(g.planned.Mount, g.decision.Access)) &&
 		isBlock(claim.Spec.VolumeMode) == g.planned.Mount.Block
 	switch {
 	case fits && claim.Spec.VolumeName == g.volumeName && claim.DeletionTimestamp == nil:
 		return nil
-	case !fits && g.ruling.Access == Read:
+	case !fits && g.decision.Access == Read:
 		return g.dropClaim(claim, Demoted, "its PV is gone")
 	default:
 		return g.dropClaim(claim, Replaced, "its PV is gone")
@@ -183,13 +183,13 @@ func (g *grant) writePair(
 		return err
 	}
 	if claim != nil && claim.DeletionTimestamp != nil {
-		return g.await(claim.Name, claim, v1alpha1.ReasonReplacementPending,
+		return g.waitForClaim(claim.Name, claim, v1alpha1.ReasonReplacementPending,
 			"was deleted, and comes back on the same data")
 	}
 	return g.write(desired, orNil(claim))
 }
 
-// write adds the step, if any, that makes live as desired. Nil is absent.
+// write adds the step, if any, that makes live as desired. live is nil if it is absent.
 func (g *grant) write(desired apply.Desired, live client.Object) error {
 	step := Step{Action: Create, Desired: desired, Live: live}
 	if live != nil {
@@ -204,18 +204,18 @@ func (g *grant) write(desired apply.Desired, live client.Object) error {
 	case Repair:
 		step.Reason = "someone else has changed it"
 	default:
-		step.Access, step.Confirm = g.ruling.Access, true
+		step.Access, step.Confirm = g.decision.Access, true
 		if g.planned.OneTenant && live == nil && desired.Object.GetNamespace() == "" {
 			step.ExclusiveVolume = g.planned.Volume
 		}
 		step.Reason = fmt.Sprintf("tenant %s may %s volume %s, since %s",
-			g.facts.Name, g.ruling.Access, g.out.Volume, g.share.Explain(g.facts.Name, g.facts.Tenant))
+			g.facts.Name, g.decision.Access, g.out.Volume, g.share.Explain(g.facts.Name, g.facts.Tenant))
 	}
 	g.add(step)
 	return nil
 }
 
-// conflict says why live, which may be nil, is neither ours nor ours to adopt.
+// conflict returns an error if live exists, is not ours, and cannot be adopted.
 func (g *grant) conflict(desired apply.Desired, live client.Object) error {
 	if live == nil || g.marked(live) {
 		return nil

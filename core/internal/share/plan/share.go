@@ -28,17 +28,17 @@ type Share struct {
 	Unchecked                bool
 	// MountFaults say which PVs no pod could use.
 	MountFaults provider.MountFaults
-	// Successors are the Shares that take over the claims of this one, which is being deleted.
+	// Successors take over this Share's claims. They are set only while it is being deleted.
 	Successors []*Terms
 }
 
 // BackendIDOf returns the id of the backend that one of the Share's PVs is on. A PV
-// records it only if it is not the first, so most sites' PVs are as they ever were.
+// records the id only if it differs from FirstBackendID, so that an upgrade rewrites no PV.
 func (s *Share) BackendIDOf(volume *corev1.PersistentVolume) string {
 	return cmp.Or(volume.Annotations[v1alpha1.AnnotationBackendID], s.FirstBackendID)
 }
 
-// backendInDoubt says why the Backend may lead elsewhere than BackendID has it.
+// backendInDoubt says why BackendID may be out of date.
 func (s *Share) backendInDoubt() error {
 	if s.Unchecked {
 		return ErrNotKnown
@@ -54,14 +54,14 @@ func (s *Share) Request(tenant string, question Question) provider.PlanVolumeReq
 		VolumeContext: question.VolumeContext,
 	}
 	if current := question.Current; current != nil && pv.HasMount(current) {
-		request.Current, request.HandleSuffix = new(MountOf(current)),
-			current.Annotations[v1alpha1.AnnotationHandleSuffix]
+		request.Current = new(MountOf(current))
+		request.HandleSuffix = current.Annotations[v1alpha1.AnnotationHandleSuffix]
 	}
 	return request
 }
 
 // Probe returns a request that finds a tenant's volume, whether or not it has a grant.
-// For [AnyTenant], that checks the parameters, and names what the Share leads to.
+// With [AnyTenant], it serves to check the parameters and to find the Share's volume.
 func (s *Share) Probe(tenant string) provider.PlanVolumeRequest {
 	if s.Share.Spec.Writers == nil && s.Share.Spec.Readers != nil {
 		return s.Request(tenant, Question{Access: Read})
@@ -83,7 +83,7 @@ func (t *Terms) ForProvider() provider.Share {
 	return described
 }
 
-// VolumeFor returns a planned volume as the methods with effects get it.
+// VolumeFor returns a planned volume as EnsureVolumes and DeleteVolume take it.
 func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
 	volume := provider.Volume{
 		Name: name, Share: t.ForProvider(), ShareUID: string(t.Share.UID), Adopt: t.Share.Spec.Adopt,
@@ -94,17 +94,17 @@ func (t *Terms) VolumeFor(tenant, name string) provider.Volume {
 	return volume
 }
 
-// CountsAsLoss reports whether the Share withdraws a PV in a way that the brake counts, which an expiry is not.
-// tenant is the PV's, or nil if it is absent.
+// CountsAsLoss reports whether the Share withdraws a PV, and the brake must count that.
+// tenant is the PV's tenant, or nil if that is absent.
 func (t *Terms) CountsAsLoss(volume *corev1.PersistentVolume, tenant *Tenant) bool {
 	name := TenantOf(volume)
-	if isGoing(volume) || t.Rule(name, tenant).AtMost != None || t.unbraked(volume) {
+	if isGoing(volume) || t.Rule(name, tenant).AtMost != None || t.bypassesBrake(volume) {
 		return false
 	}
 	if t.TenantsErr != nil || tenant != nil && !tenant.Deleting {
 		return true
 	}
-	// A user deleted the tenant, unless it only seems so because tenantKind has changed.
+	// A deleted tenant's PV is not counted. But after a change of tenantKind, the tenant only seems deleted.
 	madeFor := NamespaceKind().GroupKind()
 	if owner := metav1.GetControllerOfNoCopy(volume); owner != nil {
 		madeFor = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
@@ -112,8 +112,8 @@ func (t *Terms) CountsAsLoss(volume *corev1.PersistentVolume, tenant *Tenant) bo
 	return madeFor != t.TenantKind().GroupKind()
 }
 
-// isGoing reports whether a PV's removal has passed the brake, or needs not. One
-// that is closed for any other cause would be followed by another.
+// isGoing reports whether a PV is terminating or withdrawn. One that is closed for another
+// cause does not count, since a new PV replaces it.
 func isGoing(volume *corev1.PersistentVolume) bool {
 	return volume.DeletionTimestamp != nil || CauseOf(volume) == Withdrawn
 }

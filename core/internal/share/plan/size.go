@@ -11,7 +11,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// size is what a PV states. sizedFor is empty where volumes have no size.
+// size is a PV's capacity, and the Share's capacity that its volume was last made or grown for.
+// sizedFor is empty where volumes have no size.
 type size struct {
 	capacity resource.Quantity
 	sizedFor string
@@ -32,13 +33,13 @@ func sizedFor(live *corev1.PersistentVolume) (_ resource.Quantity, sized bool) {
 
 func (g *grant) wanted() *resource.Quantity { return new(g.share.Share.Spec.Capacity.DeepCopy()) }
 
-// driverGrows reports whether growth is the CSI driver's. live may be nil.
+// driverGrows reports whether the CSI driver grows the volume, and not the provider. live may be nil.
 func (g *grant) driverGrows(live *corev1.PersistentVolume) bool {
 	return g.planned.DriverGrows && g.classOf(live, nil) != ""
 }
 
-// outgrown reports whether the volume of a PV, which may be nil, is too small.
-func (g *grant) outgrown(live *corev1.PersistentVolume) bool {
+// needsGrowth reports whether the volume of a PV, which may be nil, is too small.
+func (g *grant) needsGrowth(live *corev1.PersistentVolume) bool {
 	_, sized := sizedFor(live)
 	return sized && g.wanted().Cmp(*live.Spec.Capacity.Storage()) > 0
 }
@@ -48,7 +49,7 @@ func (g *grant) outgrown(live *corev1.PersistentVolume) bool {
 func (g *grant) sizeOf(live *corev1.PersistentVolume) size {
 	wanted, actual := g.wanted(), resource.NewQuantity(g.made.CapacityBytes, resource.BinarySI)
 	before, sized := sizedFor(live)
-	// The driver's resizer writes the PV before the backend is next asked.
+	// After the driver has grown the volume, the PV is newer than the backend's last answer.
 	if sized && (actual.IsZero() || g.driverGrows(live) && live.Spec.Capacity.Storage().Cmp(*actual) > 0) {
 		actual = new(live.Spec.Capacity.Storage().DeepCopy())
 	}
@@ -58,7 +59,7 @@ func (g *grant) sizeOf(live *corev1.PersistentVolume) size {
 	case actual.Cmp(*wanted) == 0:
 		return size{*wanted, wanted.String()}
 	case g.made.ResizeErr == nil && actual.Cmp(*wanted) > 0 && (told || before.Cmp(*wanted) <= 0):
-		return size{*actual, wanted.String()} // It is rounded up.
+		return size{*actual, wanted.String()} // The backend has rounded it up.
 	case sized:
 		return size{*actual, before.String()}
 	default:
@@ -66,8 +67,8 @@ func (g *grant) sizeOf(live *corev1.PersistentVolume) size {
 	}
 }
 
-// obtainable is the Share's capacity, but no more than the volume has.
-func (g *grant) obtainable() resource.Quantity {
+// availableCapacity is the Share's capacity, but no more than the volume has.
+func (g *grant) availableCapacity() resource.Quantity {
 	if actual := g.made.CapacityBytes; actual > 0 && g.wanted().CmpInt64(actual) > 0 {
 		return *resource.NewQuantity(actual, resource.BinarySI)
 	}

@@ -29,7 +29,7 @@ const (
 	Rebind Action = "rebind"
 	// Nudge touches a claim that the binder has missed.
 	Nudge Action = "nudge"
-	// Unprotect lets a deleted claim go that only finished pods name. The caller
+	// Unprotect removes the protection finalizer from a deleted claim whose pods have all finished. The caller
 	// must first confirm that with the API server.
 	Unprotect Action = "unprotect"
 	// Release takes Orlop's marks off.
@@ -37,7 +37,7 @@ const (
 	// SetFinalizer adds or removes a Share's finalizer on its first claim.
 	SetFinalizer Action = "guard"
 	// HandOver marks an object as [Step.Successor]'s. The caller must first confirm that
-	// the heir is there, with its finalizer.
+	// the successor is there, with its finalizer.
 	HandOver Action = "hand over"
 )
 
@@ -82,8 +82,8 @@ type Step struct {
 	// Confirm says that the step gives or takes access. The Share and the tenant come
 	// from two watches, so the caller must first confirm that both held at once.
 	Confirm bool
-	// ExclusiveVolume is the volume of a new PV that must be its only one. The caller must keep
-	// two such steps from both being taken.
+	// ExclusiveVolume is set if the step makes a PV on a volume that allows only one. The caller
+	// must not take two steps for the same volume.
 	ExclusiveVolume string
 	// DryRun must pass first, if it is set.
 	DryRun *DryRun
@@ -100,7 +100,7 @@ func (s Step) Object() client.Object {
 	return s.Live
 }
 
-// DryRun is a dry run of making a pair, before the pair that it replaces is given up.
+// DryRun lists a new PV and claim that the API server must accept before the old ones are given up.
 type DryRun struct {
 	Objects []apply.Desired
 	// FullQuotas have room only once the old claim is gone. Their refusal does not count.
@@ -112,7 +112,7 @@ type State int
 
 // The states.
 const (
-	// Pending waits for an answer, or for the next look. It is no news for status.
+	// Pending waits for an answer or for the next plan. Status does not report it.
 	Pending State = iota
 	// Idle is a tenant who has no claim, and is to have none.
 	Idle
@@ -125,7 +125,7 @@ const (
 	Bound
 )
 
-// GrantStatus is what others need to know of a grant.
+// GrantStatus is the state of a grant, for the Share's status and for other grants.
 type GrantStatus struct {
 	State  State
 	Access Access
@@ -135,7 +135,7 @@ type GrantStatus struct {
 	Pods []string
 	// Note says what people should know of a Bound claim.
 	Note string
-	// Moves says that a Held grant would keep its claim and lose its data.
+	// Moves says that a Held grant's claim would lead to other data.
 	Moves bool
 	// Widens says that what a Held grant waits for is the Share's [Terms.Widening].
 	Widens bool
@@ -146,13 +146,13 @@ type GrantStatus struct {
 	// Warnings name settings that have no effect on it, or may keep its pods from mounting.
 	Warnings []string
 
-	// Volume is the planned volume, if that is known. View says that others look
-	// after it, and Given that the backend has given it to this tenant.
+	// Volume is the planned volume, if that is known. View says that this Share does not
+	// make it, and Given that the backend has given it to this tenant.
 	Volume, Folder string
 	View, Given    bool
 }
 
-// Outcome is the plan for one grant. Its standing is that after the steps.
+// Outcome is the plan for one grant. Its status is the one after the steps.
 type Outcome struct {
 	// Needs are facts without which there is no plan. Nothing else is set then.
 	Needs []Need
@@ -163,15 +163,15 @@ type Outcome struct {
 	Pair []apply.Desired
 	// Order is the volume that the backend is to keep for the grant, if any.
 	Order *Order
-	// RequeueAfter is when to look again, though nothing changes. Zero is never.
+	// RequeueAfter is when to plan again even if nothing changes. Zero is never.
 	RequeueAfter time.Duration
-	// Memory is for the next look's facts.
+	// Memory goes into the facts of the next plan.
 	Memory Memory
 }
 
 // Order asks a backend for a volume.
 type Order struct {
 	Volume provider.Volume
-	// Expected says that the volume should exist, so that making it is news.
+	// Expected says that the volume should exist already, so a warning is due if it has to be made.
 	Expected bool
 }

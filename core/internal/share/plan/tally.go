@@ -11,9 +11,9 @@ import (
 
 // The bounds on status, which the API's comments state.
 const (
-	mostUnsettled = 20
-	mostPods      = 10
-	mostWarnings  = 10
+	maxUnsettled = 20
+	maxPodNames  = 10
+	maxWarnings  = 10
 )
 
 // Tally sums a Share's grants up for its status.
@@ -21,7 +21,7 @@ type Tally struct {
 	Grants int32
 	// Count has the number of grants in each state.
 	Count [Bound + 1]int32
-	// Unsettled holds the gravest of those, the gravest first.
+	// Unsettled has the most serious of the grants in that state, the worst first.
 	Unsettled []v1alpha1.UnsettledGrant
 
 	// Paired says that some tenant has its pair.
@@ -56,29 +56,29 @@ func (t *Tally) Add(tenant string, grant GrantStatus) {
 	at, _ := slices.BinarySearchFunc(t.Unsettled, entry, func(a, b v1alpha1.UnsettledGrant) int {
 		return cmp.Or(cmp.Compare(status.Gravity(b.Reason), status.Gravity(a.Reason)), cmp.Compare(a.Tenant, b.Tenant))
 	})
-	if at < mostUnsettled {
-		entry.Message, entry.Pods = status.Clip(grant.Problem.Message), grant.Pods[:min(len(grant.Pods), mostPods)]
+	if at < maxUnsettled {
+		entry.Message, entry.Pods = status.Clip(grant.Problem.Message), grant.Pods[:min(len(grant.Pods), maxPodNames)]
 		t.Unsettled = slices.Insert(t.Unsettled, at, entry)
-		t.Unsettled = t.Unsettled[:min(len(t.Unsettled), mostUnsettled)]
+		t.Unsettled = t.Unsettled[:min(len(t.Unsettled), maxUnsettled)]
 	}
 }
 
 // Warn adds warnings.
 func (t *Tally) Warn(warnings ...string) {
 	for _, warning := range warnings {
-		if at, found := slices.BinarySearch(t.warnings, status.Clip(warning)); !found && at < mostWarnings {
+		if at, found := slices.BinarySearch(t.warnings, status.Clip(warning)); !found && at < maxWarnings {
 			t.warnings = slices.Insert(t.warnings, at, status.Clip(warning))
 		}
 	}
 }
 
 // Warnings returns the first few, sorted and each once.
-func (t *Tally) Warnings() []string { return t.warnings[:min(len(t.warnings), mostWarnings)] }
+func (t *Tally) Warnings() []string { return t.warnings[:min(len(t.warnings), maxWarnings)] }
 
 // Empty reports whether the Share has no grant in any state.
 func (t *Tally) Empty() bool { return t.Count == [Bound + 1]int32{} }
 
-// Problem returns the gravest grant's, or nil.
+// Problem returns the most serious problem of any grant, or nil.
 func (t *Tally) Problem() *status.Problem {
 	if len(t.Unsettled) == 0 {
 		return nil
@@ -96,7 +96,7 @@ func (t *Tally) ReadyMessage() string {
 	message := fmt.Sprintf("%d of %d claims are bound", t.Count[Bound], t.Grants)
 	if len(t.absent) > 0 {
 		slices.Sort(t.absent)
-		message += "; named, but not in the cluster: " + status.Some(t.absent, mostPods)
+		message += "; named, but not in the cluster: " + status.Some(t.absent, maxPodNames)
 	}
 	if t.notes > 0 {
 		message += fmt.Sprintf("; tenant %s: %s", t.noted, t.note)

@@ -11,13 +11,13 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 )
 
-// at adds the temporary grants of spec, which may be nil. Of two for one tenant, the later counts.
-func (a audience) at(now time.Time, spec *v1alpha1.Audience) audience {
-	if spec == nil || len(spec.Temporary) == 0 {
-		return a
+// addTemporary sorts grants into those that run and those that have ended. Of two for one tenant, the later counts.
+func (a *audience) addTemporary(grants []v1alpha1.TemporaryGrant, now time.Time) {
+	if len(grants) == 0 {
+		return
 	}
 	latest := map[string]time.Time{}
-	for _, grant := range spec.Temporary {
+	for _, grant := range grants {
 		if grant.Until.After(latest[grant.Namespace]) {
 			latest[grant.Namespace] = grant.Until.Time
 		}
@@ -33,14 +33,13 @@ func (a audience) at(now time.Time, spec *v1alpha1.Audience) audience {
 			a.ended[name] = until
 		}
 	}
-	return a
 }
 
 func (a audience) hasEnded(tenant string) bool { return !a.ended[tenant].IsZero() }
 
 // NextExpiry returns when the next temporary grant ends, or zero. The terms must then be compiled anew.
 func (t *Terms) NextExpiry() (next time.Time) {
-	for _, a := range t.audiences() {
+	for _, a := range t.decidingAudiences() {
 		for _, until := range a.until {
 			if next.IsZero() || until.Before(next) {
 				next = until
@@ -50,10 +49,10 @@ func (t *Terms) NextExpiry() (next time.Time) {
 	return next
 }
 
-// Until returns when the access that [Terms.Rule] gives a tenant ends, or zero if it has it for good or has none.
+// Until returns when the access that [Terms.Allows] gives a tenant ends, or zero if it has it for good or has none.
 func (t *Terms) Until(name string, tenant *Tenant) time.Time {
 	giver := t.readers
-	if t.Rule(name, tenant).Access == Write {
+	if t.Allows(name, tenant).Access == Write {
 		giver = t.writers
 	}
 	if tenant == nil || giver.selects(tenant.Labels) {
@@ -63,12 +62,17 @@ func (t *Terms) Until(name string, tenant *Tenant) time.Time {
 }
 
 // endedAt returns when a tenant's last temporary grant ended, or zero.
-func (t *Terms) endedAt(tenant string) time.Time {
-	return slices.MaxFunc([]time.Time{t.readers.ended[tenant], t.writers.ended[tenant]}, time.Time.Compare)
+func (t *Terms) endedAt(tenant string) (last time.Time) {
+	for _, a := range t.decidingAudiences() {
+		if a.ended[tenant].After(last) {
+			last = a.ended[tenant]
+		}
+	}
+	return last
 }
 
-// expired reports whether a temporary grant has ended since a PV was made. An earlier
-// one, whose entry is still there, says nothing of it.
+// expired reports whether a temporary grant has ended since a PV was made. An entry that
+// had ended before then is not why the PV exists, so it does not count.
 func (t *Terms) expired(volume *corev1.PersistentVolume) bool {
 	return t.endedAt(TenantOf(volume)).After(volume.CreationTimestamp.Time)
 }
@@ -82,8 +86,8 @@ func temporaryIn(spec *v1alpha1.Audience) (tenants []string) {
 	return tenants
 }
 
-// outlasted warns of a tenant's temporary grant whose end takes nothing away.
-func (t *Terms) outlasted(name string, tenant *Tenant) (warnings []string) {
+// ineffectiveGrants warns of a tenant's temporary grant whose end takes nothing away.
+func (t *Terms) ineffectiveGrants(name string, tenant *Tenant) (warnings []string) {
 	if tenant == nil {
 		return nil
 	}
@@ -106,10 +110,10 @@ func (t *Terms) expiries() (notes []string) {
 	for _, a := range t.audiences() {
 		for _, name := range slices.Sorted(maps.Keys(a.ended)) {
 			notes = append(notes,
-				fmt.Sprintf("%s.temporary: the grant to %s expired at %s", a.field, name, stamp(a.ended[name])))
+				fmt.Sprintf("%s.temporary: the grant to %s expired at %s", a.field, name, formatTime(a.ended[name])))
 		}
 	}
 	return notes
 }
 
-func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+func formatTime(at time.Time) string { return at.UTC().Format(time.RFC3339) }

@@ -17,7 +17,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Terms is a Share's spec, ready to be asked about any tenant.
+// Terms is a Share with its selectors compiled. It says what any tenant gets.
 type Terms struct {
 	Share    *v1alpha1.Share
 	Instance apply.Instance
@@ -27,13 +27,14 @@ type Terms struct {
 	readers, writers audience
 	labelsErr        error
 	first            firstClaim
-	// requests has the name of each tenant's, unless requestsErr says why that is not known.
+	offer            offerState
+	// requests maps each tenant to the name of its oldest VolumeRequest. requestsErr says why they cannot be read.
 	requests    map[string]string
 	requestsErr error
 }
 
-// Compile checks what the Share's schema cannot. Terms with a fault still say
-// who has certainly lost access; see [Terms.Err]. They hold until [Terms.NextExpiry].
+// Compile also checks what the Share's schema cannot; see [Terms.Err]. Terms with an error still
+// say who has certainly lost access. They are valid until [Terms.NextExpiry].
 func Compile(instance apply.Instance, share *v1alpha1.Share) *Terms {
 	return CompileAt(instance, share, time.Now())
 }
@@ -42,20 +43,21 @@ func Compile(instance apply.Instance, share *v1alpha1.Share) *Terms {
 func CompileAt(instance apply.Instance, share *v1alpha1.Share, now time.Time) *Terms {
 	return &Terms{
 		Share: share, Instance: instance,
-		readers: compileAudience("spec.readers", share.Spec.Readers).at(now, share.Spec.Readers),
-		writers: compileAudience("spec.writers", share.Spec.Writers).at(now, share.Spec.Writers),
+		readers: compileAudience("spec.readers", share.Spec.Readers, now),
+		writers: compileAudience("spec.writers", share.Spec.Writers, now),
 		labelsErr: cmp.Or(
 			checkLabels("spec.claimLabels", expandAll(share.Spec.ClaimLabels, AnyTenant)),
 			checkLabels("spec.volumeLabels", expandAll(share.Spec.VolumeLabels, AnyTenant))),
 	}
 }
 
-// Err is why nothing can be granted or repaired.
+// Err says why nothing can be granted or repaired.
 func (t *Terms) Err() error {
 	if t.Deleting() {
 		return nil
 	}
-	return cmp.Or(t.readers.err, t.writers.err, t.labelsErr, t.TenantsErr, t.requestsErr)
+	return cmp.Or(t.readers.err, t.writers.err, t.offer.readers.err, t.offer.writers.err,
+		t.labelsErr, t.TenantsErr, t.requestsErr)
 }
 
 func checkLabels(field string, set map[string]string) error {
@@ -129,8 +131,8 @@ func (t *Terms) ClaimName(tenant string) string {
 	return expand(cmp.Or(t.Share.Spec.ClaimName, t.Share.Name), tenant)
 }
 
-// longestPrefix keeps a PV's name short enough for handles and folder names.
-const longestPrefix = 96
+// maxVolumePrefix keeps a PV's name short enough for handles and folder names.
+const maxVolumePrefix = 96
 
 // VolumeName returns the name of a tenant's PV.
 func (t *Terms) VolumeName(tenant string) string {
@@ -138,7 +140,7 @@ func (t *Terms) VolumeName(tenant string) string {
 		return expand(template, tenant)
 	}
 	prefix := t.VolumeKey() + "-" + tenant
-	prefix = strings.TrimRight(prefix[:min(len(prefix), longestPrefix)], "-.")
+	prefix = strings.TrimRight(prefix[:min(len(prefix), maxVolumePrefix)], "-.")
 	// No name holds a slash, so no two grants hash the same text.
 	return prefix + "-" + apply.Hash([]byte(t.Instance.Name() + "/" + t.VolumeKey() + "/" + tenant))[:16]
 }

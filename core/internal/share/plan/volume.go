@@ -16,11 +16,11 @@ import (
 // planFor returns the provider's plan for the grant, with its verdict on live if
 // that is not nil. The handle is empty if the backend assigns it.
 func (g *grant) planFor(live *corev1.PersistentVolume) (provider.PlanVolumeResponse, error) {
-	planned, err := g.ask(Question{Access: g.ruling.Access, Current: live})
+	planned, err := g.ask(Question{Access: g.decision.Access, Current: live})
 	g.out.Volume, g.out.Folder, g.out.View = planned.Volume, planned.Path, planned.Existing
 	g.out.Warnings = ProviderWarnings(planned)
 	g.planned, g.assigned = planned, planned.Mount.Handle == ""
-	if err == nil && planned.NoReaders && g.ruling.Access == Read {
+	if err == nil && planned.NoReaders && g.decision.Access == Read {
 		return planned, errNoReaders
 	}
 	return planned, err
@@ -30,19 +30,22 @@ func (g *grant) planFor(live *corev1.PersistentVolume) (provider.PlanVolumeRespo
 // completes a plan whose handle the backend assigns.
 func (g *grant) prepare(planned *provider.PlanVolumeResponse, live *corev1.PersistentVolume) error {
 	established := g.established(live, *planned)
-	if err := g.provide(planned, live, established); err != nil || established {
+	if err := g.ensureVolume(planned, live, established); err != nil || established {
 		return err
 	}
-	return cmp.Or(g.checkSole(*planned), g.checkFormerFormat(*planned))
+	return cmp.Or(g.checkExclusive(*planned), g.checkFormerFormat(*planned))
 }
 
-func (g *grant) provide(planned *provider.PlanVolumeResponse, live *corev1.PersistentVolume, established bool) error {
+func (g *grant) ensureVolume(
+	planned *provider.PlanVolumeResponse, live *corev1.PersistentVolume, established bool,
+) error {
 	switch {
 	case planned.Existing && established:
 		return nil
 	case g.share.Unchecked:
 		if established {
-			_ = g.complete(planned, live, live, ErrNotKnown) // It only lets a claim be repaired sooner.
+			// This only lets a claim be repaired before the backend answers, so an error does not matter.
+			_ = g.planWithVolumeID(planned, live, live, ErrNotKnown)
 		}
 		return ErrNotKnown
 	case planned.Existing && g.share.Share.Spec.PerTenant:
@@ -50,20 +53,20 @@ func (g *grant) provide(planned *provider.PlanVolumeResponse, live *corev1.Persi
 	case planned.Existing:
 		return nil
 	}
-	on := live
+	onVolume := live
 	if !established {
-		on = nil
+		onVolume = nil
 	}
-	unready := g.order(*planned, on)
-	return cmp.Or(unready, g.complete(planned, live, on, unready))
+	unready := g.order(*planned, onVolume)
+	return cmp.Or(unready, g.planWithVolumeID(planned, live, onVolume, unready))
 }
 
 // order has the backend keep the planned volume, and returns its last answer. live
 // is the tenant's PV if that is on the volume already, and nil otherwise.
 func (g *grant) order(planned provider.PlanVolumeResponse, live *corev1.PersistentVolume) error {
 	volume, established := g.share.VolumeFor(g.facts.Name, planned.Volume), live != nil
-	former := g.former(planned.Volume)
-	volume.ID, volume.KeepSize = cmp.Or(recorded(live).ID, former.ID), g.driverGrows(live)
+	former := g.knownVolume(planned.Volume)
+	volume.ID, volume.KeepSize = cmp.Or(recordedID(live).ID, former.ID), g.driverGrows(live)
 	// A grant that may be refused the volume must not grow it first.
 	if planned.OneTenant && !established {
 		users, err := lookUp(g, g.facts.Users, planned.Volume, Need{Kind: NeedUsers, Name: planned.Volume})
@@ -73,9 +76,9 @@ func (g *grant) order(planned provider.PlanVolumeResponse, live *corev1.Persiste
 		volume.KeepSize = volume.KeepSize || slices.ContainsFunc(users, g.competes)
 	}
 	var contested error
-	// An unmarked volume goes to the first tenant who adopts it, and that must be its holder.
+	// The backend gives an unmarked volume to the first tenant who adopts it. That must be the one whose PV uses it.
 	if volume.Adopt && volume.Tenant != "" && !established {
-		rival, err := g.rival(planned)
+		rival, err := g.otherTenantsPV(planned)
 		if err != nil {
 			return err
 		}
@@ -98,7 +101,7 @@ func (g *grant) order(planned provider.PlanVolumeResponse, live *corev1.Persiste
 	switch unanswered := errors.Is(made.Err, ErrNotKnown); {
 	case unanswered && g.share.Unreachable != nil:
 		return g.share.Unreachable
-	case unanswered && !volume.KeepSize && g.outgrown(live):
+	case unanswered && !volume.KeepSize && g.needsGrowth(live):
 		g.add(Step{Action: GrowVolume, Volume: volume, Reason: fmt.Sprintf("its capacity grows from %s to %s",
 			live.Spec.Capacity.Storage(), &g.share.Share.Spec.Capacity)})
 	case unanswered && established:
@@ -115,9 +118,9 @@ func (g *grant) order(planned provider.PlanVolumeResponse, live *corev1.Persiste
 	return made.Err
 }
 
-// rival returns another tenant's PV that leads to the planned volume, unless one
-// of this tenant's does too.
-func (g *grant) rival(planned provider.PlanVolumeResponse) (rival *corev1.PersistentVolume, err error) {
+// otherTenantsPV returns another tenant's PV that leads to the planned volume. It returns nil
+// if there is none, or if one of this tenant's PVs leads there too.
+func (g *grant) otherTenantsPV(planned provider.PlanVolumeResponse) (rival *corev1.PersistentVolume, err error) {
 	users, err := lookUp(g, g.facts.Users, planned.Volume, Need{Kind: NeedUsers, Name: planned.Volume})
 	if !slices.ContainsFunc(users, func(user *corev1.PersistentVolume) bool { return TenantOf(user) != g.facts.Name }) {
 		return nil, err
@@ -127,7 +130,7 @@ func (g *grant) rival(planned provider.PlanVolumeResponse) (rival *corev1.Persis
 		// A predecessor's PV for this Share counts even if its Secret is outdated.
 		leads := user.Name == g.share.VolumeName(tenant)
 		if !leads && tenant != "" {
-			judged, failure := g.ask(Question{Access: g.ruling.Access, Current: user})
+			judged, failure := g.ask(Question{Access: g.decision.Access, Current: user})
 			if leads = failure == nil && leadsTo(user, judged); failure != nil {
 				err = failure
 			}
@@ -154,7 +157,7 @@ func (g *grant) checkView(volume string) error {
 		return err
 	}
 	for _, other := range siblings.Grants {
-		// A backend that has never answered has made nothing. The view's own may be any.
+		// A backend that has never answered has made nothing. If the view's backend id is not known, any may match.
 		elsewhere := other.BackendID == "" || g.share.BackendID != "" && other.BackendID != g.share.BackendID
 		switch {
 		case other.View, other.Given, other.Volume != "" && other.Volume != volume:

@@ -26,12 +26,12 @@ func (t *Terms) Warnings(tenantOf func(name string) *Tenant) (warnings []string)
 		warnings = append(warnings, notice)
 	}
 	for _, name := range sets.List(sets.New(slices.Concat(temporaryIn(spec.Readers), temporaryIn(spec.Writers))...)) {
-		warnings = append(warnings, t.outlasted(name, tenantOf(name))...)
+		warnings = append(warnings, t.ineffectiveGrants(name, tenantOf(name))...)
 	}
 	return warnings
 }
 
-// Advice names what is valid, and worth a word before it is applied.
+// Advice returns notes, for a preview, on settings that are valid but may not be intended.
 func (t *Terms) Advice() []string {
 	advice := t.expiries()
 	if t.OwnsData() && t.delay() == 0 {

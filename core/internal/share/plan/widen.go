@@ -39,8 +39,8 @@ func rank(reach v1alpha1.SelectorReach) int {
 	return slices.Index([]v1alpha1.SelectorReach{v1alpha1.SelectorReachAllBut, v1alpha1.SelectorReachAll}, reach)
 }
 
-// baseline returns what an edit is measured against. It is nil for a Share that is new
-// or going, and for one whose source decides.
+// baseline returns the reach that an edit is compared with. It is nil for a Share that is new,
+// is being deleted, or was made from a source or an offer.
 func (t *Terms) baseline() *v1alpha1.AcceptedReach {
 	if t.rendered() || t.Deleting() {
 		return nil
@@ -48,7 +48,7 @@ func (t *Terms) baseline() *v1alpha1.AcceptedReach {
 	return t.Share.Status.Accepted
 }
 
-// widened reports which selectors reach further than was accepted. Writers can read already.
+// widened reports which selectors reach further than was accepted. An accepted writer may also read.
 func (t *Terms) widened() (readers, writers bool) {
 	was := t.baseline()
 	if was == nil {
@@ -69,14 +69,14 @@ func (t *Terms) otherKind() string {
 	return t.TenantKind().GroupKind().String()
 }
 
-// pools reports whether tenants who have volumes of their own would all get one.
-func (t *Terms) pools() bool {
+// dropsPerTenant reports whether perTenant was removed, so that all tenants would get the same volume.
+func (t *Terms) dropsPerTenant() bool {
 	was := t.baseline()
 	return was != nil && was.PerTenant && !t.Share.Spec.PerTenant
 }
 
-// Widening describes an edit that one lost line can make, and that opens data to
-// others. It is held however few it concerns. It is "" if there is none.
+// Widening describes an edit that opens data to other tenants, and that deleting one line by mistake
+// can cause. The brake holds it however few tenants it concerns. It is "" if there is none.
 func (t *Terms) Widening() string {
 	var edits []string
 	opens := func(a audience) {
@@ -93,14 +93,14 @@ func (t *Terms) Widening() string {
 	if writers {
 		opens(t.writers)
 	}
-	if t.pools() {
+	if t.dropsPerTenant() {
 		edits = append(edits, "removing spec.perTenant (all tenants would share one volume)")
 	}
 	return strings.Join(edits, " and ")
 }
 
-// Accepted returns what the next edit is to be measured against. paired says that
-// some tenant has its pair: until then, perTenant may itself be the slip.
+// Accepted returns the baseline for the next edit. paired says that some tenant has its PV and
+// claim. Until then there is no data to protect, so perTenant may be removed freely.
 func (t *Terms) Accepted(paired bool) *v1alpha1.AcceptedReach {
 	if t.rendered() || t.Deleting() || t.Widening() != "" {
 		return t.Share.Status.Accepted
@@ -126,7 +126,7 @@ func (t *Terms) Approved() *v1alpha1.AcceptedReach {
 	return &accepted
 }
 
-// holdBack lowers the ruling, so that a widened selector gives no tenant more than it has.
+// holdBack lowers the decision, so that a widened selector gives no tenant more than it has.
 func (g *grant) holdBack() {
 	readers, writers := g.share.widened()
 	if g.facts.Approved || !readers && !writers {
@@ -147,18 +147,18 @@ func (g *grant) holdBack() {
 		}
 		allowed = max(allowed, has) // None, Read and Write sort in that order.
 	}
-	if g.heldBack = allowed < g.ruling.Access; g.heldBack {
-		g.ruling = Decision{Access: allowed, AtMost: allowed}
+	if g.heldBack = allowed < g.decision.Access; g.heldBack {
+		g.decision = Decision{Access: allowed, AtMost: allowed}
 	}
 }
 
-// Risk returns what the brake must hold of the Share however few it concerns, or nil.
+// Risk returns the change that the brake must hold however few tenants it concerns, or nil.
 // volumes are its PVs, and waiting the grants that wait for a person, by tenant.
 func (t *Terms) Risk(volumes []*corev1.PersistentVolume, waiting map[string]GrantStatus) *brake.Risk {
 	if widening := t.Widening(); widening != "" {
 		risk := &brake.Risk{Key: fmt.Sprintln(t.Share.UID, t.Share.Generation, widening), Summary: widening}
 		for _, volume := range volumes {
-			if t.pools() {
+			if t.dropsPerTenant() {
 				risk.Losses = append(risk.Losses, brake.Loss{UID: volume.UID})
 			}
 		}

@@ -11,12 +11,12 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// withdraw takes its pair from a tenant who has no grant. own may be nil.
+// withdraw removes the PV and claim of a tenant who has no grant. own may be nil.
 func (g *grant) withdraw(own *corev1.PersistentVolume) error {
-	// A closed PV is seen out, since its marks are what keeps it closed.
+	// A closed PV is neither handed over nor released, since our marks are what keeps it closed.
 	if own == nil || CauseOf(own) == Open {
-		if heir := g.heir(own); heir != nil {
-			return g.handOver(own, heir)
+		if successor := g.successor(own); successor != nil {
+			return g.handOver(own, successor)
 		}
 		if g.share.Releasing() {
 			return g.release(own)
@@ -44,7 +44,7 @@ func (g *grant) withdrawPair(own *corev1.PersistentVolume, reason string) error 
 	if err != nil {
 		return err
 	}
-	waiting := g.await(g.claimNameOf(own), claim, v1alpha1.ReasonWithdrawalPending, "is withdrawn")
+	waiting := g.waitForClaim(g.claimNameOf(own), claim, v1alpha1.ReasonWithdrawalPending, "is withdrawn")
 	if len(g.out.Pods) == 0 {
 		g.remove(closed, reason)
 	}
@@ -55,7 +55,7 @@ func errVolumeGoing() error {
 	return status.Waitingf(v1alpha1.ReasonProgressing, "its PV is being deleted")
 }
 
-// dropClaim deletes a claim that has no PV. No new pod can mount such a one.
+// dropClaim deletes a claim that has no PV. It needs no closing, since no new pod can mount it.
 func (g *grant) dropClaim(claim *corev1.PersistentVolumeClaim, cause Cause, reason string) error {
 	pods, err := g.podsOn(claim.Name)
 	if err != nil {
@@ -69,13 +69,13 @@ func (g *grant) dropClaim(claim *corev1.PersistentVolumeClaim, cause Cause, reas
 		}
 	}
 	if cause == Withdrawn {
-		return g.await(claim.Name, claim, v1alpha1.ReasonWithdrawalPending, "is withdrawn")
+		return g.waitForClaim(claim.Name, claim, v1alpha1.ReasonWithdrawalPending, "is withdrawn")
 	}
-	return g.await(claim.Name, claim, v1alpha1.ReasonReplacementPending, "is replaced because "+reason)
+	return g.waitForClaim(claim.Name, claim, v1alpha1.ReasonReplacementPending, "is replaced because "+reason)
 }
 
-// release leaves a pair as it is, without our marks. The PV comes last, since it
-// leads to a claim whose marks a tenant has changed.
+// release takes our marks off a pair. The PV comes last, since a retry needs it to find
+// a claim whose marks a tenant has changed.
 func (g *grant) release(own *corev1.PersistentVolume) error {
 	var objects []client.Object
 	for _, claim := range g.strayClaims(own) {

@@ -44,7 +44,7 @@ type world struct {
 	pods     []plan.Pod
 	quotas   []corev1.ResourceQuota
 	siblings plan.Siblings
-	halves   []plan.PairMember
+	members  []plan.PairMember
 	// planErr and orderErr are the provider's and the backend's failures.
 	planErr, orderErr error
 	ignoresSuffix     bool
@@ -116,10 +116,14 @@ func (w *world) settle() plan.Forecast {
 	if volume, claim := w.pair(); volume != nil && claim != nil && claim.Status.Phase != corev1.ClaimBound {
 		w.uids++
 		claim.UID, claim.Finalizers = types.UID(fmt.Sprint("claim", w.uids)), []string{"kubernetes.io/pvc-protection"}
-		claim.Status.Phase, volume.Status.Phase, volume.Spec.ClaimRef.UID = corev1.ClaimBound,
-			corev1.VolumeBound, claim.UID
+		markBound(volume, claim)
 	}
 	return forecast
+}
+
+func markBound(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) {
+	claim.Status.Phase, volume.Status.Phase = corev1.ClaimBound, corev1.VolumeBound
+	volume.Spec.ClaimRef.UID = claim.UID
 }
 
 func (w *world) pair() (*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) {
@@ -138,13 +142,13 @@ func (w *world) Claim(context.Context, string) (*corev1.PersistentVolumeClaim, e
 	return nil, nil
 }
 
-func (w *world) PairMembers(_ context.Context, partner types.NamespacedName) (halves []plan.PairMember, _ error) {
-	for _, half := range w.halves {
-		if plan.PartnerOf(half.Object) == partner {
-			halves = append(halves, half)
+func (w *world) PairMembers(_ context.Context, partner types.NamespacedName) (members []plan.PairMember, _ error) {
+	for _, member := range w.members {
+		if plan.PartnerOf(member.Object) == partner {
+			members = append(members, member)
 		}
 	}
-	return halves, nil
+	return members, nil
 }
 
 func (w *world) Users(_ context.Context, name string) (users []*corev1.PersistentVolume, _ error) {

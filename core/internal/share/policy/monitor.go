@@ -25,8 +25,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// patience is how long an API server may take to see a new policy or a closed PV.
-const patience = 10 * time.Second
+// propagationTime is how long an API server may take to see a new policy or a closed PV.
+const propagationTime = 10 * time.Second
 
 // Rules adds the rights that the monitor needs. RBAC cannot limit a create to dry runs.
 func Rules(settings hub.Settings, rules *hub.Rules) {
@@ -42,13 +42,13 @@ func Rules(settings hub.Settings, rules *hub.Rules) {
 type Monitor struct {
 	name, namespace string
 	client          client.Client
-	// watches returns those of the policy and its binding, from the first call on.
+	// watches returns the watches of the policy and of its binding. Its first call opens them.
 	watches func() [2]*inputs.Watch
 	probes  *hub.Loop[struct{}]
 	changed func()
 
 	mu sync.Mutex
-	// volume is the closed PV to probe with, and since is when the server began to catch up.
+	// volume is the closed PV to probe with. since is when it was closed, or the policy last changed.
 	volume string
 	since  time.Time
 	// edited is when the policy or its binding last changed.
@@ -61,9 +61,8 @@ func NewMonitor(h *hub.Hub, changed func()) (*Monitor, error) {
 	m := &Monitor{name: Name(h.Instance), namespace: h.Namespace, client: h.Client, changed: changed}
 	m.watches = sync.OnceValue(func() (watches [2]*inputs.Watch) {
 		for i, kind := range []schema.GroupVersionKind{policyKind, bindingKind} {
-			watches[i] = h.Inputs.Open(inputs.Query{
-				Kind: kind, Name: m.name, Fields: "spec",
-			}, func(types.NamespacedName) {
+			query := inputs.Query{Kind: kind, Name: m.name, Fields: "spec"}
+			watches[i] = h.Inputs.Open(query, func(types.NamespacedName) {
 				m.noteEdit()
 				changed()
 			})
@@ -134,14 +133,14 @@ func (m *Monitor) noteEdit() {
 
 func (m *Monitor) probe(ctx context.Context, _ struct{}) (time.Duration, error) {
 	m.mu.Lock()
-	name, since, settlesIn := m.volume, m.since, patience-time.Since(m.edited)
+	name, since, settlesIn := m.volume, m.since, propagationTime-time.Since(m.edited)
 	m.mu.Unlock()
 	if installed, err := m.installed(ctx); !installed {
 		return 0, err
 	}
 	pod := m.trialPod(name)
 	if err := m.client.Create(effect.OnBehalfOf(ctx, pod), pod, client.DryRunAll); err != nil {
-		// A refusal by anything else shows nothing. It has no field for its cause.
+		// Only a refusal by our policy proves anything, and only the error's text says who refused.
 		if apierrors.IsInvalid(err) && strings.Contains(err.Error(), "'"+m.name+"'") {
 			m.setFailed(false)
 		}
@@ -153,7 +152,7 @@ func (m *Monitor) probe(ctx context.Context, _ struct{}) (time.Duration, error) 
 		volume.Labels[v1alpha1.LabelClosed] == "" {
 		return 0, client.IgnoreNotFound(err)
 	}
-	if time.Since(since) > patience {
+	if time.Since(since) > propagationTime {
 		m.setFailed(true)
 	}
 	return 0, status.Failedf(v1alpha1.ReasonPolicyNotInForce, "the trial pod was admitted")

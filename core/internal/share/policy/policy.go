@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 )
 
-// probeAnnotation names the PV that a dry-run pod asks to be refused for.
+// probeAnnotation, on a dry-run pod, names a closed PV. The policy refuses such a pod, which shows that it works.
 const probeAnnotation = "orlop.dev/probe"
 
 var (

@@ -1,5 +1,5 @@
-// Package references finds what may have a say in a backend's data, for the planner to
-// judge a deletion by. The controller and the previews both use it.
+// Package references finds what uses or names a backend's volumes, so that the planner can
+// decide whether one may be deleted. The controller and the previews both use it.
 package references
 
 import (
@@ -23,7 +23,7 @@ import (
 // mountsPerCall keeps a request well under a plugin's limit.
 const mountsPerCall = 500
 
-// Search is for one backend.
+// Search finds the references to one backend's volumes.
 type Search struct {
 	Provider *catalog.Entry
 	// Backend needs credentials only for [Search.List].
@@ -31,7 +31,7 @@ type Search struct {
 	BackendID string
 }
 
-// Shares starts the remains with the Shares that a cluster or a cache has. wanted may be nil.
+// Shares returns references with only the Shares of a cluster or a cache. wanted, unless it is nil, filters them.
 func (s Search) Shares(
 	ctx context.Context, from client.Reader, wanted func(*v1alpha1.Share) bool,
 ) (plan.References, error) {
@@ -52,7 +52,7 @@ func (s Search) Shares(
 	}
 	for i := range shares.Items {
 		object := &shares.Items[i]
-		// A second PV shows where it leads, and no Share is needed for that.
+		// A Share with spec.fromClaim has no Backend. Its PVs are located like anyone else's.
 		if object.Spec.FromClaim != nil || wanted != nil && !wanted(object) {
 			continue
 		}
@@ -69,7 +69,7 @@ func (s Search) Shares(
 	return found, nil
 }
 
-// idOf returns "" for a Backend that has not answered as it is now.
+// idOf returns "" for a Backend whose present spec has not been checked.
 func (s Search) idOf(backend *v1alpha1.Backend) string {
 	switch ready := status.Ready(backend.Status.CommonStatus); {
 	case backend.Name == s.Backend.Name:
@@ -102,8 +102,8 @@ func (s Search) Asker(ctx context.Context) func(provider.PlanVolumeRequest) plan
 	}
 }
 
-// Locate adds PVs and other mounters to the remains, and asks the provider where all
-// but Orlop's own lead.
+// Locate adds PVs and other mounters to found, and asks the provider where they lead.
+// Orlop's own PVs say that in their marks.
 func (s Search) Locate(
 	ctx context.Context, found *plan.References, volumes []*corev1.PersistentVolume, others []plan.Mounter,
 ) error {
@@ -125,15 +125,15 @@ func (s Search) Locate(
 			asked, mounts = append(asked, &found.Others[i]), append(mounts, other.Mount)
 		}
 	}
-	locations, err := s.Locations(ctx, mounts)
+	locations, err := s.locations(ctx, mounts)
 	for i := range locations {
 		asked[i].Location = &locations[i]
 	}
 	return err
 }
 
-// Locations asks the provider where each mount leads. With an error it returns the first few.
-func (s Search) Locations(ctx context.Context, mounts []provider.Mount) (locations []provider.Location, _ error) {
+// locations asks the provider where each mount leads. With an error, it returns the answers so far.
+func (s Search) locations(ctx context.Context, mounts []provider.Mount) (locations []provider.Location, _ error) {
 	locator, err := s.Provider.Locator()
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (s Search) Locations(ctx context.Context, mounts []provider.Mount) (locatio
 	return locations, nil
 }
 
-// List adds the backend's volumes to the remains, if the provider can list them.
+// List adds the backend's volumes to found, if the provider can list them.
 func (s Search) List(ctx context.Context, found *plan.References) error {
 	if !s.Provider.Can(provider.ServesListing) {
 		return nil

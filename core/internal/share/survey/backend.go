@@ -23,10 +23,10 @@ func ErrBackendMissing(field, name string) error {
 }
 
 // connect finds a Share's provider, and which backend its Backend leads to. It logs
-// in to none, so it goes by what the host last heard. volumes are the Share's PVs.
+// in to none, so it relies on the Backend's status. volumes are the Share's PVs.
 func (s *state) connect(ctx context.Context, share *Share, volumes []*corev1.PersistentVolume) error {
 	if share.Object.Spec.FromClaim != nil {
-		return s.findFirstClaim(share)
+		return s.findFirstClaim(ctx, share)
 	}
 	backend := s.backends[share.Object.Spec.Backend]
 	if backend == nil {
@@ -48,11 +48,14 @@ func (s *state) connect(ctx context.Context, share *Share, volumes []*corev1.Per
 }
 
 // findFirstClaim is [state.connect] for a Share with spec.fromClaim.
-func (s *state) findFirstClaim(share *Share) error {
+func (s *state) findFirstClaim(ctx context.Context, share *Share) error {
 	name, _ := share.FirstClaimName()
 	first := plan.FirstClaim{Claim: s.claims[name]}
 	if first.Claim != nil {
 		first.Volume = s.volumes[first.Claim.Spec.VolumeName]
+	}
+	if name, offered := plan.OfferOf(share.Object); offered {
+		first.Offer, first.OfferRead = s.offer(ctx, name)
 	}
 	driver, err := share.SetFirstClaim(first, s.now)
 	if err == nil {
@@ -62,8 +65,8 @@ func (s *state) findFirstClaim(share *Share) error {
 	return err
 }
 
-// checkedID returns the id that the host has heard with a Backend's present spec,
-// under any name, or "".
+// checkedID returns the id in the status of this Backend, or of another with the same spec, if
+// the host has checked that spec. Otherwise it returns "".
 func (s *state) checkedID(backend *v1alpha1.Backend) string {
 	checked := func(b *v1alpha1.Backend) bool {
 		return b.Status.ID != "" && status.Ready(b.Status.CommonStatus).ObservedGeneration == b.Generation
@@ -100,7 +103,7 @@ func isElsewhere(
 	})
 }
 
-// backend tells backends apart, also those that have never answered.
+// backend returns the backend's id or, if it has never answered, a stand-in made of the Backend's name.
 func (s *Share) backend() string { return cmp.Or(s.BackendID, "Backend "+s.Backend.Name) }
 
 func (s *Share) ask(ctx context.Context, request provider.PlanVolumeRequest) plan.Answer {

@@ -3,16 +3,13 @@ package survey
 import (
 	"context"
 	"maps"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
-// planCleanup says what becomes of a deleted Share's data, once all grants have run their course.
+// planCleanup says what becomes of a deleted Share's data, once all its grants have been simulated.
 func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, error) {
 	entry, err := s.Providers.Get(share.providerName)
 	if err != nil {
@@ -24,7 +21,7 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 		return nil, err
 	}
 	for i, other := range found.Shares {
-		// The survey knows more of a Backend that the files change.
+		// For a Backend that the files change, the survey's id is better than the one in status.
 		if known := s.shares[other.Share.Share.Name]; known != nil && !known.BackendInDoubt {
 			found.Shares[i].Share = known.Share
 		}
@@ -36,12 +33,7 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 		}
 		s.mounters = &mounters
 	}
-	var volumes []*corev1.PersistentVolume
-	for _, name := range slices.Sorted(maps.Keys(s.volumes)) {
-		if s.volumes[name] != nil {
-			volumes = append(volumes, s.volumes[name])
-		}
-	}
+	volumes := s.volumesNamed(maps.Keys(s.volumes))
 	if err := search.Locate(ctx, &found, volumes, *s.mounters); err != nil {
 		return nil, err
 	}

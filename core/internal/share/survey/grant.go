@@ -8,7 +8,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// Grant is all that one tenant's part in a Share leads to.
+// Grant is the forecast for one tenant in one Share.
 type Grant struct {
 	plan.Forecast
 	Share  *Share
@@ -16,7 +16,7 @@ type Grant struct {
 	// Volumes are the PVs that have its marks now.
 	Volumes []*corev1.PersistentVolume
 
-	looked bool
+	simulated bool
 }
 
 // Decision is what the Share gives the tenant.
@@ -38,7 +38,7 @@ func (g *Grant) Remedy() string {
 	case g.Decision().AtMost != plan.None || g.Share.Deleting():
 		return ""
 	case allowed && !g.Share.Unrequested(g.Tenant):
-		return "" // The rule says it.
+		return "" // [Grant.Rule] gives the cause.
 	case allowed && offered:
 		return "create a VolumeRequest in the namespace, for the offer " + offer.String()
 	case allowed:
@@ -58,7 +58,7 @@ func (g *Grant) Obstacle() *status.Problem {
 	reported := g.Share.Object.Status
 	ready, planned := status.Ready(reported.CommonStatus), g.End.Problem
 	if g.Share.providerMissing && planned != nil && planned.Reason == status.Explain(g.Share.Unplannable).Reason {
-		planned = nil // The host may well have the provider.
+		planned = nil // The provider is missing here, but the host may have it.
 	}
 	switch {
 	case g.Held():
@@ -73,7 +73,7 @@ func (g *Grant) Obstacle() *status.Problem {
 			return &status.Problem{Reason: unsettled.Reason, Message: unsettled.Message}
 		}
 	}
-	// Ready gives the reason of the gravest grant, unless the whole Share has a fault.
+	// Ready repeats the reason of the worst grant. If it has another, the whole Share has a fault.
 	ofWholeShare := len(reported.Unsettled) == 0 || reported.Unsettled[0].Reason != ready.Reason
 	switch {
 	case g.End.Access != plan.None && ready.Reason != "" && !status.Waiting(ready.Reason) && ofWholeShare:

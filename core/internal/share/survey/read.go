@@ -25,11 +25,10 @@ type Cluster interface {
 	IsObjectNamespaced(runtime.Object) (bool, error)
 }
 
-// read takes in what every survey needs. Tenants, pods and quotas are read when they are.
+// read lists what every survey needs. Tenants, offers, requests, pods and quotas are read on demand.
 func (s *state) read(ctx context.Context) (shares []*v1alpha1.Share, err error) {
-	served := client.MatchingLabelsSelector{Selector: s.Instance.Served()}
-	shares, sharesErr := list[*v1alpha1.Share](ctx, s.Cluster, &v1alpha1.ShareList{}, served)
-	backends, backendsErr := list[*v1alpha1.Backend](ctx, s.Cluster, &v1alpha1.BackendList{}, served)
+	shares, sharesErr := list[*v1alpha1.Share](ctx, s.Cluster, &v1alpha1.ShareList{}, s.served())
+	backends, backendsErr := list[*v1alpha1.Backend](ctx, s.Cluster, &v1alpha1.BackendList{}, s.served())
 	volumes, volumesErr := list[*corev1.PersistentVolume](ctx, s.Cluster, &corev1.PersistentVolumeList{})
 	claims, claimsErr := list[*corev1.PersistentVolumeClaim](ctx, s.Cluster, &corev1.PersistentVolumeClaimList{})
 	for _, backend := range backends {
@@ -49,8 +48,7 @@ func (s *state) read(ctx context.Context) (shares []*v1alpha1.Share, err error) 
 
 func (s *state) requestsFor(ctx context.Context, listing apply.Owner) ([]*v1alpha1.VolumeRequest, error) {
 	if s.requests == nil {
-		served := client.MatchingLabelsSelector{Selector: s.Instance.Served()}
-		all, err := list[*v1alpha1.VolumeRequest](ctx, s.Cluster, &v1alpha1.VolumeRequestList{}, served)
+		all, err := list[*v1alpha1.VolumeRequest](ctx, s.Cluster, &v1alpha1.VolumeRequestList{}, s.served())
 		s.requests, s.requestsErr = map[apply.Owner][]*v1alpha1.VolumeRequest{}, err
 		for _, request := range all {
 			s.requests[plan.RequestedTarget(request)] = append(s.requests[plan.RequestedTarget(request)], request)
@@ -59,12 +57,28 @@ func (s *state) requestsFor(ctx context.Context, listing apply.Owner) ([]*v1alph
 	return s.requests[listing], s.requestsErr
 }
 
+// offer returns a VolumeOffer, or nil if it is absent, and whether offers can be read at all.
+func (s *state) offer(ctx context.Context, name types.NamespacedName) (_ *v1alpha1.VolumeOffer, read bool) {
+	if s.offers == nil {
+		all, err := list[*v1alpha1.VolumeOffer](ctx, s.Cluster, &v1alpha1.VolumeOfferList{}, s.served())
+		s.offers, s.offersErr = map[types.NamespacedName]*v1alpha1.VolumeOffer{}, err
+		for _, offer := range all {
+			s.offers[client.ObjectKeyFromObject(offer)] = offer
+		}
+	}
+	return s.offers[name], s.offersErr == nil
+}
+
+func (s *state) served() client.ListOption {
+	return client.MatchingLabelsSelector{Selector: s.Instance.Served()}
+}
+
 type tenantKind struct {
 	directory *plan.TenantIndex
 	err       error
 }
 
-// directory returns the tenants of a kind. Its error is that of the kind's Shares.
+// directory returns the tenants of a kind. Its error becomes the TenantsErr of the Shares with that kind.
 func (s *state) directory(ctx context.Context, kind schema.GroupVersionKind) (*plan.TenantIndex, error) {
 	if _, read := s.kinds[kind]; !read {
 		tenants, err := s.readTenants(ctx, kind)

@@ -2,13 +2,12 @@ package survey
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,7 +16,6 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
-	"github.com/orlop-storage/orlop/core/provider"
 )
 
 // state is the site as it would be after the steps that have been planned so far.
@@ -33,15 +31,16 @@ type state struct {
 	volumes    map[string]*corev1.PersistentVolume
 	claims     map[types.NamespacedName]*corev1.PersistentVolumeClaim
 
-	// These hold names, some of objects that have gone since.
+	// These indexes hold names. They are never pruned, so a name may be of an object that has gone.
 	tenantsOf           plan.Index[string, string]
 	volumesOf, claimsOf plan.Index[plan.Key, string]
 	users               plan.Index[string, string]
 	partners            plan.Index[types.NamespacedName, string]
 
-	// requests are by what they ask for, and nil until they have been read.
-	requests    map[apply.Owner][]*v1alpha1.VolumeRequest
-	requestsErr error
+	// offers and requests are nil until they have been read. Requests are by what they ask for.
+	offers                 map[types.NamespacedName]*v1alpha1.VolumeOffer
+	requests               map[apply.Owner][]*v1alpha1.VolumeRequest
+	offersErr, requestsErr error
 	// mounters is nil until it has been read.
 	mounters *[]plan.Mounter
 	// perTenant has each tenant's grants of per-tenant Shares.
@@ -94,17 +93,29 @@ func (s *state) putClaim(name types.NamespacedName, claim *corev1.PersistentVolu
 	}
 }
 
-func (s *state) usersOf(mentioned string) (users []*corev1.PersistentVolume) {
-	for _, name := range slices.Sorted(maps.Keys(s.users[mentioned])) {
-		if volume := s.volumes[name]; volume != nil && slices.Contains(plan.PossibleVolumes(volume), mentioned) {
-			users = append(users, volume)
+// volumesNamed returns the PVs that still exist, sorted by name.
+func (s *state) volumesNamed(names iter.Seq[string]) (volumes []*corev1.PersistentVolume) {
+	for _, name := range slices.Sorted(names) {
+		if volume := s.volumes[name]; volume != nil {
+			volumes = append(volumes, volume)
 		}
 	}
-	return users
+	return volumes
 }
 
-// foresee takes a grant as far as it goes, and reports whether others may get further for it.
-func (s *state) foresee(ctx context.Context, grant *Grant) (progress bool, err error) {
+func (s *state) volumesOfGrant(share, tenant string) []*corev1.PersistentVolume {
+	return s.volumesNamed(maps.Keys(s.volumesOf[plan.Key{Share: share, Tenant: tenant}]))
+}
+
+func (s *state) volumesOfShare(share string) (volumes []*corev1.PersistentVolume) {
+	for tenant := range s.tenantsOf[share] {
+		volumes = append(volumes, s.volumesOfGrant(share, tenant)...)
+	}
+	return volumes
+}
+
+// simulate applies a grant's steps to the state. It reports whether that may unblock other grants.
+func (s *state) simulate(ctx context.Context, grant *Grant) (progress bool, err error) {
 	share, key := grant.Share, plan.Key{Share: grant.Share.Object.Name, Tenant: grant.Tenant}
 	namespaces, err := s.directory(ctx, plan.NamespaceKind())
 	if err != nil {
@@ -139,23 +150,23 @@ func (s *state) foresee(ctx context.Context, grant *Grant) (progress bool, err e
 		id := plan.VolumeID{BackendID: share.backend(), Volume: step.Volume.Name}
 		_, known := s.holders[id]
 		s.holders[id] = step.Volume.Tenant
-		if deletion, _ := plan.PendingDeletionOf(slices.Collect(maps.Values(s.backends)),
-			id); deletion != nil && !known {
+		deletion, _ := plan.PendingDeletionOf(slices.Collect(maps.Values(s.backends)), id)
+		if deletion != nil && !known {
 			share.Rescued = append(share.Rescued, id.Volume)
 			return true
 		}
 		return known || s.existing.Has(id) || step.Action == plan.CheckVolume
 	})
 	s.passOnWaits(forecast.Steps)
-	progress = !grant.looked || len(forecast.Steps) > 0
-	if !grant.looked {
-		grant.Now, grant.Waits, grant.looked = forecast.Now, forecast.Waits, true
+	progress = !grant.simulated || len(forecast.Steps) > 0
+	if !grant.simulated {
+		grant.Now, grant.Waits, grant.simulated = forecast.Now, forecast.Waits, true
 	}
 	grant.End, grant.Steps = forecast.End, append(grant.Steps, forecast.Steps...)
 	return progress, nil
 }
 
-// passOnWaits marks the steps of a grant that takes a name which another frees only once pods have stopped.
+// passOnWaits sets AfterPods on steps that need a name which another grant frees only once its pods have stopped.
 func (s *state) passOnWaits(steps []plan.Step) {
 	nameOf := func(step plan.Step) types.NamespacedName { return client.ObjectKeyFromObject(step.Object()) }
 	inherits := slices.ContainsFunc(steps, func(step plan.Step) bool {
@@ -170,86 +181,4 @@ func (s *state) passOnWaits(steps []plan.Step) {
 			s.heldByPods.Insert(nameOf(step))
 		}
 	}
-}
-
-// reader is the [plan.Reader] of one grant.
-type reader struct {
-	*state
-	grant *Grant
-}
-
-func (r reader) Volume(_ context.Context, name string) (*corev1.PersistentVolume, error) {
-	return r.volumes[name], nil
-}
-
-func (r reader) Claim(_ context.Context, name string) (*corev1.PersistentVolumeClaim, error) {
-	return r.claims[types.NamespacedName{Namespace: r.grant.Tenant, Name: name}], nil
-}
-
-func (r reader) PairMembers(_ context.Context, partner types.NamespacedName) (halves []plan.PairMember, _ error) {
-	for _, name := range slices.Sorted(maps.Keys(r.partners[partner])) {
-		var object client.Object
-		namespace, claimName, _ := strings.Cut(name, "/")
-		if claim := r.claims[types.NamespacedName{Namespace: namespace, Name: claimName}]; claim != nil {
-			object = claim
-		} else if volume := r.volumes[name]; volume != nil {
-			object = volume
-		} else {
-			continue
-		}
-		if key, ours := plan.KeyOf(r.Instance, object); ours && r.shares[key.Share] != nil &&
-			plan.PartnerOf(object) == partner {
-			halves = append(halves, plan.PairMember{Object: object, Owner: r.shares[key.Share].Terms})
-		}
-	}
-	return halves, nil
-}
-
-func (r reader) Pods(ctx context.Context) ([]plan.Pod, error) {
-	return Pods(ctx, r.Cluster, r.grant.Tenant)
-}
-
-// Quotas finds none without the right to, as the controller does.
-func (r reader) Quotas(ctx context.Context) (quotas []corev1.ResourceQuota, err error) {
-	found, err := list[*corev1.ResourceQuota](ctx, r.Cluster, &corev1.ResourceQuotaList{},
-		client.InNamespace(r.grant.Tenant))
-	if apierrors.IsForbidden(err) {
-		return nil, nil
-	}
-	for _, quota := range found {
-		quotas = append(quotas, *quota)
-	}
-	return quotas, err
-}
-
-func (r reader) Users(_ context.Context, volume string) ([]*corev1.PersistentVolume, error) {
-	return r.usersOf(volume), nil
-}
-
-func (r reader) Siblings(volume string) (siblings plan.Siblings) {
-	own := r.grant.Share
-	if holder := r.holders[plan.VolumeID{BackendID: own.backend(), Volume: volume}]; holder != r.grant.Tenant {
-		siblings.Holder = holder
-	}
-	for _, other := range r.perTenant[r.grant.Tenant] {
-		if other != r.grant && (other.Share.BackendID != "" || other.Share.backend() == own.backend()) {
-			siblings.Grants = append(siblings.Grants, plan.Sibling{
-				GrantStatus: other.End.GrantStatus, Share: other.Share.Object.Name, BackendID: other.Share.backend(),
-			})
-		}
-	}
-	return siblings
-}
-
-func (r reader) Plan(ctx context.Context, request provider.PlanVolumeRequest) plan.Answer {
-	return r.grant.Share.ask(ctx, request)
-}
-
-// OrderResult refuses a second tenant a volume, as the backend's mark does.
-func (r reader) OrderResult(volume provider.Volume) plan.OrderResult {
-	holder := r.holders[plan.VolumeID{BackendID: r.grant.Share.backend(), Volume: volume.Name}]
-	if holder != "" && volume.Tenant != "" && holder != volume.Tenant {
-		return plan.OrderResult{Err: plan.ErrHeldBy(holder)}
-	}
-	return plan.OrderResult{Err: plan.ErrNotKnown}
 }

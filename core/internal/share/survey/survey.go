@@ -1,11 +1,10 @@
-// Package survey reads a whole site once, and runs the Share planner over it on
-// paper. It is behind every command that says what Shares lead to, and why.
+// Package survey reads a whole cluster once, and simulates the Share planner's steps
+// on it. It is behind every command that says what Shares lead to, and why.
 package survey
 
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -62,8 +61,8 @@ type Share struct {
 	// Cleanup says what becomes of a deleted Share's volumes, and CleanupErr why that is not known.
 	Cleanup    []plan.Step
 	CleanupErr error
-	// SetFinalizer is what happens to the finalizer on its first claim.
-	SetFinalizer []plan.Step
+	// FinalizerSteps add or remove the finalizer on its first claim.
+	FinalizerSteps []plan.Step
 	// Rescued are the volumes whose pending deletion it cancels.
 	Rescued []string
 
@@ -99,15 +98,15 @@ func Run(ctx context.Context, site Site, now time.Time) (*Result, error) {
 			s.result.Shares, grants = append(s.result.Shares, share), append(grants, share.Grants...)
 		}
 	}
-	s.findHeirs()
-	// Withdrawals free names, and whoever has a volume already keeps it.
-	slices.SortStableFunc(grants, func(a, b *Grant) int { return cmp.Compare(s.turn(a), s.turn(b)) })
+	s.findSuccessors()
+	// Withdrawals go first, since they free names. Then come tenants with a PV, so that they keep their volume.
+	slices.SortStableFunc(grants, func(a, b *Grant) int { return cmp.Compare(s.priority(a), s.priority(b)) })
 	// One grant may wait for another, so those that are stuck go again while any moves.
 	for moved := true; moved; {
 		var stuck []*Grant
 		moved = false
 		for _, grant := range grants {
-			progress, err := s.foresee(ctx, grant)
+			progress, err := s.simulate(ctx, grant)
 			if err != nil {
 				return nil, err
 			}
@@ -123,14 +122,14 @@ func Run(ctx context.Context, site Site, now time.Time) (*Result, error) {
 	return &s.result, nil
 }
 
-func (s *state) findHeirs() {
+func (s *state) findSuccessors() {
 	for _, old := range s.result.Shares {
 		if !old.Deleting() {
 			continue
 		}
-		for _, heir := range s.result.Shares {
-			if heir.IsSuccessorOf(old.Terms) {
-				old.Successors = append(old.Successors, heir.Terms)
+		for _, successor := range s.result.Shares {
+			if successor.IsSuccessorOf(old.Terms) {
+				old.Successors = append(old.Successors, successor.Terms)
 			}
 		}
 	}
@@ -140,7 +139,7 @@ func isConflict(problem *status.Problem) bool {
 	return problem != nil && problem.Reason == v1alpha1.ReasonConflict
 }
 
-func (s *state) turn(grant *Grant) int {
+func (s *state) priority(grant *Grant) int {
 	switch {
 	case grant.Decision().Access == plan.None:
 		return 0
@@ -158,10 +157,7 @@ func (s *state) open(ctx context.Context, object *v1alpha1.Share) *Share {
 	if object.Spec.OnRequest {
 		share.SetRequests(s.requestsFor(ctx, plan.TargetOf(object)))
 	}
-	var volumes []*corev1.PersistentVolume
-	for tenant := range s.tenantsOf[object.Name] {
-		volumes = append(volumes, s.volumesOfGrant(object.Name, tenant)...)
-	}
+	volumes := s.volumesOfShare(object.Name)
 	share.Unplannable = s.connect(ctx, share, volumes)
 	share.FirstBackendID = cmp.Or(object.Status.BackendID, share.BackendID)
 	for _, volume := range volumes {
@@ -180,8 +176,8 @@ func (s *state) open(ctx context.Context, object *v1alpha1.Share) *Share {
 	return share
 }
 
-// concerned returns the tenants to plan a Share for. Any grant of a volume of its
-// own can stand in the way of another.
+// concerned returns the tenants to plan a Share for. A per-tenant Share is always planned in
+// full, since any of its grants can block one that is wanted.
 func (s *state) concerned(share *Share) sets.Set[string] {
 	name, tenants := share.Object.Name, sets.New[string]()
 	if share.Object.Spec.PerTenant || s.Tenant == "" && (s.Wanted == nil || s.Wanted(name)) {
@@ -193,13 +189,6 @@ func (s *state) concerned(share *Share) sets.Set[string] {
 	return tenants
 }
 
-func (s *state) volumesOfGrant(share, tenant string) (volumes []*corev1.PersistentVolume) {
-	for _, name := range slices.Sorted(maps.Keys(s.volumesOf[plan.Key{Share: share, Tenant: tenant}])) {
-		volumes = append(volumes, s.volumes[name])
-	}
-	return volumes
-}
-
 // conclude plans what concerns all of a Share's grants.
 func (s *state) conclude(ctx context.Context, share *Share) {
 	var volumes []*corev1.PersistentVolume
@@ -208,18 +197,13 @@ func (s *state) conclude(ctx context.Context, share *Share) {
 		volumes, moves[grant.Tenant] = append(volumes, grant.Volumes...), grant.Waits.Moves
 	}
 	object := share.Object
-	var left []*corev1.PersistentVolume
-	for tenant := range s.tenantsOf[object.Name] {
-		left = append(left, s.volumesOfGrant(object.Name, tenant)...)
-	}
-	left = slices.DeleteFunc(left, func(volume *corev1.PersistentVolume) bool { return volume == nil })
-	share.SetFinalizer, _ = share.PlanFinalizer(left, s.now)
+	share.FinalizerSteps, _ = share.PlanFinalizer(s.volumesOfShare(object.Name), s.now)
 	holds := func(moves func(tenant string) bool) bool {
 		removal := share.Removal(volumes, share.Tenant, moves)
 		return s.Limits.Holds(object, len(removal.Losses), removal.Total) ||
 			object.Annotations[v1alpha1.AnnotationKeepClaims] != ""
 	}
-	// The brake meets withdrawals first, since only a provider's answer shows a move.
+	// The host reviews withdrawals before moves, since it knows of a move only from the provider's answer.
 	_, onHold := brake.HoldOf(object)
 	share.MovesHeld = holds(func(tenant string) bool { return moves[tenant] })
 	share.Held = holds(nil) || onHold && share.MovesHeld

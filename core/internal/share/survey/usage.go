@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +24,7 @@ type User struct {
 	Kind, Namespace, Name string
 	// Tenant is the namespace that a PV is for, or to which a Share gives a volume of its own.
 	Tenant string
-	// Share is the one that a PV is of, if any.
+	// Share is the one that made a PV, if any.
 	Share string
 	Path  string
 }
@@ -128,8 +127,8 @@ func (u *Usage) Users(ctx context.Context, listing Listing) (map[string][]User, 
 	return users, errors.Join(doubts...)
 }
 
-// mayBeOn is false only if the Share surely leads to another backend. One whose
-// Backend has gone may get it back, so it still names what it did.
+// mayBeOn is false only if the Share surely leads to another backend. If its Backend has
+// gone, that may come back, so the id in the Share's status counts.
 func (s *Share) mayBeOn(listing Listing) bool {
 	switch {
 	case s.Object.Spec.FromClaim != nil:
@@ -173,59 +172,32 @@ func (s *Share) addNamed(ctx context.Context, listing Listing, users map[string]
 	return nil
 }
 
+// addMounted adds the PVs, StorageClasses and pods to the volumes that they lead to.
 func (u *Usage) addMounted(ctx context.Context, listing Listing, users map[string][]User) error {
-	var foreign []namedMount
+	var foreign []User
+	var mounters []plan.Mounter
 	for _, named := range u.mounts {
 		if named.volume == "" || named.backendID == "" {
-			foreign = append(foreign, named)
+			foreign, mounters = append(foreign, named.user), append(mounters, plan.Mounter{Mount: named.mount})
 		} else if named.backendID == listing.ID {
 			users[named.volume] = append(users[named.volume], named.user)
 		}
 	}
-	locations, err := locate(ctx, listing, foreign)
-	for i, location := range locations {
-		user := foreign[i].user
-		user.Path = location.Path
+	var found plan.References
+	search := references.Search{Provider: listing.Provider, Backend: listing.Backend, BackendID: listing.ID}
+	err := search.Locate(ctx, &found, nil, mounters)
+	for i, mounter := range found.Others {
+		if mounter.Location != nil {
+			foreign[i].Path = mounter.Location.Path
+		} else if err != nil && mounter.Mount.Driver != "" {
+			continue // The error says that its volume is not known.
+		}
+		leadsTo := mounter.Matcher()
 		for _, volume := range listing.Volumes {
-			if location.Names(volume.Name, volume.ID) {
-				users[volume.Name] = append(users[volume.Name], user)
+			if leadsTo(volume.Name, volume.ID) {
+				users[volume.Name] = append(users[volume.Name], foreign[i])
 			}
 		}
 	}
 	return err
-}
-
-func locate(ctx context.Context, listing Listing, foreign []namedMount) ([]provider.Location, error) {
-	mounters := make([]plan.Mounter, len(foreign))
-	for i, named := range foreign {
-		mounters[i].Mount = named.mount
-	}
-	var found plan.References
-	search := references.Search{Provider: listing.Provider, Backend: listing.Backend, BackendID: listing.ID}
-	err := search.Locate(ctx, &found, nil, mounters)
-	locations := make([]provider.Location, len(foreign))
-	for i, other := range found.Others {
-		switch {
-		case other.Location != nil:
-			locations[i] = *other.Location
-		case err == nil || other.Mount.Driver == "":
-			locations[i] = guessLocation(other.Mount, listing.Volumes)
-		}
-	}
-	return locations, err
-}
-
-// guessLocation stands in for a provider that cannot read a mount: it names every
-// volume whose name or id appears anywhere in it.
-func guessLocation(mount provider.Mount, volumes []provider.ListedVolume) (location provider.Location) {
-	text := mount.Handle + "\n" + strings.Join(mount.Options, "\n")
-	for _, value := range mount.Attributes {
-		text += "\n" + value
-	}
-	for _, volume := range volumes {
-		if strings.Contains(text, volume.Name) || volume.ID != "" && strings.Contains(text, volume.ID) {
-			location.Also = append(location.Also, volume.Name)
-		}
-	}
-	return location
 }

@@ -15,34 +15,33 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 )
 
-// Unknown stands for what only the backend or the API server can say.
+// Unknown stands in for an id that the backend or the API server has yet to assign.
 const Unknown = "(unknown until it is made)"
 
-// mostLooks is more than the longest chain of plans, that of a replacement.
-const mostLooks = 16
+// maxRounds is more than the longest sequence of plans, which is that of a replacement.
+const maxRounds = 16
 
 // Forecast is all that a grant leads to.
 type Forecast struct {
 	// Now is the plan for the facts as they are, and End the last one.
 	Now, End Outcome
-	// Waits is the first standing in which it waits for the brake or for pods, if there is one.
+	// Waits is the first status in which the grant waits for the brake or for pods, if there is one.
 	Waits GrantStatus
 	// Steps are those of all the plans. Each write has its result in After.
 	Steps []Step
 }
 
-// Simulate plans a grant, carries the steps out on facts alone, and plans again, until
-// nothing is left to do. It takes it that the brake gives way, pods stop, and the
-// backend and the API server do as they are asked.
+// Simulate plans a grant, applies the steps to facts, and plans again, until nothing is left to
+// do. It assumes that holds are approved, that pods stop, and that no request fails.
 func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Forecast, error) {
 	var forecast Forecast
 	var held, afterPods bool
-	for look := range mostLooks {
+	for round := range maxRounds {
 		outcome, err := Gather(ctx, share, facts, reader, now)
 		if err != nil {
 			return Forecast{}, err
 		}
-		if forecast.End, facts.Memory = outcome, outcome.Memory; look == 0 {
+		if forecast.End, facts.Memory = outcome, outcome.Memory; round == 0 {
 			forecast.Now = outcome
 		}
 		if forecast.Waits.State == Pending && (outcome.State == Held || len(outcome.Pods) > 0) {
@@ -50,7 +49,7 @@ func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, no
 		}
 		for _, step := range outcome.Steps {
 			step.Held, step.AfterPods = held, afterPods
-			if err := facts.take(share.Instance, &step); err != nil {
+			if err := facts.simulateStep(share.Instance, &step); err != nil {
 				return Forecast{}, err
 			}
 			forecast.Steps = append(forecast.Steps, step)
@@ -81,8 +80,8 @@ func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, no
 	return Forecast{}, fmt.Errorf("the plan for tenant %s does not come to an end, which is a bug in Orlop", facts.Name)
 }
 
-// take makes the facts what they would be after a step.
-func (f *Facts) take(instance apply.Instance, step *Step) (err error) {
+// simulateStep changes the facts as the step would change the cluster.
+func (f *Facts) simulateStep(instance apply.Instance, step *Step) (err error) {
 	switch step.Action {
 	case MakeVolume, CheckVolume:
 		made := OrderResult{ID: Unknown}
@@ -111,7 +110,7 @@ func (f *Facts) take(instance apply.Instance, step *Step) (err error) {
 	default:
 		f.Claims[object.GetName()], _ = step.After.(*corev1.PersistentVolumeClaim)
 	}
-	// The next PV's handle may need the id that a check has left open.
+	// CheckVolume leaves the id empty, but the PV that follows a deleted one may need it for its handle.
 	for id, made := range f.Orders {
 		if step.Action == Delete && made.ID == "" && made.Err == nil {
 			f.Orders[id] = OrderResult{ID: Unknown}
@@ -120,7 +119,7 @@ func (f *Facts) take(instance apply.Instance, step *Step) (err error) {
 	return nil
 }
 
-// finalize lets the objects go that are being deleted, and reports whether there were any.
+// finalize removes the objects that are terminating, and reports whether there were any.
 func finalize[T any, P interface {
 	*T
 	client.Object

@@ -7,27 +7,28 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// Rule returns what the Share gives a tenant, which is nil if it is absent: what it
-// [Terms.Allows], as far as the tenant has asked and the first claim has it to give.
+// Rule returns what the Share gives a tenant, which is nil if it is absent. That is what it
+// [Terms.Allows], limited by the tenant's request and by the access of the first claim.
 func (t *Terms) Rule(name string, tenant *Tenant) Decision {
-	ruling := t.Allows(name, tenant)
-	if ruling.AtMost == None || t.veto(name) != "" {
+	decision := t.Allows(name, tenant)
+	if decision.AtMost == None || t.reasonToDeny(name) != "" {
 		return Decision{}
 	}
 	if t.first.readOnly {
-		ruling = Decision{min(ruling.Access, Read), min(ruling.AtMost, Read)}
+		decision = decision.limitedTo(Decision{Read, Read})
 	}
 	if t.requestsErr != nil {
-		ruling.Access = None
+		decision.Access = None
 	}
-	return ruling
+	return decision
 }
 
-// veto says why one of the audience gets nothing all the same, or returns "".
-func (t *Terms) veto(tenant string) string {
+// reasonToDeny says why a tenant in the audience still gets nothing, or returns "".
+func (t *Terms) reasonToDeny(tenant string) string {
 	switch first, set := t.FirstClaimName(); {
 	case t.first.unusable != nil && status.Explain(t.first.unusable).Reason == v1alpha1.ReasonClaimGone:
-		return "the claim that was shared, " + first.String() + ", is deleted" // The remedy is not for its users.
+		// Readers see this text, so it leaves out the remedy, which is for the owner.
+		return "the claim that was shared, " + first.String() + ", is deleted"
 	case t.first.unusable != nil:
 		return t.first.unusable.Error()
 	case t.Unrequested(tenant):
@@ -45,8 +46,8 @@ func (t *Terms) Explain(name string, tenant *Tenant) string {
 	switch {
 	case allowed.AtMost == None:
 		return why
-	case t.veto(name) != "":
-		return t.veto(name)
+	case t.reasonToDeny(name) != "":
+		return t.reasonToDeny(name)
 	case t.requestsErr != nil:
 		return "it cannot be told: " + t.requestsErr.Error()
 	case t.Share.Spec.OnRequest:
@@ -55,15 +56,15 @@ func (t *Terms) Explain(name string, tenant *Tenant) string {
 	if allowed.Access == Write && t.first.readOnly {
 		why += ", but the claim that is shared is read-only"
 	}
-	if t.first.leaving != nil {
-		why += "; " + t.first.leaving.Error()
+	if t.first.graceNotice != nil {
+		why += "; " + t.first.graceNotice.Error()
 	}
 	return why
 }
 
-// unbraked reports whether a PV goes for a cause that the brake does not hold. Were a tenant's
-// own giving up counted, it could start a hold that delays the withdrawal of others.
-func (t *Terms) unbraked(volume *corev1.PersistentVolume) bool {
+// bypassesBrake reports whether a PV goes for a cause that the brake does not hold. A deleted request
+// is one, or tenants could start a hold that delays the withdrawal of other claims.
+func (t *Terms) bypassesBrake(volume *corev1.PersistentVolume) bool {
 	return t.Deleting() || t.first.unusable != nil || t.expired(volume) ||
 		volume.Annotations[v1alpha1.AnnotationRequested] != "" && t.Unrequested(TenantOf(volume))
 }

@@ -91,18 +91,18 @@ func TestARenamedShareTakesOverThePairsOfItsTenants(t *testing.T) {
 		"volumeKey: data, perTenant: true, " + writer: "hand over PV, hand over claim",
 		"claimName: data, " + writer:                  "close withdrawn, delete claim, delete PV",
 	} {
-		w, heir := newWorld(t, writer), compile(t, "data-v2", spec)
-		if w.share.Share.DeletionTimestamp = (&metav1.Time{Time: now}); heir.IsSuccessorOf(w.share.Terms) {
-			w.share.Successors = []*plan.Terms{heir}
+		w, successor := newWorld(t, writer), compile(t, "data-v2", spec)
+		if w.share.Share.DeletionTimestamp = (&metav1.Time{Time: now}); successor.IsSuccessorOf(w.share.Terms) {
+			w.share.Successors = []*plan.Terms{successor}
 		}
 		assert.Equal(t, want, brief(w.plan().Steps), spec)
 	}
 
 	t.Log("on another backend, that is a move, which the brake sees")
-	w, heir := newWorld(t, writer), compile(t, "data-v2", "backend: b2, volumeKey: data, claimName: data, "+writer)
-	w.share.Share.DeletionTimestamp, w.share.Successors = &metav1.Time{Time: now}, []*plan.Terms{heir}
+	w, successor := newWorld(t, writer), compile(t, "data-v2", "backend: b2, volumeKey: data, claimName: data, "+writer)
+	w.share.Share.DeletionTimestamp, w.share.Successors = &metav1.Time{Time: now}, []*plan.Terms{successor}
 	w.settle()
-	w.share = &plan.Share{Terms: heir, BackendID: "two", FirstBackendID: "two"}
+	w.share = &plan.Share{Terms: successor, BackendID: "two", FirstBackendID: "two"}
 	assert.True(t, w.plan().Moves)
 }
 
