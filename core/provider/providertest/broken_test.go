@@ -255,7 +255,7 @@ func TestEveryCheckCanFail(t *testing.T) {
 	faults := map[string]map[string]fault{
 		"Provider": providerFaults(), "VolumeProvisioner": volumeFaults(), "ArchiveStore": archiveFaults(),
 		"VolumeCopier": copierFaults(), "HostDefiner": hostFaults(), "DriverRenderer": renderFaults(),
-		"VolumeSharer": sharingFaults(),
+		"VolumeSharer": sharingFaults(), "RepositoryLocator": repositoryFaults(),
 	}
 	maps.Copy(faults, inventoryFaults())
 	for _, suite := range append(suites(), providerSuite(), secrecySuite()) {
