@@ -4,7 +4,10 @@ set -fu
 volume=${ORLOP_VOLUME:-/data} scratch=${TMPDIR:-/tmp} child=
 
 # The shell is the pod's first process, so it has to pass the signal on. restic then removes its lock.
-trap 'kill $child; wait; exit 143' TERM
+trap 'kill $child; wait $child; exit 143' TERM
+
+# Descriptor 3 is the pod's log, also while a step's output goes to a file.
+exec 3>&1
 
 if [ -n "${ORLOP_CA_BUNDLE:-}" ]; then
 	export RESTIC_CACERT="$scratch/ca.pem"
@@ -14,7 +17,28 @@ fi
 run() {
 	restic ${ORLOP_OPTIONS:-} "$@" &
 	child=$!
+	if [ "$1" = restore ]; then watch_restore $child >/dev/null 2>&1 & fi
 	wait $child
+}
+
+# report_busy keeps the host from taking a step that prints no progress for one that hangs.
+report_busy() { echo '{"message_type":"busy"}' >&3; }
+
+# watch_restore reports while restic's plan grows, or while it reads: it counts a large file only once it has compared
+# all of it. Whole MiB leave out what it reads to keep its lock.
+watch_restore() {
+	before=0
+	while sleep 2 3>&- && kill -0 "$1"; do
+		read -r _ bytes_read <"/proc/$1/io" || bytes_read=0
+		now=$((bytes_read / 1048576 + $(stat -c %s "$scratch/plan" || echo 0)))
+		[ $now = $before ] || report_busy
+		before=$now
+	done
+}
+
+# plan_restore writes what a restore would do into the file plan. Status lines would make that grow while restic hangs.
+plan_restore() {
+	RESTIC_PROGRESS_FPS=0.000001 run restore --json -vv --dry-run "$@" >"$scratch/plan"
 }
 
 # refuse ends the Job with a fault that another try would not cure.
@@ -50,9 +74,10 @@ restore() {
 	unsupported=$unsupported'(not permitted|not supported|not implemented)"},"during"'
 	mkfifo "$scratch/pipe"
 	tee "$scratch/errors" <"$scratch/pipe" >&2 &
+	copier=$!
 	run restore --json "$@" 2>"$scratch/pipe"
 	status=$?
-	wait
+	wait $copier
 	if [ $status = 1 ] && grep -q '^{"message_type":"exit_error".*There were [0-9]* errors' "$scratch/errors" &&
 		! grep '^{"message_type":"error"' "$scratch/errors" | grep -qvE "$unsupported"; then
 		return 0
@@ -62,7 +87,10 @@ restore() {
 
 # each_path calls a function for each line of a journal, which is a path in the escapes of printf %b.
 each_path() {
+	count=0
 	while IFS= read -r name; do
+		count=$((count + 1))
+		[ $((count % 100)) != 0 ] || report_busy
 		case $name in *\\*) name=$(printf '%bx' "$name") && name=${name%x} ;; esac
 		[ -d "$volume$name" ] && [ ! -L "$volume$name" ] && continue
 		if [ -e "$volume$name" ] || [ -L "$volume$name" ]; then "$1" "$name" || return; fi
@@ -83,26 +111,30 @@ items_to_write() {
 
 # begin_journal lists in the volume the files that are about to be added. After a crash any of them may be half
 # written, which restic would take for a file to keep. So the next try removes them first.
+# The tenant can put a link in the journal's place, so nothing that is read from it is ever written back.
 begin_journal() {
 	journal=$volume/$1
 	shift
 	other=$(find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' ! -name "${journal##*/}") || return
 	[ -z "$other" ] || refuse "an earlier restore was cut off, and the files that it lists in ${other##*/} may be" \
 		"half written; remove them and that list, or restore with Overwrite"
-	if [ -e "$journal" ]; then
+	if [ -L "$journal" ] || { [ -e "$journal" ] && [ ! -f "$journal" ]; }; then
+		refuse "${journal##*/} in the volume is not a plain file; remove it, or restore with Overwrite"
+	elif [ -e "$journal" ]; then
 		echo '{"message_type":"resumed"}'
-		cat "$journal" >"$scratch/missing" && each_path remove_path <"$scratch/missing" || return
+		# A last line that was cut short must not become the name of another file.
+		cat "$journal" >"$scratch/listed" && each_path remove_path <"$scratch/listed" &&
+			echo ' (end of an earlier try)' >>"$journal" || return
 	fi
-	run restore --json -vv --dry-run "$@" >"$scratch/plan" && items_to_write <"$scratch/plan" >"$scratch/new" &&
-		each_path refuse_path <"$scratch/new" && cat "$scratch/new" >>"$scratch/missing" &&
-		sort -u "$scratch/missing" >"$journal" && sync "$journal"
+	plan_restore "$@" && items_to_write <"$scratch/plan" >"$scratch/new" && each_path refuse_path <"$scratch/new" &&
+		cat "$scratch/new" >>"$journal" && sync "$journal"
 }
 
 end_journal() { rm "$journal"; }
 
 # list_differing lists the files that lack the snapshot's bytes. Folders and links are always planned, with no size.
 list_differing() {
-	run restore --json -vv --dry-run "$@" >"$scratch/plan" || return
+	plan_restore "$@" || return
 	grep -v '"size":0}$' "$scratch/plan" | items_to_write >"$scratch/differing"
 }
 
@@ -115,7 +147,8 @@ check_journal() {
 	journal=$volume/$1
 	shift
 	[ -e "$journal" ] || return 0
-	list_differing "$@" && sort "$journal" "$scratch/differing" >"$scratch/both" || return
+	list_differing "$@" && sort -u "$journal" >"$scratch/listed" &&
+		sort "$scratch/listed" "$scratch/differing" >"$scratch/both" || return
 	if [ -n "$(uniq -d "$scratch/both" | head -n 1)" ]; then differs; else end_journal; fi
 }
 

@@ -27,8 +27,8 @@ const (
 // Output is what a script has printed so far.
 type Output struct {
 	TotalBytes, BytesDone int64
-	// Activity changes whenever restic gets further.
-	Activity int64
+	// counted is the sum of the last status line's counters, and busyLines the number of the script's own reports.
+	counted, busyLines int64
 	// Summary is nil until a backup or a restore has ended.
 	Summary *Summary
 	// Errors are the first of ErrorCount.
@@ -43,6 +43,9 @@ type Output struct {
 	// Complaint is the last thing said for people.
 	Complaint string
 }
+
+// Activity is a number that changes whenever the script gets further.
+func (o Output) Activity() int64 { return o.counted + o.busyLines }
 
 // Summary ends a backup or a restore.
 type Summary struct {
@@ -97,7 +100,9 @@ func (o *Output) add(line []byte, wanted sets.Set[string]) {
 	switch m.Type {
 	case "status":
 		o.TotalBytes, o.BytesDone = m.TotalBytes, m.BytesDone+m.BytesRestored+m.BytesSkipped
-		o.Activity = o.BytesDone + m.TotalFiles + m.FilesDone + m.FilesWritten
+		o.counted = o.BytesDone + m.TotalFiles + m.FilesDone + m.FilesWritten
+	case "busy":
+		o.busyLines++
 	case "summary":
 		o.Summary = &m.Summary
 	case "error":
