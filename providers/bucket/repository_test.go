@@ -17,7 +17,9 @@ func TestResticReachesWhatTheURLNames(t *testing.T) {
 			provider.LocateRepositoriesRequest{Backend: provider.Backend{
 				Config: provider.Config(`{"url": "` + url + `"}`),
 				Credentials: provider.Credentials{
-					"AWS_ACCESS_KEY_ID": "id\n", "AWS_SECRET_ACCESS_KEY": "key", "other": "x",
+					// As Notepad and PowerShell save them.
+					"AWS_ACCESS_KEY_ID": "\ufeffid\r\n", "other": "x",
+					"AWS_SECRET_ACCESS_KEY": "\xff\xfek\x00e\x00y\x00",
 				},
 			}})
 	}

@@ -169,7 +169,8 @@ func TestWebIdentityLogsInOnce(t *testing.T) {
 		assert.Equal(t, "the-pod", r.FormValue("WebIdentityToken"))
 		assert.Equal(t, "the-role", r.FormValue("RoleArn"))
 		fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
-			<AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken>session</SessionToken><Expiration>%s</Expiration>
+			<AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey>
+			<SessionToken>session</SessionToken><Expiration>%s</Expiration>
 			</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`,
 			time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
 	})

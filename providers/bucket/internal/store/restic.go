@@ -34,13 +34,9 @@ func (s *s3Store) Restic() (resp provider.LocateRepositoriesResponse, err error)
 		lookup = "auto" // It knows that a bucket with a dot needs a path.
 	}
 	resp = provider.LocateRepositoriesResponse{
-		Root: "s3:" + server.String(), Credentials: provider.Credentials{}, CABundle: s.caBundle,
+		Root: "s3:" + server.String(), CABundle: s.caBundle,
 		Options: []string{"s3.region=" + s.place.region, "s3.bucket-lookup=" + lookup},
 	}
-	for _, key := range []string{keyID, keySecret, keySession} {
-		if value := strings.TrimSpace(s.credentials[key]); value != "" {
-			resp.Credentials[key] = value
-		}
-	}
-	return resp, nil
+	resp.Credentials, err = staticKeys(provider.Backend{Credentials: s.credentials})
+	return resp, err
 }

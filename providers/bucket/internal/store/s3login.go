@@ -47,26 +47,30 @@ func s3Login(
 	case cfg.WebIdentity:
 		return webIdentity(settings, region, client)
 	case hasSecret:
-		return staticKeys(backend)
+		keys, err := staticKeys(backend)
+		return credentials.NewStaticCredentialsProvider(keys[keyID], keys[keySecret], keys[keySession]), err
 	default:
 		return nil, provider.Invalidf("secretRef",
 			"must name a Secret with %s and %s, unless config.webIdentity is true", keyID, keySecret)
 	}
 }
 
-func staticKeys(backend provider.Backend) (aws.CredentialsProvider, error) {
-	values := map[string]string{}
+// staticKeys returns the values of a Backend's Secret that are not empty, for the host and for restic alike.
+func staticKeys(backend provider.Backend) (provider.Credentials, error) {
+	values := provider.Credentials{}
 	for _, key := range []string{keyID, keySecret, keySession} {
 		// A value that came from a file ends in a newline, and may start with a byte-order mark.
 		text, err := textfile.Decode([]byte(backend.Credentials[key]))
 		if err != nil {
 			return nil, provider.Invalidf("secretRef", "Secret %s: %s: %v", backend.Secret, key, err)
 		}
-		if values[key] = strings.TrimSpace(string(text)); values[key] == "" && key != keySession {
+		if value := strings.TrimSpace(string(text)); value != "" {
+			values[key] = value
+		} else if key != keySession {
 			return nil, provider.Invalidf("secretRef", "Secret %s has no %s", backend.Secret, key)
 		}
 	}
-	return credentials.NewStaticCredentialsProvider(values[keyID], values[keySecret], values[keySession]), nil
+	return values, nil
 }
 
 func webIdentity(settings map[string]string, region string, client aws.HTTPClient) (aws.CredentialsProvider, error) {
