@@ -62,24 +62,19 @@ func (c *Client) ListStore(ctx context.Context, backend string) ([]v1alpha1.Back
 	if err != nil {
 		return nil, err
 	}
-	names, err := store.Names(ctx)
+	results, err := store.Manifests(ctx, "", func(err error) bool {
+		return !errors.Is(err, archive.ErrDamaged) && !archive.Offline(err)
+	})
 	if err != nil {
 		return nil, err
 	}
 	backups := []v1alpha1.Backup{}
-	for _, name := range names {
-		manifest, err := store.Folder(name).Manifest(ctx)
-		switch {
-		case archive.Missing(err):
-			continue
-		case errors.Is(err, archive.ErrDamaged):
-			manifest = &archive.Manifest{Phase: v1alpha1.PhaseFailed}
-		case archive.Offline(err):
-			manifest = &archive.Manifest{}
-		case err != nil:
-			return nil, err
+	for _, result := range results {
+		manifest, err := cmp.Or(result.Manifest, &archive.Manifest{}), result.Err
+		if errors.Is(err, archive.ErrDamaged) {
+			manifest.Phase = v1alpha1.PhaseFailed
 		}
-		backup := job.Found{Folder: store.Folder(name), Manifest: manifest}.StandIn(nil)
+		backup := job.Found{Folder: result.Folder, Manifest: manifest}.StandIn(nil)
 		if backup.Status = manifest.Status(); err != nil {
 			backup.Status.FailureReason = err.Error()
 		}

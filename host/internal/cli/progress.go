@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -34,10 +35,14 @@ type progress struct {
 func newProgress(cmd *cobra.Command, controller string) *progress {
 	p := &progress{cmd: cmd, controller: controller, start: time.Now()}
 	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.bar = progressbar.NewOptions64(1, progressbar.OptionSetWriter(file), progressbar.OptionShowCount(),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(30))
+		p.bar = newBar(file)
 	}
 	return p
+}
+
+func newBar(terminal io.Writer) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(1, progressbar.OptionSetWriter(terminal), progressbar.OptionShowCount(),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(30))
 }
 
 func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1alpha1.DataProgress) {
@@ -61,7 +66,7 @@ func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1
 		return
 	}
 	label := string(cmp.Or(run.Stage, "Waiting"))
-	// Snapshots are moved after the post hooks.
+	// Snapshots' data is moved after the post hooks, when the stage is no longer Volumes.
 	if data.TotalBytes > 0 && (run.Stage == v1alpha1.StageVolumes || items == 0) {
 		label, items, totalItems = label+" (KiB)", data.BytesDone>>10, data.TotalBytes>>10
 	}

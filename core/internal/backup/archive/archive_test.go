@@ -154,7 +154,7 @@ func TestAFolderHasOneOwner(t *testing.T) {
 	f := newFolder()
 	require.NoError(t, f.Claim(t.Context(), "uid"))
 	assert.ErrorIs(t, f.Claim(t.Context(), "other"), ErrNameTaken)
-	names, err := f.Names(t.Context())
+	names, err := f.List(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, names, "without a manifest it is no backup")
 
@@ -162,8 +162,27 @@ func TestAFolderHasOneOwner(t *testing.T) {
 	seal(t, f, pod)
 	seal(t, neighbour, pod)
 	require.NoError(t, f.Delete(t.Context()))
-	names, err = f.Names(t.Context())
+	names, err = f.List(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []string{"b-2"}, names)
+	assert.Len(t, names, 1)
+	assert.Contains(t, names, "b-2")
 	assert.NoError(t, f.Claim(t.Context(), "other"))
+}
+
+func TestManifestsAreReadInOrderAndDamageStaysWithItsBackup(t *testing.T) {
+	f := newFolder()
+	for _, name := range []string{"daily-3", "daily-1", "weekly-1"} {
+		seal(t, f.Folder(name), pod)
+	}
+	require.NoError(t, f.Folder("daily-2").put(t.Context(), ManifestFile, strings.NewReader("{")))
+
+	results, err := f.Manifests(t.Context(), "daily-", func(error) bool { return false })
+	require.NoError(t, err)
+	require.Len(t, results, 3)
+	assert.Equal(t, "daily-1", results[0].Manifest.Name)
+	assert.ErrorIs(t, results[1].Err, ErrDamaged)
+	assert.Equal(t, "daily-3", results[2].Manifest.Name)
+
+	_, err = f.Manifests(t.Context(), "", func(error) bool { return true })
+	assert.ErrorContains(t, err, "backup daily-2")
 }

@@ -78,24 +78,33 @@ func (s Store) knowsKey(ctx context.Context) (bool, error) {
 	if err := s.RepositoryReady(); err != nil {
 		return false, err
 	}
-	opened, err := s.Files.GetFile(ctx, provider.GetFileRequest{Backend: s.Backend, Key: recipientFile})
+	first, err := s.FirstRecipient(ctx)
 	if Missing(err) {
 		return false, nil
+	} else if err != nil {
+		return false, err
 	}
+	if first != s.Recipient() {
+		return true, fmt.Errorf("%w: the store is encrypted for %.70q, and Secret %s has the identity of %s; "+
+			"put the old key back, or give the new one a store of its own",
+			ErrWrongKey, first, s.Repository.Secret, s.Recipient())
+	}
+	return true, nil
+}
+
+// FirstRecipient returns the public half of the key that the store was first written with.
+// [Missing] tells if it has never had one.
+func (s Store) FirstRecipient(ctx context.Context) (string, error) {
+	opened, err := s.Files.GetFile(ctx, provider.GetFileRequest{Backend: s.Backend, Key: recipientFile})
 	var text []byte
 	if err == nil {
 		defer opened.Body.Close()
 		text, err = io.ReadAll(io.LimitReader(opened.Body, recipientBytes))
 	}
 	if err != nil {
-		return false, fmt.Errorf("read %s from Backend %s: %w", recipientFile, s.Backend.Name, err)
+		return "", fmt.Errorf("read %s from Backend %s: %w", recipientFile, s.Backend.Name, err)
 	}
-	if first := string(bytes.TrimSpace(text)); first != s.Recipient() {
-		return true, fmt.Errorf("%w: the store is encrypted for %.70q, and Secret %s has the identity of %s; "+
-			"put the old key back, or give the new one a store of its own",
-			ErrWrongKey, first, s.Repository.Secret, s.Recipient())
-	}
-	return true, nil
+	return string(bytes.TrimSpace(text)), nil
 }
 
 // AdoptKey is [Store.CheckKey] before a backup. It records the key of a store that has none yet.

@@ -32,13 +32,11 @@ func stored(t *testing.T, version int) (Folder, *Manifest) {
 		_, err = store.Files.PutFile(t.Context(), provider.PutFileRequest{Backend: store.Backend, Key: key, Body: file})
 		return err
 	}))
-	names, err := store.Names(t.Context())
+	backups, err := store.Manifests(t.Context(), "", func(error) bool { return true })
 	require.NoError(t, err)
-	require.Len(t, names, 1)
-	m, err := store.Folder(names[0]).Manifest(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, version, m.FormatVersion)
-	return store.Folder(names[0]), m
+	require.Len(t, backups, 1)
+	require.Equal(t, version, backups[0].Manifest.FormatVersion)
+	return backups[0].Folder, backups[0].Manifest
 }
 
 func TestEveryFormatHasAStoredBackup(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -26,6 +27,8 @@ const (
 	// name, in one cluster or two, out of each other's files.
 	ownerFile    = "owner.json"
 	maxJSONBytes = 64 << 20
+	// parallelReads hides the latency of a remote store that has many backups.
+	parallelReads = 8
 )
 
 var (
@@ -76,10 +79,39 @@ func (s Store) List(ctx context.Context) (map[string]Sizes, error) {
 	return backups, nil
 }
 
-// Names is List for the names alone, sorted.
-func (s Store) Names(ctx context.Context) ([]string, error) {
-	backups, err := s.List(ctx)
-	return slices.Sorted(maps.Keys(backups)), err
+// ManifestResult is what [Folder.Manifest] returned for one backup.
+type ManifestResult struct {
+	Folder   Folder
+	Manifest *Manifest
+	Err      error
+}
+
+// Manifests reads, several at a time, the manifest of each backup whose name has a prefix. They are
+// sorted by name. A failure that fatal reports ends it, and is its error.
+func (s Store) Manifests(ctx context.Context, prefix string, fatal func(error) bool) ([]ManifestResult, error) {
+	listed, err := s.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(listed, func(name string, _ Sizes) bool { return !strings.HasPrefix(name, prefix) })
+	results := make([]ManifestResult, len(listed))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i, name := range slices.Sorted(maps.Keys(listed)) {
+		group.Go(func() error {
+			result := ManifestResult{Folder: s.Folder(name)}
+			result.Manifest, result.Err = result.Folder.Manifest(ctx)
+			if results[i] = result; result.Err != nil && !Missing(result.Err) && fatal(result.Err) {
+				return fmt.Errorf("backup %s: %w", name, result.Err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	// A backup may have been deleted since the listing.
+	return slices.DeleteFunc(results, func(result ManifestResult) bool { return Missing(result.Err) }), nil
 }
 
 // Folder is one backup's place in a store.

@@ -33,7 +33,8 @@ func TestAnnotationsOverrideTheSpec(t *testing.T) {
 		`hook.backup.velero.io/command: " [\"a\"]\n"`: {
 			Hook: "hook.backup.velero.io", Container: "app", Argv: []string{"a"}, Timeout: defaultTimeout,
 		},
-		`pre.hook.backup.velero.io/command: '["a", "b c"]', pre.hook.backup.velero.io/container: side, pre.hook.backup.velero.io/on-error: continue,
+		`pre.hook.backup.velero.io/command: '["a", "b c"]', pre.hook.backup.velero.io/container: side,
+    pre.hook.backup.velero.io/on-error: continue,
   pre.hook.backup.velero.io/timeout: 2m`: {
 			Hook: "pre.hook.backup.velero.io", Container: "side", Argv: []string{"a", "b c"}, Optional: true,
 			Timeout: 2 * time.Minute,

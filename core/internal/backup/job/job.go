@@ -196,6 +196,11 @@ type Final struct {
 
 func (f *Final) Error() string { return f.Message }
 
+// Failf returns a [Final] with the reason Failed.
+func Failf(format string, args ...any) error {
+	return &Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(format, args...)}
+}
+
 // Invalid returns the failure of a spec with faults, or nil if it has none.
 func Invalid(faults []string) error {
 	if len(faults) == 0 {

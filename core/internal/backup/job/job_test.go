@@ -23,11 +23,15 @@ func TestAVolumeThatIsDeletedMidPassNeverCompletes(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{ResourceVersion: "2", DeletionTimestamp: new(metav1.Now())},
 	}
 	server := interceptor.NewClient(nil, interceptor.Funcs{
-		Get: func(_ context.Context, _ client.WithWatch, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+		Get: func(
+			_ context.Context, _ client.WithWatch, _ client.ObjectKey, into client.Object, _ ...client.GetOption,
+		) error {
 			stored.DeepCopyInto(into.(*v1alpha1.VolumeBackup))
 			return nil
 		},
-		SubResourceUpdate: func(_ context.Context, _ client.Client, _ string, sent client.Object, _ ...client.SubResourceUpdateOption) error {
+		SubResourceUpdate: func(
+			_ context.Context, _ client.Client, _ string, sent client.Object, _ ...client.SubResourceUpdateOption,
+		) error {
 			if sent.GetResourceVersion() != stored.ResourceVersion {
 				return apierrors.NewConflict(schema.GroupResource{}, "", errors.New("it has changed"))
 			}

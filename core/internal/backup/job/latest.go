@@ -24,28 +24,24 @@ const unreadable v1alpha1.Phase = "unreadable"
 
 // scheduledIn returns all of a Schedule's backups in a store, if one of them is Completed.
 func scheduledIn(ctx context.Context, store archive.Store, schedule string) (found []Found, failure error) {
-	names, err := store.Names(ctx)
+	results, err := store.Manifests(ctx, schedule+"-", func(err error) bool {
+		_, refused := refusal(err)
+		return !refused && !errors.Is(err, archive.ErrDamaged)
+	})
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		stamp, named := strings.CutPrefix(name, schedule+"-")
-		if !named {
-			continue
-		}
-		manifest, err := store.Folder(name).Manifest(ctx)
-		_, refused := refusal(err)
-		switch {
-		case archive.Missing(err) || err == nil && manifest.Schedule != schedule:
-			continue
-		case refused || errors.Is(err, archive.ErrDamaged):
-			started, _ := time.Parse("20060102150405", stamp) // Without a time it counts as old.
+	for _, result := range results {
+		name, manifest := result.Folder.Name, result.Manifest
+		if result.Err != nil {
+			// Without a time in its name, it counts as old.
+			started, _ := time.Parse("20060102150405", strings.TrimPrefix(name, schedule+"-"))
 			manifest = &archive.Manifest{Phase: unreadable, Started: metav1.NewTime(started)}
-			failure = fmt.Errorf("backup %s: %w", name, err)
-		case err != nil:
-			return nil, fmt.Errorf("backup %s: %w", name, err)
+			failure = fmt.Errorf("backup %s: %w", name, result.Err)
+		} else if manifest.Schedule != schedule {
+			continue
 		}
-		found = append(found, Found{Folder: store.Folder(name), Manifest: manifest})
+		found = append(found, Found{Folder: result.Folder, Manifest: manifest})
 	}
 	if slices.ContainsFunc(found, func(b Found) bool { return b.Manifest.Phase == v1alpha1.PhaseCompleted }) {
 		return found, nil

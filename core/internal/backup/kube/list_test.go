@@ -22,7 +22,8 @@ func TestListSizesPagesInBytesAndOutlastsItsToken(t *testing.T) {
 		if token == "25" {
 			w.WriteHeader(http.StatusGone)
 			fmt.Fprint(w,
-				`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410,"metadata":{"continue":"025"}}`)
+				`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410,`+
+					`"metadata":{"continue":"025"}}`)
 			return
 		}
 		from, _ := strconv.Atoi(token)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,8 +13,33 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/internal/backup/restic"
+	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
+
+// VolumeController describes the controller of the VolumeBackups that have one method. extraRules may be nil.
+func VolumeController(
+	name string, workers int, method v1alpha1.VolumeMethod, extraRules func(*hub.Rules),
+	reconcile func(context.Context, job.VolumePass, *Mover) (time.Duration, error),
+) hub.Controller {
+	rules := func(settings hub.Settings, rules *hub.Rules) {
+		job.Rules(rules, "volumebackups")
+		VolumeRules(settings, rules)
+		if extraRules != nil {
+			extraRules(rules)
+		}
+	}
+	setup := func(h *hub.Hub) error {
+		m, err := For(h)
+		if err != nil {
+			return err
+		}
+		return job.ServeVolumes(h, name, method, func(ctx context.Context, p job.VolumePass) (time.Duration, error) {
+			return reconcile(ctx, p, m)
+		})
+	}
+	return hub.Controller{Name: name, Optional: true, Workers: workers, Rules: rules, Setup: setup}
+}
 
 // BackUp moves a VolumeBackup's data into its repository, and records that in its status.
 // mount sets the task's Volume.
@@ -56,7 +82,7 @@ func (m *Mover) BackUp(ctx context.Context, p job.VolumePass, mount func(*Task) 
 		_ = p.Save(ctx, showProgress) // If this fails, the next write carries it.
 		return err
 	case result.Summary == nil:
-		return failf("its Job ended well, and named no snapshot; check that the image has restic 0.17.1 or later")
+		return job.Failf("its Job ended well, and named no snapshot; check that the image has restic 0.17.1 or later")
 	}
 	summary := result.Summary
 	saved := v1alpha1.ResticSnapshot{

@@ -38,6 +38,8 @@ type attempt struct {
 	progressed time.Time
 	activity   int64
 	started    bool
+	// steady says that the pod ran and was not being deleted when it was last read, and has not changed since.
+	steady bool
 }
 
 func (r *run) attempt(ctx context.Context) (Result, error) {
@@ -48,7 +50,8 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	var changes <-chan watch.Event
 	for tick := time.Tick(lookInterval); ; {
 		if changes == nil {
-			// Otherwise the next look says what is wrong.
+			a.steady = false
+			// If this fails, the pod is read at each tick.
 			if watcher, err := r.pods.Watch(ctx, r.ownPods()); err == nil {
 				context.AfterFunc(ctx, watcher.Stop)
 				changes = watcher.ResultChan()
@@ -72,7 +75,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		case <-ctx.Done():
 		case <-tick:
 		case _, open := <-changes:
-			if !open {
+			if a.steady = false; !open {
 				changes = nil
 				<-tick
 			}
@@ -86,6 +89,10 @@ func (r *run) ownPods() metav1.ListOptions {
 
 // look returns the result of a Job that has succeeded, or else what is wrong, if anything.
 func (a *attempt) look(ctx context.Context) (*Result, error) {
+	if a.steady && a.streaming() {
+		return nil, nil // The watch, or the end of the log, tells of the next change.
+	}
+	a.steady = false
 	pods, err := a.pods.List(ctx, a.ownPods())
 	if err == nil && a.job == nil {
 		var launched *batchv1.Job
@@ -117,6 +124,7 @@ func (a *attempt) look(ctx context.Context) (*Result, error) {
 	case onLostNode(pod):
 		return nil, &crash{"its node " + pod.Spec.NodeName + " does not answer"}
 	case state.Running != nil:
+		a.steady = pod.DeletionTimestamp == nil
 		a.follow(ctx, pod)
 	case state.Waiting != nil && state.Waiting.Message != "":
 		return nil, fmt.Errorf("%s: %s", state.Waiting.Reason, state.Waiting.Message)
@@ -137,17 +145,23 @@ func (a *attempt) withoutPod(ctx context.Context) error {
 	return nil
 }
 
-// follow sees to it that the log of a running pod is being read.
+// streaming reports whether the pod's log is being read.
+func (a *attempt) streaming() bool {
+	select {
+	case <-a.reading:
+		return false
+	default:
+		return a.reading != nil
+	}
+}
+
+// follow starts to read the log of a running pod, unless that is under way.
 func (a *attempt) follow(ctx context.Context, pod *corev1.Pod) {
 	if !a.started {
 		a.started, a.progressed = true, time.Now()
 	}
-	if a.reading != nil {
-		select {
-		case <-a.reading:
-		default:
-			return
-		}
+	if a.streaming() {
+		return
 	}
 	done := make(chan struct{})
 	a.reading = done
@@ -206,7 +220,7 @@ func (a *attempt) judge(ctx context.Context, pod *corev1.Pod, end *corev1.Contai
 		return nil, &job.Final{Reason: v1alpha1.ReasonKeyMismatch, Message: fmt.Sprintf(
 			"the key in Secret %s does not open the repository %s", a.task.Store.Repository.Secret, a.task.Repository)}
 	case end.ExitCode == restic.ExitRefused || end.ExitCode == restic.ExitNoRepository:
-		return nil, failf("%s", output.Complaint)
+		return nil, job.Failf("%s", output.Complaint)
 	case end.Reason == "OOMKilled":
 		return nil, &crash{"it ran out of memory; raise the movers' resources"}
 	}
@@ -222,8 +236,8 @@ func (a *attempt) redact(text string) string { return restic.Redact(a.task.Store
 // report shows how the Job is doing, and fails it once it has stood still for the timeout.
 func (a *attempt) report(ctx context.Context, trouble error) error {
 	printed := a.printed.Load()
-	if printed.Activity != a.activity || a.started && trouble == nil && a.task.Purpose == Prunes {
-		a.activity, a.progressed = printed.Activity, time.Now()
+	if printed.Activity() != a.activity || a.started && trouble == nil && a.task.Purpose == Prunes {
+		a.activity, a.progressed = printed.Activity(), time.Now()
 	}
 	still, obstacle := time.Since(a.progressed), ""
 	switch {
@@ -239,7 +253,7 @@ func (a *attempt) report(ctx context.Context, trouble error) error {
 		obstacle = fmt.Sprintf("Job %s: %s", a.key, obstacle)
 	}
 	if a.show(obstacle); still >= max(a.task.Timeout, usualDelay) {
-		return failf("no progress for %s: %s", a.task.Timeout, cmp.Or(obstacle, "check its volume and the store"))
+		return job.Failf("no progress for %s: %s", a.task.Timeout, cmp.Or(obstacle, "check its volume and the store"))
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
+	"github.com/orlop-storage/orlop/core/internal/backup/job"
 )
 
 // errNothingToDo ends a task that was to prune a repository which is gone.
@@ -98,10 +99,10 @@ func (r *run) prepareRepository(ctx context.Context) (archive.RepositoryState, e
 	case r.task.Purpose == Prunes:
 		return state, errNothingToDo
 	case r.task.Purpose == Reads:
-		return state, failf("the repository %s is not in Backend %s", name, store.Backend.Name)
+		return state, job.Failf("the repository %s is not in Backend %s", name, store.Backend.Name)
 	}
 	if err = store.ClearUnfinished(ctx, name); errors.Is(err, archive.ErrDamaged) {
-		err = failf("%v", err)
+		err = job.Failf("%v", err)
 	}
 	return state, err
 }

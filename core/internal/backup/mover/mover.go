@@ -5,7 +5,6 @@ package mover
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -165,15 +164,11 @@ type crash struct{ why string }
 
 func (c *crash) Error() string { return c.why }
 
-func failf(format string, args ...any) error {
-	return &job.Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(format, args...)}
-}
-
 // Run runs a task to its end, and removes its objects. It has failed for good if the error is a [job.Final].
 // After any other the Job may still run: call Run again, or [Mover.Clear].
 func (m *Mover) Run(ctx context.Context, task Task) (Result, error) {
 	if m.settings.Namespace == "" {
-		return Result{}, failf("it needs a Job, and this operator has no Options.Movers.Namespace to run one in")
+		return Result{}, job.Failf("it needs a Job, and this operator has no Options.Movers.Namespace to run one in")
 	}
 	if err := task.Store.RepositoryReady(); err != nil {
 		return Result{}, err
@@ -203,7 +198,7 @@ func (r *run) repeat(ctx context.Context) (Result, error) {
 			return result, err
 		}
 		if try == tries {
-			return Result{}, failf("its Job failed %d times, the last: %v", tries, err)
+			return Result{}, job.Failf("its Job failed %d times, the last: %v", tries, err)
 		}
 		r.base.Log.Warn("a Job failed, and is run again", "for", r.task.Owner.Kind+" "+r.task.Owner.Name, "error", err)
 		if err := r.removeJob(ctx); err != nil {
@@ -212,8 +207,9 @@ func (r *run) repeat(ctx context.Context) (Result, error) {
 	}
 }
 
-// Discard removes a task's objects.
+// Discard removes a task's objects, and frees its slot.
 func (m *Mover) Discard(ctx context.Context, task Task) error {
+	defer m.slots.release(task.Name())
 	return m.remove(ctx, client.MatchingLabels{labelTask: task.Name()})
 }
 

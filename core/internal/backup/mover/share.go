@@ -11,6 +11,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
+	"github.com/orlop-storage/orlop/core/internal/backup/job"
 	shareplan "github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -22,7 +23,7 @@ func (m *Mover) MountShare(
 ) error {
 	granted, share, err := m.grantOf(ctx, claim)
 	if apierrors.IsNotFound(err) {
-		return failf("its claim, PV or Share is gone: %v", err)
+		return job.Failf("its claim, PV or Share is gone: %v", err)
 	} else if err != nil {
 		return err
 	}
@@ -41,10 +42,10 @@ func (m *Mover) MountShare(
 	subPath, within := archive.Within(archive.CleanPath(planned.Path), archive.CleanPath(wanted.Path))
 	switch {
 	case planned.Volume != wanted.Volume || !within:
-		return failf("Share %s no longer leads to the volume %s", share.Name, wanted.Volume)
+		return job.Failf("Share %s no longer leads to the volume %s", share.Name, wanted.Volume)
 	case planned.Mount.Handle == "" || planned.Mount.Handle == granted.Spec.CSI.VolumeHandle:
 		// A node mounts each handle once, so Job and tenant would get each other's options.
-		return failf("no Job can mount it, since the provider of Backend %s has only one handle for it", wanted.Backend)
+		return job.Failf("no Job can mount it, since the provider of Backend %s has only one handle for it", wanted.Backend)
 	}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	if readOnly {
@@ -82,7 +83,7 @@ func (m *Mover) mountDevice(
 	readOnly bool,
 ) error {
 	if mode := granted.Spec.VolumeMode; mode != nil && *mode == corev1.PersistentVolumeBlock {
-		return failf("it is a raw block volume, which has no files for a Job to fill")
+		return job.Failf("it is a raw block volume, which has no files for a Job to fill")
 	}
 	var pods corev1.PodList
 	if err := m.client.List(ctx, &pods, client.InNamespace(claim.Namespace)); err != nil {
@@ -121,7 +122,7 @@ func (m *Mover) grantOf(
 	}
 	grant, _ := shareplan.KeyOf(m.base.Instance, volume)
 	if grant.Share == "" || volume.Spec.CSI == nil {
-		return nil, nil, failf("the PV %s is not one that a Share of this instance made", volume.Name)
+		return nil, nil, job.Failf("the PV %s is not one that a Share of this instance made", volume.Name)
 	}
 	return volume, share, m.client.Get(ctx, client.ObjectKey{Name: grant.Share}, share)
 }

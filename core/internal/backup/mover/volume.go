@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/internal/backup/job"
 )
 
 // Volume is what a Job mounts, through a claim of its own.
@@ -92,7 +94,7 @@ func (r *run) finish(ctx context.Context) error {
 	case err != nil:
 		return err
 	case volume == nil:
-		return failf("its Job got the free PV %s in place of a new volume; give that PV a claimRef",
+		return job.Failf("its Job got the free PV %s in place of a new volume; give that PV a claimRef",
 			claim.Spec.VolumeName)
 	case r.task.Then != nil:
 		return r.task.Then(ctx, volume)

@@ -113,7 +113,7 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 		return false, err
 	}
 	if overwrite := policy == v1alpha1.DataOverwrite; d.saved.Restic != nil {
-		err = r.moveBack(ctx, d, overwrite)
+		err = r.moveBack(ctx, d, overwrite, i >= 0)
 	} else {
 		err = r.withCopier(ctx, name, d.volume.Backend, func(ctx context.Context, c copier) error {
 			return r.copyBack(ctx, c, d, overwrite)

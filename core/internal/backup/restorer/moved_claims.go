@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
 	"github.com/orlop-storage/orlop/core/internal/backup/mover"
 	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 )
 
 // labelFilledBy names, on a PV, the task that has filled it.
@@ -92,8 +92,8 @@ func (r *Restorer) fillNewVolume(ctx context.Context, it *item) error {
 
 // claimForJob asks for a volume that the Job can write, that has room for all of the old one, and that suits the claim.
 func claimForJob(claim, old kube.Object, class string) corev1.PersistentVolumeClaimSpec {
-	size, _ := resource.ParseQuantity(claim.Text("spec.resources.requests.storage")) // The API server checked it.
-	if had, err := resource.ParseQuantity(old.Text("spec.capacity.storage")); err == nil && had.Cmp(size) > 0 {
+	size, _ := claim.Quantity("spec.resources.requests.storage") // If it has none, the API server says so.
+	if had, err := old.Quantity("spec.capacity.storage"); err == nil && had.Cmp(size) > 0 {
 		size = had
 	}
 	spec := corev1.PersistentVolumeClaimSpec{StorageClassName: &class}
@@ -115,7 +115,10 @@ func (r *Restorer) handOver(ctx context.Context, volume *corev1.PersistentVolume
 	patch, err := json.Marshal(map[string]any{
 		"metadata": map[string]any{
 			"uid": volume.UID, "labels": map[string]string{labelFilledBy: task},
-			"annotations": map[string]string{v1alpha1.AnnotationRestoreName: r.Restore.Name},
+			"annotations": map[string]string{
+				v1alpha1.AnnotationRestoreName: r.Restore.Name,
+				pv.AnnotationFilledFor:         claim.Namespace + "/" + claim.Name,
+			},
 		},
 		"spec": map[string]any{
 			"claimRef": map[string]any{

@@ -58,9 +58,28 @@ func (r *Restorer) newTask(step string, saved archive.Volume) mover.Task {
 	}
 }
 
+// The steps that may follow the one that fills a Share's volume.
+const fillAgainStep = "fill again"
+
+func readBackStep(try int) string { return fmt.Sprint("read back ", try) }
+
+func (r *Restorer) newTaskFor(d *destination, step string) mover.Task {
+	return r.newTask(step+" "+describeVolume(d.volume), d.saved)
+}
+
+// discardLaterSteps removes the Jobs that a restart has cut off. Otherwise their
+// results would be taken for those of the fill that is about to be repeated.
+func (r *Restorer) discardLaterSteps(ctx context.Context, d *destination) error {
+	err := r.Mover.Discard(ctx, r.newTaskFor(d, fillAgainStep))
+	for try := 1; try <= readBacks && err == nil; try++ {
+		err = r.Mover.Discard(ctx, r.newTaskFor(d, readBackStep(try)))
+	}
+	return err
+}
+
 // taskOn returns a task that has a Share's volume mounted.
 func (r *Restorer) taskOn(ctx context.Context, d *destination, step string, readOnly bool) (mover.Task, error) {
-	task, c := r.newTask(step+" "+describeVolume(d.volume), d.saved), d.claims[0]
+	task, c := r.newTaskFor(d, step), d.claims[0]
 	claim := client.ObjectKey{Namespace: c.target.Namespace, Name: c.target.Name}
 	if c.fate() != copied {
 		claim.Name = r.plan.shares[c.share].ClaimName(claim.Namespace)
@@ -154,8 +173,13 @@ func (r *Restorer) restoreFiles(
 	return result, nil
 }
 
-// moveBack has a Job fill a Share's volume.
-func (r *Restorer) moveBack(ctx context.Context, d *destination, overwrite bool) error {
+// moveBack has a Job fill a Share's volume. repeated says that an earlier pass began to.
+func (r *Restorer) moveBack(ctx context.Context, d *destination, overwrite, repeated bool) error {
+	if repeated {
+		if err := r.discardLaterSteps(ctx, d); err != nil {
+			return err
+		}
+	}
 	task, err := r.taskOn(ctx, d, "fill", false)
 	if err != nil {
 		return err
@@ -174,7 +198,7 @@ func (r *Restorer) moveBack(ctx context.Context, d *destination, overwrite bool)
 // readBack confirms, through a new mount, that the files have reached the backend and not just a node's cache.
 func (r *Restorer) readBack(ctx context.Context, d *destination, order restic.Restore, resumed bool) error {
 	for try := 1; ; try++ {
-		result, err := r.runOn(ctx, d, fmt.Sprint("read back ", try), order.Overwrite, order.ReadBack())
+		result, err := r.runOn(ctx, d, readBackStep(try), order.Overwrite, order.ReadBack())
 		switch {
 		case err != nil || !result.Differs:
 			return err
@@ -183,7 +207,7 @@ func (r *Restorer) readBack(ctx context.Context, d *destination, order restic.Re
 				"the CSI driver has lost them, or a pod has changed them")
 		// A killed Job's mount may have uploaded half a file late. Without that cause, it may be a pod's new work.
 		case try == rewriteAfter && (resumed || order.Overwrite):
-			if _, err := r.runOn(ctx, d, "fill again", false, order.Script()); err != nil {
+			if _, err := r.runOn(ctx, d, fillAgainStep, false, order.Script()); err != nil {
 				return err
 			}
 		}

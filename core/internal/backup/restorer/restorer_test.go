@@ -80,7 +80,7 @@ func TestFaults(t *testing.T) {
 	assert.NoError(t,
 		Validate(decoded[v1alpha1.RestoreSpec](t, `{paths: [/a/, a..b], storageClassMapping: {"": a.b}}`)))
 	for spec, want := range map[string]string{
-		`{paths: [a/../../b]}`: "paths[0]", `{paths: [a, /]}`: "paths[1]",
+		`{paths: [a/../../b]}`: "paths[0]", `{paths: [a, /]}`: "paths[1]", `{paths: ["a\0"]}`: "paths[0]",
 		`{backendMapping: {a: ""}}`: "backendMapping[a]", `{storageClassMapping: {a: B}}`: "storageClassMapping[a]",
 	} {
 		assert.ErrorContains(t, Validate(decoded[v1alpha1.RestoreSpec](t, spec)), want)

@@ -30,7 +30,8 @@ func faultsOf(spec v1alpha1.RestoreSpec) (faults []string) {
 	check("storageClassMapping", "class", spec.StorageClassMapping, validation.IsDNS1123Subdomain)
 	check("backendMapping", "Backend", spec.BackendMapping, validation.IsDNS1123Subdomain)
 	for i, path := range spec.Paths {
-		if archive.CleanPath(path) == "" || slices.Contains(strings.Split(path, "/"), "..") {
+		outside := archive.CleanPath(path) == "" || slices.Contains(strings.Split(path, "/"), "..")
+		if outside || strings.ContainsRune(path, 0) {
 			faults = append(faults, fmt.Sprintf("paths[%d]: %q is not a file or folder within a volume", i, path))
 		}
 	}

@@ -20,7 +20,8 @@ func TestAPodLosesTheAddressesThatItWasGiven(t *testing.T) {
 
 func TestChosenClusterIP(t *testing.T) {
 	const owned = `managedFields: [{fieldsV1: {"f:spec": {"f:clusterIP": {}}}}]`
-	const applied = `annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec":{"clusterIP":"10.0.0.10"}}'}`
+	const applied = `annotations: {kubectl.kubernetes.io/last-applied-configuration:
+  '{"spec":{"clusterIP":"10.0.0.10"}}'}`
 	for name, c := range map[string]struct{ metadata, address, want string }{
 		"allocated": {`managedFields: [{fieldsV1: {"f:spec": {"f:ports": {}}}}]`, "10.0.0.10", ""},
 		"owned":     {owned, "10.0.0.10", "10.0.0.10"},

@@ -17,9 +17,11 @@ func TestChoose(t *testing.T) {
 ---
 {driver: d, metadata: {name: oldest, creationTimestamp: "2020-01-01T00:00:00Z"}}
 ---
-{driver: d, metadata: {name: default, creationTimestamp: "2022-01-01T00:00:00Z", annotations: {snapshot.storage.kubernetes.io/is-default-class: "true"}}}
+{driver: d, metadata: {name: default, creationTimestamp: "2022-01-01T00:00:00Z",
+    annotations: {snapshot.storage.kubernetes.io/is-default-class: "true"}}}
 ---
-{driver: d, metadata: {name: labelled, creationTimestamp: "2023-01-01T00:00:00Z", labels: {velero.io/csi-volumesnapshot-class: "true"}}}`))
+{driver: d, metadata: {name: labelled, creationTimestamp: "2023-01-01T00:00:00Z",
+    labels: {velero.io/csi-volumesnapshot-class: "true"}}}`))
 	plain, asking := kubetest.Object(t, "{}"),
 		kubetest.Object(t, "metadata: {annotations: {velero.io/csi-volumesnapshot-class: newer}}")
 	for i, want := range []string{"", "", "newer", "oldest", "default", "labelled"} {

@@ -57,6 +57,16 @@ func ProvisionedFor(volume *corev1.PersistentVolume, claim types.UID) bool {
 		(strings.HasSuffix(volume.Name, string(claim)) || shortened)
 }
 
+// AnnotationFilledFor names, as NAMESPACE/NAME, the claim for which a restore had a new volume made and filled.
+const AnnotationFilledFor = "orlop.dev/filled-for"
+
+// MadeFor reports whether a PV was new when this claim got it. One that a restore has
+// filled is named after the claim of the Job that filled it.
+func MadeFor(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
+	filled := volume.Annotations[AnnotationFilledFor] == claim.Namespace+"/"+claim.Name
+	return filled || ProvisionedFor(volume, claim.UID)
+}
+
 // MountOf returns how a PV mounts, without what only a volume of its own needs. See [HasMount].
 func MountOf(volume *corev1.PersistentVolume) provider.Mount {
 	if nfs := volume.Spec.NFS; nfs != nil {

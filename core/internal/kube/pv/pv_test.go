@@ -24,6 +24,15 @@ func TestAVolumeIsProvisionedOnlyForTheClaimInItsName(t *testing.T) {
 	}
 }
 
+func TestAVolumeThatARestoreFilledIsOnlyThatClaims(t *testing.T) {
+	volume, claim := &corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{}
+	claim.Namespace, claim.Name = "ml", "models"
+	for filledFor, want := range map[string]bool{"ml/models": true, "web/models": false, "ml/other": false, "": false} {
+		volume.Annotations = map[string]string{pv.AnnotationFilledFor: filledFor}
+		assert.Equal(t, want, pv.MadeFor(volume, claim), filledFor)
+	}
+}
+
 func TestAnySignOfReadOnlyCounts(t *testing.T) {
 	for name, change := range map[string]func(*corev1.PersistentVolumeSpec){
 		"the source": func(s *corev1.PersistentVolumeSpec) { s.CSI.ReadOnly = true },

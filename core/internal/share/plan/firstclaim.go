@@ -116,7 +116,7 @@ func (t *Terms) checkFirstClaim(now time.Time) error {
 		return status.Waitingf(v1alpha1.ReasonClaimNotOwned,
 			"claim %s is lent by %s %s, so only that can give its data to others", name, lender.Kind.Kind, lender.Name)
 	}
-	if _, offered := OfferOf(t.Share); offered && !pv.ProvisionedFor(volume, claim.UID) {
+	if _, offered := OfferOf(t.Share); offered && !pv.MadeFor(volume, claim) {
 		return errNotOwned(claim, "its volume was not provisioned for it")
 	}
 	if why := whyNotShareable(claim, volume); why != "" {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
@@ -55,7 +54,7 @@ func (m methodChooser) moveSnapshot(volume kube.Object, spec *v1alpha1.VolumeBac
 	if i < 0 || isRaw(volume) {
 		return false
 	}
-	capacity, _ := resource.ParseQuantity(volume.Text("spec.capacity.storage")) // The API server checked it.
+	capacity, _ := volume.Quantity("spec.capacity.storage") // The API server checked it.
 	spec.StorageClassName, spec.Capacity = candidates[i], capacity.Value()
 	spec.Repository = archive.ClaimRepository(m.backup.Status.Cluster, m.Instance, spec.Namespace, spec.ClaimName)
 	return true

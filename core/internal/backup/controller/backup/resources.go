@@ -153,19 +153,31 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 		return err
 	}
 	omitted.sumUp(&c.problems)
+	c.warnIfKeyIsUnused(ctx, folder.Store)
 	spilled, err := folder.Results(ctx, string(c.backup.UID))
 	if err != nil {
 		return err
 	}
 	m, state := &c.manifest, &c.backup.Status
-	m.UID, m.Cluster, m.Schedule, m.Spec = string(c.backup.UID), state.Cluster,
-		c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
+	m.UID, m.Cluster = string(c.backup.UID), state.Cluster
+	m.Schedule, m.Spec = c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
 	m.Started, m.Completed, m.Phase = *state.StartTimestamp, metav1.Now(), v1alpha1.PhaseCompleted
-	if m.Problems = c.problems.With(slices.Concat(state.Problems, spilled)); len(m.Problems) > 0 &&
-		m.Problems[0].Severity == v1alpha1.SeverityError {
+	m.Problems = c.problems.With(slices.Concat(state.Problems, spilled))
+	if len(m.Problems) > 0 && m.Problems[0].Severity == v1alpha1.SeverityError {
 		m.Phase = v1alpha1.PhasePartiallyFailed
 	}
 	return folder.Seal(ctx, m)
+}
+
+// warnIfKeyIsUnused notices a Backend that has lost its repository, as by the apply of an old manifest.
+func (c *collector) warnIfKeyIsUnused(ctx context.Context, store archive.Store) {
+	if store.Repository != nil {
+		return
+	}
+	if recipient, err := store.FirstRecipient(ctx); err == nil {
+		c.problems.Warnf("Backup "+c.backup.Name, "encrypt", "it is in the clear, since Backend %s has no repository, "+
+			"though its store has been encrypted for %.70q", store.Backend.Name, recipient)
+	}
 }
 
 func (c *collector) unlistable(r *kube.Resource, namespace string, err error) {

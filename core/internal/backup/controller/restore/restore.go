@@ -155,8 +155,14 @@ func (p *restorePass) run(ctx context.Context) error {
 	if err := p.Track(ctx, p.showProgress, p.stages); err != nil {
 		return err
 	}
-	return p.Complete(ctx, fmt.Sprintf("restored %d objects from %s", state.Progress.ItemsRestored,
-		state.BackupName), func() {})
+	// After a restart it may not have come back to each Job that it had started.
+	if len(found.Manifest.Snapshots()) > 0 {
+		if err := p.mover.Clear(ctx, p.restore); err != nil {
+			return err
+		}
+	}
+	done := fmt.Sprintf("restored %d objects from %s", state.Progress.ItemsRestored, state.BackupName)
+	return p.Complete(ctx, done, func() {})
 }
 
 func (p *restorePass) find(ctx context.Context) (job.Found, error) {

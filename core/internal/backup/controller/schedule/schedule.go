@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,9 @@ const (
 	indexBySchedule = "schedule"
 	indexByBackend  = "spec.template.backend"
 	nameTime        = "20060102150405"
+	// delayPerBackup spaces a Schedule's passes by its size. Each reads all its Backups, so a pass
+	// for each change would make importing or deleting many cost the square of their number.
+	delayPerBackup = time.Millisecond
 )
 
 // Controller describes the controller.
@@ -40,14 +44,19 @@ func rules(_ hub.Settings, rules *hub.Rules) {
 	rules.Allow("", "namespaces", "get")
 }
 
-type reconciler struct{ *job.Base }
+type reconciler struct {
+	*job.Base
+	// counts has the number of each Schedule's Backups, as of its last pass.
+	counts *sync.Map
+}
 
 func setup(h *hub.Hub) error {
 	base, err := job.For(h)
 	if err != nil {
 		return err
 	}
-	loop, err := hub.NewLoop(h, name, h.Workers[name], reconciler{base}.reconcile)
+	r := reconciler{Base: base, counts: &sync.Map{}}
+	loop, err := hub.NewLoop(h, name, h.Workers[name], r.reconcile)
 	if err != nil {
 		return err
 	}
@@ -66,9 +75,20 @@ func setup(h *hub.Hub) error {
 		}),
 		h.Served.IndexField(context.Background(), &v1alpha1.Backup{}, indexBySchedule, scheduleOf),
 		loop.Watch(h.Served, &v1alpha1.Schedule{}, hub.ByName),
-		loop.Watch(h.Served, &v1alpha1.Backup{}, scheduleOf),
-		reconciler{base}.exportMetrics(h),
+		loop.Watch(h.Served, &v1alpha1.Backup{}, func(backup client.Object) []string {
+			for _, schedule := range scheduleOf(backup) {
+				loop.AddAfter(schedule, r.delay(schedule))
+			}
+			return nil
+		}),
+		r.exportMetrics(h),
 	)
+}
+
+func (r reconciler) delay(schedule string) time.Duration {
+	stored, _ := r.counts.Load(schedule)
+	count, _ := stored.(int)
+	return time.Duration(count) * delayPerBackup
 }
 
 func scheduleOf(backup client.Object) []string {
@@ -82,6 +102,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	schedule := &v1alpha1.Schedule{}
 	found, err := r.Engine.ReadCached(ctx, r.Served, client.ObjectKey{Name: name}, schedule)
 	if !found || schedule.DeletionTimestamp != nil {
+		r.counts.Delete(name)
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, schedule)
@@ -94,6 +115,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	if err != nil {
 		return 0, err
 	}
+	r.counts.Store(name, len(backups))
 	unusable := r.checkStore(ctx, schedule.Spec.Template.Backend)
 	if errors.Is(unusable, backends.ErrUnchecked) {
 		return 0, nil

@@ -10,18 +10,12 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/snapshot"
 )
 
-// move has a Job save the snapshot's files in the repository, and drops the snapshot.
+// move has a Job save the snapshot's files in the repository. The finalizer then deletes
+// the snapshot, so that the backup does not wait for the driver.
 func (p snapshotPass) move(ctx context.Context) error {
-	state := &p.Volume.Status
-	if state.Restic == nil {
+	if p.Volume.Status.Restic == nil {
 		mount := func(task *mover.Task) error { return p.mount(ctx, task) }
 		if err := p.mover.BackUp(ctx, p.VolumePass, mount); err != nil {
-			return err
-		}
-	}
-	// The data is safe, so a driver that is slow to delete fails nothing. The finalizer goes on trying.
-	if state.Snapshot != nil && p.drop(ctx) == nil {
-		if err := p.Save(ctx, func() { state.Snapshot = nil }); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -24,12 +23,10 @@ const name = "snapshot"
 
 // Controller describes the controller.
 func Controller() hub.Controller {
-	return hub.Controller{Name: name, Optional: true, Workers: 8, Rules: rules, Setup: setup}
+	return mover.VolumeController(name, 8, v1alpha1.MethodSnapshot, rules, reconcile)
 }
 
-func rules(settings hub.Settings, rules *hub.Rules) {
-	job.Rules(rules, "volumebackups")
-	mover.VolumeRules(settings, rules)
+func rules(rules *hub.Rules) {
 	rules.Allow(snapshot.Group, "volumesnapshotclasses", "get")
 	rules.Allow(snapshot.Group, "volumesnapshots", "get", "create", "delete")
 	rules.Allow(snapshot.Group, "volumesnapshotcontents", "get", "list", "create", "patch", "delete")
@@ -37,16 +34,6 @@ func rules(settings hub.Settings, rules *hub.Rules) {
 
 // defaultReadyTimeout allows for a driver that uploads a whole volume after the cut.
 const defaultReadyTimeout = 12 * time.Hour
-
-type reconciler struct{ mover *mover.Mover }
-
-func setup(h *hub.Hub) error {
-	m, err := mover.For(h)
-	if err != nil {
-		return err
-	}
-	return job.ServeVolumes(h, name, v1alpha1.MethodSnapshot, reconciler{m}.reconcile)
-}
 
 type snapshotPass struct {
 	job.VolumePass
@@ -56,10 +43,10 @@ type snapshotPass struct {
 
 // reconcile polls a snapshot while it is being made. A watch would need the
 // snapshot API to exist, and would hold every snapshot in the cluster.
-func (r reconciler) reconcile(ctx context.Context, begun job.VolumePass) (time.Duration, error) {
+func reconcile(ctx context.Context, begun job.VolumePass, m *mover.Mover) (time.Duration, error) {
 	volume, state := begun.Volume, &begun.Volume.Status
 	scaffold := snapshot.For(begun.Cluster, volume.Spec.BackupName, volume.Spec.Namespace, string(volume.UID))
-	p := snapshotPass{begun, scaffold, r.mover}
+	p := snapshotPass{begun, scaffold, m}
 	switch ended := state.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && !ended:
 		return 0, p.Show(ctx, status.Paused(apply.Describe(volume)))
@@ -72,6 +59,9 @@ func (r reconciler) reconcile(ctx context.Context, begun job.VolumePass) (time.D
 		return job.RequeueNow(p.HandleError(ctx, err, func(cause error) error {
 			return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
 		}))
+	}
+	if state.Phase.Final() {
+		return job.RequeueNow(0, nil)
 	}
 	return kube.PollInterval(state.StartTimestamp.Time), nil
 }
@@ -107,7 +97,7 @@ func (p snapshotPass) follow(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !progress.Asked && state.Snapshot != nil:
-		return failf("its VolumeSnapshot was deleted before it was ready")
+		return job.Failf("its VolumeSnapshot was deleted before it was ready")
 	case !progress.Asked:
 		return p.scaffold.Cut(ctx, spec.ClaimName, spec.SnapshotClassName)
 	}
@@ -119,10 +109,10 @@ func (p snapshotPass) follow(ctx context.Context) error {
 	case cut && state.Snapshot.ReadyToUse:
 		return nil
 	case !cut && waited > p.Timeout:
-		return failf("its snapshot is not ready after %s: %s", p.Timeout,
+		return job.Failf("its snapshot is not ready after %s: %s", p.Timeout,
 			cmp.Or(progress.Complaint, "check that the snapshot-controller and the driver's csi-snapshotter run"))
 	case cut && waited > readyTimeout:
-		return failf("its snapshot is cut, and not ready after %s; raise snapshotReadyTimeout", readyTimeout)
+		return job.Failf("its snapshot is cut, and not ready after %s; raise snapshotReadyTimeout", readyTimeout)
 	case cut && progress.Complaint != "":
 		return errors.New(progress.Complaint) // It is retried until the timeout.
 	case progress.Complaint != "":
@@ -133,11 +123,7 @@ func (p snapshotPass) follow(ctx context.Context) error {
 	return nil
 }
 
-func failf(format string, args ...any) error {
-	return &job.Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(format, args...)}
-}
-
-// finalize deletes a snapshot that no backup will know of.
+// finalize deletes the snapshot, unless the backup keeps it.
 func (p snapshotPass) finalize(ctx context.Context) error {
 	err := p.mover.Release(ctx, p.VolumePass)
 	switch state := p.Volume.Status; {
@@ -147,6 +133,9 @@ func (p snapshotPass) finalize(ctx context.Context) error {
 		// Its objects may be gone already.
 		if err = p.scaffold.Dismantle(ctx); err == nil {
 			err = p.drop(ctx)
+		}
+		if err == nil && state.Restic != nil && p.Volume.DeletionTimestamp == nil {
+			err = p.Save(ctx, func() { p.Volume.Status.Snapshot = nil })
 		}
 	default:
 		err = p.scaffold.Abandon(ctx)

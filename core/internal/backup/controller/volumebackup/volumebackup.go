@@ -27,25 +27,10 @@ const name = "volume-backup"
 
 // Controller describes the controller.
 func Controller() hub.Controller {
-	return hub.Controller{Name: name, Optional: true, Workers: 4, Rules: rules, Setup: setup}
+	return mover.VolumeController(name, 4, v1alpha1.MethodCopy, nil, reconcile)
 }
 
-func rules(settings hub.Settings, rules *hub.Rules) {
-	job.Rules(rules, "volumebackups")
-	mover.VolumeRules(settings, rules)
-}
-
-type reconciler struct{ mover *mover.Mover }
-
-func setup(h *hub.Hub) error {
-	m, err := mover.For(h)
-	if err != nil {
-		return err
-	}
-	return job.ServeVolumes(h, name, v1alpha1.MethodCopy, reconciler{m}.reconcile)
-}
-
-func (r reconciler) reconcile(ctx context.Context, p job.VolumePass) (time.Duration, error) {
+func reconcile(ctx context.Context, p job.VolumePass, m *mover.Mover) (time.Duration, error) {
 	volume := p.Volume
 	switch ended := volume.Status.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && ended:
@@ -55,7 +40,7 @@ func (r reconciler) reconcile(ctx context.Context, p job.VolumePass) (time.Durat
 	case ended && !controllerutil.ContainsFinalizer(volume, v1alpha1.Finalizer):
 		return 0, nil
 	case ended:
-		if err := r.mover.Release(ctx, p); err != nil {
+		if err := m.Release(ctx, p); err != nil {
 			return 0, err
 		}
 		return 0, p.Engine.RemoveFinalizer(ctx, volume, v1alpha1.Finalizer)
@@ -75,7 +60,7 @@ func (r reconciler) reconcile(ctx context.Context, p job.VolumePass) (time.Durat
 		return 0, fail(job.Invalid([]string{"the method Copy needs a source"}))
 	}
 	if volume.Spec.Repository != "" {
-		return job.RequeueNow(p.HandleError(ctx, r.move(p.Bound(ctx), p), fail))
+		return job.RequeueNow(p.HandleError(ctx, move(p.Bound(ctx), p, m), fail))
 	}
 	if err := p.Turns.Take(volume.Name, volume.Spec.Source.Backend+" to "+volume.Spec.Backend); err != nil {
 		return 0, err
@@ -84,14 +69,14 @@ func (r reconciler) reconcile(ctx context.Context, p job.VolumePass) (time.Durat
 }
 
 // move has a Job save the volume in its repository.
-func (r reconciler) move(ctx context.Context, p job.VolumePass) error {
+func move(ctx context.Context, p job.VolumePass, m *mover.Mover) error {
 	if spec := p.Volume.Spec; p.Volume.Status.Restic == nil {
-		err := r.mover.BackUp(ctx, p, func(task *mover.Task) error {
+		err := m.BackUp(ctx, p, func(task *mover.Task) error {
 			if _, err := sourceOf(ctx, p); err != nil {
 				return err
 			}
 			claim := client.ObjectKey{Namespace: spec.Namespace, Name: spec.ClaimName}
-			return r.mover.MountShare(ctx, task, claim, *spec.Source, true)
+			return m.MountShare(ctx, task, claim, *spec.Source, true)
 		})
 		if err != nil {
 			return err
@@ -156,9 +141,8 @@ func sourceOf(ctx context.Context, p job.VolumePass) (backends.Connection, error
 	spec := p.Volume.Spec
 	connection, err := p.Monitor.Get(ctx, spec.Source.Backend)
 	if err == nil && spec.SourceID != "" && connection.ID != spec.SourceID {
-		err = &job.Final{Reason: string(v1alpha1.PhaseFailed), Message: fmt.Sprintf(
-			"its volume is in %s, and Backend %s now leads to %s; create a Backend for the former",
-			spec.SourceID, spec.Source.Backend, connection.ID)}
+		err = job.Failf("its volume is in %s, and Backend %s now leads to %s; create a Backend for the former",
+			spec.SourceID, spec.Source.Backend, connection.ID)
 	}
 	return connection, err
 }
