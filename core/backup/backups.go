@@ -20,7 +20,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// Create orders a backup, if its spec is sound and its Backend can be written to.
+// Create creates a Backup, if its spec is valid and its Backend can be written to.
 func (c *Client) Create(ctx context.Context, backup *v1alpha1.Backup) error {
 	if _, _, err := job.Compile(backup.Spec); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (c *Client) ListStore(ctx context.Context, backend string) ([]v1alpha1.Back
 		if errors.Is(err, archive.ErrDamaged) {
 			manifest.Phase = v1alpha1.PhaseFailed
 		}
-		backup := job.Found{Folder: result.Folder, Manifest: manifest}.StandIn(nil)
+		backup := job.Found{Folder: result.Folder, Manifest: manifest}.ImportedBackup(nil)
 		if backup.Status = manifest.Status(); err != nil {
 			backup.Status.FailureReason = err.Error()
 		}
@@ -150,7 +150,7 @@ func (c *Client) standIn(ctx context.Context, name string) (*v1alpha1.Backup, er
 	if err != nil {
 		return nil, err
 	}
-	backup := found.StandIn(job.LabelsFor(c.instance))
+	backup := found.ImportedBackup(job.LabelsFor(c.instance))
 	if err = c.objects.Create(ctx, backup); apierrors.IsAlreadyExists(err) {
 		err = c.objects.Get(ctx, client.ObjectKeyFromObject(backup), backup)
 	}

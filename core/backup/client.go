@@ -1,5 +1,5 @@
-// Package backup is what people do with backups: order, follow, inspect, fetch
-// and delete them. The controllers do the work; what reads a store does so from
+// Package backup is a client that creates, follows, inspects, fetches and
+// deletes backups. The controllers do the work; what reads a store does so from
 // this process, with the caller's rights.
 package backup
 

@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/undo"
 )
 
-// CreateRestore orders a restore, if its spec is sound.
+// CreateRestore creates a Restore, if its spec is valid.
 func (c *Client) CreateRestore(ctx context.Context, restore *v1alpha1.Restore) error {
 	if err := restorer.Validate(restore.Spec); err != nil {
 		return err

@@ -71,9 +71,8 @@ func newBackupDownloadCommand() *cobra.Command {
 		} else if err == nil && !*force {
 			return fmt.Errorf("%s exists; pass --force to replace it", path)
 		}
-		if err := writePrivately(path, func(to io.Writer) error {
-			return archive.Download(ctx, *volume, to)
-		}); err != nil {
+		download := func(to io.Writer) error { return archive.Download(ctx, *volume, to) }
+		if err := writePrivately(path, download); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s.\n", path)

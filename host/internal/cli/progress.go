@@ -99,11 +99,13 @@ func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) err
 		message, _, _ = strings.Cut(message, ", the first: ")
 	}
 	fmt.Fprintf(p.cmd.OutOrStdout(), "%s %s %s: %s\n", kind, name, run.Phase, printers.EscapeTerminal(message))
-	err = printSections(p.cmd, problemTable(run, run.Problems))
-	if err != nil || run.Phase == v1alpha1.PhaseCompleted {
+	if err := printSections(p.cmd, problemTable(run, run.Problems)); err != nil {
 		return err
 	}
-	return exitCode(1)
+	if run.Phase != v1alpha1.PhaseCompleted {
+		return exitCode(1)
+	}
+	return nil
 }
 
 func readyOf(run v1alpha1.RunStatus) metav1.Condition {

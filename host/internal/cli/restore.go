@@ -168,12 +168,9 @@ func newRestoreDescribeCommand() *cobra.Command {
 				return err
 			}
 			state := r.Status
-			summary := slices.Concat([][]string{
-				{"Name:", r.Name}, {"Backup:", state.BackupName}, {"Backend:", state.Backend},
-			}, runRows(state.RunStatus),
-				[][]string{
-					{"Objects:", fmt.Sprintf("%d of %d", state.Progress.ItemsRestored, state.Progress.TotalItems)},
-				})
+			summary := [][]string{{"Name:", r.Name}, {"Backup:", state.BackupName}, {"Backend:", state.Backend}}
+			objects := fmt.Sprintf("%d of %d", state.Progress.ItemsRestored, state.Progress.TotalItems)
+			summary = append(append(summary, runRows(state.RunStatus)...), []string{"Objects:", objects})
 			if err := output.print(cmd, r, summary); err != nil || !output.isTable() {
 				return err
 			}

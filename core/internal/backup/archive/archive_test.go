@@ -25,7 +25,7 @@ func newFolder() Folder {
 	return Store{Files: memprovider.New(memprovider.Options{}), Backend: provider.Backend{Name: "vault"}}.Folder("b")
 }
 
-func seal(t *testing.T, f Folder, objects ...kube.Object) *Manifest {
+func writeBackup(t *testing.T, f Folder, objects ...kube.Object) *Manifest {
 	t.Helper()
 	m := &Manifest{UID: "uid", Phase: v1alpha1.PhaseCompleted}
 	require.NoError(t, f.WriteObjects(t.Context(), m, func(w *Writer) error {
@@ -34,7 +34,7 @@ func seal(t *testing.T, f Folder, objects ...kube.Object) *Manifest {
 		}
 		return nil
 	}))
-	require.NoError(t, f.Seal(t.Context(), m))
+	require.NoError(t, f.WriteManifest(t.Context(), m))
 	return m
 }
 
@@ -42,7 +42,7 @@ func TestObjectsComeBackAsTheyWent(t *testing.T) {
 	f := newFolder()
 	role := kube.Parse(&kube.Resource{ID: kube.ClusterRoles, Version: "v1", Kind: "ClusterRole"},
 		`{"metadata":{"name":"system:ünï `+strings.Repeat("long", 60)+`.json"}}`)
-	m := seal(t, f, pod, role)
+	m := writeBackup(t, f, pod, role)
 	contents, err := f.Unpack(t.Context(), m)
 	require.NoError(t, err)
 	defer contents.Close()
@@ -69,7 +69,7 @@ func TestNothingIsWrittenThatARestoreWouldRefuse(t *testing.T) {
 				strings.Repeat("x", MaxObjectBytes) + `"}`,
 		} {
 			err := w.Add(kube.Parse(kube.Pod, text))
-			assert.ErrorIs(t, err, ErrUnfit, message)
+			assert.ErrorIs(t, err, ErrNotArchivable, message)
 			assert.ErrorContains(t, err, message)
 		}
 		return nil
@@ -80,7 +80,7 @@ func TestNothingIsWrittenThatARestoreWouldRefuse(t *testing.T) {
 
 func TestEveryTruncationAndEveryFlippedByteIsRefused(t *testing.T) {
 	f := newFolder()
-	m := seal(t, f, pod)
+	m := writeBackup(t, f, pod)
 	var sound bytes.Buffer
 	require.NoError(t, f.Download(t.Context(), m.Objects, &sound))
 	for i := range sound.Len() {
@@ -138,7 +138,7 @@ func TestManifestBoundsTheArchive(t *testing.T) {
 		"needs either":        func(m *Manifest) { m.Volumes = []Volume{{Claim: "c"}} },
 	} {
 		f := newFolder()
-		m := seal(t, f, pod)
+		m := writeBackup(t, f, pod)
 		edit(m)
 		require.NoError(t, f.writeJSON(t.Context(), ManifestFile, m))
 		m, err := f.Manifest(t.Context())
@@ -159,8 +159,8 @@ func TestAFolderHasOneOwner(t *testing.T) {
 	assert.Empty(t, names, "without a manifest it is no backup")
 
 	neighbour := f.Folder("b-2")
-	seal(t, f, pod)
-	seal(t, neighbour, pod)
+	writeBackup(t, f, pod)
+	writeBackup(t, neighbour, pod)
 	require.NoError(t, f.Delete(t.Context()))
 	names, err = f.List(t.Context())
 	require.NoError(t, err)
@@ -172,7 +172,7 @@ func TestAFolderHasOneOwner(t *testing.T) {
 func TestManifestsAreReadInOrderAndDamageStaysWithItsBackup(t *testing.T) {
 	f := newFolder()
 	for _, name := range []string{"daily-3", "daily-1", "weekly-1"} {
-		seal(t, f.Folder(name), pod)
+		writeBackup(t, f.Folder(name), pod)
 	}
 	require.NoError(t, f.Folder("daily-2").put(t.Context(), ManifestFile, strings.NewReader("{")))
 

@@ -70,11 +70,11 @@ func (s Store) Opens(m *Manifest) error {
 
 // CheckKey fails unless the store's key is the one that it was first written with.
 func (s Store) CheckKey(ctx context.Context) error {
-	_, err := s.knowsKey(ctx)
+	_, err := s.checkRecordedKey(ctx)
 	return err
 }
 
-func (s Store) knowsKey(ctx context.Context) (bool, error) {
+func (s Store) checkRecordedKey(ctx context.Context) (bool, error) {
 	if err := s.RepositoryReady(); err != nil {
 		return false, err
 	}
@@ -112,7 +112,7 @@ func (s Store) AdoptKey(ctx context.Context) error {
 	if s.Repository == nil {
 		return nil
 	}
-	if known, err := s.knowsKey(ctx); known || err != nil {
+	if known, err := s.checkRecordedKey(ctx); known || err != nil {
 		return err
 	}
 	put := provider.PutFileRequest{
@@ -143,19 +143,19 @@ func (s Store) keyFor(name string) (*Key, error) {
 	return s.Repository.Key, nil
 }
 
-// private is what a manifest must not show: a hook's command may hold a password,
+// privateFields is what a manifest must not show: a hook's command may hold a password,
 // and a problem may quote a hook's output, an object or a file's name.
-type private struct {
+type privateFields struct {
 	Hook     v1alpha1.BackupHooks `json:"hook,omitzero"`
 	Problems []v1alpha1.Problem   `json:"problems,omitempty"`
 }
 
-func (s Store) conceal(m *storedManifest) error {
+func (s Store) encryptPrivateFields(m *storedManifest) error {
 	key, err := s.keyFor(s.storedName(ManifestFile))
 	if key == nil {
 		return err
 	}
-	m.Private, err = key.encode(private{m.Spec.Hook, m.Problems})
+	m.Private, err = key.encode(privateFields{m.Spec.Hook, m.Problems})
 	m.Spec.Hook, m.Problems = v1alpha1.BackupHooks{}, slices.Clone(m.Problems)
 	for i := range m.Problems {
 		m.Problems[i].Message = "the message is encrypted"
@@ -163,12 +163,12 @@ func (s Store) conceal(m *storedManifest) error {
 	return err
 }
 
-// reveal leaves the manifest as it is without the key, so that its backup can be listed.
-func (s Store) reveal(m *storedManifest) error {
+// decryptPrivateFields leaves the manifest as it is without the key, so that its backup can be listed.
+func (s Store) decryptPrivateFields(m *storedManifest) error {
 	if m.Private == nil || m.Recipient == "" || m.Recipient != s.Recipient() {
 		return nil
 	}
-	var hidden private
+	var hidden privateFields
 	err := s.Repository.Key.decode(ManifestFile, m.Private, &hidden)
 	m.Spec.Hook, m.Problems = hidden.Hook, hidden.Problems
 	return err

@@ -56,13 +56,13 @@ func TestKeysAreReadAsPeopleSaveThem(t *testing.T) {
 func TestAManifestShowsNoHookOrProblemWithoutTheKey(t *testing.T) {
 	f := newFolder()
 	f.Repository = &Repository{Key: newKey(t)}
-	m := seal(t, f, pod)
+	m := writeBackup(t, f, pod)
 	step := v1alpha1.BackupHookStep{Exec: v1alpha1.ExecHook{Command: []string{"login", "hunter2"}}}
 	m.Spec.Hook.Resources = []v1alpha1.BackupHook{{Pre: []v1alpha1.BackupHookStep{step}}}
 	m.Problems = []v1alpha1.Problem{
 		{Severity: v1alpha1.SeverityWarning, Object: "Pod shop/web", Message: "hunter2 is wrong"},
 	}
-	require.NoError(t, f.Seal(t.Context(), m))
+	require.NoError(t, f.WriteManifest(t.Context(), m))
 	require.NoError(t, f.AddResults(t.Context(), "uid", m.Problems))
 	assert.NotContains(t, rawFile(t, f, ManifestFile)+rawFile(t, f, "results/uid.json.age"), "hunter2")
 
@@ -102,7 +102,7 @@ func TestWithoutItsKeyAStoreWritesNothing(t *testing.T) {
 func TestDamageToAnEncryptedFileIsFound(t *testing.T) {
 	f := newFolder()
 	f.Repository = &Repository{Key: newKey(t)}
-	m := seal(t, f, pod)
+	m := writeBackup(t, f, pod)
 	whole := rawFile(t, f, m.Objects.Name)
 	for _, at := range []int{0, 60, len(whole) / 2, len(whole) - 1} {
 		damaged := []byte(whole)

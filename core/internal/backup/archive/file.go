@@ -87,7 +87,7 @@ type checkedReader struct {
 	file  v1alpha1.StoredFile
 	sum   hash.Hash
 	count int64
-	// err is the first failure. It explains whatever gzip or tar make of it.
+	// err is the first failure, which says more than the error that gzip or tar then give.
 	err error
 }
 

@@ -82,9 +82,9 @@ func TestWithoutARepositoryWhatIsWrittenIsStillFormat1(t *testing.T) {
 		return nil
 	}))
 	again := newFolder()
-	sealed := seal(t, again, objects...)
-	assert.Equal(t, textsIn(t, f, m.Objects), textsIn(t, again, sealed.Objects))
-	assert.Equal(t, 1, sealed.FormatVersion)
+	hasManifest := writeBackup(t, again, objects...)
+	assert.Equal(t, textsIn(t, f, m.Objects), textsIn(t, again, hasManifest.Objects))
+	assert.Equal(t, 1, hasManifest.FormatVersion)
 }
 
 func TestALaterFormatAsksForANewerOrlop(t *testing.T) {

@@ -52,12 +52,12 @@ type Manifest struct {
 	Problems []v1alpha1.Problem `json:"problems,omitempty"`
 }
 
-// storedManifest keeps the claims that have only a folder of a file apart. A
-// reader that knows no folders then finds no data for them, and never too much.
+// storedManifest lists separately the claims that lead to only a folder of a file. An older
+// Orlop, which ignores Folder, then restores nothing for them instead of the whole file.
 type storedManifest struct {
 	Manifest
 	Folders []Volume `json:"folders,omitempty"`
-	// Private is [private], encrypted.
+	// Private is [privateFields], encrypted.
 	Private []byte `json:"private,omitempty"`
 }
 

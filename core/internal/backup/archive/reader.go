@@ -57,7 +57,7 @@ func eachEntry(file string, plain io.Reader, visit func(*tar.Header, io.Reader) 
 		if err != nil {
 			return damagedf("%s: %v", file, err)
 		}
-		if leaves(header.Name) {
+		if escapes(header.Name) {
 			return damagedf("%s: the path %q leaves the archive", file, header.Name)
 		}
 		if err := visit(header, entries); err != nil {
@@ -66,7 +66,7 @@ func eachEntry(file string, plain io.Reader, visit func(*tar.Header, io.Reader) 
 	}
 }
 
-func leaves(name string) bool {
+func escapes(name string) bool {
 	return name == "" || strings.HasPrefix(name, "/") || strings.Contains("/"+name+"/", "/../")
 }
 

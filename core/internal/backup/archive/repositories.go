@@ -23,7 +23,7 @@ var (
 
 func validRepository(name string) bool { return repositoryName.MatchString(name) && fs.ValidPath(name) }
 
-// writerFolder sees to it that no two clusters or instances add to one repository.
+// writerFolder differs for each cluster and instance, so that no two add to one repository.
 func writerFolder(cluster string, instance apply.Instance) string {
 	return repositoryRoot + strings.TrimSuffix(cluster+"."+string(instance), ".")
 }

@@ -73,8 +73,9 @@ func (s Store) List(ctx context.Context) (map[string]Sizes, error) {
 		backups[name][rest] = file.Size
 	}
 	maps.DeleteFunc(backups, func(name string, files Sizes) bool {
-		_, sealed := files[ManifestFile]
-		return !sealed || len(name) > validation.LabelValueMaxLength || len(validation.IsDNS1123Subdomain(name)) > 0
+		_, hasManifest := files[ManifestFile]
+		return !hasManifest || len(name) > validation.LabelValueMaxLength ||
+			len(validation.IsDNS1123Subdomain(name)) > 0
 	})
 	return backups, nil
 }
@@ -184,14 +185,14 @@ func (f Folder) Manifest(ctx context.Context) (*Manifest, error) {
 		return nil, err
 	}
 	m := stored.merged()
-	if err := cmp.Or(m.check(f.Name), f.reveal(&stored)); err != nil {
+	if err := cmp.Or(m.check(f.Name), f.decryptPrivateFields(&stored)); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-// Seal writes the manifest, which makes the folder a backup, and reads it back.
-func (f Folder) Seal(ctx context.Context, m *Manifest) error {
+// WriteManifest writes the manifest, which makes the folder a backup, and reads it back.
+func (f Folder) WriteManifest(ctx context.Context, m *Manifest) error {
 	if err := f.Claim(ctx, m.UID); err != nil {
 		return err
 	}
@@ -200,7 +201,7 @@ func (f Folder) Seal(ctx context.Context, m *Manifest) error {
 		m.FormatVersion = FormatVersion
 	}
 	stored := m.stored()
-	if err := f.conceal(&stored); err != nil {
+	if err := f.encryptPrivateFields(&stored); err != nil {
 		return err
 	}
 	if err := f.writeJSON(ctx, ManifestFile, stored); err != nil {

@@ -88,7 +88,7 @@ func (f Folder) WriteVolume(
 	name := "volumes/" + namespace + "/" + claim + "/data.tar.gz"
 	file, err := f.write(ctx, name, func(to io.Writer) error {
 		return copyEntries(to, data, func(header *tar.Header) bool {
-			why := unfit(header)
+			why := whyNotRestorable(header)
 			if why != "" {
 				lost(header.Name, why)
 			}
@@ -106,12 +106,12 @@ func (f Folder) WriteVolume(
 	return file, f.VerifyVolume(ctx, file)
 }
 
-// unfit says why an entry of a volume could not be restored, or "".
-func unfit(header *tar.Header) string {
+// whyNotRestorable says why an entry of a volume could not be restored, or "".
+func whyNotRestorable(header *tar.Header) string {
 	switch {
 	case header.PAXRecords[provider.UnreadableRecord] != "":
 		return header.PAXRecords[provider.UnreadableRecord]
-	case leaves(header.Name):
+	case escapes(header.Name):
 		return "its path leaves the volume"
 	case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir:
 		return "it is neither a plain file nor a folder"
@@ -151,7 +151,7 @@ func copyEntries(to io.Writer, from io.Reader, keep func(*tar.Header) bool) erro
 func (f Folder) VerifyVolume(ctx context.Context, file v1alpha1.StoredFile) error {
 	return f.read(ctx, file, func(plain io.Reader) error {
 		return eachEntry(file.Name, plain, func(header *tar.Header, _ io.Reader) error {
-			if why := unfit(header); why != "" {
+			if why := whyNotRestorable(header); why != "" {
 				return damagedf("%s: the entry %q: %s", file.Name, header.Name, why)
 			}
 			return nil
@@ -221,7 +221,7 @@ func (v claimView) stream(plain io.Reader, use func(io.Reader) error) error {
 
 func (v claimView) keep(header *tar.Header) bool {
 	name, inside := Within(v.folder, CleanPath(header.Name))
-	if !inside || name == "" || leaves(header.Name) {
+	if !inside || name == "" || escapes(header.Name) {
 		return false
 	}
 	if header.Name = name; header.Typeflag == tar.TypeDir {

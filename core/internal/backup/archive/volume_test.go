@@ -75,13 +75,13 @@ func TestAClaimReadsOnlyItsFolderAndPaths(t *testing.T) {
 // The first release reads "volumes" alone, and would give a claim there the whole file.
 func TestAFolderIsHiddenFromReadersThatKnowNoFolders(t *testing.T) {
 	f := newFolder()
-	m := seal(t, f, pod)
+	m := writeBackup(t, f, pod)
 	file, source := &v1alpha1.StoredFile{Name: "data.tar.gz"}, &v1alpha1.ShareVolume{Volume: "v"}
 	m.Volumes = []Volume{
 		{Namespace: "a", Claim: "part", File: file, Source: source, Folder: "2021"},
 		{Namespace: "b", Claim: "whole", File: file, Source: source},
 	}
-	require.NoError(t, f.Seal(t.Context(), m))
+	require.NoError(t, f.WriteManifest(t.Context(), m))
 	var released struct{ Volumes []struct{ Claim string } }
 	require.NoError(t, f.readJSON(t.Context(), ManifestFile, &released))
 	assert.Equal(t, []struct{ Claim string }{{"whole"}}, released.Volumes)

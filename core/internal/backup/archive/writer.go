@@ -35,9 +35,9 @@ type Writer struct {
 	added sets.Set[[16]byte]
 }
 
-// ErrUnfit is in the chain of the error for an object that a restore would
+// ErrNotArchivable is in the chain of the error for an object that a restore would
 // refuse. Nothing of it is written, and the Writer can go on.
-var ErrUnfit = errors.New("it cannot be archived")
+var ErrNotArchivable = errors.New("it cannot be archived")
 
 // WriteObjects streams a tarball into the store, reads it back, and notes it in the manifest.
 func (f Folder) WriteObjects(ctx context.Context, m *Manifest, fill func(*Writer) error) error {
@@ -72,13 +72,14 @@ func (w *Writer) Add(o kube.Object) error {
 	untyped := apiVersion == "" && kind == ""
 	switch key, ok := parsePath(name); {
 	case len(o.JSON) > MaxObjectBytes-1024:
-		return fmt.Errorf("%w: it has %d bytes, and an entry has at most %d", ErrUnfit, len(o.JSON), MaxObjectBytes)
+		return fmt.Errorf("%w: it has %d bytes, and an entry has at most %d", ErrNotArchivable, len(o.JSON),
+			MaxObjectBytes)
 	case !ok || key != o.Key() || o.Resource.Namespaced && o.Namespace == "":
-		return fmt.Errorf("%w: its namespace and name make no file's path", ErrUnfit)
+		return fmt.Errorf("%w: its namespace and name make no file's path", ErrNotArchivable)
 	case !untyped && (apiVersion != o.Resource.APIVersion() || kind != o.Resource.Kind):
-		return fmt.Errorf("%w: its API lists it as a %q of %q", ErrUnfit, kind, apiVersion)
+		return fmt.Errorf("%w: its API lists it as a %q of %q", ErrNotArchivable, kind, apiVersion)
 	case w.added.Has(digest):
-		return fmt.Errorf("%w: its API lists the name twice, and the first is saved", ErrUnfit)
+		return fmt.Errorf("%w: its API lists the name twice, and the first is saved", ErrNotArchivable)
 	}
 	w.added.Insert(digest)
 	w.buffer = append(w.buffer[:0], '{')

@@ -78,12 +78,12 @@ func (c strictConnection) CreateStream(headers http.Header) (httpstream.Stream, 
 
 type statusStream struct {
 	httpstream.Stream
-	heard bool
+	gotStatus bool
 }
 
 func (s *statusStream) Read(p []byte) (int, error) {
 	n, err := s.Stream.Read(p)
-	if s.heard = s.heard || n > 0; err != nil && !s.heard {
+	if s.gotStatus = s.gotStatus || n > 0; err != nil && !s.gotStatus {
 		err = errCut
 	}
 	return n, err

@@ -1,4 +1,4 @@
-// Package hook finds the commands that a backup or restore owes each pod, and runs them.
+// Package hook finds the commands that a backup or restore must run in each pod, and runs them.
 package hook
 
 import (
@@ -25,8 +25,8 @@ type Pod struct {
 	Containers []string
 	// running has those of them that run.
 	running []string
-	// Leaving is true for a pod that is being deleted.
-	Leaving bool
+	// Terminating is true for a pod that is being deleted.
+	Terminating bool
 }
 
 // Member is a pod or a workload.
@@ -53,7 +53,7 @@ func PodOf(o kube.Object) Pod {
 		Labels:      o.Map(prefix + "metadata.labels"),
 		Annotations: hookAnnotations(o.Map(prefix + "metadata.annotations")),
 		Containers:  o.Texts(prefix + "spec.containers.#.name"),
-		Leaving:     o.Terminating(),
+		Terminating: o.Terminating(),
 	}
 	pod.Containers = append(pod.Containers, o.Texts(prefix+`spec.initContainers.#(restartPolicy=="Always")#.name`)...)
 	for _, container := range pod.Containers {

@@ -46,7 +46,7 @@ func (r Round) Run(ctx context.Context, pods []Pod) error {
 			problems, fatal := &report.Report{}, false
 			if err != nil {
 				var severity v1alpha1.Severity
-				severity, fatal = r.judge(pod, command, err)
+				severity, fatal = r.severityOf(pod, command, err)
 				problems.Add(severity, pod.String(), r.Moment.describe()+" "+command.Hook, err.Error())
 			}
 			if err := r.Done(position, problems, fatal); err != nil || fatal {
@@ -57,10 +57,10 @@ func (r Round) Run(ctx context.Context, pods []Pod) error {
 	return nil
 }
 
-// judge says what a hook's failure costs. A backup stops only for a pre hook of
+// severityOf says what a hook's failure costs. A backup stops only for a pre hook of
 // its own spec that has run, so that no tenant's pod takes it from the others.
-func (r Round) judge(pod Pod, command Command, err error) (severity v1alpha1.Severity, fatal bool) {
-	if command.Optional || pod.Leaving || errors.Is(err, errIdle) {
+func (r Round) severityOf(pod Pod, command Command, err error) (severity v1alpha1.Severity, fatal bool) {
+	if command.Optional || pod.Terminating || errors.Is(err, errIdle) {
 		return v1alpha1.SeverityWarning, false
 	}
 	ran := command.Fault == nil && !errors.Is(err, errStopped)

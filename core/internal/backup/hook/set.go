@@ -175,15 +175,15 @@ func (s *Set) scopesOf(pod Pod) []scope {
 	})
 }
 
-// Commands returns what a pod is owed at a moment. Its annotations override the spec.
+// Commands returns what to run in a pod at a moment. Its annotations override the spec.
 func (s *Set) Commands(pod Pod, moment Moment) []Command {
 	if command, ok := annotatedCommand(pod.Annotations, moment); ok {
-		return []Command{pod.aim(command)}
+		return []Command{pod.chooseContainer(command)}
 	}
 	var commands []Command
 	for _, scope := range s.scopesOf(pod) {
 		for _, command := range scope.commands[moment] {
-			if command = pod.aim(command); command.Fault == nil || !scope.lenient {
+			if command = pod.chooseContainer(command); command.Fault == nil || !scope.lenient {
 				commands = append(commands, command)
 			}
 		}
@@ -191,7 +191,7 @@ func (s *Set) Commands(pod Pod, moment Moment) []Command {
 	return commands
 }
 
-func (p Pod) aim(command Command) Command {
+func (p Pod) chooseContainer(command Command) Command {
 	if command.Container == "" && len(p.Containers) > 0 {
 		command.Container = p.Containers[0]
 	}

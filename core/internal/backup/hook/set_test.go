@@ -99,7 +99,7 @@ func TestWhereACommandCanRun(t *testing.T) {
 	assert.True(t, Command{Container: "side", WaitForReady: true}.CanRunIn(pod))
 
 	round, late := Round{Moment: PreBackup}, Command{Container: "late"}
-	severity, fatal := round.judge(PodOf(pod), late, round.run(t.Context(), PodOf(pod), late))
+	severity, fatal := round.severityOf(PodOf(pod), late, round.run(t.Context(), PodOf(pod), late))
 	assert.Equal(t, v1alpha1.SeverityError, severity, "the pod's other containers may be writing")
 	assert.False(t, fatal)
 }

@@ -27,7 +27,7 @@ import (
 // Base is a hub with access to stores and to objects of any kind.
 type Base struct {
 	*hub.Hub
-	// Client is the hub's or, in an observing instance, a rehearsal.
+	// Client is the hub's or, in an observing instance, one that sends no writes.
 	Client  client.Client
 	Monitor *backends.Monitor
 	Cluster *kube.Cluster
@@ -43,7 +43,7 @@ func For(h *hub.Hub) (*Base, error) {
 		cluster, err := kube.Connect(h.Config)
 		base := &Base{Hub: h, Client: h.Client, Monitor: monitor, Cluster: cluster}
 		if h.Gate.Observing() {
-			base.Client = rehearsal{h.Client}
+			base.Client = observingClient{h.Client}
 		}
 		return base, err
 	})
@@ -93,7 +93,7 @@ func LabelsFor(instance apply.Instance) map[string]string {
 	return map[string]string{v1alpha1.LabelInstance: string(instance)}
 }
 
-// Load reads an object from the cache and, unless that shows it at rest, from
+// Load reads an object from the cache and, unless that shows it as finished, from
 // the server: a step must not be repeated because the cache lags. An observing
 // instance gets none.
 func Load[T any, P interface {
@@ -105,7 +105,7 @@ func Load[T any, P interface {
 		return nil, err
 	}
 	if b.Gate.Observing() {
-		foresee(ctx, cached, run(cached))
+		notePendingWork(ctx, cached, run(cached))
 		return nil, nil
 	}
 	if run(cached).Phase.Final() && len(cached.GetFinalizers()) == 0 {
@@ -118,8 +118,8 @@ func Load[T any, P interface {
 	return live, nil
 }
 
-// Conclude sets the Ready condition that goes with a final phase.
-func Conclude(run *v1alpha1.RunStatus, generation int64, done string) {
+// SetFinalCondition sets the Ready condition that goes with a final phase.
+func SetFinalCondition(run *v1alpha1.RunStatus, generation int64, done string) {
 	var problem *status.Problem
 	if run.Phase == v1alpha1.PhasePartiallyFailed && len(run.Problems) > 0 {
 		problem = status.Waitingf(string(run.Phase), "%s, but with errors (%d), the first: %s", done,
@@ -130,9 +130,9 @@ func Conclude(run *v1alpha1.RunStatus, generation int64, done string) {
 	status.SetReady(&run.CommonStatus, generation, problem, done)
 }
 
-// Edits passes over changes of status, so that a job's own reports do not cut
-// its waits between retries short.
-func Edits() predicate.Predicate {
+// ExceptStatusChanges filters a watch, so that a job's own status
+// writes do not cut its waits between retries short.
+func ExceptStatusChanges() predicate.Predicate {
 	return predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{},
 		predicate.Funcs{
 			// A watch that was cut off shows an object that was deleted and made again as an update.
@@ -151,8 +151,8 @@ func DeleteWithArchive(ctx context.Context, c client.Client, backup *v1alpha1.Ba
 	before := backup.DeepCopy()
 	metav1.SetMetaDataAnnotation(&backup.ObjectMeta, v1alpha1.AnnotationDeleteArchive, "true")
 	controllerutil.AddFinalizer(backup, v1alpha1.Finalizer)
-	if err := c.Patch(ctx, backup,
-		client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	if err := c.Patch(ctx, backup, patch); err != nil {
 		return err
 	}
 	return c.Delete(ctx, backup, client.Preconditions{UID: &backup.UID})

@@ -53,13 +53,13 @@ func (f Finder) Find(ctx context.Context, spec v1alpha1.RestoreSpec) (Found, err
 	}
 	var found []Found
 	var searched []string
-	var unread []answer
-	for _, answer := range f.searchAll(ctx, candidates, spec) {
+	var unread []searchResult
+	for _, searchResult := range f.searchAll(ctx, candidates, spec) {
 		switch {
-		case answer.err == nil:
-			found, searched = append(found, answer.found...), append(searched, answer.backend)
-		case !NoStore(answer.err):
-			unread = append(unread, answer)
+		case searchResult.err == nil:
+			found, searched = append(found, searchResult.found...), append(searched, searchResult.backend)
+		case !NoStore(searchResult.err):
+			unread = append(unread, searchResult)
 		}
 	}
 	switch {
@@ -73,14 +73,14 @@ func (f Finder) Find(ctx context.Context, spec v1alpha1.RestoreSpec) (Found, err
 	if err != nil {
 		return Found{}, err
 	}
-	for _, answer := range unread {
-		// Just after a start, a sound store must not pass for a broken one.
-		unchecked := errors.Is(answer.err, backends.ErrUnchecked)
-		if spec.ScheduleName != "" && unchecked && f.lastSeenReady(ctx, answer.backend) {
-			return Found{}, answer.err
+	for _, searchResult := range unread {
+		// Just after a start, a store that is yet to be checked must not count as broken.
+		unchecked := errors.Is(searchResult.err, backends.ErrUnchecked)
+		if spec.ScheduleName != "" && unchecked && f.lastSeenReady(ctx, searchResult.backend) {
+			return Found{}, searchResult.err
 		}
 		if spec.ScheduleName != "" {
-			newest.warnf("Backend "+answer.backend, "it cannot be read, so it was passed over")
+			newest.warnf("Backend "+searchResult.backend, "it cannot be read, so it was passed over")
 		}
 	}
 	return newest, f.checkUnread(ctx, unread, spec.ScheduleName, newest)
@@ -181,9 +181,9 @@ func (f Finder) pick(ctx context.Context, found []Found, spec v1alpha1.RestoreSp
 	}
 	for _, other := range found {
 		if other.Manifest.UID != found[0].Manifest.UID {
-			return Found{}, Invalid(
-				[]string{fmt.Sprintf("Backends %s and %s hold different backups named %s; name the backend",
-					found[0].Folder.Backend.Name, other.Folder.Backend.Name, spec.BackupName)})
+			fault := fmt.Sprintf("Backends %s and %s hold different backups named %s; name the backend",
+				found[0].Folder.Backend.Name, other.Folder.Backend.Name, spec.BackupName)
+			return Found{}, Invalid([]string{fault})
 		}
 	}
 	return found[0], nil
@@ -195,8 +195,8 @@ func (f *Found) warnf(object, format string, args ...any) {
 	})
 }
 
-// StandIn returns the Backup object for an archive that has none. labels are the instance's.
-func (f Found) StandIn(labels map[string]string) *v1alpha1.Backup {
+// ImportedBackup returns the Backup object for an archive that has none. labels are the instance's.
+func (f Found) ImportedBackup(labels map[string]string) *v1alpha1.Backup {
 	backup := &v1alpha1.Backup{Spec: f.Manifest.Spec, ObjectMeta: metav1.ObjectMeta{
 		Name: f.Folder.Name, Labels: labels,
 		Annotations: map[string]string{v1alpha1.AnnotationImported: f.Manifest.UID},

@@ -59,8 +59,8 @@ func (f Finder) latest(ctx context.Context, backups []Found, spec v1alpha1.Resto
 		return cmp.Or(b.Manifest.Started.Compare(a.Manifest.Started.Time), cmp.Compare(b.Folder.Name, a.Folder.Name))
 	})
 	filter, _ := selection.Compile(spec.Filters, nil) // The spec has been checked.
-	chosen, lacking, err := choose(backups, string(system.UID), func(b Found) (holdings, error) {
-		return holdingsOf(ctx, b, filter)
+	chosen, lacking, err := choose(backups, string(system.UID), func(b Found) (inventory, error) {
+		return inventoryOf(ctx, b, filter)
 	})
 	if err != nil {
 		return Found{}, err
@@ -86,7 +86,7 @@ func (f Finder) latest(ctx context.Context, backups []Found, spec v1alpha1.Resto
 // choose picks among the newest Completed backups of each cluster: this one's first, and then the newest. It passes
 // over a cluster that began later than another and lacks what that one had, and says so by the cluster's ID.
 // backups are newest first.
-func choose(backups []Found, self string, read func(Found) (holdings, error)) (Found, map[string]string, error) {
+func choose(backups []Found, self string, read func(Found) (inventory, error)) (Found, map[string]string, error) {
 	var newest []Found
 	began := map[string]int{}
 	for i, b := range backups {
@@ -99,7 +99,7 @@ func choose(backups []Found, self string, read func(Found) (holdings, error)) (F
 			began[cluster] = -i
 		}
 	}
-	lacking, held := map[string]string{}, map[string]holdings{}
+	lacking, held := map[string]string{}, map[string]inventory{}
 	for _, candidate := range newest {
 		cluster := candidate.Manifest.Cluster
 		// Its predecessor is the last to have made a backup, of those that began earlier and were not passed over.

@@ -12,8 +12,8 @@ import (
 )
 
 func TestChoose(t *testing.T) {
-	full := holding{objects: 10, volumes: 1}
-	held := map[string]holdings{
+	full := namespaceInventory{objects: 10, volumes: 1}
+	held := map[string]inventory{
 		"old": {"a": full, "b": full, "c": full}, "twin": {"a": full, "b": full, "c": full},
 		"empty":    {},
 		"deployed": {"a": {objects: 10}, "b": {objects: 10}, "c": {objects: 10}},
@@ -43,7 +43,7 @@ func TestChoose(t *testing.T) {
 			backups = append(backups, Found{Folder: archive.Folder{Name: name}, Manifest: manifest})
 		}
 		chosen, _, err := choose(backups, c.self,
-			func(b Found) (holdings, error) { return held[b.Manifest.Cluster], nil })
+			func(b Found) (inventory, error) { return held[b.Manifest.Cluster], nil })
 		require.NoError(t, err)
 		assert.Equal(t, c.want, chosen.Folder.Name, "%s, in %s", c.backups, c.self)
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 )
 
-// foresee notes what an observing instance would do with a job. No stage is tried,
+// notePendingWork notes what an observing instance would do with a job. No stage is tried,
 // since each builds on the writes of the last.
-func foresee(ctx context.Context, object client.Object, run *v1alpha1.RunStatus) {
+func notePendingWork(ctx context.Context, object client.Object, run *v1alpha1.RunStatus) {
 	marks, deleted := object.GetAnnotations(), object.GetDeletionTimestamp() != nil
 	switch {
 	case apply.Paused(object):
@@ -31,11 +31,11 @@ func note(ctx context.Context, action string, object client.Object, why string) 
 	effect.Would(ctx, effect.Change{Action: action, Kind: kind, Name: object.GetName(), Reason: why})
 }
 
-// rehearsal lets Schedules and the sync of stores run as they are in an observing
+// observingClient lets Schedules and the sync of stores run as they are in an observing
 // instance. It notes the Backups that they would create or delete, and sends nothing.
-type rehearsal struct{ client.Client }
+type observingClient struct{ client.Client }
 
-func (rehearsal) Create(ctx context.Context, backup client.Object, _ ...client.CreateOption) error {
+func (observingClient) Create(ctx context.Context, backup client.Object, _ ...client.CreateOption) error {
 	why := "its Schedule is due"
 	if backup.GetAnnotations()[v1alpha1.AnnotationImported] != "" {
 		why = "a store has its archive"
@@ -45,11 +45,11 @@ func (rehearsal) Create(ctx context.Context, backup client.Object, _ ...client.C
 }
 
 // Patch marks a Backup for the deletion that follows.
-func (rehearsal) Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error {
+func (observingClient) Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error {
 	return nil
 }
 
-func (rehearsal) Delete(ctx context.Context, backup client.Object, _ ...client.DeleteOption) error {
+func (observingClient) Delete(ctx context.Context, backup client.Object, _ ...client.DeleteOption) error {
 	why := "its archive has gone"
 	if backup.GetAnnotations()[v1alpha1.AnnotationDeleteArchive] == "true" {
 		why = "its Schedule keeps it no longer"

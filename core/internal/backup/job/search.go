@@ -13,38 +13,38 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 )
 
-// stragglerTime is how long the other stores have to answer once one has the backup.
-const stragglerTime = 5 * time.Second
+// slowStoreGrace is how long the other stores have to answer once one has the backup.
+const slowStoreGrace = 5 * time.Second
 
-// answer is what one store says.
-type answer struct {
+// searchResult is what was found in one store.
+type searchResult struct {
 	backend string
 	found   []Found
 	err     error
 }
 
 // searchAll asks all stores at once, so that one that hangs delays no find for long.
-func (f Finder) searchAll(ctx context.Context, backends []string, spec v1alpha1.RestoreSpec) []answer {
+func (f Finder) searchAll(ctx context.Context, backends []string, spec v1alpha1.RestoreSpec) []searchResult {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	hurry := sync.OnceFunc(func() { time.AfterFunc(stragglerTime, cancel) })
-	answers := make([]answer, len(backends))
+	hurry := sync.OnceFunc(func() { time.AfterFunc(slowStoreGrace, cancel) })
+	results := make([]searchResult, len(backends))
 	var asking sync.WaitGroup
 	for i, backend := range backends {
 		asking.Go(func() {
 			found, err := f.search(ctx, backend, spec)
-			if answers[i] = (answer{backend, found, err}); len(found) > 0 {
+			if results[i] = (searchResult{backend, found, err}); len(found) > 0 {
 				hurry()
 			}
 		})
 	}
 	asking.Wait()
-	return answers
+	return results
 }
 
 // checkUnread fails if a store that did not answer is known to hold a newer backup of the Schedule,
 // or another cluster's.
-func (f Finder) checkUnread(ctx context.Context, unread []answer, schedule string, found Found) error {
+func (f Finder) checkUnread(ctx context.Context, unread []searchResult, schedule string, found Found) error {
 	if schedule == "" || len(unread) == 0 {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (f Finder) checkUnread(ctx context.Context, unread []answer, schedule strin
 		return fmt.Errorf("list Backups: %w", err)
 	}
 	for _, backup := range known {
-		i := slices.IndexFunc(unread, func(a answer) bool { return a.backend == backup.Spec.Backend })
+		i := slices.IndexFunc(unread, func(a searchResult) bool { return a.backend == backup.Spec.Backend })
 		switch state := backup.Status; {
 		case i < 0 || state.Phase != v1alpha1.PhaseCompleted:
 		case state.Cluster != found.Manifest.Cluster:

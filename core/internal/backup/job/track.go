@@ -55,7 +55,7 @@ func (j *Job) Track(ctx context.Context, progress func(), step func(context.Cont
 				movingBeats++
 			}
 			// If this fails, the next write carries it.
-			_ = j.Save(ctx, func() { j.beat(progress, moved && movingBeats >= steadyBeats) })
+			_ = j.Save(ctx, func() { j.onHeartbeat(progress, moved && movingBeats >= steadyBeats) })
 		}
 	})
 	err := step(stepCtx)
@@ -67,10 +67,9 @@ func (j *Job) Track(ctx context.Context, progress func(), step func(context.Cont
 	return err
 }
 
-// beat keeps time in which data moves from counting towards the timeout. Only a
-// step that gets further than before starts it anew, or one that always fails
-// at the same place would never end.
-func (j *Job) beat(progress func(), moving bool) {
+// onHeartbeat pauses the timeout while data moves. It resets the timeout only when a
+// step gets further than before, or one that always fails at the same place would never end.
+func (j *Job) onHeartbeat(progress func(), moving bool) {
 	before := j.clone()
 	progress()
 	switch since := j.run.RetryingSince; {

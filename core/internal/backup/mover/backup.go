@@ -20,7 +20,7 @@ import (
 // VolumeController describes the controller of the VolumeBackups that have one method. extraRules may be nil.
 func VolumeController(
 	name string, workers int, method v1alpha1.VolumeMethod, extraRules func(*hub.Rules),
-	reconcile func(context.Context, job.VolumePass, *Mover) (time.Duration, error),
+	reconcile func(context.Context, job.VolumeProcessor, *Mover) (time.Duration, error),
 ) hub.Controller {
 	rules := func(settings hub.Settings, rules *hub.Rules) {
 		job.Rules(rules, "volumebackups")
@@ -34,16 +34,17 @@ func VolumeController(
 		if err != nil {
 			return err
 		}
-		return job.ServeVolumes(h, name, method, func(ctx context.Context, p job.VolumePass) (time.Duration, error) {
-			return reconcile(ctx, p, m)
-		})
+		return job.ServeVolumes(h, name, method,
+			func(ctx context.Context, p job.VolumeProcessor) (time.Duration, error) {
+				return reconcile(ctx, p, m)
+			})
 	}
 	return hub.Controller{Name: name, Optional: true, Workers: workers, Rules: rules, Setup: setup}
 }
 
 // BackUp moves a VolumeBackup's data into its repository, and records that in its status.
 // mount sets the task's Volume.
-func (m *Mover) BackUp(ctx context.Context, p job.VolumePass, mount func(*Task) error) error {
+func (m *Mover) BackUp(ctx context.Context, p job.VolumeProcessor, mount func(*Task) error) error {
 	volume := p.Volume
 	backup := metav1.GetControllerOf(volume)
 	if backup == nil {
@@ -60,7 +61,8 @@ func (m *Mover) BackUp(ctx context.Context, p job.VolumePass, mount func(*Task) 
 	var latest atomic.Pointer[Progress]
 	task := Task{
 		Owner: OwnedBy("VolumeBackup", volume), Store: store, Repository: volume.Spec.Repository, Purpose: Adds,
-		Timeout: p.Timeout, Wake: func() { p.Turns.Wake(volume.Name) }, Show: func(now Progress) { latest.Store(&now) },
+		Timeout: p.Timeout, Wake: func() { p.Limiter.Wake(volume.Name) },
+		Show: func(now Progress) { latest.Store(&now) },
 	}
 	if err := mount(&task); err != nil {
 		return err
@@ -103,7 +105,7 @@ func (m *Mover) BackUp(ctx context.Context, p job.VolumePass, mount func(*Task) 
 }
 
 // Complete ends a VolumeBackup whose data [Mover.BackUp] has saved.
-func Complete(ctx context.Context, p job.VolumePass) error {
+func Complete(ctx context.Context, p job.VolumeProcessor) error {
 	state := &p.Volume.Status
 	done := fmt.Sprintf("saved %d files of %d bytes, which added %d bytes to the repository",
 		state.Restic.Files, state.Restic.Bytes, state.Progress.BytesAdded)
@@ -111,7 +113,7 @@ func Complete(ctx context.Context, p job.VolumePass) error {
 }
 
 // Release removes what is left of a VolumeBackup that has ended or is deleted.
-func (m *Mover) Release(ctx context.Context, p job.VolumePass) error {
+func (m *Mover) Release(ctx context.Context, p job.VolumeProcessor) error {
 	volume, backup := p.Volume, metav1.GetControllerOf(p.Volume)
 	if volume.Spec.Repository == "" || backup == nil {
 		return nil
@@ -154,8 +156,8 @@ func show(volume *v1alpha1.VolumeBackup, now *Progress) {
 		state.Progress, state.RetryingSince = now.DataProgress, nil
 	}
 	problem := job.Progressing(state.Stage)
-	if now.Obstacle != "" {
-		problem = status.Waitingf(v1alpha1.ReasonJobBlocked, "%s", now.Obstacle)
+	if now.Blocker != "" {
+		problem = status.Waitingf(v1alpha1.ReasonJobBlocked, "%s", now.Blocker)
 	}
 	status.SetReady(&state.CommonStatus, volume.Generation, problem, "")
 }

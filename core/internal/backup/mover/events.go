@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// lastWarning returns what Kubernetes last said against the Job, its pod or its claim.
+// lastWarning returns the latest warning Event of the Job, its pod or its claim.
 func (r *run) lastWarning(ctx context.Context) string {
 	var events corev1.EventList
 	if err := r.client.List(ctx, &events, client.InNamespace(r.key.Namespace)); err != nil {

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// lookInterval is how often progress is shown. A change of the pod is seen at once.
-	lookInterval = 2 * time.Second
-	// usualDelay is how long a Job may stand still before that is worth a word. Each pod waits a moment for its claim.
-	usualDelay = 15 * time.Second
+	// checkInterval is how often progress is shown. A change of the pod is seen at once.
+	checkInterval = 2 * time.Second
+	// blockedAfter is how long a Job may make no progress before status says why. Any pod waits a little.
+	blockedAfter = 15 * time.Second
 )
 
 // attempt follows one Job.
@@ -34,7 +34,7 @@ type attempt struct {
 	// printed is the log so far. reading is closed when its stream has ended.
 	printed atomic.Pointer[restic.Output]
 	reading chan struct{}
-	// progressed is when the Job last got further, to activity.
+	// progressed is when activity last changed.
 	progressed time.Time
 	activity   int64
 	started    bool
@@ -48,7 +48,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 	a := &attempt{run: r, progressed: time.Now()}
 	a.printed.Store(&restic.Output{})
 	var changes <-chan watch.Event
-	for tick := time.Tick(lookInterval); ; {
+	for tick := time.Tick(checkInterval); ; {
 		if changes == nil {
 			a.steady = false
 			// If this fails, the pod is read at each tick.
@@ -57,18 +57,18 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 				changes = watcher.ResultChan()
 			}
 		}
-		result, trouble := a.look(ctx)
+		result, problem := a.check(ctx)
 		switch {
 		case result != nil:
 			return *result, nil
-		case errors.Is(trouble, errNothingToDo):
+		case errors.Is(problem, errNothingToDo):
 			return Result{}, nil
 		case ctx.Err() != nil:
 			return Result{}, ctx.Err()
-		case errors.As(trouble, new(*crash)), errors.As(trouble, new(*job.Final)):
-			return Result{}, trouble
+		case errors.As(problem, new(*retryable)), errors.As(problem, new(*job.Final)):
+			return Result{}, problem
 		}
-		if err := a.report(ctx, trouble); err != nil {
+		if err := a.report(ctx, problem); err != nil {
 			return Result{}, err
 		}
 		select {
@@ -87,8 +87,8 @@ func (r *run) ownPods() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: labelTask + "=" + r.key.Name}
 }
 
-// look returns the result of a Job that has succeeded, or else what is wrong, if anything.
-func (a *attempt) look(ctx context.Context) (*Result, error) {
+// check returns the result of a Job that has succeeded, or else what is wrong, if anything.
+func (a *attempt) check(ctx context.Context) (*Result, error) {
 	if a.steady && a.streaming() {
 		return nil, nil // The watch, or the end of the log, tells of the next change.
 	}
@@ -118,11 +118,11 @@ func (a *attempt) look(ctx context.Context) (*Result, error) {
 	case state.Terminated != nil:
 		a.started = true
 		a.show("")
-		return a.judge(ctx, pod, state.Terminated)
+		return a.resultOf(ctx, pod, state.Terminated)
 	case pod.Status.Phase == corev1.PodFailed:
-		return nil, &crash{"its pod was ended: " + cmp.Or(pod.Status.Message, pod.Status.Reason, "it was deleted")}
+		return nil, &retryable{"its pod was ended: " + cmp.Or(pod.Status.Message, pod.Status.Reason, "it was deleted")}
 	case onLostNode(pod):
-		return nil, &crash{"its node " + pod.Spec.NodeName + " does not answer"}
+		return nil, &retryable{"its node " + pod.Spec.NodeName + " does not answer"}
 	case state.Running != nil:
 		a.steady = pod.DeletionTimestamp == nil
 		a.follow(ctx, pod)
@@ -136,11 +136,11 @@ func (a *attempt) withoutPod(ctx context.Context) error {
 	live := &batchv1.Job{}
 	switch err := a.client.Get(ctx, a.key, live); {
 	case apierrors.IsNotFound(err):
-		return &crash{"it was deleted"}
+		return &retryable{"it was deleted"}
 	case err != nil:
 		return err
 	case a.started || live.Status.Failed > 0 || live.Status.Succeeded > 0:
-		return &crash{"its pod was deleted"}
+		return &retryable{"its pod was deleted"}
 	}
 	return nil
 }
@@ -169,9 +169,9 @@ func (a *attempt) follow(ctx context.Context, pod *corev1.Pod) {
 		defer close(done)
 		_, err := a.readLog(ctx, pod, true, func(o restic.Output) { a.printed.Store(&o) })
 		if err != nil {
-			so := *a.printed.Load()
-			so.Complaint = "cannot read its log: " + err.Error()
-			a.printed.Store(&so)
+			output := *a.printed.Load()
+			output.LastError = "cannot read its log: " + err.Error()
+			a.printed.Store(&output)
 		}
 	}()
 }
@@ -196,7 +196,7 @@ func (a *attempt) wholeLog(ctx context.Context, pod *corev1.Pod) (restic.Output,
 			if followed := *a.printed.Load(); followed.Summary != nil {
 				return followed, nil
 			}
-		case <-time.After(lookInterval):
+		case <-time.After(checkInterval):
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
@@ -204,9 +204,11 @@ func (a *attempt) wholeLog(ctx context.Context, pod *corev1.Pod) (restic.Output,
 	return a.readLog(ctx, pod, false, nil)
 }
 
-func (a *attempt) judge(ctx context.Context, pod *corev1.Pod, end *corev1.ContainerStateTerminated) (*Result, error) {
+func (a *attempt) resultOf(
+	ctx context.Context, pod *corev1.Pod, end *corev1.ContainerStateTerminated,
+) (*Result, error) {
 	output, err := a.wholeLog(ctx, pod)
-	output.Complaint, output.Errors = a.redact(output.Complaint), slices.Clone(output.Errors)
+	output.LastError, output.Errors = a.redact(output.LastError), slices.Clone(output.Errors)
 	for i, failure := range output.Errors {
 		output.Errors[i].Message = a.redact(failure.Message)
 	}
@@ -220,51 +222,51 @@ func (a *attempt) judge(ctx context.Context, pod *corev1.Pod, end *corev1.Contai
 		return nil, &job.Final{Reason: v1alpha1.ReasonKeyMismatch, Message: fmt.Sprintf(
 			"the key in Secret %s does not open the repository %s", a.task.Store.Repository.Secret, a.task.Repository)}
 	case end.ExitCode == restic.ExitRefused || end.ExitCode == restic.ExitNoRepository:
-		return nil, job.Failf("%s", output.Complaint)
+		return nil, job.Failf("%s", output.LastError)
 	case end.Reason == "OOMKilled":
-		return nil, &crash{"it ran out of memory; raise the movers' resources"}
+		return nil, &retryable{"it ran out of memory; raise the movers' resources"}
 	}
-	why := fmt.Sprintf("exit status %d: %s", end.ExitCode, cmp.Or(output.Complaint, end.Message, "it was killed"))
+	why := fmt.Sprintf("exit status %d: %s", end.ExitCode, cmp.Or(output.LastError, end.Message, "it was killed"))
 	if len(output.Errors) > 0 {
 		why += fmt.Sprintf("; the file %q: %s", output.Errors[0].Name, output.Errors[0].Message)
 	}
-	return nil, &crash{why}
+	return nil, &retryable{why}
 }
 
 func (a *attempt) redact(text string) string { return restic.Redact(a.task.Store.Repository, text) }
 
 // report shows how the Job is doing, and fails it once it has stood still for the timeout.
-func (a *attempt) report(ctx context.Context, trouble error) error {
+func (a *attempt) report(ctx context.Context, problem error) error {
 	printed := a.printed.Load()
-	if printed.Activity() != a.activity || a.started && trouble == nil && a.task.Purpose == Prunes {
+	if printed.Activity() != a.activity || a.started && problem == nil && a.task.Purpose == Prunes {
 		a.activity, a.progressed = printed.Activity(), time.Now()
 	}
-	still, obstacle := time.Since(a.progressed), ""
+	still, blocker := time.Since(a.progressed), ""
 	switch {
-	case still < min(usualDelay, a.task.Timeout):
-	case trouble != nil:
-		obstacle = trouble.Error()
+	case still < min(blockedAfter, a.task.Timeout):
+	case problem != nil:
+		blocker = problem.Error()
 	case a.started:
-		obstacle = a.redact(printed.Complaint)
+		blocker = a.redact(printed.LastError)
 	default:
-		obstacle = cmp.Or(a.lastWarning(ctx), "its pod has not started")
+		blocker = cmp.Or(a.lastWarning(ctx), "its pod has not started")
 	}
-	if obstacle != "" {
-		obstacle = fmt.Sprintf("Job %s: %s", a.key, obstacle)
+	if blocker != "" {
+		blocker = fmt.Sprintf("Job %s: %s", a.key, blocker)
 	}
-	if a.show(obstacle); still >= max(a.task.Timeout, usualDelay) {
-		return job.Failf("no progress for %s: %s", a.task.Timeout, cmp.Or(obstacle, "check its volume and the store"))
+	if a.show(blocker); still >= max(a.task.Timeout, blockedAfter) {
+		return job.Failf("no progress for %s: %s", a.task.Timeout, cmp.Or(blocker, "check its volume and the store"))
 	}
 	return nil
 }
 
-func (a *attempt) show(obstacle string) {
+func (a *attempt) show(blocker string) {
 	if a.task.Show == nil {
 		return
 	}
 	printed := a.printed.Load()
 	a.task.Show(Progress{
 		DataProgress: v1alpha1.DataProgress{TotalBytes: printed.TotalBytes, BytesDone: printed.BytesDone},
-		Started:      a.started, Obstacle: obstacle,
+		Started:      a.started, Blocker: blocker,
 	})
 }

@@ -23,8 +23,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 )
 
-// tries is how often a task's Job may fail. restic itself retries a store for minutes.
-const tries = 3
+// maxTries is how often a task's Job may fail. restic itself retries a store for minutes.
+const maxTries = 3
 
 // Mover runs one instance's Jobs.
 type Mover struct {
@@ -87,11 +87,11 @@ type Purpose int
 
 // The purposes.
 const (
-	// Reads needs the repository, and shares it.
+	// Reads needs the repository to exist, and may run beside other tasks.
 	Reads Purpose = iota
 	// Adds makes the repository if need be.
 	Adds
-	// Prunes has no measure of its progress, and nothing to do if the repository is gone.
+	// Prunes removes data. It reports no progress, and succeeds if the repository is gone.
 	Prunes
 )
 
@@ -134,8 +134,8 @@ func (t Task) Name() string {
 	return "orlop-mover-" + apply.Hash([]byte(string(t.Owner.UID) + " " + t.Step))[:16]
 }
 
-// host is the host name of the task's pods. No two pods with one name run at once, so each may
-// remove the lock that an earlier one has left. Those that write to a repository take turns anyway.
+// host is the host name of the task's pods. restic removes a dead process's lock only under the same host name,
+// so all tasks that write to one repository share a name. No two pods with one name run at once.
 func (t Task) host() string {
 	if t.Purpose == Reads || t.Foreign {
 		return t.Name()
@@ -148,8 +148,8 @@ type Progress struct {
 	v1alpha1.DataProgress
 	// Started says that its pod has run.
 	Started bool
-	// Obstacle says what keeps the Job from starting or going on, if anything.
-	Obstacle string
+	// Blocker says what keeps the Job from starting or going on, if anything.
+	Blocker string
 }
 
 // Result is what a Job that succeeded has printed, without secrets.
@@ -159,10 +159,10 @@ type Result struct {
 	Incomplete bool
 }
 
-// crash is a failure that another try may not have.
-type crash struct{ why string }
+// retryable is a failure after which the Job is run again.
+type retryable struct{ why string }
 
-func (c *crash) Error() string { return c.why }
+func (c *retryable) Error() string { return c.why }
 
 // Run runs a task to its end, and removes its objects. It has failed for good if the error is a [job.Final].
 // After any other the Job may still run: call Run again, or [Mover.Clear].
@@ -173,14 +173,14 @@ func (m *Mover) Run(ctx context.Context, task Task) (Result, error) {
 	if err := task.Store.RepositoryReady(); err != nil {
 		return Result{}, err
 	}
-	if err := m.awaitTurn(ctx, task); err != nil {
+	if err := m.awaitSlot(ctx, task); err != nil {
 		return Result{}, err
 	}
 	defer m.slots.release(task.Name())
 	r := &run{Mover: m, task: task, key: client.ObjectKey{Namespace: m.settings.Namespace, Name: task.Name()}}
 	result, err := r.repeat(ctx)
 	if err == nil {
-		err = r.finish(ctx)
+		err = r.checkNewVolume(ctx)
 	}
 	if err != nil && !errors.As(err, new(*job.Final)) {
 		return Result{}, err
@@ -194,11 +194,11 @@ func (m *Mover) Run(ctx context.Context, task Task) (Result, error) {
 func (r *run) repeat(ctx context.Context) (Result, error) {
 	for try := 1; ; try++ {
 		result, err := r.attempt(ctx)
-		if !errors.As(err, new(*crash)) {
+		if !errors.As(err, new(*retryable)) {
 			return result, err
 		}
-		if try == tries {
-			return Result{}, job.Failf("its Job failed %d times, the last: %v", tries, err)
+		if try == maxTries {
+			return Result{}, job.Failf("its Job failed %d times, the last: %v", maxTries, err)
 		}
 		r.base.Log.Warn("a Job failed, and is run again", "for", r.task.Owner.Kind+" "+r.task.Owner.Name, "error", err)
 		if err := r.removeJob(ctx); err != nil {

@@ -45,7 +45,8 @@ func (m *Mover) MountShare(
 		return job.Failf("Share %s no longer leads to the volume %s", share.Name, wanted.Volume)
 	case planned.Mount.Handle == "" || planned.Mount.Handle == granted.Spec.CSI.VolumeHandle:
 		// A node mounts each handle once, so Job and tenant would get each other's options.
-		return job.Failf("no Job can mount it, since the provider of Backend %s has only one handle for it", wanted.Backend)
+		return job.Failf("no Job can mount it, since the provider of Backend %s has only one handle for it",
+			wanted.Backend)
 	}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	if readOnly {
@@ -70,7 +71,7 @@ func Exclusive[Mode ~string](modes []Mode) bool {
 	return slices.Contains(modes, Mode(corev1.ReadWriteOnce)) || slices.Contains(modes, Mode(corev1.ReadWriteOncePod))
 }
 
-// InUse is the error for a disk that a tenant's pod has.
+// InUse is the error for a disk that a tenant's pod has mounted.
 type InUse struct{ pod string }
 
 func (u *InUse) Error() string {

@@ -18,11 +18,11 @@ import (
 // reservationTime is how long a slot is kept for a task that has yet to come back for it.
 const reservationTime = time.Minute
 
-// slot is a task's right to have a Job.
+// slot is a task's place within the limits on Jobs.
 type slot struct {
 	name  string
 	owner types.UID
-	// backend is where its volume is. repository is set if it may have that only alone.
+	// backend is where its volume is. repository is set if the task needs exclusive use of it.
 	backend, repository string
 	wake                func()
 	taken               bool
@@ -114,7 +114,7 @@ func (t Task) slot() *slot {
 	return s
 }
 
-func (m *Mover) awaitTurn(ctx context.Context, task Task) error {
+func (m *Mover) awaitSlot(ctx context.Context, task Task) error {
 	if err := m.countRunning(ctx); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (r *run) createVolume(ctx context.Context) error {
 	}
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: r.metadata(), Spec: *v.Claim.DeepCopy()}
 	if v.Static != nil {
-		// It can match no other PV. With a volumeName, the binder would pass it over until its next round.
+		// The selector matches only its own PV. A claim with a volumeName would wait for the binder's next resync.
 		claim.Spec.StorageClassName = new("")
 		claim.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{labelTask: r.key.Name}}
 	}
@@ -81,8 +81,8 @@ func (m *Mover) madeFor(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	return volume, nil
 }
 
-// finish makes sure that a new volume was one. The binder prefers any free PV of the class, whatever is on it.
-func (r *run) finish(ctx context.Context) error {
+// checkNewVolume fails if the Job's claim got an existing PV. The binder prefers any free one of the class.
+func (r *run) checkNewVolume(ctx context.Context) error {
 	if r.task.Volume == nil || r.task.Volume.Static != nil {
 		return nil
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 )
 
-const complaintBytes = 1000
+const maxErrorBytes = 1000
 
 // ErrNotInstalled says that this machine lacks restic.
 var ErrNotInstalled = errors.New("the backup's volumes are in repositories; install restic 0.17.1 or later here")
@@ -85,8 +85,8 @@ func runHere(
 	case errors.Is(err, exec.ErrNotFound):
 		return ErrNotInstalled
 	case err != nil:
-		complaint := Redact(store.Repository, strings.Join(strings.Fields(said.String()), " "))
-		return fmt.Errorf("restic %s, in %s: %w: %.*s", args[0], snapshot.Repository, err, complaintBytes, complaint)
+		lastError := Redact(store.Repository, strings.Join(strings.Fields(said.String()), " "))
+		return fmt.Errorf("restic %s, in %s: %w: %.*s", args[0], snapshot.Repository, err, maxErrorBytes, lastError)
 	}
 	return nil
 }

@@ -40,8 +40,8 @@ type Output struct {
 	Resumed, Differs bool
 	// Listed has those of the paths asked for that the snapshot has.
 	Listed sets.Set[string]
-	// Complaint is the last thing said for people.
-	Complaint string
+	// LastError is the last line that was no JSON, or the message with which restic ended.
+	LastError string
 }
 
 // Activity is a number that changes whenever the script gets further.
@@ -93,7 +93,7 @@ func (o *Output) add(line []byte, wanted sets.Set[string]) {
 	var m message
 	if json.Unmarshal(line, &m) != nil {
 		if text := strings.TrimSpace(string(line)); text != "" {
-			o.Complaint = text
+			o.LastError = text
 		}
 		return
 	}
@@ -118,7 +118,7 @@ func (o *Output) add(line []byte, wanted sets.Set[string]) {
 			o.Errors = append(o.Errors, FileError{strings.TrimPrefix(name, "/"), m.Error.Message})
 		}
 	case "exit_error":
-		o.Complaint = strings.Join(strings.Fields(m.Message), " ")
+		o.LastError = strings.Join(strings.Fields(m.Message), " ")
 	case "node":
 		if wanted.Has(m.Path) {
 			o.Listed.Insert(m.Path)

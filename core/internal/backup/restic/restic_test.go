@@ -27,7 +27,7 @@ not JSON
 	output, err := Read(strings.NewReader(log), sets.New("/data/wanted", "/data/absent"), nil)
 	require.NoError(t, err)
 	assert.Equal(t, Output{
-		TotalBytes: 9, BytesDone: 4, counted: 4, Complaint: "not JSON", Listed: sets.New("/data/wanted"),
+		TotalBytes: 9, BytesDone: 4, counted: 4, LastError: "not JSON", Listed: sets.New("/data/wanted"),
 		Errors: []FileError{{"\n" + `{"message_type":0}`, "denied"}}, ErrorCount: 1,
 		Summary: &Summary{SnapshotID: "abc", BytesAdded: 7},
 	}, output)

@@ -1,4 +1,4 @@
-// Package restic knows restic's commands and what they print. It has no part in Kubernetes.
+// Package restic builds restic's commands and parses what they print. It does not use Kubernetes.
 package restic
 
 import (

@@ -110,7 +110,7 @@ func TestALinkInTheJournalsPlaceIsRefused(t *testing.T) {
 	require.NoError(t, os.Symlink("other", filepath.Join(s.volume, testJournal)))
 	output, code := s.run(fillMissing.Script())
 	assert.Equal(t, ExitRefused, code)
-	assert.Contains(t, output.Complaint, "is not a plain file")
+	assert.Contains(t, output.LastError, "is not a plain file")
 	assert.Equal(t, "/other\n", s.read("other"))
 }
 

@@ -30,11 +30,11 @@ const (
 // planSnapshotClaims sets apart the claims of Shares that the backup has snapshots of.
 func (r *Restorer) planSnapshotClaims(context.Context) error {
 	r.plan.shareClaims = slices.DeleteFunc(r.plan.shareClaims, func(c *shareClaim) bool {
-		fate := c.fate()
-		if c.saved.Snapshot == nil || fate == withdrawn || fate == readsOriginal {
+		handling := c.handling()
+		if c.saved.Snapshot == nil || handling == withdrawn || handling == readsOriginal {
 			return false
 		}
-		if r.plan.snapshotClaims[c.key] = c; fate == copied {
+		if r.plan.snapshotClaims[c.key] = c; handling == copied {
 			r.totalItems.Add(1)
 		}
 		return true
@@ -53,7 +53,7 @@ func (r *Restorer) restoreSnapshotClaims(ctx context.Context) error {
 }
 
 func (r *Restorer) restoreSnapshotClaim(ctx context.Context, c *shareClaim) error {
-	if c.fate() == grantedOwn {
+	if c.handling() == grantedOwn {
 		return failf("Share %s gives the namespace a volume of its own, which a snapshot cannot fill; %s",
 			c.share, snapshotRemedy)
 	}
@@ -73,7 +73,7 @@ func (r *Restorer) restoreSnapshotClaim(ctx context.Context, c *shareClaim) erro
 	case was.Volume != "" && (is.Volume != was.Volume || is.Path != was.Path):
 		return failf("Share %s now leads to %s, and a restore gives no access back; restore it into a namespace "+
 			"that the Share does not grant", c.share, describeVolume(is))
-	case c.fate() == copied:
+	case c.handling() == copied:
 		return r.restoreKey(ctx, c.key)
 	case id != "" && id != now.Annotation(v1alpha1.AnnotationVolumeID):
 		return failf("the volume of Share %s has been made anew, and a snapshot cannot fill it; %s",
@@ -87,7 +87,7 @@ func (r *Restorer) restoreSnapshotClaim(ctx context.Context, c *shareClaim) erro
 
 // prepareSnapshotCopy makes an ordinary claim of a Share's.
 func (r *Restorer) prepareSnapshotCopy(ctx context.Context, it *item, c *shareClaim) error {
-	rewrite.ProvisionAnew(it.fields)
+	rewrite.ProvisionNewVolume(it.fields)
 	rewrite.LeaveShare(it.fields)
 	if c.formerTenant && !c.until.IsZero() {
 		it.warnf("it outlasts the temporary grant of Share %s; delete it when that ends", c.share)
@@ -166,12 +166,12 @@ func (r *Restorer) classParameters(
 ) (wanted map[string]string, _ error) {
 	name := r.rules.Backend(volume.ShareVolume().Backend)
 	parameters, known := r.parametersOf(c)
-	if !known || !r.site.backends.Has(name) {
+	if !known || !r.current.backends.Has(name) {
 		it.warnf("it has only its class's parameters, since Share %s or its Backend is missing", c.share)
 		return nil, nil
 	}
 	capacity, _ := volume.Quantity("spec.capacity.storage")
-	err := r.persist(ctx, c.String(), func(ctx context.Context, _ func(int64)) error {
+	err := r.retry(ctx, c.String(), func(ctx context.Context, _ func(int64)) error {
 		planner, backend, err := r.Planner(ctx, name)
 		if err != nil {
 			return err

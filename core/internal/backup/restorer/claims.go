@@ -16,8 +16,8 @@ import (
 )
 
 type importedClaim struct {
-	target   kube.Key
-	scaffold snapshot.Scaffold
+	target          kube.Key
+	snapshotObjects snapshot.Objects
 }
 
 // classOf returns the class that a claim is to have, as far as the backup and the mapping say.
@@ -76,7 +76,7 @@ func (r *Restorer) planVolumes(ctx context.Context) error {
 				reserved.Name == "" && live.Text("status.phase") == "Available")
 		switch saved, _ := r.snapshotOf(claim); {
 		case saved != nil || r.moved(claim.Key()) || !waiting && !r.plan.chosen.Has(volume):
-			r.plan.anew.Insert(claim.Key())
+			r.plan.newVolume.Insert(claim.Key())
 		case found:
 			r.plan.boundClass[claim.Key()] = rewrite.ClassOf(live)
 		default:
@@ -125,13 +125,13 @@ func (r *Restorer) prepareClaim(ctx context.Context, it *item) error {
 		}
 		return nil
 	}
-	if !r.plan.anew.Has(key) {
+	if !r.plan.newVolume.Has(key) {
 		if class := r.classOf(it.archived); class != "" {
 			rewrite.SetClass(it.fields, class)
 		}
 		return nil
 	}
-	rewrite.ProvisionAnew(it.fields)
+	rewrite.ProvisionNewVolume(it.fields)
 	live, found, err := r.Cluster.Find(ctx, kube.Claim, it.target.Namespace, it.target.Name)
 	if err != nil {
 		return err
@@ -165,9 +165,10 @@ func (r *Restorer) prepareClaim(ctx context.Context, it *item) error {
 func (r *Restorer) startFromSnapshot(
 	ctx context.Context, it *item, saved v1alpha1.Snapshot, class string, exists bool,
 ) error {
-	scaffold := snapshot.For(r.Cluster, r.Manifest.Name, it.target.Namespace, string(r.Restore.UID)+"/"+it.String())
+	snapshotObjects := snapshot.For(r.Cluster, r.Manifest.Name, it.target.Namespace,
+		string(r.Restore.UID)+"/"+it.String())
 	rewrite.SetClass(it.fields, class)
-	rewrite.StartFrom(it.fields, scaffold.Name, saved)
+	rewrite.StartFrom(it.fields, snapshotObjects.Name, saved)
 	if wanted := r.classOf(it.archived); wanted != "" && !r.plan.classes[wanted].serves(saved.Driver) {
 		it.warnf("it gets the class %s, since %s cannot use a snapshot of %s", class, wanted, saved.Driver)
 	}
@@ -178,7 +179,7 @@ func (r *Restorer) startFromSnapshot(
 	it.made = func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.unbound = append(r.unbound, importedClaim{it.target, scaffold})
+		r.unbound = append(r.unbound, importedClaim{it.target, snapshotObjects})
 	}
 	if exists {
 		return nil
@@ -186,7 +187,7 @@ func (r *Restorer) startFromSnapshot(
 	if err := r.refuseFreeVolumes(ctx, it, class, false); err != nil || r.DryRun != nil {
 		return err
 	}
-	return scaffold.Import(ctx, saved)
+	return snapshotObjects.Import(ctx, saved)
 }
 
 // refuseFreeVolumes fails a claim that the binder would give a PV in place of a new volume. It prefers any
@@ -224,7 +225,7 @@ func (r *Restorer) awaitClaims(ctx context.Context) error {
 			}
 			if live.Text("status.phase") == "Bound" {
 				progressed.Store(new(time.Now()))
-				return true, claim.scaffold.Dismantle(ctx)
+				return true, claim.snapshotObjects.Delete(ctx)
 			}
 			class, err := r.Cluster.Get(ctx, kube.StorageClass, "", live.Text("spec.storageClassName"))
 			if err != nil || class.Text("volumeBindingMode") != "WaitForFirstConsumer" {
@@ -234,13 +235,13 @@ func (r *Restorer) awaitClaims(ctx context.Context) error {
 				return false, err
 			}
 			r.Problems.Warnf(name, "bind", "it gets its data once a pod uses it; "+
-				"until then keep the backup and the VolumeSnapshot %s", claim.scaffold.Name)
+				"until then keep the backup and the VolumeSnapshot %s", claim.snapshotObjects.Name)
 			return true, nil
 		})
 		if errors.Is(err, kube.ErrTimeout) {
 			err = failf("it is not bound after %s: %s", r.timeout,
-				cmp.Or(claim.scaffold.Complaint(ctx), "see its events, and check that its CSI driver runs"))
+				cmp.Or(claim.snapshotObjects.LastError(ctx), "see its events, and check that its CSI driver runs"))
 		}
-		return r.blame(name, "bind", err)
+		return r.recordFailure(name, "bind", err)
 	})
 }

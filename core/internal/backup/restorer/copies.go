@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,13 +32,13 @@ func isCopy(share *v1alpha1.Share) bool {
 
 func describeVolume(v v1alpha1.ShareVolume) string { return path.Join(v.Backend, v.Volume, v.Path) }
 
-// retireCopies takes from earlier restores' Shares the namespaces that were deleted and now get a new copy.
+// withdrawOldCopies takes from earlier restores' Shares the namespaces that were deleted and now get a new copy.
 // Otherwise the old claim would come back with the namespace, and take the new one's name.
-func (r *Restorer) retireCopies(ctx context.Context) error {
+func (r *Restorer) withdrawOldCopies(ctx context.Context) error {
 	wanted := sets.New[kube.Key]()
 	for _, c := range r.plan.shareClaims {
 		live := r.plan.live.Has(kube.Key{Resource: kube.Namespaces, Name: c.target.Namespace})
-		if !live && c.fate() == copied && c.whyNoData() == "" {
+		if !live && c.handling() == copied && c.whyNoData() == "" {
 			wanted.Insert(c.target)
 		}
 	}
@@ -56,14 +54,14 @@ func (r *Restorer) retireCopies(ctx context.Context) error {
 		if len(stale) == 0 {
 			continue
 		}
-		if err := r.blame("Share "+name, "withdraw", r.retire(ctx, old.Share, stale)); err != nil {
+		if err := r.recordFailure("Share "+name, "withdraw", r.withdrawCopy(ctx, old.Share, stale)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Restorer) retire(ctx context.Context, share *v1alpha1.Share, namespaces sets.Set[string]) error {
+func (r *Restorer) withdrawCopy(ctx context.Context, share *v1alpha1.Share, namespaces sets.Set[string]) error {
 	why := "its copy was for an earlier namespace " + strings.Join(sets.List(namespaces), " and ") +
 		", and is no longer granted; to delete the volume, run orlop restore undo " +
 		share.Annotations[v1alpha1.AnnotationRestoreName] + " or delete the Share with deletionPolicy: Delete"
@@ -166,7 +164,7 @@ func (r *Restorer) createCopyShare(ctx context.Context, claims []*shareClaim) er
 			"the backup lacks Share %s, so Share %s has the provider's default protocol and mount options",
 			claims[0].savedShare, share.Name)
 	}
-	err = r.persist(ctx, claims[0].String(), func(ctx context.Context, _ func(int64)) error {
+	err = r.retry(ctx, claims[0].String(), func(ctx context.Context, _ func(int64)) error {
 		planner, backend, err := r.Planner(ctx, share.Spec.Backend)
 		if err != nil {
 			return err
@@ -192,80 +190,4 @@ func (r *Restorer) createCopyShare(ctx context.Context, claims []*shareClaim) er
 		return !unanswered(refusal), nil
 	})
 	return client.IgnoreAlreadyExists(cmp.Or(refusal, err))
-}
-
-// fitToProvider gives a copy's Share those of the original's parameters that say how to mount, and none that says
-// which data. Only the provider knows which is which, so it is asked what each one does to the plan.
-func fitToProvider(
-	share *v1alpha1.Share, original string, planVolume func(provider.Share) (provider.PlanVolumeResponse, error),
-) error {
-	var failure error
-	// volume is where a Share would lead, or zero if it is refused or leads to someone else's volume.
-	volume := func(name string, parameters map[string]json.RawMessage) (at v1alpha1.ShareVolume) {
-		encoded, err := json.Marshal(parameters)
-		var planned provider.PlanVolumeResponse
-		if err == nil {
-			planned, err = planVolume(provider.Share{
-				Name: name, Parameters: encoded, PerTenant: share.Spec.PerTenant,
-				CapacityBytes: share.Spec.Capacity.Value(),
-			})
-		}
-		if err != nil && provider.CodeOf(err) != provider.CodeInvalid {
-			failure = err
-		}
-		if err != nil || planned.Existing {
-			return at
-		}
-		return v1alpha1.ShareVolume{Volume: planned.Volume, Path: planned.Path}
-	}
-	kept := requiredOf(original, func(parameters provider.Config) bool {
-		return slices.ContainsFunc([]bool{false, true}, func(perTenant bool) bool {
-			_, err := planVolume(provider.Share{
-				Name: share.Name, Parameters: parameters, PerTenant: perTenant,
-				CapacityBytes: share.Spec.Capacity.Value(),
-			})
-			return err == nil
-		})
-	})
-	// A provider may have volumes of its own making only for each tenant.
-	share.Spec.PerTenant = false
-	share.Spec.PerTenant = volume(share.Name, kept) == volume(share.Name+"x", kept)
-	fresh := volume(share.Name, kept)
-	// One parameter may be valid only beside another.
-	for before := -1; before != len(kept) && fresh.Volume != ""; {
-		before = len(kept)
-		gjson.Parse(original).ForEach(func(key, value gjson.Result) bool {
-			trial := maps.Clone(kept)
-			trial[key.Str] = json.RawMessage(value.Raw)
-			if len(trial) > len(kept) && volume(share.Name, trial) == fresh {
-				kept = trial
-			}
-			return true
-		})
-	}
-	if failure != nil || len(kept) == 0 {
-		return failure
-	}
-	raw, err := json.Marshal(kept)
-	share.Spec.Parameters = &runtime.RawExtension{Raw: raw}
-	return err
-}
-
-// requiredOf returns those of some parameters without which the provider plans nothing, such as a pool.
-func requiredOf(original string, accepts func(provider.Config) bool) map[string]json.RawMessage {
-	all := map[string]json.RawMessage{}
-	if accepts(provider.Config("{}")) || json.Unmarshal([]byte(original), &all) != nil {
-		return map[string]json.RawMessage{}
-	}
-	for before := -1; before != len(all); {
-		before = len(all)
-		for _, key := range slices.Sorted(maps.Keys(all)) {
-			trial := maps.Clone(all)
-			delete(trial, key)
-			if encoded, err := json.Marshal(trial); err == nil && accepts(encoded) {
-				all = trial
-			}
-		}
-	}
-	return all
 }

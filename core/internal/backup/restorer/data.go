@@ -67,7 +67,7 @@ func (r *Restorer) FailedClaims() []string {
 // volumeRestore is the work for the claims that led to one volume.
 type volumeRestore struct {
 	*Restorer
-	// progressed is when the last claim was bound. The wait for all the others counts from it.
+	// progressed is when a claim was last bound. The timeout for the others counts from then.
 	progressed   time.Time
 	destinations []*destination
 }
@@ -75,7 +75,7 @@ type volumeRestore struct {
 // destination is a volume or folder to write into.
 type destination struct {
 	volume v1alpha1.ShareVolume
-	// place is volume with the backend's own id, since several Backends may lead there.
+	// place is volume with the account's id in place of the Backend, since several Backends may share one.
 	place  v1alpha1.ShareVolume
 	saved  archive.Volume
 	claims []*shareClaim
@@ -89,7 +89,7 @@ func (r *Restorer) failClaims(err error, claims ...*shareClaim) error {
 		return nil
 	}
 	for _, c := range claims {
-		if err := r.blame(c.String(), copyingBack, err); err != nil {
+		if err := r.recordFailure(c.String(), copyingBack, err); err != nil {
 			return err
 		}
 		r.mu.Lock()
@@ -120,16 +120,16 @@ func (v *volumeRestore) run(ctx context.Context, claims []*shareClaim) error {
 
 // route finds the volume that exists for a claim's data, or reports that it needs a new one.
 func (v *volumeRestore) route(ctx context.Context, c *shareClaim) (needsShare bool, err error) {
-	fate := c.fate()
-	if fate != copied && apply.Paused(v.plan.shares[c.share].Share) {
+	handling := c.handling()
+	if handling != copied && apply.Paused(v.plan.shares[c.share].Share) {
 		v.skip(c.String(), "Share "+c.share+" is paused, so its volume is left as it is")
 		return false, nil
 	}
-	if fate != copied && v.DryRun != nil {
+	if handling != copied && v.DryRun != nil {
 		v.note(Copy, c.String(), "Share "+c.share+" grants it; its volume gets "+describePolicy(v.spec.DataPolicy))
 		return false, nil
 	}
-	if fate == copied && (!c.formerTenant || !c.served || v.DryRun != nil) {
+	if handling == copied && (!c.formerTenant || !c.served || v.DryRun != nil) {
 		return v.routeCopy(ctx, c)
 	}
 	own := c.target
@@ -138,7 +138,7 @@ func (v *volumeRestore) route(ctx context.Context, c *shareClaim) (needsShare bo
 	if err != nil {
 		return false, err
 	}
-	if fate == grantedOwn {
+	if handling == grantedOwn {
 		v.add(c, live, false)
 		return false, nil
 	}
@@ -149,7 +149,7 @@ func (v *volumeRestore) route(ctx context.Context, c *shareClaim) (needsShare bo
 			", and a restore gives no access back; map the namespace to get the backup's data in a new volume")
 		return false, nil
 	}
-	if c.saved = saved; fate == copied {
+	if c.saved = saved; handling == copied {
 		return v.routeCopy(ctx, c)
 	}
 	if own != c.target {
@@ -189,7 +189,7 @@ func (v *volumeRestore) routeCopy(ctx context.Context, c *shareClaim) (needsShar
 	holder, held := v.plan.shares[live.Share()]
 	earlier := held && isCopy(holder.Share)
 	ours := earlier && holder.Share.Annotations[v1alpha1.AnnotationRestoreUID] == string(v.Restore.UID)
-	// What an earlier copy's Share gave a namespace that is only just back is on its way out.
+	// An earlier copy's claim is about to be withdrawn if this restore has re-created its namespace.
 	leaving := live.Terminating() || earlier && (!holder.Named().Has(c.target.Namespace) ||
 		!v.plan.live.Has(kube.Key{Resource: kube.Namespaces, Name: c.target.Namespace}))
 	switch {
@@ -267,7 +267,7 @@ func (v *volumeRestore) awaitVolume(ctx context.Context, key kube.Key, share str
 
 func (v *volumeRestore) awaitPV(ctx context.Context, key kube.Key, share string) (kube.Object, error) {
 	name, start := kube.Claim.Describe(key.Namespace, key.Name), time.Now()
-	defer v.setObstacle(name, "")
+	defer v.setBlocker(name, "")
 	var volume kube.Object
 	err := kube.Poll(ctx, v.timeout-time.Since(v.progressed), func() (bool, error) {
 		claim, found, err := v.Cluster.Find(ctx, kube.Claim, key.Namespace, key.Name)
@@ -278,19 +278,19 @@ func (v *volumeRestore) awaitPV(ctx context.Context, key kube.Key, share string)
 			}
 		}
 		if time.Since(start) > settleTime {
-			v.setObstacle(name, v.complaintOf(ctx, share))
+			v.setBlocker(name, v.readyMessageOf(ctx, share))
 		}
 		return false, ignoreUnanswered(err)
 	})
 	if errors.Is(err, kube.ErrTimeout) {
-		err = failf("Share %s has no bound claim after %s: %s", share, v.timeout, v.complaintOf(ctx, share))
+		err = failf("Share %s has no bound claim after %s: %s", share, v.timeout, v.readyMessageOf(ctx, share))
 	} else {
 		v.progressed = time.Now()
 	}
 	return volume, err
 }
 
-func (r *Restorer) complaintOf(ctx context.Context, share string) string {
+func (r *Restorer) readyMessageOf(ctx context.Context, share string) string {
 	live, _, _ := r.Cluster.Find(ctx, shareResource, "", share)
 	return cmp.Or(live.Text(`status.conditions.#(type=="Ready").message`), "check that the share controller runs")
 }

@@ -45,8 +45,8 @@ func problemsOf(r *Restorer) (problems []string) {
 func grantedClaim(namespace string, access shareplan.Access, at string) *shareClaim {
 	key := kube.Key{Resource: kube.Claims, Namespace: namespace, Name: "files"}
 	return &shareClaim{
-		standing: standing{served: true, formerTenant: true, access: access},
-		key:      key, target: key, share: "files",
+		shareRelation: shareRelation{served: true, formerTenant: true, access: access},
+		key:           key, target: key, share: "files",
 		saved: archive.Volume{Source: new(volume(at)), Restic: &v1alpha1.ResticSnapshot{}},
 	}
 }
@@ -117,9 +117,11 @@ func TestWhyAClaimGetsNoData(t *testing.T) {
 		"^$":                     func(*shareClaim) {},
 		"data of claim ml/first": func(c *shareClaim) { c.first = "ml/first" },
 		"no longer grants it":    func(c *shareClaim) { c.access = shareplan.None },
-		"was deleted":            func(c *shareClaim) { c.standing = standing{deleted: true, formerTenant: true} },
-		"original's data":        func(c *shareClaim) { c.renamed, c.nameTaken, c.access = true, true, shareplan.Read },
-		"has no data for it":     func(c *shareClaim) { c.saved.Restic = nil },
+		"was deleted": func(c *shareClaim) {
+			c.shareRelation = shareRelation{deleted: true, formerTenant: true}
+		},
+		"original's data":    func(c *shareClaim) { c.renamed, c.nameTaken, c.access = true, true, shareplan.Read },
+		"has no data for it": func(c *shareClaim) { c.saved.Restic = nil },
 		// A tenant can mark any claim as a Share's.
 		"it is a claim of Share": func(c *shareClaim) { c.saved.Source = nil },
 	} {
@@ -200,7 +202,7 @@ func TestWhichObjectsAreRestored(t *testing.T) {
 		},
 	} {
 		r := restorerFor(t, c.spec)
-		assert.Equal(t, c.restored, r.admit(kubetest.Object(t, c.object)), c.object)
+		assert.Equal(t, c.restored, r.shouldRestore(kubetest.Object(t, c.object)), c.object)
 		assert.Equal(t, c.warned, len(problemsOf(r)) > 0, c.object)
 	}
 }
@@ -225,7 +227,7 @@ func TestWhyAnObjectThatDiffersIsNotUpdated(t *testing.T) {
 		},
 	} {
 		r, live := restorerFor(t, "{"+c.spec+"}"), kubetest.Object(t, c.object)
-		r.site.inputs = map[types.NamespacedName]string{{Namespace: "a", Name: "login"}: "Backend vault"}
+		r.current.inputs = map[types.NamespacedName]string{{Namespace: "a", Name: "login"}: "Backend vault"}
 		assert.Regexp(t, c.want, r.whyNotUpdate(&item{archived: live, target: live.Key()}, live), c.object)
 	}
 }
@@ -262,7 +264,7 @@ func TestWhichRefusalsAreTriedAgain(t *testing.T) {
 		{err: apierrors.NewInternalError(errors.New("provided port is already allocated"))},
 		{err: errNotServedYet, later: true},
 	} {
-		assert.Equal(t, c.soon, passes(c.err), c.err)
+		assert.Equal(t, c.soon, isTransient(c.err), c.err)
 		assert.Equal(t, c.later, unanswered(c.err), c.err)
 	}
 }

@@ -54,7 +54,7 @@ func (r *Restorer) reconcileExisting(ctx context.Context, it *item, live kube.Ob
 			return err
 		}
 	}
-	return r.handBack(ctx, it, live, merged)
+	return r.restoreManagers(ctx, it, live, merged)
 }
 
 // keepLabels leaves a tenant the labels that it has, since Shares grant by them.
@@ -85,9 +85,9 @@ func (r *Restorer) whyNotUpdate(it *item, live kube.Object) string {
 		return "it exists and differs, and a restore that maps namespaces changes nothing that the originals use"
 	case r.namesOne(live.Resource, it.archived.Name):
 		return ""
-	case r.site.readerOf(live) != "":
-		return differs + ", and " + r.site.readerOf(live) + " reads it; to update it, name it in includeResources"
-	case !r.site.same && rewrite.Infrastructure(live):
+	case r.current.readerOf(live) != "":
+		return differs + ", and " + r.current.readerOf(live) + " reads it; to update it, name it in includeResources"
+	case !r.current.same && rewrite.Infrastructure(live):
 		return differs + ", and is a part of this cluster; to update it, name it in includeResources"
 	}
 	return ""

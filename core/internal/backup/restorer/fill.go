@@ -44,8 +44,8 @@ func (r *Restorer) locate(ctx context.Context, destinations []*destination) erro
 		if err != nil {
 			return err
 		}
-		d.place.Backend, secrets[d] = cmp.Or(backend.Text("status.id"), d.volume.Backend),
-			backend.Text("spec.secretRef")
+		d.place.Backend = cmp.Or(backend.Text("status.id"), d.volume.Backend)
+		secrets[d] = backend.Text("spec.secretRef")
 	}
 	slices.SortStableFunc(destinations, func(a, b *destination) int {
 		return cmp.Or(cmp.Compare(a.volume.Path, b.volume.Path), cmp.Compare(secrets[b], secrets[a]))
@@ -91,7 +91,7 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 		r.notePaths(nil)
 		return false, nil
 	}
-	if earlier := r.site.unfinished(d.volume); earlier != "" && policy == v1alpha1.DataFillEmpty {
+	if earlier := r.current.unfinished(d.volume); earlier != "" && policy == v1alpha1.DataFillEmpty {
 		r.Problems.Warnf(name, "restore",
 			"Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
 	} else if policy == v1alpha1.DataFillEmpty && !d.fresh && i < 0 {
@@ -129,7 +129,7 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 func (r *Restorer) policyFor(d *destination) v1alpha1.DataPolicy {
 	policy := cmp.Or(r.spec.DataPolicy, v1alpha1.DataFillEmpty)
 	if policy != v1alpha1.DataOverwrite || slices.ContainsFunc(d.claims, func(c *shareClaim) bool {
-		return c.fate() == copied || c.access == shareplan.Write || r.namesOne(kube.Claim, c.key.Name)
+		return c.handling() == copied || c.access == shareplan.Write || r.namesOne(kube.Claim, c.key.Name)
 	}) {
 		return policy
 	}
@@ -143,7 +143,7 @@ func (r *Restorer) keepData(d *destination) {
 	for _, c := range d.claims {
 		switch {
 		case r.plan.recovered.Has(c.share): // The Share's own warning says so.
-		case c.fate() == copied:
+		case c.handling() == copied:
 			r.skip(c.String(), "it has the files of an earlier restore; remove that with orlop restore undo, "+remedy)
 		default:
 			r.skip(c.String(), "Share "+c.share+" grants it, with the data as it is now; to get the backup's, "+remedy)
@@ -162,16 +162,16 @@ func (r *Restorer) withCopier(
 	ctx context.Context, object, backend string, attempt func(context.Context, copier) error,
 ) error {
 	r.mu.Lock()
-	if r.turns[backend] == nil {
-		r.turns[backend] = semaphore.NewWeighted(copiesPerBackend)
+	if r.copySlots[backend] == nil {
+		r.copySlots[backend] = semaphore.NewWeighted(copiesPerBackend)
 	}
-	turns := r.turns[backend]
+	copySlots := r.copySlots[backend]
 	r.mu.Unlock()
-	if err := turns.Acquire(ctx, 1); err != nil {
+	if err := copySlots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer turns.Release(1)
-	return r.persist(ctx, object, func(ctx context.Context, progress func(int64)) (err error) {
+	defer copySlots.Release(1)
+	return r.retry(ctx, object, func(ctx context.Context, progress func(int64)) (err error) {
 		c := copier{progress: progress}
 		if c.VolumeCopier, c.backend, err = r.Copier(ctx, backend); err != nil {
 			return err
@@ -237,7 +237,7 @@ func (r *Restorer) copyBack(ctx context.Context, c copier, d *destination, overw
 	return err
 }
 
-// notePaths notes the paths that one claim's data lacked.
+// notePaths takes the paths that one claim's data lacked, and keeps those that all claims have lacked.
 func (r *Restorer) notePaths(absent []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

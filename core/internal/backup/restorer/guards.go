@@ -33,8 +33,8 @@ func mounted(o kube.Object, claims []string) string {
 	return ""
 }
 
-// withhold fails an object whose pods would start on a volume that lacks data.
-func (r *Restorer) withhold(ctx context.Context, it *item) error {
+// failIfDataMissing fails an object whose pods would start on a volume that lacks data.
+func (r *Restorer) failIfDataMissing(ctx context.Context, it *item) error {
 	failed := r.FailedClaims()
 	if len(failed) == 0 || r.isFoundation(it.archived.Resource) {
 		return nil

@@ -84,8 +84,8 @@ func (r *Restorer) awaitInit(ctx context.Context) error {
 	})
 }
 
-// former returns the identity that a restored object has in the backup.
-func (r *Restorer) former(key kube.Key) kube.Key {
+// archivedKey returns the identity that a restored object has in the backup.
+func (r *Restorer) archivedKey(key kube.Key) kube.Key {
 	key.Name = strings.TrimPrefix(key.Name, r.rules.Prefix)
 	for _, namespace := range sets.List(r.plan.namespaces) {
 		if r.rules.Namespace(namespace) == key.Namespace {
@@ -101,19 +101,19 @@ func (r *Restorer) former(key kube.Key) kube.Key {
 func (r *Restorer) Hooks(
 	ctx context.Context, config *rest.Config, after string, done func(string, *report.Report, bool) error,
 ) error {
-	start, hooks := time.Now(), r.hooks.WithAlias(r.former)
+	start, hooks := time.Now(), r.hooks.WithAlias(r.archivedKey)
 	round := hook.Round{Config: config, Hooks: hooks, Moment: hook.PostRestore, After: after, Done: done}
 	round.Await = func(ctx context.Context, pod hook.Pod, command hook.Command) error {
 		return r.awaitContainer(ctx, pod, command, start)
 	}
-	namespaces, short, err := r.hookedWorkloads()
+	namespaces, lackingPods, err := r.hookedWorkloads()
 	if err != nil {
 		return err
 	}
 	served := sets.New[string]()
 	// A StatefulSet may make its next pod only once the last one's hook has run.
 	serve := func() (done bool, err error) {
-		if short, err = r.stillShort(ctx, short); err != nil {
+		if lackingPods, err = r.stillLackingPods(ctx, lackingPods); err != nil {
 			return false, err
 		}
 		pods, err := hooks.Pods(ctx, hook.Search{Source: r.Cluster, Namespaces: namespaces, Chosen: r.created})
@@ -127,17 +127,17 @@ func (r *Restorer) Hooks(
 		start = time.Now()
 		err = round.Run(ctx, pods)
 		round.After = ""
-		return len(short) == 0 || len(pods) > 0, err
+		return len(lackingPods) == 0 || len(pods) > 0, err
 	}
 	// The timeout counts from the last pod that came.
-	for more := true; more; more = err == nil && len(short) > 0 {
+	for more := true; more; more = err == nil && len(lackingPods) > 0 {
 		err = kube.Poll(ctx, r.timeout, serve)
 	}
 	if !errors.Is(err, kube.ErrTimeout) {
 		return err
 	}
 	missed := &report.Report{}
-	for _, workload := range short {
+	for _, workload := range lackingPods {
 		missed.Errorf(workload.String(), "run the post hook", "it has not made all its pods after %s", r.timeout)
 	}
 	return done(round.After, missed, false)
@@ -163,34 +163,34 @@ func (r *Restorer) hookedWorkloads() (namespaces []string, awaited []*item, err 
 	return sets.List(found), awaited, nil
 }
 
-func (r *Restorer) stillShort(ctx context.Context, workloads []*item) (short []*item, err error) {
+func (r *Restorer) stillLackingPods(ctx context.Context, workloads []*item) (lackingPods []*item, err error) {
 	for _, it := range workloads {
 		live, found, err := r.Cluster.Find(ctx, it.archived.Resource, it.target.Namespace, it.target.Name)
 		if err != nil {
 			return nil, err
 		}
 		if found && r.created(live) && live.Int("status.replicas") < live.Int("spec.replicas") {
-			short = append(short, it)
+			lackingPods = append(lackingPods, it)
 		}
 	}
-	return short, nil
+	return lackingPods, nil
 }
 
 func (r *Restorer) awaitContainer(ctx context.Context, pod hook.Pod, command hook.Command, start time.Time) error {
-	wait, complaint := cmp.Or(command.Wait, r.timeout), "container "+command.Container+" is not running"
+	wait, lastError := cmp.Or(command.Wait, r.timeout), "container "+command.Container+" is not running"
 	if command.WaitForReady {
-		complaint = "container " + command.Container + " is not ready"
+		lastError = "container " + command.Container + " is not ready"
 	}
-	defer r.setObstacle(pod.String(), "")
+	defer r.setBlocker(pod.String(), "")
 	err := kube.Poll(ctx, wait-time.Since(start), func() (bool, error) {
 		live, err := r.Cluster.Get(ctx, kube.Pod, pod.Namespace, pod.Name)
 		if time.Since(start) > settleTime {
-			r.setObstacle(pod.String(), complaint)
+			r.setBlocker(pod.String(), lastError)
 		}
 		return command.CanRunIn(live), err
 	})
 	if errors.Is(err, kube.ErrTimeout) {
-		return fmt.Errorf("%s after %s", complaint, wait)
+		return fmt.Errorf("%s after %s", lastError, wait)
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // listInputs finds the Secrets and ConfigMaps that Backends and providers' sources name.
 // An old one would bring back a revoked credential, or a grant that was withdrawn.
 func (r *Restorer) listInputs(ctx context.Context) error {
-	r.site.inputs = map[types.NamespacedName]string{}
+	r.current.inputs = map[types.NamespacedName]string{}
 	if r.spec.ExistingResourcePolicy != v1alpha1.ExistingUpdate {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (r *Restorer) listInputs(ctx context.Context) error {
 		}
 		err := r.Cluster.List(ctx, kind, kube.Query{}, func(o kube.Object) error {
 			for _, input := range referencesIn(gjson.Parse(o.Text("spec"))) {
-				r.site.inputs[input] = o.String()
+				r.current.inputs[input] = o.String()
 			}
 			return nil
 		})
@@ -53,7 +53,7 @@ func referencesIn(value gjson.Result) (found []types.NamespacedName) {
 }
 
 // readerOf returns the object of Orlop's that reads a Secret or a ConfigMap, or "".
-func (s site) readerOf(o kube.Object) string {
+func (s clusterState) readerOf(o kube.Object) string {
 	if o.Resource.ID != kube.Secrets && o.Resource.ID != kube.ConfigMaps {
 		return ""
 	}

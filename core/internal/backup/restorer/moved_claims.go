@@ -21,7 +21,7 @@ const labelFilledBy = "orlop.dev/filled-by"
 // moved reports whether a repository has the files of an archived claim.
 func (r *Restorer) moved(claim kube.Key) bool { return r.plan.saved[claim].Restic != nil }
 
-// keepMoved deals with a claim that exists. Only a Share's volume can be mounted beside its tenant.
+// keepMoved handles a claim that exists and whose data is in a repository. No Job can fill it in place.
 func (r *Restorer) keepMoved(live kube.Object) error {
 	if r.created(live) {
 		r.notePaths(nil)
@@ -80,11 +80,11 @@ func (r *Restorer) fillNewVolume(ctx context.Context, it *item) error {
 		}
 		task.Then = func(ctx context.Context, volume *corev1.PersistentVolume) error {
 			filled = volume.Name
-			return r.handOver(ctx, volume, it.target, task.Name())
+			return r.reserveForClaim(ctx, volume, it.target, task.Name())
 		}
-		order := r.orderFor(saved)
-		order.Overwrite, order.WithRoot = true, true
-		_, err = r.restoreFiles(ctx, it.String(), task, saved, order)
+		request := r.requestFor(saved)
+		request.Overwrite, request.WithRoot = true, true
+		_, err = r.restoreFiles(ctx, it.String(), task, saved, request)
 	}
 	it.fields.Set(filled, "spec", "volumeName")
 	return err
@@ -110,8 +110,10 @@ func claimForJob(claim, old kube.Object, class string) corev1.PersistentVolumeCl
 	return spec
 }
 
-// handOver takes a volume from the Job's claim, and reserves it for the one that is about to be made.
-func (r *Restorer) handOver(ctx context.Context, volume *corev1.PersistentVolume, claim kube.Key, task string) error {
+// reserveForClaim takes a volume from the Job's claim, and reserves it for the one that is about to be made.
+func (r *Restorer) reserveForClaim(
+	ctx context.Context, volume *corev1.PersistentVolume, claim kube.Key, task string,
+) error {
 	patch, err := json.Marshal(map[string]any{
 		"metadata": map[string]any{
 			"uid": volume.UID, "labels": map[string]string{labelFilledBy: task},

@@ -30,13 +30,13 @@ func (r *Restorer) asksToRefill() bool {
 // withoutReaders drops the claims through which no Job may write.
 func (r *Restorer) withoutReaders(claims []*shareClaim) []*shareClaim {
 	mayWrite := func(c *shareClaim) bool {
-		return c.saved.Restic == nil || c.access == shareplan.Write || c.fate() == copied ||
+		return c.saved.Restic == nil || c.access == shareplan.Write || c.handling() == copied ||
 			r.plan.recovered.Has(c.share)
 	}
 	writers := slices.DeleteFunc(slices.Clone(claims), func(c *shareClaim) bool { return !mayWrite(c) })
 	for _, c := range claims {
 		covers := func(writer *shareClaim) bool {
-			return writer.fate() != copied && contains(*writer.saved.Source, *c.saved.Source)
+			return writer.handling() != copied && contains(*writer.saved.Source, *c.saved.Source)
 		}
 		const why = "it only reads its volume, which is left as it is; restore a writer's claim, or map the namespace"
 		switch {
@@ -81,11 +81,11 @@ func (r *Restorer) discardLaterSteps(ctx context.Context, d *destination) error 
 func (r *Restorer) taskOn(ctx context.Context, d *destination, step string, readOnly bool) (mover.Task, error) {
 	task, c := r.newTaskFor(d, step), d.claims[0]
 	claim := client.ObjectKey{Namespace: c.target.Namespace, Name: c.target.Name}
-	if c.fate() != copied {
+	if c.handling() != copied {
 		claim.Name = r.plan.shares[c.share].ClaimName(claim.Namespace)
 	}
 	var refusal error
-	err := r.persist(ctx, c.String(), func(ctx context.Context, _ func(int64)) error {
+	err := r.retry(ctx, c.String(), func(ctx context.Context, _ func(int64)) error {
 		err := r.Mover.MountShare(ctx, &task, claim, d.volume, readOnly)
 		if errors.As(err, new(*job.Final)) || errors.As(err, new(*mover.InUse)) {
 			refusal, err = objectError{err}, nil
@@ -99,9 +99,9 @@ func (r *Restorer) taskOn(ctx context.Context, d *destination, step string, read
 func (r *Restorer) runJob(
 	ctx context.Context, claim string, task mover.Task, progress func(done int64),
 ) (mover.Result, error) {
-	defer r.setObstacle(claim, "")
+	defer r.setBlocker(claim, "")
 	task.Show = func(now mover.Progress) {
-		if r.setObstacle(claim, now.Obstacle); progress != nil {
+		if r.setBlocker(claim, now.Blocker); progress != nil {
 			progress(now.BytesDone)
 		}
 	}
@@ -132,7 +132,7 @@ func (r *Restorer) probe(ctx context.Context, d *destination) (empty bool, err e
 	return !result.Occupied, err
 }
 
-func (r *Restorer) orderFor(saved archive.Volume) restic.Restore {
+func (r *Restorer) requestFor(saved archive.Volume) restic.Restore {
 	return restic.Restore{
 		Snapshot: saved.Restic.ID, Folder: saved.Folder, Paths: r.spec.Paths, NoLock: r.Folder.ReadOnly,
 	}
@@ -140,16 +140,16 @@ func (r *Restorer) orderFor(saved archive.Volume) restic.Restore {
 
 // restoreFiles has a task restore, and accounts for what came of it.
 func (r *Restorer) restoreFiles(
-	ctx context.Context, claim string, task mover.Task, saved archive.Volume, order restic.Restore,
+	ctx context.Context, claim string, task mover.Task, saved archive.Volume, request restic.Restore,
 ) (mover.Result, error) {
 	if err := r.Folder.CheckSnapshot(ctx, *saved.Restic); errors.Is(err, archive.ErrDamaged) {
 		return mover.Result{}, failf("%v", err)
 	} else if err != nil {
 		return mover.Result{}, err
 	}
-	task.Script, task.Wanted = order.Script(), sets.New[string]()
-	for _, path := range order.Paths {
-		task.Wanted.Insert(order.PathInSnapshot(path))
+	task.Script, task.Wanted = request.Script(), sets.New[string]()
+	for _, path := range request.Paths {
+		task.Wanted.Insert(request.PathInSnapshot(path))
 	}
 	var counted int64
 	count := func(done int64) {
@@ -162,8 +162,8 @@ func (r *Restorer) restoreFiles(
 		return result, err
 	}
 	count(saved.Bytes())
-	r.notePaths(slices.DeleteFunc(slices.Clone(order.Paths), func(path string) bool {
-		return result.Listed.Has(order.PathInSnapshot(path))
+	r.notePaths(slices.DeleteFunc(slices.Clone(request.Paths), func(path string) bool {
+		return result.Listed.Has(request.PathInSnapshot(path))
 	}))
 	if len(result.Errors) > 0 {
 		r.Problems.Warnf(claim, copyingBack,
@@ -184,21 +184,21 @@ func (r *Restorer) moveBack(ctx context.Context, d *destination, overwrite, repe
 	if err != nil {
 		return err
 	}
-	order := r.orderFor(d.saved)
-	order.Overwrite, order.Journal = overwrite || d.fresh, apply.Hash([]byte(task.Name()))[:12]
-	order.WithRoot = task.Volume.Device && d.fresh && order.Folder == ""
-	order.Cached = !task.Volume.Device
-	result, err := r.restoreFiles(ctx, d.claims[0].String(), task, d.saved, order)
-	if err != nil || !order.Cached {
+	request := r.requestFor(d.saved)
+	request.Overwrite, request.Journal = overwrite || d.fresh, apply.Hash([]byte(task.Name()))[:12]
+	request.WithRoot = task.Volume.Device && d.fresh && request.Folder == ""
+	request.Cached = !task.Volume.Device
+	result, err := r.restoreFiles(ctx, d.claims[0].String(), task, d.saved, request)
+	if err != nil || !request.Cached {
 		return err
 	}
-	return r.readBack(ctx, d, order, result.Resumed)
+	return r.readBack(ctx, d, request, result.Resumed)
 }
 
 // readBack confirms, through a new mount, that the files have reached the backend and not just a node's cache.
-func (r *Restorer) readBack(ctx context.Context, d *destination, order restic.Restore, resumed bool) error {
+func (r *Restorer) readBack(ctx context.Context, d *destination, request restic.Restore, resumed bool) error {
 	for try := 1; ; try++ {
-		result, err := r.runOn(ctx, d, readBackStep(try), order.Overwrite, order.ReadBack())
+		result, err := r.runOn(ctx, d, readBackStep(try), request.Overwrite, request.ReadBack())
 		switch {
 		case err != nil || !result.Differs:
 			return err
@@ -206,8 +206,8 @@ func (r *Restorer) readBack(ctx context.Context, d *destination, order restic.Re
 			return failf("through a new mount, its files are not as in the backup: " +
 				"the CSI driver has lost them, or a pod has changed them")
 		// A killed Job's mount may have uploaded half a file late. Without that cause, it may be a pod's new work.
-		case try == rewriteAfter && (resumed || order.Overwrite):
-			if _, err := r.runOn(ctx, d, fillAgainStep, false, order.Script()); err != nil {
+		case try == rewriteAfter && (resumed || request.Overwrite):
+			if _, err := r.runOn(ctx, d, fillAgainStep, false, request.Script()); err != nil {
 				return err
 			}
 		}

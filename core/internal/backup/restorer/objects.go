@@ -33,8 +33,8 @@ type objectError struct{ error }
 
 func failf(format string, args ...any) error { return objectError{fmt.Errorf(format, args...)} }
 
-// blame notes an object's own failure, and returns any other.
-func (r *Restorer) blame(object, operation string, err error) error {
+// recordFailure records an error that concerns only one object. It returns any other, which ends the pass.
+func (r *Restorer) recordFailure(object, operation string, err error) error {
 	if kube.Refused(err) || errors.As(err, new(objectError)) {
 		r.Problems.Errorf(object, operation, "%v", err)
 		return nil
@@ -134,7 +134,7 @@ func (r *Restorer) restore(ctx context.Context, it *item) error {
 		r.recordOwners(it, live, false)
 		return r.reconcileExisting(ctx, it, live)
 	}
-	if err := r.handBack(ctx, it, live, false); err != nil {
+	if err := r.restoreManagers(ctx, it, live, false); err != nil {
 		return err
 	}
 	r.recordOwners(it, live, true)
@@ -156,10 +156,10 @@ func (r *Restorer) prepare(ctx context.Context, it *item) (err error) {
 	}
 	it.target.Name = it.fields.Name()
 	it.fields.Set(resource.APIVersion(), "apiVersion")
-	if err := cmp.Or(r.withhold(ctx, it), r.awaitOwnClaims(it.archived)); err != nil {
+	if err := cmp.Or(r.failIfDataMissing(ctx, it), r.awaitOwnClaims(it.archived)); err != nil {
 		return err
 	}
-	if err := r.spareNeighbours(ctx, it); err != nil {
+	if err := r.avoidConflicts(ctx, it); err != nil {
 		return err
 	}
 	switch {
@@ -177,13 +177,13 @@ func (r *Restorer) prepare(ctx context.Context, it *item) (err error) {
 	return nil
 }
 
-// handBack gives an object's fields to those who had set them, so that their next apply works as before.
-func (r *Restorer) handBack(ctx context.Context, it *item, live kube.Object, merged bool) error {
+// restoreManagers gives an object's fields to those who had set them, so that their next apply works as before.
+func (r *Restorer) restoreManagers(ctx context.Context, it *item, live kube.Object, merged bool) error {
 	managers := rewrite.ManagersOf(it.archived)
 	if r.DryRun != nil || managers.Own(live) {
 		return nil
 	}
-	err := client.IgnoreNotFound(r.Cluster.Patch(ctx, live, managers.HandBack(live, merged)))
+	err := client.IgnoreNotFound(r.Cluster.Patch(ctx, live, managers.RestorePatch(live, merged)))
 	if kube.Refused(err) && !unanswered(err) {
 		r.Problems.Warnf(it.String(), "restore its field managers", "a server-side apply may report conflicts: %v", err)
 		return nil
@@ -200,7 +200,7 @@ func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object
 	if err != nil {
 		return live, false, err
 	}
-	if paths := r.rules.Leftovers(resource.ID, body); len(paths) > 0 {
+	if paths := r.rules.StaleNamespaceReferences(resource.ID, body); len(paths) > 0 {
 		it.warnf("it still names the namespace that was mapped, and may reach the original: see %s",
 			status.Some(paths, 5))
 	}
@@ -225,11 +225,11 @@ func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object
 		if live, found, err = r.Cluster.Find(ctx, resource, it.target.Namespace, it.target.Name); found || err != nil {
 			return !live.Terminating(), err
 		}
-		if r.yieldPorts(it, refusal) {
+		if r.dropTakenPorts(it, refusal) {
 			body, err = it.fields.With(marks).Encode()
 			return false, err
 		}
-		if apierrors.IsAlreadyExists(refusal) || passes(refusal) && time.Since(start) < settleTime {
+		if apierrors.IsAlreadyExists(refusal) || isTransient(refusal) && time.Since(start) < settleTime {
 			return false, nil
 		}
 		return false, refusal
@@ -258,8 +258,8 @@ func Label(restore string) string {
 	return restore[:validation.LabelValueMaxLength-len(hash)-1] + "-" + hash
 }
 
-// passes reports whether a refusal is of a kind that ends within moments.
-func passes(refusal error) bool {
+// isTransient reports whether a refusal usually ends within seconds.
+func isTransient(refusal error) bool {
 	if apierrors.IsForbidden(refusal) {
 		// Controllers have yet to give a new namespace its account, or to count its quota.
 		return strings.Contains(refusal.Error(), "error looking up service account") ||
@@ -273,8 +273,8 @@ func portTaken(refusal error) bool {
 	return strings.Contains(refusal.Error(), "port is already allocated")
 }
 
-// yieldPorts lets a Service whose chosen ports are taken, by its original perhaps, have others.
-func (r *Restorer) yieldPorts(it *item, refusal error) bool {
+// dropTakenPorts has the cluster choose new node ports for a Service whose own are in use.
+func (r *Restorer) dropTakenPorts(it *item, refusal error) bool {
 	const note = "its node ports are taken, so the cluster chose others"
 	if it.target.Resource != kube.Services || r.spec.PreserveNodePort || it.note == note || !portTaken(refusal) {
 		return false

@@ -31,8 +31,8 @@ type plan struct {
 	rendered sets.Set[string]
 
 	classes classes
-	// anew has the claims that get a new volume, and boundClass the class of those that keep theirs.
-	anew       sets.Set[kube.Key]
+	// newVolume has the claims that get a new volume, and boundClass the class of those that keep theirs.
+	newVolume  sets.Set[kube.Key]
 	boundClass map[kube.Key]string
 
 	shareClaims []*shareClaim
@@ -62,7 +62,7 @@ type step struct {
 func (r *Restorer) makePlan(ctx context.Context) error {
 	r.plan = plan{
 		chosen: sets.New[kube.Key](), namespaces: sets.New[string](), owners: sets.New[string](),
-		saved: map[kube.Key]archive.Volume{}, classes: classes{}, anew: sets.New[kube.Key](),
+		saved: map[kube.Key]archive.Volume{}, classes: classes{}, newVolume: sets.New[kube.Key](),
 		boundClass: map[kube.Key]string{}, shares: map[string]*shareplan.Terms{},
 		tenants: map[schema.GroupKind]tenants{},
 		live:    sets.New[kube.Key](), recovered: sets.New[string](), recovery: sets.New[kube.Key](),
@@ -73,7 +73,7 @@ func (r *Restorer) makePlan(ctx context.Context) error {
 	for _, volume := range r.Manifest.Volumes {
 		r.plan.saved[kube.Key{Resource: kube.Claims, Namespace: volume.Namespace, Name: volume.Claim}] = volume
 	}
-	err := inOrder(ctx, r.observeSite, r.listInputs, r.learnShortNames, r.checkNames, r.planRecovery, r.choose,
+	err := inOrder(ctx, r.readClusterState, r.listInputs, r.learnShortNames, r.checkNames, r.planRecovery, r.choose,
 		r.leaveToControllers, r.dropCollisions, r.dropUnserved, r.listClasses, r.planVolumes,
 		r.listShares, r.listRequests, r.listTenants, r.planShareClaims, r.planSnapshotClaims,
 		r.warnOfGrants, r.checkDataFields)
@@ -97,7 +97,7 @@ func (r *Restorer) choose(ctx context.Context) error {
 	keys, stems, matched := map[*kube.Resource][]kube.Key{}, map[kube.Key]string{}, false
 	take := func(o kube.Object) error {
 		share := r.shareOf(o)
-		if matched = true; share == "" && !r.admit(o) {
+		if matched = true; share == "" && !r.shouldRestore(o) {
 			return nil
 		}
 		r.plan.chosen.Insert(o.Key())
@@ -126,7 +126,7 @@ func (r *Restorer) choose(ctx context.Context) error {
 		r.plan.steps = append(r.plan.steps, step{resource, keys[resource]})
 	}
 	r.nameClaims(stems)
-	if !matched && !whole(r.spec) {
+	if !matched && !restoresEverything(r.spec) {
 		r.Problems.Errorf("Backup "+r.Manifest.Name, "filter", "nothing in it matches the filters")
 	} else if len(r.plan.chosen) == 0 {
 		r.Problems.Warnf("Backup "+r.Manifest.Name, "filter", "nothing in it is to be restored")
@@ -134,8 +134,8 @@ func (r *Restorer) choose(ctx context.Context) error {
 	return nil
 }
 
-// admit reports whether an object that the filters took is to be restored.
-func (r *Restorer) admit(o kube.Object) bool {
+// shouldRestore reports whether an object that the filters took is to be restored.
+func (r *Restorer) shouldRestore(o kube.Object) bool {
 	served := r.discovery.Find(o.Resource.GroupKind())
 	switch transient := rewrite.Transient(o); {
 	case r.plan.recovery.Has(o.Key()):
@@ -152,7 +152,7 @@ func (r *Restorer) admit(o kube.Object) bool {
 	case o.Resource.ID == kube.CRDs && rewrite.Own(&kube.Resource{ID: o.Name}):
 		r.note(Skip, o.String(), "Orlop's installation brings its CRDs")
 	case rewrite.Own(o.Resource):
-		return r.admitOwn(o)
+		return r.shouldRestoreOwn(o)
 	case o.Labels().Has(v1alpha1.LabelManagedBy):
 		r.plan.rendered.Insert(o.Meta("uid"))
 		source := cmp.Or(o.Annotation(v1alpha1.AnnotationOwner), "a source") // A Deployment does not say which.
@@ -171,15 +171,15 @@ func (r *Restorer) admit(o kube.Object) bool {
 	return false
 }
 
-func (r *Restorer) admitOwn(o kube.Object) bool {
+func (r *Restorer) shouldRestoreOwn(o kube.Object) bool {
 	isLive := func(share v1alpha1.Share) bool { return share.Name == o.Name }
 	switch id := o.Resource.ID; {
 	case isOfOffer(o):
 		r.note(Skip, o.String(), "only its VolumeOffer can bring it back, or its owner could not withdraw it")
-	case id == kube.VolumeRequests, r.filter.Names(o.Resource, o.Name): // To ask gives no access.
+	case id == kube.VolumeRequests, r.filter.Names(o.Resource, o.Name): // A request alone gives no access.
 		return true
-	case id == kube.Shares && slices.ContainsFunc(r.site.shares, isLive),
-		id == kube.Backends && r.site.backends.Has(r.rules.Backend(o.Name)):
+	case id == kube.Shares && slices.ContainsFunc(r.current.shares, isLive),
+		id == kube.Backends && r.current.backends.Has(r.rules.Backend(o.Name)):
 		r.note(Keep, o.String(), "")
 	case o.Labels().Has(v1alpha1.LabelManagedBy) && len(r.plan.recovery) > 0:
 		r.note(Skip, o.String(), "Orlop makes it again from "+o.Annotation(v1alpha1.AnnotationOwner))
@@ -226,8 +226,8 @@ func (r *Restorer) shareClaimKeys() []kube.Key {
 func (r *Restorer) nameClaims(stems map[kube.Key]string) {
 	for _, key := range slices.Concat(r.keysOf(kube.Claims), r.shareClaimKeys()) {
 		stem, ordinal, ok := kube.CutOrdinal(key.Name)
-		if renamed := stems[kube.Key{Resource: kube.Claims, Namespace: key.Namespace, Name: stem}]; ok &&
-			renamed != "" {
+		renamed := stems[kube.Key{Resource: kube.Claims, Namespace: key.Namespace, Name: stem}]
+		if ok && renamed != "" {
 			r.rules.ClaimNames[key] = renamed + "-" + ordinal
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
 )
 
-// strangerPatience is for a webhook that nothing in the restore could be serving.
-const strangerPatience = 20 * time.Second
+// foreignWebhookTimeout is how long to wait for a webhook whose server is not part of the restore.
+const foreignWebhookTimeout = 20 * time.Second
 
 // task is one object's work. It may be repeated.
 type task struct {
@@ -54,14 +54,14 @@ func (r *Restorer) try(ctx context.Context, t task) error {
 		r.postponed = append(r.postponed, t)
 		return nil
 	}
-	return r.blame(t.object, t.operation, t.err)
+	return r.recordFailure(t.object, t.operation, t.err)
 }
 
 // finishPostponed repeats those tasks until none has succeeded for the timeout.
 func (r *Restorer) finishPostponed(ctx context.Context) error {
 	const object = "a webhook or API service"
-	defer r.setObstacle(object, "")
-	limit := min(r.timeout, strangerPatience)
+	defer r.setBlocker(object, "")
+	limit := min(r.timeout, foreignWebhookTimeout)
 	if slices.ContainsFunc(r.plan.steps, func(s step) bool {
 		return rewrite.Intercepts(s.resource) || s.resource.ID == kube.CRDs || s.resource.ID == kube.Services ||
 			slices.ContainsFunc(kube.Workloads, func(w *kube.Resource) bool { return w.ID == s.resource.ID })
@@ -70,7 +70,7 @@ func (r *Restorer) finishPostponed(ctx context.Context) error {
 	}
 	for len(r.postponed) > 0 {
 		before := len(r.postponed)
-		r.setObstacle(object, r.postponed[0].object+": "+r.postponed[0].err.Error())
+		r.setBlocker(object, r.postponed[0].object+": "+r.postponed[0].err.Error())
 		err := kube.Poll(ctx, limit, func() (bool, error) {
 			err := r.retryPostponed(ctx)
 			return len(r.postponed) < before, err

@@ -60,14 +60,14 @@ type Options struct {
 	DryRun func(action Action, object, note string)
 }
 
-// Restorer is one pass of a restore.
+// Restorer runs a restore once. After a failure or a restart, a new one repeats the stage.
 type Restorer struct {
 	Options
 	// Problems is what has failed or been skipped in this pass.
 	Problems report.Report
 
 	spec v1alpha1.RestoreSpec
-	// before is the status as this pass found it.
+	// before is the Restore's status at the start of this pass.
 	before  v1alpha1.RestoreStatus
 	timeout time.Duration
 	filter  *selection.Filter
@@ -77,7 +77,7 @@ type Restorer struct {
 	// Prepare fills these.
 	contents  *archive.Contents
 	discovery kube.Discovery
-	site      site
+	current   clusterState
 	plan      plan
 
 	// free are the PVs that no claim has.
@@ -93,8 +93,8 @@ type Restorer struct {
 	starting []startingPod
 
 	postponed    []task
-	obstacles    map[string]string
-	turns        map[string]*semaphore.Weighted
+	blockers     map[string]string
+	copySlots    map[string]*semaphore.Weighted
 	failedClaims sets.Set[string]
 	// absentClaims has why each other claim has not been created, so far.
 	absentClaims map[kube.Key]error
@@ -119,7 +119,7 @@ func New(options Options) (*Restorer, error) {
 	r := &Restorer{
 		Options: options, spec: spec, before: *options.Restore.Status.DeepCopy(),
 		timeout: spec.Timeout.Or(job.DefaultTimeout), filter: filter, hooks: hooks,
-		owners: map[string]owner{}, obstacles: map[string]string{}, turns: map[string]*semaphore.Weighted{},
+		owners: map[string]owner{}, blockers: map[string]string{}, copySlots: map[string]*semaphore.Weighted{},
 		failedClaims: sets.New(options.Restore.Status.FailedClaims...), absentClaims: map[kube.Key]error{},
 		rules: rewrite.Rules{
 			Namespaces: spec.NamespaceMapping, Classes: spec.StorageClassMapping, Backends: spec.BackendMapping,
@@ -160,7 +160,7 @@ func (r *Restorer) Prepare(ctx context.Context) error {
 // Foundations restores what starts no pod, and what Shares need in order to make their claims.
 func (r *Restorer) Foundations(ctx context.Context) error {
 	return inOrder(ctx,
-		r.retireCopies, r.stepsOf(isContainer), r.createBareNamespaces, r.awaitKinds,
+		r.withdrawOldCopies, r.stepsOf(isContainer), r.createBareNamespaces, r.awaitKinds,
 		r.stepsOf(func(kind *kube.Resource) bool { return r.isFoundation(kind) && !isContainer(kind) }))
 }
 

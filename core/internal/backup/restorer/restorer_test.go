@@ -29,38 +29,42 @@ func decoded[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-func TestFate(t *testing.T) {
+func TestHandling(t *testing.T) {
 	const read, write = shareplan.Read, shareplan.Write
 	for name, c := range map[string]struct {
-		standing
-		want fate
+		shareRelation
+		want handling
 	}{
-		"granted":            {standing{served: true, formerTenant: true, access: read}, granted},
-		"withdrawn":          {standing{served: true, formerTenant: true}, withdrawn},
-		"withdrawn, renamed": {standing{served: true, formerTenant: true, renamed: true}, withdrawn},
-		"Share deleted":      {standing{deleted: true, formerTenant: true}, withdrawn},
-		"Share never here":   {standing{formerTenant: true}, copied},
-		"mapped, no Share":   {standing{deleted: true, renamed: true}, copied},
-		"mapped, no grant":   {standing{served: true, renamed: true, nameTaken: true}, copied},
-		"prefixed":           {standing{served: true, formerTenant: true, renamed: true, access: write}, copied},
-		"mapped to a writer": {standing{served: true, renamed: true, nameTaken: true, access: write}, writesOriginal},
-		"mapped to a reader": {standing{served: true, renamed: true, nameTaken: true, access: read}, readsOriginal},
+		"granted":            {shareRelation{served: true, formerTenant: true, access: read}, granted},
+		"withdrawn":          {shareRelation{served: true, formerTenant: true}, withdrawn},
+		"withdrawn, renamed": {shareRelation{served: true, formerTenant: true, renamed: true}, withdrawn},
+		"Share deleted":      {shareRelation{deleted: true, formerTenant: true}, withdrawn},
+		"Share never here":   {shareRelation{formerTenant: true}, copied},
+		"mapped, no Share":   {shareRelation{deleted: true, renamed: true}, copied},
+		"mapped, no grant":   {shareRelation{served: true, renamed: true, nameTaken: true}, copied},
+		"prefixed":           {shareRelation{served: true, formerTenant: true, renamed: true, access: write}, copied},
+		"mapped to a writer": {
+			shareRelation{served: true, renamed: true, nameTaken: true, access: write}, writesOriginal,
+		},
+		"mapped to a reader": {
+			shareRelation{served: true, renamed: true, nameTaken: true, access: read}, readsOriginal,
+		},
 		"mapped to a tenant with a volume": {
-			standing{served: true, renamed: true, nameTaken: true, access: write, perTenant: true}, grantedOwn,
+			shareRelation{served: true, renamed: true, nameTaken: true, access: write, perTenant: true}, grantedOwn,
 		},
 	} {
-		assert.Equal(t, c.want, c.fate(), name)
+		assert.Equal(t, c.want, c.handling(), name)
 	}
 }
 
-func TestWhole(t *testing.T) {
+func TestRestoresEverything(t *testing.T) {
 	for spec, want := range map[string]bool{
 		`{}`: true, `{includeNamespaces: ["*"], backendMapping: {a: b}, includeClusterResource: true}`: true,
 		`{includeNamespaces: [a]}`: false, `{excludeResources: [{kind: Pod}]}`: false, `{labelSelector: {}}`: false,
 		`{namespaceMapping: {a: b}}`: false, `{resourcePrefix: p}`: false, `{paths: [a]}`: false,
 		`{includeClusterResource: false}`: false,
 	} {
-		assert.Equal(t, want, whole(decoded[v1alpha1.RestoreSpec](t, spec)), spec)
+		assert.Equal(t, want, restoresEverything(decoded[v1alpha1.RestoreSpec](t, spec)), spec)
 	}
 }
 
@@ -72,7 +76,8 @@ func TestALookAtACopyDoesNotPreventARecovery(t *testing.T) {
 		"[" + copyFor + "[shop]}}}]":      false,
 		"[{spec: {writers: {namespaces: [other]}}}]": false,
 	} {
-		assert.Equal(t, want, site{shares: decoded[[]v1alpha1.Share](t, shares)}.vacant(sets.New("shop")), shares)
+		assert.Equal(t, want,
+			clusterState{shares: decoded[[]v1alpha1.Share](t, shares)}.hasNoShares(sets.New("shop")), shares)
 	}
 }
 
@@ -268,7 +273,7 @@ func TestLabel(t *testing.T) {
 	assert.NotEqual(t, Label(long+"1"), Label(long+"2"))
 }
 
-func TestPersist(t *testing.T) {
+func TestRetry(t *testing.T) {
 	down := provider.Errorf(provider.CodeProviderDown, "killed")
 	// copying moves a byte a minute, and fails at the end of each length but the last.
 	copying := func(minutes ...int) func(context.Context, func(int64)) error {
@@ -305,7 +310,7 @@ func TestPersist(t *testing.T) {
 			r, err := New(Options{Restore: &v1alpha1.Restore{}})
 			require.NoError(t, err)
 			start := time.Now()
-			if err = r.persist(t.Context(), "claim", c.attempt); c.failure == "" {
+			if err = r.retry(t.Context(), "claim", c.attempt); c.failure == "" {
 				assert.NoError(t, err, name)
 			} else {
 				assert.ErrorContains(t, err, c.failure, name)

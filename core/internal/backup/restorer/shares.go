@@ -17,12 +17,12 @@ import (
 	shareplan "github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// fate is what a restore does about a claim of a Share.
-type fate int
+// handling is what a restore does about a claim of a Share.
+type handling int
 
 const (
 	// copied gets a new volume, under a new Share.
-	copied fate = iota
+	copied handling = iota
 	// granted comes back by itself, and its volume may be refilled.
 	granted
 	// grantedOwn is a copy to which a per-tenant Share gives a volume of its own.
@@ -34,9 +34,9 @@ const (
 	writesOriginal
 )
 
-// standing is how things stand between a claim's Share and the namespace to restore into.
-type standing struct {
-	// served says that the cluster has the Share, or gets it. deleted says that it had it.
+// shareRelation is what a claim's Share gives, or gave, the namespace to restore into.
+type shareRelation struct {
+	// served says that the cluster has the Share, or will have it. deleted says that it was deleted here.
 	served, deleted bool
 	// formerTenant says that the namespace had a claim of the Share when the backup was made.
 	formerTenant bool
@@ -46,7 +46,7 @@ type standing struct {
 	perTenant          bool
 }
 
-func (s standing) fate() fate {
+func (s shareRelation) handling() handling {
 	switch {
 	case s.formerTenant && s.access == shareplan.None && (s.served || s.deleted):
 		return withdrawn
@@ -64,7 +64,7 @@ func (s standing) fate() fate {
 
 // shareClaim is an archived claim of a Share.
 type shareClaim struct {
-	standing
+	shareRelation
 	key, target kube.Key
 	// savedShare is the claim's Share in the backup, and share the one that stands for it now.
 	savedShare, share string
@@ -78,7 +78,7 @@ type shareClaim struct {
 
 func (c *shareClaim) String() string { return kube.Claim.Describe(c.target.Namespace, c.target.Name) }
 
-// shareOf returns the Share whose claim an archived object is, or "". The PV's word counts, since a
+// shareOf returns the Share whose claim an archived object is, or "". It goes by the PV, since a
 // tenant can edit a claim.
 func (r *Restorer) shareOf(o kube.Object) string {
 	if o.Resource.ID != kube.Claims {
@@ -107,7 +107,7 @@ func (r *Restorer) addShareClaim(claim kube.Object, share string) {
 	})
 }
 
-// planShareClaims finds each claim's fate.
+// planShareClaims decides how each claim of a Share is handled.
 func (r *Restorer) planShareClaims(ctx context.Context) error {
 	if len(r.plan.shareClaims) == 0 {
 		return nil
@@ -117,27 +117,27 @@ func (r *Restorer) planShareClaims(ctx context.Context) error {
 		key := r.plan.shares[name].VolumeKey()
 		r.plan.byVolumeKey[key] = append(r.plan.byVolumeKey[key], name)
 	}
-	former := sets.New[[2]string]()
+	archivedKey := sets.New[[2]string]()
 	err := r.contents.List(ctx, kube.Claim, kube.Query{}, func(o kube.Object) error {
-		former.Insert([2]string{r.shareOf(o), o.Namespace})
+		archivedKey.Insert([2]string{r.shareOf(o), o.Namespace})
 		return nil
 	})
 	for _, c := range r.plan.shareClaims {
 		c.target = r.rules.Target(c.key)
-		c.renamed, c.formerTenant = c.target != c.key, former.Has([2]string{c.savedShare, c.target.Namespace})
+		c.renamed, c.formerTenant = c.target != c.key, archivedKey.Has([2]string{c.savedShare, c.target.Namespace})
 		c.share = r.successorOf(c.savedShare, c.target.Namespace)
 		share, served := r.plan.shares[c.share]
-		c.served, c.deleted = served, !served && (r.site.same || r.site.recovered.Has(c.share))
+		c.served, c.deleted = served, !served && (r.current.same || r.current.recovered.Has(c.share))
 		if served {
 			c.access, c.perTenant = r.tenantsOf(share).access(share, c.target.Namespace), share.Share.Spec.PerTenant
 			c.nameTaken = share.ClaimName(c.target.Namespace) == c.target.Name
 			c.until = share.Until(c.target.Namespace, r.tenantsOf(share).find(c.target.Namespace))
 		}
-		if c.fate() == writesOriginal {
-			return job.Invalid(
-				[]string{fmt.Sprintf("Share %s makes %s a writer, so the copy would write to the original's "+
-					"data; map to another namespace, or if that is meant, put the claim %s in excludeResources",
-					c.share, c.target.Namespace, c.key.Name)})
+		if c.handling() == writesOriginal {
+			fault := fmt.Sprintf("Share %s makes %s a writer, so the copy would write to the original's "+
+				"data; map to another namespace, or if that is meant, put the claim %s in excludeResources",
+				c.share, c.target.Namespace, c.key.Name)
+			return job.Invalid([]string{fault})
 		}
 	}
 	return err
@@ -154,29 +154,29 @@ func (r *Restorer) successorOf(saved, namespace string) string {
 		return saved
 	}
 	archived, _ := r.contents.Get(kube.Key{Resource: kube.Shares, Name: saved}) // An early backup has none.
-	namesakes := r.plan.byVolumeKey[cmp.Or(archived.Text("spec.volumeKey"), saved)]
-	if i := slices.IndexFunc(namesakes, grants); i >= 0 {
-		return namesakes[i]
+	sameKey := r.plan.byVolumeKey[cmp.Or(archived.Text("spec.volumeKey"), saved)]
+	if i := slices.IndexFunc(sameKey, grants); i >= 0 {
+		return sameKey[i]
 	}
-	if r.plan.shares[saved] != nil || len(namesakes) == 0 {
+	if r.plan.shares[saved] != nil || len(sameKey) == 0 {
 		return saved
 	}
-	return namesakes[0]
+	return sameKey[0]
 }
 
 // whyNoData says why a claim gets none of the backup's data, or "".
 func (c *shareClaim) whyNoData() string {
-	switch fate := c.fate(); {
+	switch handling := c.handling(); {
 	case c.first != "":
 		return "it only showed the data of claim " + c.first +
 			", and comes back where that is shared with the namespace"
-	case fate == withdrawn && c.served:
+	case handling == withdrawn && c.served:
 		return "Share " + c.share +
 			" no longer grants it, and a restore gives no access back; grant it and restore again"
-	case fate == withdrawn:
+	case handling == withdrawn:
 		return "Share " + c.share + " was deleted, and a restore gives no access back; create it again, " +
 			"or name it in includeResources"
-	case fate == readsOriginal:
+	case handling == readsOriginal:
 		return "Share " + c.share + " gives the namespace a claim of that name, with the original's data as it is now"
 	case !c.saved.InStore() || c.saved.Source == nil:
 		return "it is a claim of Share " + c.share + ", and the backup has no data for it"

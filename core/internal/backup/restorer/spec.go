@@ -96,7 +96,7 @@ func (r *Restorer) checkDataFields(context.Context) error {
 		}
 	}
 	for _, from := range slices.Sorted(maps.Keys(r.spec.BackendMapping)) {
-		if to := r.spec.BackendMapping[from]; !r.site.backends.Has(to) {
+		if to := r.spec.BackendMapping[from]; !r.current.backends.Has(to) {
 			return job.Invalid([]string{fmt.Sprintf("backendMapping[%s]: Backend %s does not exist", from, to)})
 		} else if !backends.Has(from) {
 			r.Problems.Warnf("Backend "+from, "map", "no volume that is restored was on it")

@@ -20,12 +20,12 @@ func (r Rules) claim(f Fields, o kube.Object) {
 		"volume.beta.kubernetes.io/storage-provisioner", "volume.kubernetes.io/storage-provisioner",
 		"volume.kubernetes.io/selected-node")
 	f.editKey("metadata.annotations", corev1.BetaStorageClassAnnotation, r.Class)
-	// A Share that wants it adds its own. No other would ever take one off.
+	// A Share adds its finalizer again if it needs one. Nobody would remove an old one.
 	if finalizers := o.Texts("metadata.finalizers"); slices.ContainsFunc(finalizers, isSharing) {
 		f.Set(slices.DeleteFunc(finalizers, isSharing), "metadata", "finalizers")
 	}
 	if o.Text("spec.volumeName") != "" {
-		// What it was first filled from is history.
+		// The source that first filled it no longer applies.
 		f.drop("spec", "dataSource", "dataSourceRef")
 	}
 }
@@ -48,8 +48,8 @@ func SetClass(f Fields, class string) {
 	f.editKey("metadata.annotations", corev1.BetaStorageClassAnnotation, func(string) string { return class })
 }
 
-// ProvisionAnew cuts a claim loose from its volume. A selector would bind it to one with other data.
-func ProvisionAnew(claim Fields) { claim.drop("spec", "volumeName", "selector") }
+// ProvisionNewVolume removes a claim's link to its old volume. A selector would bind it to one with other data.
+func ProvisionNewVolume(claim Fields) { claim.drop("spec", "volumeName", "selector") }
 
 // LeaveShare takes Orlop's marks off a claim, or its Share would take it for one of its own.
 func LeaveShare(claim Fields) {

@@ -61,9 +61,9 @@ func ManagedByRestore(live kube.Object) bool {
 	return slices.ContainsFunc(managersOf(live), func(now manager) bool { return now.name == kube.FieldManager })
 }
 
-// HandBack returns the merge patch that gives a live object's fields to these managers. It must be a request
+// RestorePatch returns the merge patch that gives a live object's fields to these managers. It must be a request
 // of its own, since whoever changes a field gets it. With merged, the live object's managers stay.
-func (m Managers) HandBack(live kube.Object, merged bool) []byte {
+func (m Managers) RestorePatch(live kube.Object, merged bool) []byte {
 	entries := slices.DeleteFunc(managersOf(live), func(now manager) bool {
 		return now.name == kube.FieldManager || !merged && now.subresource != "status"
 	})

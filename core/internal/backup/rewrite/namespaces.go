@@ -113,9 +113,10 @@ func (r Rules) mapSubject(name string) string {
 // inText finds a namespace in a Service's address, such as db.shop.svc or db.shop:5432, or in a flag.
 var inText = regexp.MustCompile(`[a-z0-9]\.([-a-z0-9]+)(?:\.svc\b|:[0-9])|(?i:namespace)["']?[=:] ?["']?([-a-z0-9]+)`)
 
-// Leftovers returns the paths at which a restored object, as JSON, still seems to name a namespace that was
-// mapped. Only its owner can tell whether that is meant. No value is returned, since it may be a secret.
-func (r Rules) Leftovers(resource string, restored []byte) []string {
+// StaleNamespaceReferences returns the paths at which a restored object, as JSON, still seems to
+// name a namespace that was mapped. Only its owner can tell whether that is meant. No value is
+// returned, since it may be a secret.
+func (r Rules) StaleNamespaceReferences(resource string, restored []byte) []string {
 	if len(r.Namespaces) == 0 {
 		return nil
 	}

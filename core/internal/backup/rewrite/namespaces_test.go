@@ -38,7 +38,7 @@ func TestKnownFieldsFollowTheMapping(t *testing.T) {
 		assert.True(t, mapping.Alters(saved))
 		body, err := got.Encode()
 		require.NoError(t, err)
-		assert.Empty(t, mapping.Leftovers(saved.Resource.ID, body))
+		assert.Empty(t, mapping.StaleNamespaceReferences(saved.Resource.ID, body))
 	}
 	assert.False(t, mapping.Alters(kubetest.Object(t,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: shop, namespace: other}}`)))
@@ -55,12 +55,12 @@ func TestLeftovers(t *testing.T) {
 		`args: [--namespace=shop, --namespace=shopping], text: "namespace: shop"`:              {"args.0", "text"},
 	} {
 		o := kubetest.Object(t, "{apiVersion: x.test/v1, kind: T, "+fields+"}")
-		assert.Equal(t, want, mapping.Leftovers(o.Resource.ID, []byte(o.JSON)), fields)
+		assert.Equal(t, want, mapping.StaleNamespaceReferences(o.Resource.ID, []byte(o.JSON)), fields)
 	}
 	assert.Equal(t, []string{"data.url"},
-		mapping.Leftovers(kube.Secrets, []byte(`{"data":{"url":"ZGIuc2hvcC5zdmM="}}`)))
+		mapping.StaleNamespaceReferences(kube.Secrets, []byte(`{"data":{"url":"ZGIuc2hvcC5zdmM="}}`)))
 	swap := Rules{Namespaces: map[string]string{"a": "b", "b": "a"}}
-	assert.Empty(t, swap.Leftovers(kube.ConfigMaps, []byte(`{"metadata":{"namespace":"b"}}`)))
+	assert.Empty(t, swap.StaleNamespaceReferences(kube.ConfigMaps, []byte(`{"metadata":{"namespace":"b"}}`)))
 }
 
 func TestReleaseMoves(t *testing.T) {

@@ -128,7 +128,7 @@ func TestClaimFromASnapshotIsLargeEnough(t *testing.T) {
     a: b}},
   spec: {volumeName: v, dataSourceRef: {name: old}, resources: {requests: {storage: 1Gi}}}}`))
 	require.NoError(t, err)
-	ProvisionAnew(got)
+	ProvisionNewVolume(got)
 	StartFrom(got, "s", v1alpha1.Snapshot{RestoreSize: 2 << 30})
 	assertFields(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, annotations: {a: b}},
   spec: {dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: s},

@@ -116,7 +116,7 @@ func (w walker) offer(o kube.Object) error {
 	set, kind := o.Labels(), o.Resource.ID
 	controlled := slices.Contains(controlledKinds, kind)
 	switch {
-	case set.Has(v1alpha1.LabelBackup): // It is a backup's own scaffolding.
+	case set.Has(v1alpha1.LabelBackup): // A backup made it for its own use.
 	case controlled && w.optedOut.Has(o.Controller("uid")):
 		w.optOut(o)
 	case w.Filter.Excludes(o.Resource, o.Name):

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	expiryTimeout = time.Minute
+	deletionTimeout = time.Minute
 	// sidecarFinalizer keeps a content until csi-snapshotter has deleted its data.
 	// The snapshot-controller adds it only to a content that is bound.
 	sidecarFinalizer = "snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection"
 )
 
 // Import makes a VolumeSnapshot from a handle, for a claim beside it to start from.
-func (s Scaffold) Import(ctx context.Context, snapshot v1alpha1.Snapshot) error {
+func (s Objects) Import(ctx context.Context, snapshot v1alpha1.Snapshot) error {
 	if err := s.createContent(ctx, snapshot, retain); err != nil {
 		return err
 	}
@@ -32,13 +32,13 @@ func (s Scaffold) Import(ctx context.Context, snapshot v1alpha1.Snapshot) error 
 	})
 }
 
-// Complaint returns the VolumeSnapshot's latest error, if it can be had.
-func (s Scaffold) Complaint(ctx context.Context) string {
+// LastError returns the VolumeSnapshot's latest error, if it can be had.
+func (s Objects) LastError(ctx context.Context) string {
 	snapshot, _, _ := s.cluster.Find(ctx, snapshotResource, s.Namespace, s.Name)
 	return snapshot.Text("status.error.message")
 }
 
-func (s Scaffold) createContent(ctx context.Context, snapshot v1alpha1.Snapshot, policy string) error {
+func (s Objects) createContent(ctx context.Context, snapshot v1alpha1.Snapshot, policy string) error {
 	spec := map[string]any{
 		"driver": snapshot.Driver, "deletionPolicy": policy,
 		"source":            map[string]string{"snapshotHandle": snapshot.Handle},
@@ -68,37 +68,37 @@ func (s Scaffold) createContent(ctx context.Context, snapshot v1alpha1.Snapshot,
 	return s.create(ctx, contentResource, metadata, spec)
 }
 
-// Expire has the driver delete a snapshot, and waits until it has.
-func Expire(ctx context.Context, cluster *kube.Cluster, snapshot v1alpha1.Snapshot) error {
-	// It belongs to no backup's scaffolding, which DismantleAll would delete too early.
+// DeleteAtDriver has the driver delete a snapshot, and waits until it has.
+func DeleteAtDriver(ctx context.Context, cluster *kube.Cluster, snapshot v1alpha1.Snapshot) error {
+	// It has no backup's label, or DeleteAllObjects would delete it too early.
 	s := For(cluster, "", metav1.NamespaceDefault, "expire "+snapshot.Driver+" "+snapshot.Handle)
 	if err := s.createContent(ctx, snapshot, remove); err != nil {
 		return err
 	}
-	var complaint string
-	err := kube.Poll(ctx, expiryTimeout, func() (bool, error) {
+	var lastError string
+	err := kube.Poll(ctx, deletionTimeout, func() (bool, error) {
 		content, found, err := cluster.Find(ctx, contentResource, "", s.Name)
 		if !found {
 			return true, err
 		}
-		complaint = content.Text("status.error.message")
+		lastError = content.Text("status.error.message")
 		// Deleted before the sidecar has taken it up, it would go without its data.
 		takenUp := content.Text("status.snapshotHandle") != ""
-		if !content.Terminating() && (takenUp || strings.Contains(complaint, "can not find snapshot")) {
+		if !content.Terminating() && (takenUp || strings.Contains(lastError, "can not find snapshot")) {
 			return false, cluster.Delete(ctx, content)
 		}
 		return false, nil
 	})
 	if errors.Is(err, kube.ErrTimeout) {
 		return fmt.Errorf("the driver %s has not deleted the snapshot %s: %s", snapshot.Driver, snapshot.Handle,
-			cmp.Or(complaint, "check that its csi-snapshotter and the snapshot-controller run"))
+			cmp.Or(lastError, "check that its csi-snapshotter and the snapshot-controller run"))
 	}
 	return err
 }
 
-// DismantleAll deletes the scaffolds that restores of a backup have left standing.
-func DismantleAll(ctx context.Context, cluster *kube.Cluster, backup string) error {
-	query := kube.Query{Labels: v1alpha1.LabelBackup + "=" + backup + "," + labelScaffold}
+// DeleteAllObjects deletes the VolumeSnapshots and contents that restores of a backup have left.
+func DeleteAllObjects(ctx context.Context, cluster *kube.Cluster, backup string) error {
+	query := kube.Query{Labels: v1alpha1.LabelBackup + "=" + backup + "," + labelObjects}
 	for _, r := range []*kube.Resource{snapshotResource, contentResource} {
 		err := cluster.List(ctx, r, query, func(o kube.Object) error { return cluster.Delete(ctx, o) })
 		if client.IgnoreNotFound(err) != nil {

@@ -1,6 +1,6 @@
 // Package snapshot takes, imports and deletes CSI snapshots. A backup keeps only
-// a snapshot's handle: the Kubernetes objects are scaffolding, put up for one
-// job and taken down, so a snapshot outlives its namespace and its cluster.
+// a snapshot's handle. The Kubernetes objects exist only while a job needs them,
+// so a snapshot outlives its namespace and its cluster.
 package snapshot
 
 import (
@@ -23,8 +23,8 @@ import (
 const Group = "snapshot.storage.k8s.io"
 
 const (
-	// labelScaffold finds a scaffold's content after its VolumeSnapshot has gone.
-	labelScaffold   = "orlop.dev/snapshot"
+	// labelObjects finds a content after its VolumeSnapshot has gone.
+	labelObjects    = "orlop.dev/snapshot"
 	secretName      = "snapshot.storage.kubernetes.io/deletion-secret-name"
 	secretNamespace = "snapshot.storage.kubernetes.io/deletion-secret-namespace"
 	// labelNode gives a content to the csi-snapshotter of one node.
@@ -39,26 +39,26 @@ var (
 	snapshotResource = &kube.Resource{ID: kube.Snapshots, Version: "v1", Kind: "VolumeSnapshot", Namespaced: true}
 )
 
-// Scaffold is a VolumeSnapshot and its content.
-type Scaffold struct {
+// Objects is a VolumeSnapshot and its content.
+type Objects struct {
 	Namespace, Name string
 	cluster         *kube.Cluster
 	backup          string
 }
 
-// For returns the scaffold of a job. The same purpose gives the same name, so a
+// For names the objects of a job. The same purpose gives the same name, so a
 // job that is repeated after a crash finds what it made.
-func For(cluster *kube.Cluster, backup, namespace, purpose string) Scaffold {
-	return Scaffold{
+func For(cluster *kube.Cluster, backup, namespace, purpose string) Objects {
+	return Objects{
 		Namespace: namespace, Name: "orlop-" + apply.Hash([]byte(purpose)), cluster: cluster, backup: backup,
 	}
 }
 
-func (s Scaffold) labels() map[string]string {
-	return map[string]string{v1alpha1.LabelBackup: s.backup, labelScaffold: s.Name}
+func (s Objects) labels() map[string]string {
+	return map[string]string{v1alpha1.LabelBackup: s.backup, labelObjects: s.Name}
 }
 
-func (s Scaffold) create(ctx context.Context, r *kube.Resource, metadata metav1.ObjectMeta, spec map[string]any) error {
+func (s Objects) create(ctx context.Context, r *kube.Resource, metadata metav1.ObjectMeta, spec map[string]any) error {
 	metadata.Name, metadata.Labels = s.Name, labels.Merge(metadata.Labels, s.labels())
 	body, err := json.Marshal(map[string]any{
 		"apiVersion": r.APIVersion(), "kind": r.Kind, "metadata": metadata, "spec": spec,
@@ -73,7 +73,7 @@ func (s Scaffold) create(ctx context.Context, r *kube.Resource, metadata metav1.
 }
 
 // Cut asks for a snapshot of a claim.
-func (s Scaffold) Cut(ctx context.Context, claim, class string) error {
+func (s Objects) Cut(ctx context.Context, claim, class string) error {
 	return s.create(ctx, snapshotResource, metav1.ObjectMeta{}, map[string]any{
 		"volumeSnapshotClassName": class, "source": map[string]string{"persistentVolumeClaimName": claim},
 	})
@@ -85,21 +85,21 @@ type Progress struct {
 	Asked bool
 	// Snapshot is nil until it is cut.
 	Snapshot *v1alpha1.Snapshot
-	// Complaint is the latest error. The snapshot controllers go on trying.
-	Complaint string
+	// LastError is the latest error. The snapshot controllers go on trying.
+	LastError string
 }
 
 // Follow looks at the snapshot and, once it is cut, keeps it from going with its objects.
-func (s Scaffold) Follow(ctx context.Context) (Progress, error) {
+func (s Objects) Follow(ctx context.Context) (Progress, error) {
 	asked, content, err := s.find(ctx)
 	if err != nil || asked == nil {
 		return Progress{}, err
 	}
-	progress := Progress{Asked: true, Complaint: asked.Text("status.error.message")}
+	progress := Progress{Asked: true, LastError: asked.Text("status.error.message")}
 	if content == nil {
 		return progress, nil
 	}
-	progress.Complaint = cmp.Or(content.Text("status.error.message"), progress.Complaint)
+	progress.LastError = cmp.Or(content.Text("status.error.message"), progress.LastError)
 	if content.Text("status.snapshotHandle") == "" {
 		return progress, nil
 	}
@@ -118,7 +118,7 @@ func (s Scaffold) Follow(ctx context.Context) (Progress, error) {
 	return progress, s.setPolicy(ctx, *content, retain)
 }
 
-func (s Scaffold) find(ctx context.Context) (asked, content *kube.Object, err error) {
+func (s Objects) find(ctx context.Context) (asked, content *kube.Object, err error) {
 	snapshot, found, err := s.cluster.Find(ctx, snapshotResource, s.Namespace, s.Name)
 	if !found {
 		return nil, nil, err
@@ -136,8 +136,8 @@ func (s Scaffold) find(ctx context.Context) (asked, content *kube.Object, err er
 	return &snapshot, &bound, nil
 }
 
-func (s Scaffold) setPolicy(ctx context.Context, content kube.Object, policy string) error {
-	if content.Text("spec.deletionPolicy") == policy && content.Labels()[labelScaffold] == s.Name {
+func (s Objects) setPolicy(ctx context.Context, content kube.Object, policy string) error {
+	if content.Text("spec.deletionPolicy") == policy && content.Labels()[labelObjects] == s.Name {
 		return nil
 	}
 	patch, err := json.Marshal(map[string]any{
@@ -149,13 +149,13 @@ func (s Scaffold) setPolicy(ctx context.Context, content kube.Object, policy str
 	return s.cluster.Patch(ctx, content, patch)
 }
 
-func (s Scaffold) eachContent(ctx context.Context, visit func(kube.Object) error) error {
-	err := s.cluster.List(ctx, contentResource, kube.Query{Labels: labelScaffold + "=" + s.Name}, visit)
+func (s Objects) eachContent(ctx context.Context, visit func(kube.Object) error) error {
+	err := s.cluster.List(ctx, contentResource, kube.Query{Labels: labelObjects + "=" + s.Name}, visit)
 	return client.IgnoreNotFound(err)
 }
 
-// Dismantle deletes the objects. A snapshot that Follow has returned stays.
-func (s Scaffold) Dismantle(ctx context.Context) error {
+// Delete deletes the objects. A snapshot that Follow has returned stays.
+func (s Objects) Delete(ctx context.Context) error {
 	snapshot, found, err := s.cluster.Find(ctx, snapshotResource, s.Namespace, s.Name)
 	if found {
 		err = s.cluster.Delete(ctx, snapshot)
@@ -166,17 +166,17 @@ func (s Scaffold) Dismantle(ctx context.Context) error {
 	return s.eachContent(ctx, func(content kube.Object) error { return s.cluster.Delete(ctx, content) })
 }
 
-// Abandon deletes the objects, and with them the snapshot that Cut asked for.
-func (s Scaffold) Abandon(ctx context.Context) error {
-	doom := func(content kube.Object) error { return s.setPolicy(ctx, content, remove) }
+// DeleteWithSnapshot deletes the objects, and with them the snapshot that Cut asked for.
+func (s Objects) DeleteWithSnapshot(ctx context.Context) error {
+	setDeletePolicy := func(content kube.Object) error { return s.setPolicy(ctx, content, remove) }
 	_, content, err := s.find(ctx)
 	if content != nil {
-		err = doom(*content)
+		err = setDeletePolicy(*content)
 	} else if err == nil {
-		err = s.eachContent(ctx, doom)
+		err = s.eachContent(ctx, setDeletePolicy)
 	}
 	if err != nil {
 		return err
 	}
-	return s.Dismantle(ctx)
+	return s.Delete(ctx)
 }

@@ -68,7 +68,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, restore string) (*Plan, er
 			if kind.ID == restores && o.Name != restore || kind.ID != restores && !p.made(o) {
 				return nil
 			}
-			step, err := p.judge(ctx, kube.Parse(kind, strings.Clone(o.JSON)), discovery)
+			step, err := p.planStep(ctx, kube.Parse(kind, strings.Clone(o.JSON)), discovery)
 			p.Steps = append(p.Steps, step)
 			return err
 		})
@@ -89,7 +89,7 @@ func (p *Plan) made(o kube.Object) bool {
 
 func isCopy(share kube.Object) bool { return share.Annotation(v1alpha1.AnnotationCopyOf) != "" }
 
-func (p *Plan) judge(ctx context.Context, o kube.Object, discovery kube.Discovery) (step Step, err error) {
+func (p *Plan) planStep(ctx context.Context, o kube.Object, discovery kube.Discovery) (step Step, err error) {
 	step.Object = o
 	// keepFor keeps the object if it holds another that passes a test.
 	keepFor := func(kind *kube.Resource, namespace string, foreign func(kube.Object) bool) error {
@@ -133,23 +133,23 @@ func (p *Plan) judge(ctx context.Context, o kube.Object, discovery kube.Discover
 
 // Run deletes, and waits until ctx ends for the objects to go.
 func (p *Plan) Run(ctx context.Context) error {
-	var going []kube.Object
+	var deleted []kube.Object
 	for _, step := range p.Steps {
 		if step.Keep {
 			continue
 		}
-		if len(going) > 0 && stage(going[0].Resource) != stage(step.Object.Resource) {
-			if err := p.await(ctx, going); err != nil {
+		if len(deleted) > 0 && stage(deleted[0].Resource) != stage(step.Object.Resource) {
+			if err := p.await(ctx, deleted); err != nil {
 				return err
 			}
-			going = nil
+			deleted = nil
 		}
 		if err := p.delete(ctx, step.Object); err != nil {
 			return fmt.Errorf("delete %s: %w", step.Object, err)
 		}
-		going = append(going, step.Object)
+		deleted = append(deleted, step.Object)
 	}
-	return p.await(ctx, going)
+	return p.await(ctx, deleted)
 }
 
 // delete leaves a volume to the share controller, which deletes one only if that Share made it and nobody else uses it.
@@ -169,16 +169,16 @@ func (p *Plan) delete(ctx context.Context, o kube.Object) error {
 
 func (p *Plan) await(ctx context.Context, objects []kube.Object) error {
 	for _, o := range objects {
-		complaint := "see its finalizers"
+		lastError := "see its finalizers"
 		err := kube.Poll(ctx, math.MaxInt64, func() (bool, error) {
 			live, found, err := p.cluster.Find(ctx, o.Resource, o.Namespace, o.Name)
 			if message := live.Text(`status.conditions.#(type=="Ready").message`); message != "" {
-				complaint = message
+				lastError = message
 			}
 			return !found || live.Meta("uid") != o.Meta("uid"), err
 		})
 		if err != nil {
-			return fmt.Errorf("%s has not gone (%s): %w", o, complaint, err)
+			return fmt.Errorf("%s has not gone (%s): %w", o, lastError, err)
 		}
 	}
 	return nil

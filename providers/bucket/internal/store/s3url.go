@@ -45,8 +45,8 @@ func parseS3(location *url.URL, defaultRegion string) (s3Place, error) {
 		return s3Place{}, provider.Invalidf(urlField,
 			"must have a bucket's name after s3://; a server's address goes in ?endpoint=")
 	}
-	if place.prefix = strings.Trim(strings.TrimSuffix(location.Path, "/")+"/"+query.Get("prefix"),
-		"/"); place.prefix != "" {
+	place.prefix = strings.Trim(strings.TrimSuffix(location.Path, "/")+"/"+query.Get("prefix"), "/")
+	if place.prefix != "" {
 		if !fs.ValidPath(place.prefix) || place.prefix == "." {
 			return s3Place{}, provider.Invalidf(urlField, "has the folder %q, which is not a clean path", place.prefix)
 		}

@@ -52,10 +52,10 @@ func rules(settings hub.Settings, rules *hub.Rules) {
 
 type reconciler struct {
 	*job.Base
-	turns *job.Turns
-	mover *mover.Mover
-	// sound has, for each store, the listings of the backups that were found whole, by name.
-	sound sync.Map
+	limiter *job.Limiter
+	mover   *mover.Mover
+	// verified has, for each store, the listings of the backups that were found complete, by name.
+	verified sync.Map
 }
 
 func setup(h *hub.Hub) error {
@@ -63,16 +63,16 @@ func setup(h *hub.Hub) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{Base: base, turns: job.NewTurns(h.Workers[name])}
+	r := &reconciler{Base: base, limiter: job.NewLimiter(h.Workers[name])}
 	if r.mover, err = mover.For(h); err != nil {
 		return err
 	}
 	workers := job.SpareWorkers * h.Workers[name]
-	backups, err := hub.NewLoop(h, name, workers, r.turns.Around(r.reconcile))
+	backups, err := hub.NewLoop(h, name, workers, r.limiter.Around(r.reconcile))
 	if err != nil {
 		return err
 	}
-	r.turns.Wake = backups.Add
+	r.limiter.Wake = backups.Add
 	stores, err := hub.NewLoop(h, name+"-sync", workers, r.sync)
 	if err != nil {
 		return err
@@ -95,11 +95,11 @@ func setup(h *hub.Hub) error {
 			func(o client.Object) []string {
 				return []string{string(ownerOf(o).UID)}
 			}),
-		backups.Watch(h.Served, &v1alpha1.Backup{}, hub.ByName, job.Edits()),
+		backups.Watch(h.Served, &v1alpha1.Backup{}, hub.ByName, job.ExceptStatusChanges()),
 		backups.Watch(h.Served, &v1alpha1.VolumeBackup{}, func(o client.Object) []string {
 			return []string{ownerOf(o).Name}
 		}),
-		stores.Watch(h.Served, &v1alpha1.Backend{}, hub.ByName, job.Edits()),
+		stores.Watch(h.Served, &v1alpha1.Backend{}, hub.ByName, job.ExceptStatusChanges()),
 	)
 }
 
@@ -124,11 +124,13 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, backup)
-	p := &backupPass{Base: r.Base, Job: r.Begin(backup, &backup.Status.RunStatus, backup.Spec.Timeout), backup: backup}
+	p := &backupProcessor{
+		Base: r.Base, Job: r.Begin(backup, &backup.Status.RunStatus, backup.Spec.Timeout), backup: backup,
+	}
 	ctx, p.mover = p.Bound(ctx), r.mover
 	deleted, final := backup.DeletionTimestamp != nil, backup.Status.Phase.Final()
 	switch {
-	case p.owesPostHooks():
+	case p.needsPostHooks():
 		// Neither a pause nor a deletion may leave an application frozen.
 		return p.advance(ctx)
 	case apply.Paused(backup) && final:
@@ -143,7 +145,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if deleted {
 		lane += " deletions"
 	}
-	if err := r.turns.Take(name, lane); err != nil {
+	if err := r.limiter.Take(name, lane); err != nil {
 		return 0, err
 	}
 	switch {

@@ -26,8 +26,8 @@ func locationOf(spec v1alpha1.VolumeBackupSpec) location {
 // copies has the name of the VolumeBackup that copies each location.
 type copies map[location]string
 
-// holding returns the VolumeBackup whose copy has all of a location, or "".
-func (c copies) holding(at location) string {
+// covering returns the VolumeBackup whose copy has all of a location, or "".
+func (c copies) covering(at location) string {
 	for c[at] == "" && at.path != "" {
 		at.path = archive.CleanPath(path.Dir(at.path))
 	}
@@ -48,21 +48,21 @@ func byName(volumes []v1alpha1.VolumeBackup) map[string]*v1alpha1.VolumeBackup {
 	return named
 }
 
-// settleSharers ends each VolumeBackup that another has copied for, as that one ended.
-func (p *backupPass) settleSharers(ctx context.Context, volumes []v1alpha1.VolumeBackup) error {
+// finishDuplicates gives each VolumeBackup with copiedBy the result of the one that made the copy.
+func (p *backupProcessor) finishDuplicates(ctx context.Context, volumes []v1alpha1.VolumeBackup) error {
 	named := byName(volumes)
 	for _, volume := range named {
 		if volume.Spec.CopiedBy == "" || volume.Status.Phase.Final() {
 			continue
 		}
-		if err := p.settleSharer(ctx, volume, named[volume.Spec.CopiedBy]); err != nil {
+		if err := p.finishDuplicate(ctx, volume, named[volume.Spec.CopiedBy]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *backupPass) settleSharer(ctx context.Context, volume, copier *v1alpha1.VolumeBackup) error {
+func (p *backupProcessor) finishDuplicate(ctx context.Context, volume, copier *v1alpha1.VolumeBackup) error {
 	j := p.Begin(volume, &volume.Status.RunStatus, "")
 	switch {
 	case copier == nil:

@@ -24,7 +24,7 @@ func TestAFolderIsNotCopiedAgainBelowOneThatIs(t *testing.T) {
 		{"acct", "team", "team"}, {"acct", "team/a/b", "team"},
 		{"acct", "teams", ""}, {"acct", "", ""}, {"other", "team", ""},
 	} {
-		assert.Equal(t, c.want, made.holding(locationOf(copyOf("", c.account, c.folder).Spec)), c)
+		assert.Equal(t, c.want, made.covering(locationOf(copyOf("", c.account, c.folder).Spec)), c)
 	}
 }
 
@@ -50,7 +50,9 @@ func TestWhatTheManifestRecordsOfAVolume(t *testing.T) {
 			&archive.Volume{Snapshot: snapshot, BackendID: "acct"},
 		},
 		"a snapshot whose move failed": {
-			change: func(v *v1alpha1.VolumeBackup) { v.Status.Snapshot, v.Status.Phase = snapshot, v1alpha1.PhaseFailed },
+			change: func(v *v1alpha1.VolumeBackup) {
+				v.Status.Snapshot, v.Status.Phase = snapshot, v1alpha1.PhaseFailed
+			},
 		},
 		"a copy whose maker is gone": {change: func(v *v1alpha1.VolumeBackup) { v.Spec.CopiedBy = "absent" }},
 	} {

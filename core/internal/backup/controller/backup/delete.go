@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	parallelExpiries = 8
-	recheck          = time.Second
+	parallelDeletions = 8
+	recheck           = time.Second
 )
 
-// finalize lets go of a Backup that has ended or is deleted. It removes what an
+// finalize removes the finalizer of a Backup that has ended or is deleted. It first removes what an
 // unfinished one has made, and a finished one's archive if that was asked for.
-func (p *backupPass) finalize(ctx context.Context) (time.Duration, error) {
+func (p *backupProcessor) finalize(ctx context.Context) (time.Duration, error) {
 	deleted := p.backup.DeletionTimestamp != nil
 	asked := p.backup.Annotations[v1alpha1.AnnotationDeleteArchive] == "true"
 	var err error
@@ -34,7 +34,7 @@ func (p *backupPass) finalize(ctx context.Context) (time.Duration, error) {
 	case asked:
 		return 0, nil // The deletion is about to follow.
 	case !p.stored():
-		err = p.clearUp(ctx)
+		err = p.cleanUpUnfinished(ctx)
 	}
 	if errors.Is(err, errAwaitVolumes) {
 		return recheck, nil
@@ -51,21 +51,23 @@ func (p *backupPass) finalize(ctx context.Context) (time.Duration, error) {
 	return 0, cmp.Or[error](p.Show(ctx, problem), problem)
 }
 
-func (p *backupPass) imported() bool { return p.backup.Annotations[v1alpha1.AnnotationImported] != "" }
+func (p *backupProcessor) imported() bool {
+	return p.backup.Annotations[v1alpha1.AnnotationImported] != ""
+}
 
 // stored reports whether the Backup stands for a finished archive.
-func (p *backupPass) stored() bool {
+func (p *backupProcessor) stored() bool {
 	phase := p.backup.Status.Phase
 	return phase == v1alpha1.PhaseCompleted || phase == v1alpha1.PhasePartiallyFailed || p.imported()
 }
 
-func (p *backupPass) archiveUID() string {
+func (p *backupProcessor) archiveUID() string {
 	return cmp.Or(p.backup.Annotations[v1alpha1.AnnotationImported], string(p.backup.UID))
 }
 
 // ownFolder returns the Backup's folder, and its manifest if it has one. It is
 // false if the folder is not this Backup's.
-func (p *backupPass) ownFolder(ctx context.Context) (archive.Folder, *archive.Manifest, bool, error) {
+func (p *backupProcessor) ownFolder(ctx context.Context) (archive.Folder, *archive.Manifest, bool, error) {
 	folder, err := p.folder(ctx)
 	if err != nil {
 		return folder, nil, false, err
@@ -74,7 +76,7 @@ func (p *backupPass) ownFolder(ctx context.Context) (archive.Folder, *archive.Ma
 	if errors.Is(err, archive.ErrDamaged) {
 		return folder, nil, false, nil
 	}
-	// Whoever had taken the name since would have written an owner file that can be read.
+	// An owner file in an archive tier is old, so no other Backup has taken the name since.
 	if archive.Offline(err) && p.stored() {
 		owner, err = p.archiveUID(), nil
 	}
@@ -91,11 +93,11 @@ func (p *backupPass) ownFolder(ctx context.Context) (archive.Folder, *archive.Ma
 	return folder, manifest, true, err
 }
 
-// clearUp removes the files and snapshots of a backup that was never finished.
-func (p *backupPass) clearUp(ctx context.Context) error {
+// cleanUpUnfinished removes the files and snapshots of a backup that was never finished.
+func (p *backupProcessor) cleanUpUnfinished(ctx context.Context) error {
 	state := &p.backup.Status
 	folder, manifest, own, storeErr := p.ownFolder(ctx)
-	// Cut off just after its manifest, a backup is whole though status does not say so.
+	// A backup that was interrupted just after its manifest is complete, though status does not say so.
 	if state.Stage == v1alpha1.StageResources && (storeErr != nil || manifest != nil) {
 		return storeErr
 	}
@@ -113,9 +115,9 @@ func (p *backupPass) clearUp(ctx context.Context) error {
 	return storeErr
 }
 
-func (p *backupPass) deleteArchive(ctx context.Context) error {
+func (p *backupProcessor) deleteArchive(ctx context.Context) error {
 	if state := p.backup.Status; !p.imported() && (state.Phase == v1alpha1.PhaseFailed || state.StartTimestamp == nil) {
-		return p.clearUp(ctx)
+		return p.cleanUpUnfinished(ctx)
 	}
 	if err := p.checkUnused(ctx); err != nil {
 		return err
@@ -131,14 +133,14 @@ func (p *backupPass) deleteArchive(ctx context.Context) error {
 	if err := p.deleteVolumes(ctx, manifest); err != nil || !own {
 		return err
 	}
-	if err := cmp.Or(snapshot.DismantleAll(ctx, p.Cluster, p.backup.Name), folder.Delete(ctx)); err != nil {
+	if err := cmp.Or(snapshot.DeleteAllObjects(ctx, p.Cluster, p.backup.Name), folder.Delete(ctx)); err != nil {
 		return err
 	}
 	p.Events.Normalf(p.backup, "Deleted", "deleted its files and snapshots")
 	return nil
 }
 
-func (p *backupPass) checkUnused(ctx context.Context) error {
+func (p *backupProcessor) checkUnused(ctx context.Context) error {
 	restores, err := paging.Items[v1alpha1.Restore](ctx, p.Client, &v1alpha1.RestoreList{})
 	if err != nil {
 		return err
@@ -152,7 +154,7 @@ func (p *backupPass) checkUnused(ctx context.Context) error {
 }
 
 // deleteVolumes deletes the VolumeBackups, and the snapshots that they or the manifest know.
-func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manifest) error {
+func (p *backupProcessor) deleteVolumes(ctx context.Context, manifest *archive.Manifest) error {
 	volumes, err := p.volumes(ctx)
 	if err != nil {
 		return err
@@ -160,11 +162,10 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 	snapshots, running := map[string]v1alpha1.Snapshot{}, false
 	for _, volume := range volumes {
 		if !volume.Status.Phase.Final() {
-			// Its own controller clears up. Had it just ended, its snapshot would be forgotten.
+			// Its finalizer cleans up. The precondition keeps one that has just ended, whose snapshot is ours.
 			running = true
-			if err := p.Client.Delete(ctx, &volume, client.Preconditions{
-				ResourceVersion: &volume.ResourceVersion,
-			}); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
+			unchanged := client.Preconditions{ResourceVersion: &volume.ResourceVersion}
+			if err := p.Client.Delete(ctx, &volume, unchanged); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
 				return err
 			}
 		} else if saved := volume.Status.Snapshot; saved != nil && volume.Status.Phase == v1alpha1.PhaseCompleted &&
@@ -183,9 +184,9 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 		}
 	}
 	var group errgroup.Group
-	group.SetLimit(parallelExpiries)
+	group.SetLimit(parallelDeletions)
 	for _, saved := range snapshots {
-		group.Go(func() error { return snapshot.Expire(ctx, p.Cluster, saved) })
+		group.Go(func() error { return snapshot.DeleteAtDriver(ctx, p.Cluster, saved) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -197,8 +198,8 @@ func (p *backupPass) deleteVolumes(ctx context.Context, manifest *archive.Manife
 		p.Events.Warningf(p.backup, v1alpha1.ReasonDeleting, "data of this unfinished backup may remain: %v", err)
 	}
 	for _, volume := range volumes {
-		if err := p.Client.Delete(ctx, &volume,
-			client.Preconditions{UID: &volume.UID}); client.IgnoreNotFound(err) != nil {
+		same := client.Preconditions{UID: &volume.UID}
+		if err := p.Client.Delete(ctx, &volume, same); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ func repositoriesOf(volumes []v1alpha1.VolumeBackup, manifest *archive.Manifest)
 }
 
 // forget takes the backup's data out of repositories. One that fails does not stop the others.
-func (p *backupPass) forget(ctx context.Context, repositories []string) error {
+func (p *backupProcessor) forget(ctx context.Context, repositories []string) error {
 	if len(repositories) == 0 {
 		return nil
 	}
@@ -42,12 +42,12 @@ func (p *backupPass) forget(ctx context.Context, repositories []string) error {
 	}
 	owner, uid, deleted := mover.OwnedBy("Backup", p.backup), p.archiveUID(), p.backup.DeletionTimestamp != nil
 	show := func(now mover.Progress) {
-		if deleted && now.Obstacle != "" {
-			_ = p.Show(ctx, status.Waitingf(v1alpha1.ReasonDeleting, "%s", now.Obstacle)) // It comes again in a moment.
+		if deleted && now.Blocker != "" {
+			_ = p.Show(ctx, status.Waitingf(v1alpha1.ReasonDeleting, "%s", now.Blocker)) // It comes again in a moment.
 		}
 	}
 	var group errgroup.Group
-	group.SetLimit(parallelExpiries)
+	group.SetLimit(parallelDeletions)
 	for _, repository := range repositories {
 		task := mover.Task{
 			Owner: owner, Store: folder.Store, Repository: repository, Timeout: p.Timeout,

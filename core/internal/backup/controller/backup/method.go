@@ -20,25 +20,25 @@ var servedBy = map[v1alpha1.VolumeMethod]string{
 	v1alpha1.MethodSnapshot: "snapshot", v1alpha1.MethodCopy: "volume-backup",
 }
 
-// unsaved is why a claim's data is not saved, and the phase that goes with it.
-type unsaved struct {
+// notSaved is why a claim's data is not saved, and the phase that goes with it.
+type notSaved struct {
 	phase v1alpha1.Phase
 	why   string
 }
 
-func (u *unsaved) Error() string { return u.why }
+func (u *notSaved) Error() string { return u.why }
 
 func skippedf(format string, args ...any) error {
-	return &unsaved{v1alpha1.PhaseSkipped, fmt.Sprintf(format, args...)}
+	return &notSaved{v1alpha1.PhaseSkipped, fmt.Sprintf(format, args...)}
 }
 
-func lostf(format string, args ...any) error {
-	return &unsaved{v1alpha1.PhaseFailed, fmt.Sprintf(format, args...)}
+func failedf(format string, args ...any) error {
+	return &notSaved{v1alpha1.PhaseFailed, fmt.Sprintf(format, args...)}
 }
 
 // methodChooser decides how each claim's data is saved.
 type methodChooser struct {
-	*backupPass
+	*backupProcessor
 	classes snapshot.Classes
 	shares  map[string]shareFacts
 	// provisioners has that of each StorageClass, if the store has a repository.
@@ -52,12 +52,12 @@ type shareFacts struct {
 	excluded  bool
 }
 
-func (p *backupPass) newMethodChooser(ctx context.Context) (methodChooser, error) {
+func (p *backupProcessor) newMethodChooser(ctx context.Context) (methodChooser, error) {
 	classes, err := snapshot.ListClasses(ctx, p.Cluster)
 	if err != nil {
 		return methodChooser{}, fmt.Errorf("list VolumeSnapshotClasses: %w", err)
 	}
-	m := methodChooser{backupPass: p, classes: classes, shares: map[string]shareFacts{}}
+	m := methodChooser{backupProcessor: p, classes: classes, shares: map[string]shareFacts{}}
 	err = p.Cluster.List(ctx, kube.Share, kube.Query{}, func(share kube.Object) error {
 		m.shares[share.Name] = shareFacts{share.Text("status.backendID"), p.filter.ExcludesContents(share)}
 		return nil
@@ -69,7 +69,7 @@ func (p *backupPass) newMethodChooser(ctx context.Context) (methodChooser, error
 	return m, err
 }
 
-// choose fills in spec, or returns an [unsaved].
+// choose fills in spec, or returns a [notSaved].
 func (m methodChooser) choose(ctx context.Context, claim kube.Object, spec *v1alpha1.VolumeBackupSpec) error {
 	if claim.Text("status.phase") != "Bound" {
 		return skippedf("it is not bound, so it has no data")
@@ -79,7 +79,7 @@ func (m methodChooser) choose(ctx context.Context, claim kube.Object, spec *v1al
 	case err != nil:
 		return err
 	case !found:
-		return lostf("its PersistentVolume is gone")
+		return failedf("its PersistentVolume is gone")
 	case m.filter.ExcludesContents(volume):
 		return skippedf("%s is excluded", volume)
 	case m.shares[volume.Share()].excluded:
@@ -95,7 +95,7 @@ func (m methodChooser) choose(ctx context.Context, claim kube.Object, spec *v1al
 		}
 	}
 	if controller := servedBy[spec.Method]; err == nil && m.Workers[controller] == 0 {
-		return lostf("the controller %s is off; name it in --controllers", controller)
+		return failedf("the controller %s is off; name it in --controllers", controller)
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (m methodChooser) chooseForShare(
 	if !m.hasRepository() && !m.mayCopy(ctx, source.Backend, volume) {
 		return m.chooseShareSnapshot(claim, volume, spec, "its provider cannot copy")
 	}
-	// A Backend that is down is the copy's to wait for.
+	// If the Backend is down, the VolumeBackup waits for it.
 	if connection, err := m.Monitor.Get(ctx, source.Backend); err == nil {
 		spec.SourceID = cmp.Or(spec.SourceID, connection.ID)
 	}
@@ -146,10 +146,10 @@ func (m methodChooser) chooseShareSnapshot(
 ) error {
 	const remedy = "mend that, or leave the claim out with excludeResources"
 	if volume.ShareVolume().Path != "" {
-		return lostf("%s, and a snapshot would hold more than its folder; %s", why, remedy)
+		return failedf("%s, and a snapshot would hold more than its folder; %s", why, remedy)
 	}
 	if err := m.chooseSnapshot(claim, volume, spec); err != nil {
-		return lostf("%s, and %v; %s", why, err, remedy)
+		return failedf("%s, and %v; %s", why, err, remedy)
 	}
 	return nil
 }
@@ -186,7 +186,7 @@ func (m methodChooser) chooseSnapshot(claim, volume kube.Object, spec *v1alpha1.
 		return skippedf("it is being deleted, and Kubernetes takes no snapshot of such a claim")
 	}
 	if spec.SnapshotClassName, err = m.classes.Choose(driver, claim, m.backup.Annotations); err != nil {
-		return lostf("%v", err)
+		return failedf("%v", err)
 	}
 	if spec.SnapshotClassName == "" {
 		return skippedf("the driver %s has no VolumeSnapshotClass", driver)

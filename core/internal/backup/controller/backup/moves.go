@@ -15,9 +15,9 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
 )
 
-func (p *backupPass) hasRepository() bool { return p.backup.Status.Recipient != "" }
+func (p *backupProcessor) hasRepository() bool { return p.backup.Status.Recipient != "" }
 
-func (p *backupPass) listProvisioners(ctx context.Context) (map[string]string, error) {
+func (p *backupProcessor) listProvisioners(ctx context.Context) (map[string]string, error) {
 	provisioners := map[string]string{}
 	if !p.hasRepository() {
 		return provisioners, nil

@@ -43,7 +43,7 @@ func hasUnsavedData(pod kube.Object) bool {
 	})
 }
 
-func (o omissions) sumUp(problems *report.Report) {
+func (o omissions) summarize(problems *report.Report) {
 	for key, count := range o {
 		if count > namedOmissions && key.resource != kube.Claims {
 			rest := fmt.Sprintf("each of %d more %s", count-namedOmissions, key.resource)

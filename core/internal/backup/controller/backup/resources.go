@@ -24,21 +24,21 @@ const savingData = "save its data"
 
 // collector is the state of the stage Resources.
 type collector struct {
-	*backupPass
+	*backupProcessor
 	manifest archive.Manifest
 	problems report.Report
-	// ordered has the claims with a VolumeBackup, and saved the places in the manifest of those with data.
-	ordered         sets.Set[kube.Key]
+	// created has the claims with a VolumeBackup, and saved the places in the manifest of those with data.
+	created         sets.Set[kube.Key]
 	saved           map[kube.Key]int
 	items, expected atomic.Int64
 }
 
-func (p *backupPass) saveResources(ctx context.Context) error {
+func (p *backupProcessor) saveResources(ctx context.Context) error {
 	volumes, err := p.awaitVolumes(ctx, func(*v1alpha1.VolumeBackup) bool { return false })
 	if err != nil {
 		return err
 	}
-	if err := p.settleSharers(ctx, volumes); err != nil {
+	if err := p.finishDuplicates(ctx, volumes); err != nil {
 		return err
 	}
 	folder, err := p.folderToWrite(ctx)
@@ -51,7 +51,7 @@ func (p *backupPass) saveResources(ctx context.Context) error {
 	// After a crash, the manifest may be there already.
 	manifest, err := folder.Manifest(ctx)
 	if archive.Missing(err) {
-		c := &collector{backupPass: p, ordered: sets.New[kube.Key](), saved: map[kube.Key]int{}}
+		c := &collector{backupProcessor: p, created: sets.New[kube.Key](), saved: map[kube.Key]int{}}
 		c.addVolumes(volumes)
 		write := func(ctx context.Context, try int32) error { return c.write(ctx, folder.ForUpload(try, 0)) }
 		manifest, err = &c.manifest, p.Upload(ctx, &p.backup.Status.Uploads, c.showProgress, write)
@@ -95,7 +95,7 @@ func (c *collector) addVolumes(volumes []v1alpha1.VolumeBackup) {
 	named := byName(volumes)
 	for _, volume := range volumes {
 		key := kube.Key{Resource: kube.Claims, Namespace: volume.Spec.Namespace, Name: volume.Spec.ClaimName}
-		c.ordered.Insert(key)
+		c.created.Insert(key)
 		claim, state := kube.Claim.Describe(key.Namespace, key.Name), volume.Status
 		switch data, saved := savedData(&volume, named); {
 		case saved:
@@ -152,9 +152,9 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 	if err != nil {
 		return err
 	}
-	omitted.sumUp(&c.problems)
+	omitted.summarize(&c.problems)
 	c.warnIfKeyIsUnused(ctx, folder.Store)
-	spilled, err := folder.Results(ctx, string(c.backup.UID))
+	overflow, err := folder.Results(ctx, string(c.backup.UID))
 	if err != nil {
 		return err
 	}
@@ -162,11 +162,11 @@ func (c *collector) write(ctx context.Context, folder archive.Folder) error {
 	m.UID, m.Cluster = string(c.backup.UID), state.Cluster
 	m.Schedule, m.Spec = c.backup.Labels[v1alpha1.LabelSchedule], c.backup.Spec
 	m.Started, m.Completed, m.Phase = *state.StartTimestamp, metav1.Now(), v1alpha1.PhaseCompleted
-	m.Problems = c.problems.With(slices.Concat(state.Problems, spilled))
+	m.Problems = c.problems.With(slices.Concat(state.Problems, overflow))
 	if len(m.Problems) > 0 && m.Problems[0].Severity == v1alpha1.SeverityError {
 		m.Phase = v1alpha1.PhasePartiallyFailed
 	}
-	return folder.Seal(ctx, m)
+	return folder.WriteManifest(ctx, m)
 }
 
 // warnIfKeyIsUnused notices a Backend that has lost its repository, as by the apply of an old manifest.
@@ -242,16 +242,16 @@ func (c *collector) take(w *archive.Writer, o kube.Object) error {
 		}
 	}
 	switch err := w.Add(o); {
-	case errors.Is(err, archive.ErrUnfit) && o.Resource.ListOnly:
+	case errors.Is(err, archive.ErrNotArchivable) && o.Resource.ListOnly:
 		c.problems.Warnf(o.String(), "archive", "%v", err) // No restore would have created it.
 		return nil
-	case errors.Is(err, archive.ErrUnfit):
+	case errors.Is(err, archive.ErrNotArchivable):
 		c.problems.Errorf(o.String(), "archive", "%v", err)
 		return nil
 	case err != nil:
 		return err
 	}
-	if o.Resource.ID == kube.Claims && c.savesVolumes() && !c.ordered.Has(o.Key()) {
+	if o.Resource.ID == kube.Claims && c.savesVolumes() && !c.created.Has(o.Key()) {
 		c.problems.Warnf(o.String(), savingData, "it came after the volumes were saved")
 	}
 	if i, ok := c.saved[o.Key()]; ok {

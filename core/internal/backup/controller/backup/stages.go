@@ -28,8 +28,8 @@ const overflowTime = 5 * time.Second
 // errAwaitVolumes ends a pass until a VolumeBackup changes.
 var errAwaitVolumes = errors.New("waiting for volumes")
 
-// backupPass is one look at one Backup.
-type backupPass struct {
+// backupProcessor does the next step of one Backup.
+type backupProcessor struct {
 	*job.Base
 	*job.Job
 	backup *v1alpha1.Backup
@@ -38,19 +38,19 @@ type backupPass struct {
 	mover  *mover.Mover
 }
 
-func (p *backupPass) owesPostHooks() bool {
+func (p *backupProcessor) needsPostHooks() bool {
 	return slices.Contains([]v1alpha1.Stage{
 		v1alpha1.StagePreHook, v1alpha1.StageVolumes, v1alpha1.StagePostHook,
 	}, p.backup.Status.Stage)
 }
 
-func (p *backupPass) folder(ctx context.Context) (archive.Folder, error) {
+func (p *backupProcessor) folder(ctx context.Context) (archive.Folder, error) {
 	store, err := p.Store(ctx, p.backup.Spec.Backend)
 	return store.Folder(p.backup.Name), err
 }
 
-// folderToWrite keeps a backup that began encrypted from going on in the clear, or with another key.
-func (p *backupPass) folderToWrite(ctx context.Context) (archive.Folder, error) {
+// folderToWrite fails if the store's key is not the one that the backup began with.
+func (p *backupProcessor) folderToWrite(ctx context.Context) (archive.Folder, error) {
 	folder, err := p.folder(ctx)
 	switch began := p.backup.Status.Recipient; {
 	case err != nil || folder.Recipient() == began:
@@ -64,7 +64,7 @@ func (p *backupPass) folderToWrite(ctx context.Context) (archive.Folder, error) 
 }
 
 // advance does one stage.
-func (p *backupPass) advance(ctx context.Context) (time.Duration, error) {
+func (p *backupProcessor) advance(ctx context.Context) (time.Duration, error) {
 	if p.backup.Status.Stage == v1alpha1.StagePostHook {
 		p.Timeout = max(p.Timeout, job.DefaultTimeout) // A short timeout is no reason to leave an application frozen.
 	}
@@ -75,7 +75,7 @@ func (p *backupPass) advance(ctx context.Context) (time.Duration, error) {
 	return job.RequeueNow(p.HandleError(ctx, err, func(cause error) error { return p.giveUp(ctx, cause) }))
 }
 
-func (p *backupPass) stage(ctx context.Context) error {
+func (p *backupProcessor) stage(ctx context.Context) error {
 	var err error
 	if p.filter, p.hooks, err = job.Compile(p.backup.Spec); err != nil {
 		return err
@@ -106,8 +106,8 @@ func (p *backupPass) stage(ctx context.Context) error {
 	}
 }
 
-// giveUp fails the Backup, by way of the post hooks if they are owed.
-func (p *backupPass) giveUp(ctx context.Context, cause error) error {
+// giveUp fails the Backup, after the post hooks if pre hooks may have run.
+func (p *backupProcessor) giveUp(ctx context.Context, cause error) error {
 	state := &p.backup.Status
 	if state.Stage == v1alpha1.StagePreHook || state.Stage == v1alpha1.StageVolumes {
 		return p.Enter(ctx, v1alpha1.StagePostHook, func() { state.FailureReason = status.Clip(cause.Error()) })
@@ -115,7 +115,7 @@ func (p *backupPass) giveUp(ctx context.Context, cause error) error {
 	return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
 }
 
-func (p *backupPass) start(ctx context.Context) error {
+func (p *backupProcessor) start(ctx context.Context) error {
 	folder, err := p.folder(ctx)
 	if err != nil {
 		return err
@@ -152,7 +152,7 @@ func (p *backupPass) start(ctx context.Context) error {
 	return p.Enter(ctx, v1alpha1.StagePreHook, func() { p.backup.Status.Namespaces = namespaces })
 }
 
-func (p *backupPass) runHooks(ctx context.Context, moment hook.Moment, next v1alpha1.Stage) error {
+func (p *backupProcessor) runHooks(ctx context.Context, moment hook.Moment, next v1alpha1.Stage) error {
 	state := &p.backup.Status
 	search := hook.Search{Source: p.Cluster, Namespaces: p.filter.Namespaces(), Chosen: p.filter.Selects}
 	if moment == hook.PostBackup {

@@ -26,7 +26,7 @@ const syncInterval = time.Minute
 func (r *reconciler) sync(ctx context.Context, backendName string) (time.Duration, error) {
 	backend, err := r.Monitor.Find(ctx, backendName)
 	if err != nil || !job.IsStore(r.Providers, backend) || apply.Paused(backend) {
-		r.sound.Delete(backendName)
+		r.verified.Delete(backendName)
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, backend)
@@ -45,13 +45,13 @@ func (r *reconciler) sync(ctx context.Context, backendName string) (time.Duratio
 	} else if err != nil {
 		return syncInterval, err
 	}
-	last, _ := r.sound.Load(backendName)
-	check := archiveCheck{store: store, listed: listed, sound: map[string]archive.Sizes{}}
-	check.soundBefore, _ = last.(map[string]archive.Sizes)
-	defer r.sound.Store(backendName, check.sound)
+	last, _ := r.verified.Load(backendName)
+	check := archiveCheck{store: store, listed: listed, verified: map[string]archive.Sizes{}}
+	check.verifiedBefore, _ = last.(map[string]archive.Sizes)
+	defer r.verified.Store(backendName, check.verified)
 	var errs []error
 	for _, backup := range known {
-		errs = append(errs, r.confirm(ctx, &backup, check))
+		errs = append(errs, r.checkArchive(ctx, &backup, check))
 	}
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		errs = append(errs, r.importBackup(ctx, store.Folder(name)))
@@ -63,12 +63,12 @@ func (r *reconciler) sync(ctx context.Context, backendName string) (time.Duratio
 type archiveCheck struct {
 	store  archive.Store
 	listed map[string]archive.Sizes
-	// A manifest is read again only when its folder has changed since it was found sound.
-	soundBefore, sound map[string]archive.Sizes
+	// A manifest is read again only when its folder has changed since it was verified.
+	verifiedBefore, verified map[string]archive.Sizes
 }
 
 func (c archiveCheck) run(ctx context.Context, name string) error {
-	if !maps.Equal(c.soundBefore[name], c.listed[name]) {
+	if !maps.Equal(c.verifiedBefore[name], c.listed[name]) {
 		manifest, err := c.store.Folder(name).Manifest(ctx)
 		if err == nil {
 			err = manifest.CheckSizes(c.listed[name])
@@ -77,12 +77,12 @@ func (c archiveCheck) run(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	c.sound[name] = c.listed[name]
+	c.verified[name] = c.listed[name]
 	return nil
 }
 
-// confirm keeps a finished Backup from passing for good once its archive has gone or is damaged.
-func (r *reconciler) confirm(ctx context.Context, backup *v1alpha1.Backup, check archiveCheck) error {
+// checkArchive clears a finished Backup's Ready condition once its archive is gone or damaged.
+func (r *reconciler) checkArchive(ctx context.Context, backup *v1alpha1.Backup, check archiveCheck) error {
 	state, stored := &backup.Status, check.listed[backup.Name] != nil
 	switch {
 	case backup.DeletionTimestamp != nil || apply.Paused(backup):
@@ -103,7 +103,7 @@ func (r *reconciler) confirm(ctx context.Context, backup *v1alpha1.Backup, check
 		return err
 	}
 	return r.Engine.PatchStatus(ctx, backup, func() {
-		job.Conclude(&state.RunStatus, backup.Generation, "its archive is back")
+		job.SetFinalCondition(&state.RunStatus, backup.Generation, "its archive is back")
 	})
 }
 
@@ -124,7 +124,7 @@ func (r *reconciler) importBackup(ctx context.Context, folder archive.Folder) er
 	case err != nil:
 		return err
 	}
-	backup := job.Found{Folder: folder, Manifest: manifest}.StandIn(r.Labels())
+	backup := job.Found{Folder: folder, Manifest: manifest}.ImportedBackup(r.Labels())
 	if err := r.Client.Create(ctx, backup); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("import the backup %s: %w", folder.Name, err)
 	}
@@ -132,7 +132,7 @@ func (r *reconciler) importBackup(ctx context.Context, folder archive.Folder) er
 }
 
 // describeImported gives an imported Backup the status that its manifest records.
-func (p *backupPass) describeImported(ctx context.Context) error {
+func (p *backupProcessor) describeImported(ctx context.Context) error {
 	folder, err := p.folder(ctx)
 	if err != nil {
 		return err
@@ -143,6 +143,6 @@ func (p *backupPass) describeImported(ctx context.Context) error {
 	}
 	return p.Save(ctx, func() {
 		p.backup.Status = manifest.Status()
-		job.Conclude(&p.backup.Status.RunStatus, p.backup.Generation, summary(manifest))
+		job.SetFinalCondition(&p.backup.Status.RunStatus, p.backup.Generation, summary(manifest))
 	})
 }

@@ -20,14 +20,14 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-func (p *backupPass) savesVolumes() bool {
+func (p *backupProcessor) savesVolumes() bool {
 	return p.backup.Spec.EnableVolumeBackup == nil || *p.backup.Spec.EnableVolumeBackup
 }
 
-// saveVolumes ends when no volume needs its application to hold still any longer.
-func (p *backupPass) saveVolumes(ctx context.Context) error {
+// saveVolumes ends when each volume is copied or has its snapshot, so that post hooks can run.
+func (p *backupProcessor) saveVolumes(ctx context.Context) error {
 	if p.backup.Status.Progress.TotalVolumes == 0 && p.savesVolumes() {
-		if err := p.orderVolumes(ctx); err != nil {
+		if err := p.createVolumeBackups(ctx); err != nil {
 			return err
 		}
 	}
@@ -39,16 +39,18 @@ func (p *backupPass) saveVolumes(ctx context.Context) error {
 	return p.Enter(ctx, v1alpha1.StagePostHook, nil)
 }
 
-// order is a VolumeBackup to create, and why its data cannot be saved, if it cannot.
-type order struct {
-	volume *v1alpha1.VolumeBackup
-	left   *unsaved
+// plannedVolume is a VolumeBackup to create, and why its data cannot be saved, if it cannot.
+type plannedVolume struct {
+	volume  *v1alpha1.VolumeBackup
+	skipped *notSaved
 	// secrets is 1 if the volume's Backend has a Secret, or else 0.
 	secrets int
 }
 
-func (p *backupPass) orderOf(ctx context.Context, volume *v1alpha1.VolumeBackup, left *unsaved) order {
-	o := order{volume: volume, left: left}
+func (p *backupProcessor) planVolume(
+	ctx context.Context, volume *v1alpha1.VolumeBackup, skipped *notSaved,
+) plannedVolume {
+	o := plannedVolume{volume: volume, skipped: skipped}
 	if source := volume.Spec.Source; source != nil {
 		if backend, err := p.Monitor.Find(ctx, source.Backend); err == nil && backend.Spec.SecretRef != nil {
 			o.secrets = 1
@@ -57,28 +59,28 @@ func (p *backupPass) orderOf(ctx context.Context, volume *v1alpha1.VolumeBackup,
 	return o
 }
 
-func (p *backupPass) orderVolumes(ctx context.Context) error {
-	orders, err := p.planVolumes(ctx)
+func (p *backupProcessor) createVolumeBackups(ctx context.Context) error {
+	planned, err := p.planVolumes(ctx)
 	if err != nil {
 		return err
 	}
 	// A folder comes after all that contain it. A Backend without a Secret may be unable to read, so it comes last.
-	slices.SortStableFunc(orders, func(a, b order) int {
+	slices.SortStableFunc(planned, func(a, b plannedVolume) int {
 		return cmp.Or(cmp.Compare(b.secrets, a.secrets),
 			cmp.Compare(len(locationOf(a.volume.Spec).path), len(locationOf(b.volume.Spec).path)))
 	})
-	ordered := copies{}
-	for _, o := range orders {
-		o.volume.Spec.CopiedBy = ordered.holding(locationOf(o.volume.Spec))
-		if err := p.place(ctx, o); err != nil {
+	created := copies{}
+	for _, o := range planned {
+		o.volume.Spec.CopiedBy = created.covering(locationOf(o.volume.Spec))
+		if err := p.createVolumeBackup(ctx, o); err != nil {
 			return err
 		}
-		ordered.add(o.volume)
+		created.add(o.volume)
 	}
-	return p.Save(ctx, func() { p.backup.Status.Progress.TotalVolumes = int64(len(orders)) })
+	return p.Save(ctx, func() { p.backup.Status.Progress.TotalVolumes = int64(len(planned)) })
 }
 
-func (p *backupPass) planVolumes(ctx context.Context) (orders []order, err error) {
+func (p *backupProcessor) planVolumes(ctx context.Context) (planned []plannedVolume, err error) {
 	methods, err := p.newMethodChooser(ctx)
 	if err != nil {
 		return nil, err
@@ -93,18 +95,18 @@ func (p *backupPass) planVolumes(ctx context.Context) (orders []order, err error
 		}
 		volume := p.volumeBackupFor(claim)
 		err := methods.choose(ctx, claim, &volume.Spec)
-		left, isLeft := errors.AsType[*unsaved](err)
-		if isLeft {
+		skipped, isSkipped := errors.AsType[*notSaved](err)
+		if isSkipped {
 			volume.Spec.Method, err = v1alpha1.MethodNone, nil
 		}
-		orders = append(orders, p.orderOf(ctx, volume, left))
+		planned = append(planned, p.planVolume(ctx, volume, skipped))
 		return err
 	}
 	err = selection.Walk{Filter: p.filter, Source: p.Cluster, Resources: resources, Take: take}.Run(ctx)
-	return orders, err
+	return planned, err
 }
 
-func (p *backupPass) volumeBackupFor(claim kube.Object) *v1alpha1.VolumeBackup {
+func (p *backupProcessor) volumeBackupFor(claim kube.Object) *v1alpha1.VolumeBackup {
 	backup := p.backup
 	return &v1alpha1.VolumeBackup{
 		ObjectMeta: metav1.ObjectMeta{
@@ -122,8 +124,8 @@ func (p *backupPass) volumeBackupFor(claim kube.Object) *v1alpha1.VolumeBackup {
 	}
 }
 
-// place creates a VolumeBackup, or reads the one that an earlier pass made.
-func (p *backupPass) place(ctx context.Context, o order) error {
+// createVolumeBackup creates a VolumeBackup, or reads the one that an earlier pass made.
+func (p *backupProcessor) createVolumeBackup(ctx context.Context, o plannedVolume) error {
 	volume := o.volume
 	err := p.Client.Create(ctx, volume)
 	if apierrors.IsAlreadyExists(err) {
@@ -133,19 +135,19 @@ func (p *backupPass) place(ctx context.Context, o order) error {
 	if err != nil || volume.Spec.Method != v1alpha1.MethodNone || volume.Status.Phase.Final() {
 		return err
 	}
-	left := cmp.Or(o.left, &unsaved{v1alpha1.PhaseFailed, "there was no way to save it when the backup began"})
-	return p.Begin(volume, &volume.Status.RunStatus, "").Stop(ctx, left.phase, left)
+	skipped := cmp.Or(o.skipped, &notSaved{v1alpha1.PhaseFailed, "there was no way to save it when the backup began"})
+	return p.Begin(volume, &volume.Status.RunStatus, "").Stop(ctx, skipped.phase, skipped)
 }
 
 // volumes returns the Backup's VolumeBackups as the server has them.
-func (p *backupPass) volumes(ctx context.Context) ([]v1alpha1.VolumeBackup, error) {
+func (p *backupProcessor) volumes(ctx context.Context) ([]v1alpha1.VolumeBackup, error) {
 	all, err := paging.Items[v1alpha1.VolumeBackup](ctx, p.Client, &v1alpha1.VolumeBackupList{},
 		client.MatchingLabels{v1alpha1.LabelBackup: p.backup.Name})
 	return slices.DeleteFunc(all, func(v v1alpha1.VolumeBackup) bool { return ownerOf(&v).UID != p.backup.UID }), err
 }
 
 // awaitVolumes returns the VolumeBackups once each has ended or is far enough.
-func (p *backupPass) awaitVolumes(
+func (p *backupProcessor) awaitVolumes(
 	ctx context.Context, farEnough func(*v1alpha1.VolumeBackup) bool,
 ) ([]v1alpha1.VolumeBackup, error) {
 	progress := p.backup.Status.Progress
@@ -173,13 +175,13 @@ func (p *backupPass) awaitVolumes(
 		return nil, err
 	}
 	if waiting {
-		return nil, cmp.Or(p.Show(ctx, p.holdUp(volumes)), errAwaitVolumes)
+		return nil, cmp.Or(p.Show(ctx, p.firstBlocker(volumes)), errAwaitVolumes)
 	}
 	return volumes, nil
 }
 
-// holdUp shows on the Backup the trouble of the first volume that has any.
-func (p *backupPass) holdUp(volumes []v1alpha1.VolumeBackup) *status.Problem {
+// firstBlocker returns, for the Backup to show, the problem of the first volume that has one.
+func (p *backupProcessor) firstBlocker(volumes []v1alpha1.VolumeBackup) *status.Problem {
 	slices.SortFunc(volumes, func(a, b v1alpha1.VolumeBackup) int { return cmp.Compare(a.Name, b.Name) })
 	for _, volume := range volumes {
 		ready := status.Ready(volume.Status.CommonStatus)

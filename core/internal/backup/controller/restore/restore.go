@@ -73,7 +73,7 @@ func setup(h *hub.Hub) error {
 			restore, _ := o.(*v1alpha1.Restore)
 			return []string{strconv.FormatBool(restore.Status.Phase.Final())}
 		}),
-		loop.Watch(h.Served, &v1alpha1.Restore{}, hub.ByName, job.Edits()),
+		loop.Watch(h.Served, &v1alpha1.Restore{}, hub.ByName, job.ExceptStatusChanges()),
 		loop.Watch(h.Served, &v1alpha1.Backup{}, func(client.Object) []string { return r.waiting() }),
 	)
 }
@@ -90,8 +90,8 @@ func (r reconciler) waiting() []string {
 	return names
 }
 
-// restorePass is one look at one Restore.
-type restorePass struct {
+// restoreProcessor runs one Restore, from the stage that it has reached.
+type restoreProcessor struct {
 	*job.Base
 	*job.Job
 	restore  *v1alpha1.Restore
@@ -107,7 +107,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, restore)
-	p := &restorePass{
+	p := &restoreProcessor{
 		Base: r.Base, Job: r.Begin(restore, &restore.Status.RunStatus, restore.Spec.Timeout), restore: restore,
 	}
 	if apply.Paused(restore) {
@@ -117,7 +117,7 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	return p.HandleError(ctx, p.run(ctx), func(cause error) error { return p.fail(ctx, cause) })
 }
 
-func (p *restorePass) fail(ctx context.Context, cause error) error {
+func (p *restoreProcessor) fail(ctx context.Context, cause error) error {
 	if stage := p.restore.Status.Stage; stage != "" && stage != v1alpha1.StageInitial {
 		if err := p.mover.Clear(ctx, p.restore); err != nil {
 			p.Log.Warn("a restore's Jobs may stay until it is deleted", "restore", p.restore.Name, "error", err)
@@ -126,7 +126,7 @@ func (p *restorePass) fail(ctx context.Context, cause error) error {
 	return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
 }
 
-func (p *restorePass) run(ctx context.Context) error {
+func (p *restoreProcessor) run(ctx context.Context) error {
 	spec, state := p.restore.Spec, &p.restore.Status
 	if err := restorer.Validate(spec); err != nil {
 		return err
@@ -165,7 +165,7 @@ func (p *restorePass) run(ctx context.Context) error {
 	return p.Complete(ctx, done, func() {})
 }
 
-func (p *restorePass) find(ctx context.Context) (job.Found, error) {
+func (p *restoreProcessor) find(ctx context.Context) (job.Found, error) {
 	finder := job.Finder{Objects: p.Client, Instance: p.Instance, Providers: p.Providers, Open: p.Store}
 	// Once begun, it stays with its backup, whatever has been made or deleted since.
 	if state := p.restore.Status; state.BackupName != "" {
@@ -174,7 +174,9 @@ func (p *restorePass) find(ctx context.Context) (job.Found, error) {
 	return finder.Find(ctx, p.restore.Spec)
 }
 
-func (p *restorePass) planner(ctx context.Context, name string) (provider.VolumeProvisioner, provider.Backend, error) {
+func (p *restoreProcessor) planner(
+	ctx context.Context, name string,
+) (provider.VolumeProvisioner, provider.Backend, error) {
 	connection, err := p.Monitor.Get(ctx, name)
 	if err != nil {
 		return nil, provider.Backend{}, err
@@ -184,7 +186,7 @@ func (p *restorePass) planner(ctx context.Context, name string) (provider.Volume
 	return planner, connection.Backend, err
 }
 
-func (p *restorePass) record(ctx context.Context, volume v1alpha1.RestoredVolume) error {
+func (p *restoreProcessor) record(ctx context.Context, volume v1alpha1.RestoredVolume) error {
 	return p.Save(ctx, func() {
 		same := func(other v1alpha1.RestoredVolume) bool { return other.ShareVolume == volume.ShareVolume }
 		p.restore.Status.Volumes = append(slices.DeleteFunc(p.restore.Status.Volumes, same), volume)
@@ -192,27 +194,27 @@ func (p *restorePass) record(ctx context.Context, volume v1alpha1.RestoredVolume
 }
 
 // showProgress never goes back, though a pass after a restart counts from zero.
-func (p *restorePass) showProgress() {
+func (p *restoreProcessor) showProgress() {
 	state, now := &p.restore.Status, p.restorer.Progress()
 	shown := &state.Progress
 	// The timeout is for a failure that lasts, and this one has ended.
 	if now.ItemsRestored > shown.ItemsRestored {
 		state.RetryingSince = nil
 	}
-	shown.TotalItems, shown.ItemsRestored = max(shown.TotalItems, now.TotalItems),
-		max(shown.ItemsRestored, now.ItemsRestored)
+	shown.TotalItems = max(shown.TotalItems, now.TotalItems)
+	shown.ItemsRestored = max(shown.ItemsRestored, now.ItemsRestored)
 	shown.TotalBytes, shown.BytesDone = max(shown.TotalBytes, now.TotalBytes), max(shown.BytesDone, now.BytesDone)
 
 	problem := job.Progressing(state.Stage)
-	if obstacle := p.restorer.Obstacle(); obstacle != "" {
-		problem = status.Waitingf(v1alpha1.ReasonRetrying, "%s", obstacle)
+	if blocker := p.restorer.Blocker(); blocker != "" {
+		problem = status.Waitingf(v1alpha1.ReasonRetrying, "%s", blocker)
 	} else if state.RetryingSince != nil {
 		return
 	}
 	status.SetReady(&state.CommonStatus, p.restore.Generation, problem, "")
 }
 
-func (p *restorePass) stages(ctx context.Context) error {
+func (p *restoreProcessor) stages(ctx context.Context) error {
 	if err := p.restorer.Prepare(ctx); err != nil {
 		return err
 	}
@@ -242,7 +244,7 @@ func (p *restorePass) stages(ctx context.Context) error {
 		})
 }
 
-func (p *restorePass) restoreAll(ctx context.Context) error {
+func (p *restoreProcessor) restoreAll(ctx context.Context) error {
 	if err := p.restorer.Foundations(ctx); err != nil {
 		return err
 	}
@@ -261,7 +263,7 @@ func (p *restorePass) restoreAll(ctx context.Context) error {
 	return p.enterWithProblems(ctx, v1alpha1.StagePostHook)
 }
 
-func (p *restorePass) enterWithProblems(ctx context.Context, stage v1alpha1.Stage) error {
+func (p *restoreProcessor) enterWithProblems(ctx context.Context, stage v1alpha1.Stage) error {
 	state := &p.restore.Status
 	problems := p.restorer.Problems.With(state.Problems)
 	p.store(ctx, problems)
@@ -273,7 +275,7 @@ func (p *restorePass) enterWithProblems(ctx context.Context, stage v1alpha1.Stag
 }
 
 // store keeps problems beside the backup, if it can. A restore does not depend on it.
-func (p *restorePass) store(ctx context.Context, problems []v1alpha1.Problem) {
+func (p *restoreProcessor) store(ctx context.Context, problems []v1alpha1.Problem) {
 	if len(problems) == 0 || p.restorer.Folder.ReadOnly {
 		return
 	}

@@ -36,10 +36,10 @@ func Foresee(
 		err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 		return string(system.UID), client.IgnoreNotFound(err)
 	})
-	doomed, _ := expired(backups, schedule.Spec.Retention, now.In(times.zone))
-	return slices.DeleteFunc(doomed, func(backup v1alpha1.Backup) bool {
+	toDelete, _ := expired(backups, schedule.Spec.Retention, now.In(times.zone))
+	return slices.DeleteFunc(toDelete, func(backup v1alpha1.Backup) bool {
 		var backend v1alpha1.Backend
 		missing := cluster.Get(ctx, client.ObjectKey{Name: backup.Spec.Backend}, &backend) != nil
-		return spared(&backup, missing || backend.Spec.ReadOnly)
+		return exemptFromRetention(&backup, missing || backend.Spec.ReadOnly)
 	}), err
 }

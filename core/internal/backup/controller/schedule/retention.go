@@ -23,7 +23,7 @@ func newestFirst(backups []v1alpha1.Backup) {
 	})
 }
 
-// outcome is the phase, unless the archive has gone or been damaged since.
+// outcome is the phase, or Failed if the archive has since gone or been damaged.
 func outcome(backup *v1alpha1.Backup) v1alpha1.Phase {
 	if job.ArchiveLost(backup) {
 		return v1alpha1.PhaseFailed
@@ -35,7 +35,7 @@ func outcome(backup *v1alpha1.Backup) v1alpha1.Phase {
 // will expire. Days, weeks and months are those of now's zone.
 func expired(
 	backups []v1alpha1.Backup, retention v1alpha1.Retention, now time.Time,
-) (doomed []v1alpha1.Backup, next time.Time) {
+) (toDelete []v1alpha1.Backup, next time.Time) {
 	backups = slices.DeleteFunc(slices.Clone(backups), func(b v1alpha1.Backup) bool {
 		return !b.Status.Phase.Final() || b.DeletionTimestamp != nil
 	})
@@ -54,12 +54,12 @@ func expired(
 		case lastGood, kept.Has(backup.Name):
 		case onlyCalendar && i == 0: // It says why the Schedule fails.
 		case onlyCalendar, retention.MaxCount > 0 && seen[phase] > retention.MaxCount, maxAge > 0 && !expiry.After(now):
-			doomed = append(doomed, backup)
+			toDelete = append(toDelete, backup)
 		case maxAge > 0:
 			next = expiry
 		}
 	}
-	return doomed, next
+	return toDelete, next
 }
 
 // keptByCalendar names the backups that stand for a day, a week or a month.

@@ -28,10 +28,10 @@ func (r reconciler) runIfDue(
 	last := cmp.Or(state.LastScheduleTime, &schedule.CreationTimestamp).Time
 	due := times.due(last, now)
 	newest, err := r.lastBackup(ctx, state.LastBackup, backups)
-	if due.IsZero() && newest != nil && stranded(schedule, newest) {
-		due = now.Truncate(time.Second) // Its run is made up for.
+	if due.IsZero() && newest != nil && waitsForOldBackend(schedule, newest) {
+		due = now.Truncate(time.Second) // Repeat the run that never began.
 	}
-	blocks := func(b v1alpha1.Backup) bool { return !b.Status.Phase.Final() && !stranded(schedule, &b) }
+	blocks := func(b v1alpha1.Backup) bool { return !b.Status.Phase.Final() && !waitsForOldBackend(schedule, &b) }
 	switch {
 	case due.IsZero() || err != nil:
 	case schedule.Spec.SkipImmediately && status.Ready(schedule.Status.CommonStatus).Reason == v1alpha1.ReasonPaused:
@@ -45,7 +45,7 @@ func (r reconciler) runIfDue(
 	}
 	state.NextScheduleTime = &metav1.Time{Time: times.Next(last)}
 	for _, backup := range backups {
-		replaced := backup.Name != state.LastBackup && stranded(schedule, &backup)
+		replaced := backup.Name != state.LastBackup && waitsForOldBackend(schedule, &backup)
 		if err == nil && replaced && backup.DeletionTimestamp == nil && !apply.Paused(&backup) {
 			unchanged := client.Preconditions{ResourceVersion: &backup.ResourceVersion}
 			err = client.IgnoreNotFound(r.Client.Delete(ctx, &backup, unchanged))
@@ -54,8 +54,8 @@ func (r reconciler) runIfDue(
 	return state, err
 }
 
-// stranded reports whether a Backup still waits to begin, for a Backend that its Schedule no longer names.
-func stranded(schedule *v1alpha1.Schedule, backup *v1alpha1.Backup) bool {
+// waitsForOldBackend reports whether a Backup still waits to begin, for a Backend that its Schedule no longer names.
+func waitsForOldBackend(schedule *v1alpha1.Schedule, backup *v1alpha1.Backup) bool {
 	return backup.Status.Phase == v1alpha1.PhasePending && backup.Spec.Backend != schedule.Spec.Template.Backend
 }
 

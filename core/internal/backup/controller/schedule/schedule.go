@@ -122,8 +122,8 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	}
 	now := time.Now().In(times.zone)
 	updated, err := r.runIfDue(ctx, schedule, times, backups, now, unusable == nil)
-	doomed, nextExpiry := expired(backups, schedule.Spec.Retention, now)
-	err = errors.Join(err, r.prune(ctx, schedule, doomed))
+	toDelete, nextExpiry := expired(backups, schedule.Spec.Retention, now)
+	err = errors.Join(err, r.prune(ctx, schedule, toDelete))
 
 	if good := lastGood(backups); good != nil {
 		updated.LastGoodBackup = good.Name
@@ -208,8 +208,8 @@ func madeHere(backups []v1alpha1.Backup, clusterID func() (string, error)) ([]v1
 	return backups, nil
 }
 
-// spared reports whether an expired Backup stays all the same.
-func spared(backup *v1alpha1.Backup, storeUnwritable bool) bool {
+// exemptFromRetention reports whether an expired Backup stays all the same.
+func exemptFromRetention(backup *v1alpha1.Backup, storeUnwritable bool) bool {
 	return backup.Status.Phase != v1alpha1.PhaseFailed && storeUnwritable || apply.Paused(backup)
 }
 
@@ -217,11 +217,11 @@ func imported(backup v1alpha1.Backup) bool {
 	return backup.Annotations[v1alpha1.AnnotationImported] != ""
 }
 
-func (r reconciler) prune(ctx context.Context, schedule *v1alpha1.Schedule, doomed []v1alpha1.Backup) error {
+func (r reconciler) prune(ctx context.Context, schedule *v1alpha1.Schedule, toDelete []v1alpha1.Backup) error {
 	var errs []error
-	for _, backup := range doomed {
+	for _, backup := range toDelete {
 		backend, err := r.Monitor.Find(ctx, backup.Spec.Backend)
-		if spared(&backup, err != nil || backend.Spec.ReadOnly) {
+		if exemptFromRetention(&backup, err != nil || backend.Spec.ReadOnly) {
 			continue
 		}
 		if err := job.DeleteWithArchive(ctx, r.Client, &backup); err != nil {

@@ -83,8 +83,8 @@ func TestRetention(t *testing.T) {
 			}
 		}
 		got := strings.Split(c.history, "")
-		doomed, _ := expired(backups, c.retention, now)
-		for _, backup := range doomed {
+		toDelete, _ := expired(backups, c.retention, now)
+		for _, backup := range toDelete {
 			got[backup.Name[0]-'0'] = "."
 		}
 		assert.Equal(t, c.want, strings.Join(got, ""), c.retention)
@@ -125,9 +125,9 @@ func TestCalendarRetentionOverAYear(t *testing.T) {
 		backup.Name, backup.Status.Phase = at.Format("Jan2.15"), v1alpha1.PhaseCompleted
 		backup.Status.StartTimestamp = &metav1.Time{Time: at.UTC()}
 		backups = slices.Insert(backups, 0, backup)
-		doomed, _ := expired(backups, v1alpha1.Retention{KeepDaily: 3, KeepWeekly: 3, KeepMonthly: 3}, at)
+		toDelete, _ := expired(backups, v1alpha1.Retention{KeepDaily: 3, KeepWeekly: 3, KeepMonthly: 3}, at)
 		backups = slices.DeleteFunc(backups, func(b v1alpha1.Backup) bool {
-			return slices.ContainsFunc(doomed, func(d v1alpha1.Backup) bool { return d.Name == b.Name })
+			return slices.ContainsFunc(toDelete, func(d v1alpha1.Backup) bool { return d.Name == b.Name })
 		})
 	}
 	var kept []string

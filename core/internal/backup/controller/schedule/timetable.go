@@ -17,7 +17,7 @@ import (
 type timetable struct {
 	cron cron.Schedule
 	zone *time.Location
-	// byWallClock says that cron is in UTC, which stands for the zone's clock face.
+	// byWallClock says that cron works on the zone's wall-clock time, written as if it were UTC.
 	byWallClock bool
 }
 
@@ -62,8 +62,8 @@ func (t timetable) Next(after time.Time) time.Time {
 	if !t.byWallClock {
 		return t.cron.Next(after)
 	}
-	for face := t.cron.Next(t.clockFace(after)); !face.IsZero(); face = t.cron.Next(face) {
-		if next := t.firstShowing(face); next.After(after) {
+	for wall := t.cron.Next(t.wallClock(after)); !wall.IsZero(); wall = t.cron.Next(wall) {
+		if next := t.firstTimeAt(wall); next.After(after) {
 			return next
 		}
 	}
@@ -75,14 +75,14 @@ func (t timetable) offset(at time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-func (t timetable) clockFace(at time.Time) time.Time { return at.UTC().Add(t.offset(at)) }
+func (t timetable) wallClock(at time.Time) time.Time { return at.UTC().Add(t.offset(at)) }
 
-// firstShowing returns when the zone's clocks first show a time, or jump past it.
-func (t timetable) firstShowing(face time.Time) time.Time {
+// firstTimeAt returns when the zone's clocks first show a time, or jump past it.
+func (t timetable) firstTimeAt(wall time.Time) time.Time {
 	const day = 24 * time.Hour
-	byOldOffset, byNewOffset := face.Add(-t.offset(face.Add(-day))), face.Add(-t.offset(face.Add(day)))
+	byOldOffset, byNewOffset := wall.Add(-t.offset(wall.Add(-day))), wall.Add(-t.offset(wall.Add(day)))
 	for _, at := range []time.Time{byOldOffset, byNewOffset} {
-		if t.clockFace(at).Equal(face) {
+		if t.wallClock(at).Equal(wall) {
 			return at
 		}
 	}

@@ -12,22 +12,22 @@ import (
 
 // move has a Job save the snapshot's files in the repository. The finalizer then deletes
 // the snapshot, so that the backup does not wait for the driver.
-func (p snapshotPass) move(ctx context.Context) error {
+func (p snapshotProcessor) move(ctx context.Context) error {
 	if p.Volume.Status.Restic == nil {
 		mount := func(task *mover.Task) error { return p.mount(ctx, task) }
-		if err := p.mover.BackUp(ctx, p.VolumePass, mount); err != nil {
+		if err := p.mover.BackUp(ctx, p.VolumeProcessor, mount); err != nil {
 			return err
 		}
 	}
-	return mover.Complete(ctx, p.VolumePass)
+	return mover.Complete(ctx, p.VolumeProcessor)
 }
 
 // forJob is the snapshot as the movers' namespace has it.
-func (p snapshotPass) forJob() snapshot.Scaffold {
+func (p snapshotProcessor) forJob() snapshot.Objects {
 	return snapshot.For(p.Cluster, p.Volume.Spec.BackupName, p.Movers.Namespace, "move "+string(p.Volume.UID))
 }
 
-func (p snapshotPass) mount(ctx context.Context, task *mover.Task) error {
+func (p snapshotProcessor) mount(ctx context.Context, task *mover.Task) error {
 	spec, cut, source := p.Volume.Spec, *p.Volume.Status.Snapshot, p.forJob()
 	size := resource.NewQuantity(max(spec.Capacity, cut.RestoreSize), resource.BinarySI)
 	task.Volume = &mover.Volume{Backend: cut.Driver, ReadOnly: true, Claim: corev1.PersistentVolumeClaimSpec{
@@ -46,12 +46,12 @@ func (p snapshotPass) mount(ctx context.Context, task *mover.Task) error {
 	return source.Import(ctx, cut)
 }
 
-// drop deletes a snapshot that is ready.
-func (p snapshotPass) drop(ctx context.Context) error {
+// deleteSnapshot deletes a snapshot that is ready.
+func (p snapshotProcessor) deleteSnapshot(ctx context.Context) error {
 	if source := p.forJob(); p.Volume.Spec.Repository != "" && source.Namespace != "" {
-		if err := source.Dismantle(ctx); err != nil {
+		if err := source.Delete(ctx); err != nil {
 			return err
 		}
 	}
-	return snapshot.Expire(ctx, p.Cluster, *p.Volume.Status.Snapshot)
+	return snapshot.DeleteAtDriver(ctx, p.Cluster, *p.Volume.Status.Snapshot)
 }

@@ -35,18 +35,19 @@ func rules(rules *hub.Rules) {
 // defaultReadyTimeout allows for a driver that uploads a whole volume after the cut.
 const defaultReadyTimeout = 12 * time.Hour
 
-type snapshotPass struct {
-	job.VolumePass
-	scaffold snapshot.Scaffold
-	mover    *mover.Mover
+// snapshotProcessor does the next step of one VolumeBackup.
+type snapshotProcessor struct {
+	job.VolumeProcessor
+	snapshotObjects snapshot.Objects
+	mover           *mover.Mover
 }
 
 // reconcile polls a snapshot while it is being made. A watch would need the
 // snapshot API to exist, and would hold every snapshot in the cluster.
-func reconcile(ctx context.Context, begun job.VolumePass, m *mover.Mover) (time.Duration, error) {
-	volume, state := begun.Volume, &begun.Volume.Status
-	scaffold := snapshot.For(begun.Cluster, volume.Spec.BackupName, volume.Spec.Namespace, string(volume.UID))
-	p := snapshotPass{begun, scaffold, m}
+func reconcile(ctx context.Context, base job.VolumeProcessor, m *mover.Mover) (time.Duration, error) {
+	volume, state := base.Volume, &base.Volume.Status
+	snapshotObjects := snapshot.For(base.Cluster, volume.Spec.BackupName, volume.Spec.Namespace, string(volume.UID))
+	p := snapshotProcessor{base, snapshotObjects, m}
 	switch ended := state.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && !ended:
 		return 0, p.Show(ctx, status.Paused(apply.Describe(volume)))
@@ -66,7 +67,7 @@ func reconcile(ctx context.Context, begun job.VolumePass, m *mover.Mover) (time.
 	return kube.PollInterval(state.StartTimestamp.Time), nil
 }
 
-func (p snapshotPass) advance(ctx context.Context) error {
+func (p snapshotProcessor) advance(ctx context.Context) error {
 	state := &p.Volume.Status
 	if state.StartTimestamp == nil {
 		if err := p.Engine.AddFinalizer(ctx, p.Volume, v1alpha1.Finalizer); err != nil {
@@ -81,7 +82,7 @@ func (p snapshotPass) advance(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := p.scaffold.Dismantle(ctx); err != nil {
+	if err := p.snapshotObjects.Delete(ctx); err != nil {
 		return err
 	}
 	if p.Volume.Spec.Repository != "" {
@@ -90,16 +91,16 @@ func (p snapshotPass) advance(ctx context.Context) error {
 	return p.Complete(ctx, "the snapshot "+state.Snapshot.Handle+" is ready", func() {})
 }
 
-func (p snapshotPass) follow(ctx context.Context) error {
+func (p snapshotProcessor) follow(ctx context.Context) error {
 	spec, state := p.Volume.Spec, &p.Volume.Status
-	progress, err := p.scaffold.Follow(ctx)
+	progress, err := p.snapshotObjects.Follow(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !progress.Asked && state.Snapshot != nil:
 		return job.Failf("its VolumeSnapshot was deleted before it was ready")
 	case !progress.Asked:
-		return p.scaffold.Cut(ctx, spec.ClaimName, spec.SnapshotClassName)
+		return p.snapshotObjects.Cut(ctx, spec.ClaimName, spec.SnapshotClassName)
 	}
 	if err := p.Save(ctx, func() { state.Snapshot = cmp.Or(progress.Snapshot, state.Snapshot) }); err != nil {
 		return err
@@ -110,13 +111,13 @@ func (p snapshotPass) follow(ctx context.Context) error {
 		return nil
 	case !cut && waited > p.Timeout:
 		return job.Failf("its snapshot is not ready after %s: %s", p.Timeout,
-			cmp.Or(progress.Complaint, "check that the snapshot-controller and the driver's csi-snapshotter run"))
+			cmp.Or(progress.LastError, "check that the snapshot-controller and the driver's csi-snapshotter run"))
 	case cut && waited > readyTimeout:
 		return job.Failf("its snapshot is cut, and not ready after %s; raise snapshotReadyTimeout", readyTimeout)
-	case cut && progress.Complaint != "":
-		return errors.New(progress.Complaint) // It is retried until the timeout.
-	case progress.Complaint != "":
-		return p.Show(ctx, status.Failedf(v1alpha1.ReasonRetrying, "%s", progress.Complaint))
+	case cut && progress.LastError != "":
+		return errors.New(progress.LastError) // It is retried until the timeout.
+	case progress.LastError != "":
+		return p.Show(ctx, status.Failedf(v1alpha1.ReasonRetrying, "%s", progress.LastError))
 	case cut:
 		return p.Show(ctx, status.Waitingf(v1alpha1.ReasonProgressing, "the snapshot is cut, and not yet ready to use"))
 	}
@@ -124,21 +125,21 @@ func (p snapshotPass) follow(ctx context.Context) error {
 }
 
 // finalize deletes the snapshot, unless the backup keeps it.
-func (p snapshotPass) finalize(ctx context.Context) error {
-	err := p.mover.Release(ctx, p.VolumePass)
+func (p snapshotProcessor) finalize(ctx context.Context) error {
+	err := p.mover.Release(ctx, p.VolumeProcessor)
 	switch state := p.Volume.Status; {
 	case err != nil:
 	case state.Phase == v1alpha1.PhaseCompleted && p.Volume.Spec.Repository == "":
 	case state.Snapshot != nil && state.Snapshot.ReadyToUse:
 		// Its objects may be gone already.
-		if err = p.scaffold.Dismantle(ctx); err == nil {
-			err = p.drop(ctx)
+		if err = p.snapshotObjects.Delete(ctx); err == nil {
+			err = p.deleteSnapshot(ctx)
 		}
 		if err == nil && state.Restic != nil && p.Volume.DeletionTimestamp == nil {
 			err = p.Save(ctx, func() { p.Volume.Status.Snapshot = nil })
 		}
 	default:
-		err = p.scaffold.Abandon(ctx)
+		err = p.snapshotObjects.DeleteWithSnapshot(ctx)
 	}
 	if err != nil {
 		return err

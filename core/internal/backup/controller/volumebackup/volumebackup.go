@@ -30,7 +30,7 @@ func Controller() hub.Controller {
 	return mover.VolumeController(name, 4, v1alpha1.MethodCopy, nil, reconcile)
 }
 
-func reconcile(ctx context.Context, p job.VolumePass, m *mover.Mover) (time.Duration, error) {
+func reconcile(ctx context.Context, p job.VolumeProcessor, m *mover.Mover) (time.Duration, error) {
 	volume := p.Volume
 	switch ended := volume.Status.Phase.Final() || volume.DeletionTimestamp != nil; {
 	case apply.Paused(volume) && ended:
@@ -62,14 +62,14 @@ func reconcile(ctx context.Context, p job.VolumePass, m *mover.Mover) (time.Dura
 	if volume.Spec.Repository != "" {
 		return job.RequeueNow(p.HandleError(ctx, move(p.Bound(ctx), p, m), fail))
 	}
-	if err := p.Turns.Take(volume.Name, volume.Spec.Source.Backend+" to "+volume.Spec.Backend); err != nil {
+	if err := p.Limiter.Take(volume.Name, volume.Spec.Source.Backend+" to "+volume.Spec.Backend); err != nil {
 		return 0, err
 	}
-	return job.RequeueNow(p.HandleError(ctx, (&copying{VolumePass: p}).run(p.Bound(ctx)), fail))
+	return job.RequeueNow(p.HandleError(ctx, (&copyAttempt{VolumeProcessor: p}).run(p.Bound(ctx)), fail))
 }
 
 // move has a Job save the volume in its repository.
-func move(ctx context.Context, p job.VolumePass, m *mover.Mover) error {
+func move(ctx context.Context, p job.VolumeProcessor, m *mover.Mover) error {
 	if spec := p.Volume.Spec; p.Volume.Status.Restic == nil {
 		err := m.BackUp(ctx, p, func(task *mover.Task) error {
 			if _, err := sourceOf(ctx, p); err != nil {
@@ -85,15 +85,15 @@ func move(ctx context.Context, p job.VolumePass, m *mover.Mover) error {
 	return mover.Complete(ctx, p)
 }
 
-// copying is one try to copy a volume into the store.
-type copying struct {
-	job.VolumePass
+// copyAttempt is one try to copy a volume into the store.
+type copyAttempt struct {
+	job.VolumeProcessor
 	total, done atomic.Int64
 	file        v1alpha1.StoredFile
 	lost        report.Report
 }
 
-func (c *copying) run(ctx context.Context) error {
+func (c *copyAttempt) run(ctx context.Context) error {
 	spec, state := c.Volume.Spec, &c.Volume.Status
 	store, err := c.Store(ctx, spec.Backend)
 	if err != nil {
@@ -104,7 +104,7 @@ func (c *copying) run(ctx context.Context) error {
 	if _, err := folder.Manifest(ctx); !archive.Missing(err) {
 		return cmp.Or(err, archive.ErrNameTaken)
 	}
-	source, err := sourceOf(ctx, c.VolumePass)
+	source, err := sourceOf(ctx, c.VolumeProcessor)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (c *copying) run(ctx context.Context) error {
 }
 
 // sourceOf returns the volume's Backend, if that still is the account that the claim leads to.
-func sourceOf(ctx context.Context, p job.VolumePass) (backends.Connection, error) {
+func sourceOf(ctx context.Context, p job.VolumeProcessor) (backends.Connection, error) {
 	spec := p.Volume.Spec
 	connection, err := p.Monitor.Get(ctx, spec.Source.Backend)
 	if err == nil && spec.SourceID != "" && connection.ID != spec.SourceID {
@@ -147,11 +147,11 @@ func sourceOf(ctx context.Context, p job.VolumePass) (backends.Connection, error
 	return connection, err
 }
 
-func (c *copying) noteLost(name, why string) {
+func (c *copyAttempt) noteLost(name, why string) {
 	c.lost.Errorf(fmt.Sprintf("the file %q", name), "copy", "%s", why)
 }
 
-func (c *copying) showProgress() {
+func (c *copyAttempt) showProgress() {
 	shown, total := &c.Volume.Status.Progress, c.total.Load()
 	// The stream has headers too, so it runs ahead of the data.
 	if done := min(c.done.Load(), total); done > shown.BytesDone || shown.TotalBytes == 0 {

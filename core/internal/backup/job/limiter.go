@@ -10,17 +10,17 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/hub"
 )
 
-// SpareWorkers times a controller's worker count is the size of a loop with [Turns],
-// which leaves workers over when some Backends hang.
+// SpareWorkers multiplies the worker count of a loop that has a [Limiter], so that
+// workers remain when some Backends hang.
 const SpareWorkers = 16
 
-// ErrQueued ends a pass until its turn has come.
+// ErrQueued ends a pass that a limit holds back. The job is woken when it may run.
 var ErrQueued = errors.New("waiting for its turn")
 
-// Turns limits how many jobs move data at once. Jobs that use the same Backends
+// Limiter bounds how many jobs move data at once. Jobs that use the same Backends
 // share a lane, and each lane may run one job whatever the others do. So a
 // Backend that hangs holds up only its own jobs.
-type Turns struct {
+type Limiter struct {
 	width int
 	// Wake queues a job whose turn has come.
 	Wake func(name string)
@@ -34,13 +34,13 @@ type Turns struct {
 
 type waiter struct{ name, lane string }
 
-// NewTurns returns turns for width jobs.
-func NewTurns(width int) *Turns {
-	return &Turns{width: width, running: map[string]string{}, busy: map[string]int{}}
+// NewLimiter returns a limiter for width jobs at once.
+func NewLimiter(width int) *Limiter {
+	return &Limiter{width: width, running: map[string]string{}, busy: map[string]int{}}
 }
 
-// Take gives a job its turn until its pass ends, or fails with [ErrQueued].
-func (t *Turns) Take(name, lane string) error {
+// Take admits a job until its pass ends, or fails with [ErrQueued].
+func (t *Limiter) Take(name, lane string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	job := waiter{name, lane}
@@ -57,7 +57,7 @@ func (t *Turns) Take(name, lane string) error {
 	return ErrQueued
 }
 
-func (t *Turns) admit(job waiter) bool {
+func (t *Limiter) admit(job waiter) bool {
 	if t.busy[job.lane] > 0 && len(t.running) >= t.width {
 		return false
 	}
@@ -66,8 +66,8 @@ func (t *Turns) admit(job waiter) bool {
 	return true
 }
 
-// Around returns work that passes its turn on when it ends.
-func (t *Turns) Around(work hub.Work[string]) hub.Work[string] {
+// Around wraps work so that the next job is admitted when it ends.
+func (t *Limiter) Around(work hub.Work[string]) hub.Work[string] {
 	return func(ctx context.Context, name string) (time.Duration, error) {
 		again, err := work(ctx, name)
 		if errors.Is(err, ErrQueued) {
@@ -78,7 +78,7 @@ func (t *Turns) Around(work hub.Work[string]) hub.Work[string] {
 	}
 }
 
-func (t *Turns) leave(name string) {
+func (t *Limiter) leave(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if lane, running := t.running[name]; running {

@@ -9,13 +9,13 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// spareNeighbours keeps an object from taking over what another in the cluster does.
-func (r *Restorer) spareNeighbours(ctx context.Context, it *item) error {
+// avoidConflicts keeps an object from taking another's role as the default class, or its addresses.
+func (r *Restorer) avoidConflicts(ctx context.Context, it *item) error {
 	if rewrite.IsDefault(it.archived) {
-		return r.yieldDefault(ctx, it)
+		return r.keepClusterDefault(ctx, it)
 	}
 	if r.rules.Copies(it.archived.Namespace) {
-		return r.yieldAddresses(ctx, it)
+		return r.avoidAddressConflicts(ctx, it)
 	}
 	if it.target.Resource == kube.Services && !r.spec.PreserveClusterIPAddr {
 		if address := rewrite.ChosenClusterIP(it.archived); address != "" {
@@ -25,28 +25,28 @@ func (r *Restorer) spareNeighbours(ctx context.Context, it *item) error {
 	return nil
 }
 
-// yieldDefault leaves the cluster the default class that it has. Snapshot classes have one for each driver.
-func (r *Restorer) yieldDefault(ctx context.Context, it *item) error {
-	rival, isDefaultAlready := "", false
+// keepClusterDefault leaves the cluster the default class that it has. Snapshot classes have one for each driver.
+func (r *Restorer) keepClusterDefault(ctx context.Context, it *item) error {
+	otherDefault, isDefaultAlready := "", false
 	err := r.Cluster.List(ctx, it.archived.Resource, kube.Query{}, func(live kube.Object) error {
 		switch {
 		case !rewrite.IsDefault(live) || live.Text("driver") != it.archived.Text("driver") || r.created(live):
 		case live.Name == it.target.Name:
 			isDefaultAlready = true
 		default:
-			rival = live.Name
+			otherDefault = live.Name
 		}
 		return nil
 	})
-	if rival != "" && !isDefaultAlready {
+	if otherDefault != "" && !isDefaultAlready {
 		rewrite.DropDefault(it.fields, it.target.Resource)
-		it.warnf("it is no default, since this cluster's is %s", rival)
+		it.warnf("it is no default, since this cluster's is %s", otherDefault)
 	}
 	return err
 }
 
-// yieldAddresses keeps a copy from taking the traffic of its original, or warns that it may.
-func (r *Restorer) yieldAddresses(ctx context.Context, it *item) error {
+// avoidAddressConflicts keeps a copy from taking the traffic of its original, or warns that it may.
+func (r *Restorer) avoidAddressConflicts(ctx context.Context, it *item) error {
 	addresses := rewrite.PublicAddresses(it.archived)
 	if len(addresses) == 0 {
 		return nil

@@ -14,22 +14,22 @@ import (
 // emptyTar is the size of a copy that has no files.
 const emptyTar = 1024
 
-// holdings is what a backup has of each namespace, without what every cluster has.
-type holdings map[string]holding
+// inventory counts what a backup has in each namespace, apart from what Kubernetes makes by itself.
+type inventory map[string]namespaceInventory
 
-type holding struct {
+type namespaceInventory struct {
 	objects, volumes int
 	// restored says that a restore made some of it.
 	restored bool
 }
 
-func holdingsOf(ctx context.Context, backup Found, filter *selection.Filter) (holdings, error) {
+func inventoryOf(ctx context.Context, backup Found, filter *selection.Filter) (inventory, error) {
 	contents, err := backup.Folder.Unpack(ctx, backup.Manifest)
 	if err != nil {
 		return nil, err
 	}
 	defer contents.Close()
-	held := holdings{}
+	held := inventory{}
 	for _, kind := range contents.Resources {
 		err := contents.List(ctx, kind, kube.Query{}, func(o kube.Object) error {
 			automatic := kind.ID == kube.ServiceAccounts && o.Name == "default" || o.Controller("uid") != "" ||
@@ -58,9 +58,9 @@ func holdingsOf(ctx context.Context, backup Found, filter *selection.Filter) (ho
 	return held, nil
 }
 
-// lacks returns the namespaces of which h has at most half of what an earlier cluster had. Once most of them
-// were restored, the site has moved, and whatever is missing was deleted since.
-func (h holdings) lacks(earlier holdings) (lost []string) {
+// lacks returns the namespaces in which h has at most half of what an earlier cluster had. It returns none once
+// most namespaces have been restored, since what is missing then was deleted on purpose.
+func (h inventory) lacks(earlier inventory) (lost []string) {
 	restored := 0
 	for _, namespace := range slices.Sorted(maps.Keys(earlier)) {
 		now, then := h[namespace], earlier[namespace]

@@ -26,8 +26,8 @@ var (
 	restoreResource = &kube.Resource{ID: "restores.orlop.dev", Version: v1alpha1.GroupVersion.Version, Kind: "Restore"}
 )
 
-// site is the cluster's state before the restore, as far as Shares go.
-type site struct {
+// clusterState is the Shares, Backends and Restores that the cluster has before the restore.
+type clusterState struct {
 	// same says that the backup was made here.
 	same     bool
 	backends sets.Set[string]
@@ -95,32 +95,32 @@ func listAll[T any](ctx context.Context, r *Restorer, resource *kube.Resource) (
 	return all, err
 }
 
-func (r *Restorer) observeSite(ctx context.Context) error {
+func (r *Restorer) readClusterState(ctx context.Context) error {
 	id, idErr := r.Cluster.ID(ctx)
 	shares, sharesErr := listAll[v1alpha1.Share](ctx, r, shareResource)
 	backends, backendsErr := listAll[v1alpha1.Backend](ctx, r, backendResource)
 	restores, restoresErr := listAll[v1alpha1.Restore](ctx, r, restoreResource)
 	restores = slices.DeleteFunc(restores, func(other v1alpha1.Restore) bool { return other.UID == r.Restore.UID })
-	r.site = site{
+	r.current = clusterState{
 		same: id == r.Manifest.Cluster, shares: shares, history: historyOf(restores),
 		backends: sets.New[string](),
 	}
 	for _, backend := range backends {
-		r.site.backends.Insert(backend.Name)
+		r.current.backends.Insert(backend.Name)
 	}
 	return cmp.Or(idErr, sharesErr, backendsErr, restoresErr)
 }
 
-// whole reports whether a spec asks for all of a backup, under the names that it had.
-func whole(spec v1alpha1.RestoreSpec) bool {
+// restoresEverything reports whether a spec asks for all of a backup, under the names that it had.
+func restoresEverything(spec v1alpha1.RestoreSpec) bool {
 	return (len(spec.IncludeNamespaces) == 0 || slices.Contains(spec.IncludeNamespaces, "*")) &&
 		len(spec.ExcludeNamespaces)+len(spec.IncludeResources)+len(spec.ExcludeResources) == 0 &&
 		len(spec.NamespaceMapping)+len(spec.Paths) == 0 && spec.LabelSelector == nil && spec.ResourcePrefix == "" &&
 		(spec.IncludeClusterResource == nil || *spec.IncludeClusterResource)
 }
 
-// vacant reports whether the cluster has no Shares, but for copies that lie outside a backup's namespaces.
-func (s site) vacant(namespaces sets.Set[string]) bool {
+// hasNoShares reports whether the cluster has no Shares, other than copies that lie outside a backup's namespaces.
+func (s clusterState) hasNoShares(namespaces sets.Set[string]) bool {
 	return !slices.ContainsFunc(s.shares, func(share v1alpha1.Share) bool {
 		return !isCopy(&share) || namespaces.HasAny(shareplan.Compile("", &share).Named().UnsortedList()...)
 	})
@@ -130,18 +130,18 @@ func (s site) vacant(namespaces sets.Set[string]) bool {
 func (r *Restorer) planRecovery(ctx context.Context) error {
 	// Once past its first stage, a restore keeps to what it recorded: the cluster has Shares by then.
 	deciding := r.before.Stage == "" || r.before.Stage == v1alpha1.StageInitial
-	recovering := deciding && whole(r.spec) && !r.spec.CopyShares && !r.site.same &&
-		r.site.vacant(r.contents.Namespaces())
+	recovering := deciding && restoresEverything(r.spec) && !r.spec.CopyShares && !r.current.same &&
+		r.current.hasNoShares(r.contents.Namespaces())
 	recorded := sets.New(r.before.RecoveredShares...)
 	return r.contents.List(ctx, shareResource, kube.Query{}, func(share kube.Object) error {
-		if !recorded.Has(share.Name) && (!recovering || r.site.recovered.Has(share.Name)) {
+		if !recorded.Has(share.Name) && (!recovering || r.current.recovered.Has(share.Name)) {
 			return nil
 		}
-		// Without its status, it would take a later claim of that name for the one that it shared.
+		// Its first claim was deleted. Restored without status, it would share a later claim of that name.
 		if share.Text(`status.conditions.#(type=="Ready").reason`) == v1alpha1.ReasonClaimGone {
 			return nil
 		}
-		r.bringBack(share)
+		r.addToRecovery(share)
 		if isOfOffer(share) && r.plan.recovery.Has(share.Key()) {
 			r.plan.recovery.Delete(share.Key()) // The backup lacks the offer.
 			return nil
@@ -149,15 +149,15 @@ func (r *Restorer) planRecovery(ctx context.Context) error {
 		r.plan.recovered.Insert(share.Name)
 		name := share.Text("spec.backend")
 		backend, err := r.contents.Get(kube.Key{Resource: kube.Backends, Name: name})
-		if err == nil && r.rules.Backend(name) == name && !r.site.backends.Has(name) {
-			r.bringBack(backend)
+		if err == nil && r.rules.Backend(name) == name && !r.current.backends.Has(name) {
+			r.addToRecovery(backend)
 		}
 		return nil
 	})
 }
 
-// bringBack adds an object to a recovery or, if Orlop rendered it and the backup has its source, that source.
-func (r *Restorer) bringBack(o kube.Object) {
+// addToRecovery adds an object to a recovery or, if Orlop rendered it and the backup has its source, that source.
+func (r *Restorer) addToRecovery(o kube.Object) {
 	key := o.Key()
 	owner, rendered := apply.OwnerOf(&metav1.ObjectMeta{Annotations: o.Map("metadata.annotations")})
 	if resource := r.archivedResource(owner.Kind); rendered && resource != nil {
@@ -174,9 +174,9 @@ func (r *Restorer) RecoveredShares() []string { return sets.List(r.plan.recovere
 
 // listShares finds the Shares that the cluster will have. One that it has is never replaced.
 func (r *Restorer) listShares(ctx context.Context) error {
-	for i, share := range r.site.shares {
+	for i, share := range r.current.shares {
 		if share.DeletionTimestamp == nil {
-			r.plan.shares[share.Name] = shareplan.Compile(r.Instance, &r.site.shares[i])
+			r.plan.shares[share.Name] = shareplan.Compile(r.Instance, &r.current.shares[i])
 		}
 	}
 	return r.contents.List(ctx, shareResource, kube.Query{}, func(o kube.Object) error {
