@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,7 @@ const FieldManager = "orlop-restore"
 // Cluster is an API server.
 type Cluster struct {
 	discovery *discovery.DiscoveryClient
+	id        atomic.Pointer[string]
 }
 
 // Connect returns a client. Its callers bound their own concurrency, so it has no rate limit.
@@ -113,12 +115,16 @@ func preferredFirst(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) 
 	})
 }
 
-// ID returns the cluster's identity, which is the UID of kube-system.
+// ID returns the cluster's identity, which is the UID of kube-system. It is read once.
 func (c *Cluster) ID(ctx context.Context) (string, error) {
+	if known := c.id.Load(); known != nil {
+		return *known, nil
+	}
 	system, err := c.Get(ctx, Namespace, "", metav1.NamespaceSystem)
 	if err != nil {
 		return "", fmt.Errorf("identify the cluster: %w", err)
 	}
+	c.id.Store(new(system.Meta("uid")))
 	return system.Meta("uid"), nil
 }
 
