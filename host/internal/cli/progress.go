@@ -73,11 +73,12 @@ func (p *progress) show(run v1alpha1.RunStatus, items, totalItems int64, data v1
 	if data.BytesAdded > 0 {
 		label += fmt.Sprintf(", %d KiB added", data.BytesAdded>>10)
 	}
-	// A bar that has once been full stops moving.
-	if p.bar.IsFinished() {
+	// A bar that has once been full stops moving, as does one whose maximum falls below its count.
+	total := max(1, items, totalItems)
+	if p.bar.IsFinished() || total < p.bar.GetMax64() {
 		p.bar.Reset()
 	}
-	p.bar.ChangeMax64(max(1, items, totalItems))
+	p.bar.ChangeMax64(total)
 	p.bar.Describe(label)
 	_ = p.bar.Set64(items)
 }
