@@ -6,6 +6,9 @@ volume=${ORLOP_VOLUME:-/data} scratch=${TMPDIR:-/tmp} child=
 # The shell is the pod's first process, so it has to pass the signal on. restic then removes its lock.
 trap 'kill $child; wait $child; exit 143' TERM
 
+read -r password <&4
+exec 4<&-
+
 # Descriptor 3 is the pod's log, also while a step's output goes to a file.
 exec 3>&1
 
@@ -15,7 +18,9 @@ if [ -n "${ORLOP_CA_BUNDLE:-}" ]; then
 fi
 
 run() {
-	restic ${ORLOP_OPTIONS:-} "$@" &
+	RESTIC_PASSWORD_FILE=/dev/fd/4 restic ${ORLOP_OPTIONS:-} "$@" 4<<-END &
+		$password
+	END
 	child=$!
 	if [ "$1" = restore ]; then watch_restore $child >/dev/null 2>&1 & fi
 	wait $child

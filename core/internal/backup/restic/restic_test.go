@@ -11,9 +11,9 @@ import (
 
 func TestPathsAreArgumentsAndNoPatterns(t *testing.T) {
 	command := Restore{Snapshot: "abc", Folder: "team", Paths: []string{`/a*/[1]?\'; reboot`}}.Script().Command()
-	assert.NotContains(t, command[2], "reboot")
-	assert.Contains(t, command[4:], `--include=/a\*/\[1]\?\\'; reboot`)
-	assert.Contains(t, command[4:], "abc:/data/team")
+	assert.NotContains(t, command[2]+command[4], "reboot")
+	assert.Contains(t, command[5:], `--include=/a\*/\[1]\?\\'; reboot`)
+	assert.Contains(t, command[5:], "abc:/data/team")
 }
 
 func TestALogIsReadWhateverElseItHolds(t *testing.T) {

@@ -23,6 +23,16 @@ const (
 //go:embed functions.sh
 var functions string
 
+// launcher starts the shell again without the password in its environment, and passes that on descriptor 4.
+// A tenant who swaps a folder for a link to /proc during a backup could otherwise have restic save it.
+const launcher = `exec 4<<END
+$RESTIC_PASSWORD
+END
+unset RESTIC_PASSWORD
+script=$1
+shift
+exec sh -c "$script" mover "$@"`
+
 // Script is some steps for a shell. Its words are the shell's arguments, and never a part of its text.
 type Script struct {
 	steps [][]string
@@ -43,7 +53,7 @@ func (s Script) Command() []string {
 		}
 		text += " || exit\n"
 	}
-	return append([]string{"sh", "-c", text, "mover"}, words...)
+	return append([]string{"sh", "-c", launcher, "mover", text}, words...)
 }
 
 // After returns the script with the steps first that a repository in that state needs.

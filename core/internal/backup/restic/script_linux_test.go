@@ -41,7 +41,7 @@ func (s shell) read(name string) string {
 
 func (s shell) run(script Script) (output Output, exitCode int) {
 	command := script.Command()
-	command[2] = `restic() { exec sh "$STUB" "$@"; }` + "\n" + command[2]
+	command[4] = `restic() { exec sh "$STUB" "$@"; }` + "\n" + command[4]
 	cmd := exec.CommandContext(s.t.Context(), command[0], command[1:]...)
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "STUB=" + filepath.Join(s.bin, "stub"), "TMPDIR=" + s.t.TempDir(),
@@ -67,6 +67,16 @@ done; esac`
 }
 
 var fillMissing = Restore{Snapshot: "abc", Journal: strings.TrimPrefix(testJournal, journalPrefix), Cached: true}
+
+func TestThePasswordIsInNoEnvironment(t *testing.T) {
+	s := newShell(t, `cd "$ORLOP_VOLUME"; cat "$RESTIC_PASSWORD_FILE" >password
+cat /proc/$$/environ /proc/$PPID/environ >seen`)
+	output, code := s.run(Backup("uid", false))
+	require.Zero(t, code, output)
+	assert.Equal(t, "AGE-SECRET\n", s.read("password"))
+	assert.Equal(t, 2, strings.Count(s.read("seen"), "ORLOP_VOLUME="))
+	assert.NotContains(t, s.read("seen"), "AGE-SECRET")
+}
 
 func TestASlowComparisonIsNotTakenForAHang(t *testing.T) {
 	s := newShell(t, plans("a")+"; sleep 3")
