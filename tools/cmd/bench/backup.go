@@ -33,24 +33,32 @@ const (
 // vault is a site with a store on disk.
 type vault struct {
 	*site
+	dir string
 	// config and http are for the bare requests. Like Orlop's, they have its
 	// rights, and neither a rate limit nor compression.
 	config *rest.Config
 	http   *http.Client
 }
 
-func newVault(t testbed.T) *vault {
-	s := &vault{site: newSite(t, "bucket", false)}
-	s.host = s.StartHost(e2e.HostOptions{Controllers: "backend,backup,restore"})
+// newVault starts the site's host, and gives it the store "vault".
+func newVault(site *site) *vault {
+	s, t := &vault{site: site, dir: testbed.TempDir(site.t)}, site.t
+	s.host = s.StartHost(e2e.HostOptions{Controllers: "backend,backup,restore,schedule"})
 	var err error
 	s.config, err = clientcmd.BuildConfigFromFlags("", s.KubeconfigAs(e2e.DefaultNamespace, "orlop", nil))
 	require.NoError(t, err)
 	s.config.QPS, s.config.DisableCompression = -1, true
 	s.http, err = rest.HTTPClientFor(s.config)
 	require.NoError(t, err)
-	s.WaitReady(s.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: vault},
-  spec: {provider: bucket, config: {url: "file://%s"}}}`, testbed.TempDir(t)))[0])
+	s.addFolderStore("vault", s.dir)
 	return s
+}
+
+func (s *vault) addFolderStore(name, dir string) client.Object {
+	backend := s.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: %s},
+  spec: {provider: bucket, config: {url: "file://%s"}}}`, name, dir))[0]
+	s.WaitReady(backend)
+	return backend
 }
 
 // send makes a request about a namespace's ConfigMaps, and returns the start of the answer.
@@ -129,6 +137,8 @@ func (s *vault) drain(namespace string) time.Duration {
 // runs are the readings of one kind of job. CPU and memory are the host's and its plugin's.
 type runs struct{ seconds, cpuSeconds, peakMiB samples }
 
+type roundTrips struct{ backups, restores runs }
+
 // run has a fresh host serve a Backup or Restore, from its creation to its end.
 func (s *vault) run(kind client.ObjectList, object client.Object, status *v1alpha1.RunStatus, into *runs) {
 	s.host.Restart()
@@ -166,37 +176,33 @@ func (s *vault) usage() (cpuSeconds, peakMiB float64) {
 	return cpuSeconds, peakMiB
 }
 
-func (s *vault) backUp(namespace string, count int, into *runs) {
-	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(namespace)}
-	backup.Spec.Backend, backup.Spec.IncludeNamespaces = "vault", []string{namespace}
-	s.run(&v1alpha1.BackupList{}, backup, &backup.Status.RunStatus, into)
+// backUpAndRestore saves a namespace of count ConfigMaps in a store, and restores it as a copy.
+func (s *vault) backUpAndRestore(namespace, store string, count int, into *roundTrips) {
+	name := namespace + "-" + store
+	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(name)}
+	backup.Spec.Backend, backup.Spec.IncludeNamespaces = store, []string{namespace}
+	s.run(&v1alpha1.BackupList{}, backup, &backup.Status.RunStatus, &into.backups)
 	require.EqualValues(s.t, count+1, backup.Status.Progress.ItemsBackedUp, "the ConfigMaps and their Namespace")
-}
 
-func (s *vault) restore(namespace string, count int, into *runs) {
-	restore := &v1alpha1.Restore{ObjectMeta: e2e.Named(namespace)}
-	restore.Spec.BackupName, restore.Spec.NamespaceMapping = namespace, map[string]string{
-		namespace: namespace + "-copy",
-	}
-	s.run(&v1alpha1.RestoreList{}, restore, &restore.Status.RunStatus, into)
+	restore := &v1alpha1.Restore{ObjectMeta: e2e.Named(name)}
+	restore.Spec.BackupName, restore.Spec.NamespaceMapping = name, map[string]string{namespace: name}
+	s.run(&v1alpha1.RestoreList{}, restore, &restore.Status.RunStatus, &into.restores)
 	require.EqualValues(s.t, count+1, restore.Status.Progress.ItemsRestored)
 }
 
 func (b *bench) backup(t testbed.T) {
 	few, many := b.size(2000), b.size(20_000)
 	var created, listed, drained samples
-	var small, large, smallRestore, largeRestore runs
+	var small, large roundTrips
 	for range b.rounds {
 		fresh(t, func(t testbed.T) {
-			s := newVault(t)
+			s := newVault(newSite(t, "bucket", false))
 			s.fill("small", few)
-			s.backUp("small", few, &small)
-			s.restore("small", few, &smallRestore)
+			s.backUpAndRestore("small", "vault", few, &small)
 			before := s.fill("large", many)
 			drained.add(s.drain("large"))
 			listed.add(s.list("large", many))
-			s.backUp("large", many, &large)
-			s.restore("large", many, &largeRestore)
+			s.backUpAndRestore("large", "vault", many, &large)
 			// The server slows as it fills, so the bare requests go on both sides of the restore.
 			created.add((before + s.fill("again", many)) / 2)
 		})
@@ -206,17 +212,17 @@ func (b *bench) backup(t testbed.T) {
 			large.peakMiB.median()/small.peakMiB.median(), 1.25, "x",
 			map[string]samples{fmt.Sprint(few, ", MiB"): small.peakMiB, fmt.Sprint(many, ", MiB"): large.peakMiB})
 	}
-	memory("backup", small, large)
-	memory("restore", smallRestore, largeRestore)
+	memory("backup", small.backups, large.backups)
+	memory("restore", small.restores, large.restores)
 	b.report.add(fmt.Sprintf("Backup of %d objects of 20 KB, against listing them", many),
-		large.seconds.median()/listed.median(), 1.5, "x",
+		large.backups.seconds.median()/listed.median(), 1.5, "x",
 		map[string]samples{
-			"backup, s": large.seconds, "backup, CPU s": large.cpuSeconds, "list, s": listed,
+			"backup, s": large.backups.seconds, "backup, CPU s": large.backups.cpuSeconds, "list, s": listed,
 			"list without decoding, s": drained,
 		})
 	b.report.add("Restore of those objects, against creating them",
-		largeRestore.seconds.median()/created.median(), 1.3, "x",
+		large.restores.seconds.median()/created.median(), 1.3, "x",
 		map[string]samples{
-			"restore, s": largeRestore.seconds, "restore, CPU s": largeRestore.cpuSeconds, "create, s": created,
+			"restore, s": large.restores.seconds, "restore, CPU s": large.restores.cpuSeconds, "create, s": created,
 		})
 }

@@ -41,6 +41,8 @@ var groups = []group{
 	{"nodes", (*bench).nodes},
 	{"growth", (*bench).growth},
 	{"backup", (*bench).backup},
+	{"backup-release", (*bench).backupRelease},
+	{"backup-store", (*bench).backupStore},
 	{"repository", (*bench).repository},
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -34,17 +35,18 @@ const (
 type volume struct {
 	*realnode.Site
 	t           testbed.T
+	driver      *csi.Driver
 	tenant, dir string
 	largeBytes  int64
 	smallFiles  int
 }
 
-// moved is what one backup took.
-type moved struct {
-	// start ends when the Job's container runs, and work when the Backup has ended.
-	start, work time.Duration
-	hostCPU     float64
-	addedBytes  float64
+// backupCost is what one backup took.
+type backupCost struct {
+	// total is from the Backup's creation to its end, and untilPod the part before its Job's container ran.
+	total, untilPod time.Duration
+	hostCPU         float64
+	addedBytes      float64
 }
 
 // repository measures backups into a store with a repository. It needs the real node.
@@ -58,20 +60,22 @@ func (b *bench) repository(t testbed.T) {
 	tenth := newVolume(t, site, driver, b.size(1<<30/10), b.size(2000))
 	full := newVolume(t, site, driver, b.size(1<<30), b.size(20_000))
 
-	var bare, start, work, tenthCPU, fullCPU samples
+	var bareStart, bare, total, untilPod, tenthCPU, fullCPU samples
 	for range b.rounds {
 		run := tenth.backUp(tenth.newStore())
 		tenthCPU = append(tenthCPU, run.hostCPU)
 	}
 	tenthMemory := full.hostMetric("process_resident_memory_bytes") / mebibyte
 	var store string
-	var first moved
+	var first backupCost
 	for range b.rounds {
-		bare.add(full.bareRestic())
+		start, work := full.bareRestic()
+		bareStart.add(start)
+		bare.add(work)
 		store = full.newStore()
 		first = full.backUp(store)
-		start.add(first.start)
-		work.add(first.work)
+		total.add(first.total)
+		untilPod.add(first.untilPod)
 		fullCPU = append(fullCPU, first.hostCPU)
 	}
 	fullMemory := full.hostMetric("process_resident_memory_bytes") / mebibyte
@@ -79,8 +83,12 @@ func (b *bench) repository(t testbed.T) {
 	full.write(100)
 	changed := full.backUp(store)
 
-	b.report.add("A volume's first backup, once its pod runs, to bare restic", work.median()/bare.median(), 1.2, "x",
-		map[string]samples{"Orlop, s": work, "restic, s": bare, "snapshot and pod's start, s": start})
+	// Only the start that a pod needs without Orlop is taken off, so Orlop's own waits count.
+	b.report.add("A volume's first backup less a pod's start, against bare restic",
+		(total.median()-bareStart.median())/bare.median(), 1.2, "x", map[string]samples{
+			"Orlop, s": total, "Orlop until its pod runs, s": untilPod,
+			"restic, s": bare, "snapshot and pod's start without Orlop, s": bareStart,
+		})
 	b.report.add("Growth of the store for an unchanged volume", 100*unchanged.addedBytes/first.addedBytes, 1, "%", nil)
 	b.report.add("Growth of the store for a change of 1%", 100*changed.addedBytes/first.addedBytes, 3, "%", nil)
 	b.report.add("Host's memory after ten times the data", fullMemory/tenthMemory, 1.2, "x",
@@ -90,7 +98,7 @@ func (b *bench) repository(t testbed.T) {
 }
 
 func newVolume(t testbed.T, site *realnode.Site, driver *csi.Driver, largeBytes, smallFiles int) *volume {
-	v := &volume{Site: site, t: t, tenant: site.Tenant("data"), smallFiles: smallFiles}
+	v := &volume{Site: site, t: t, driver: driver, tenant: site.Tenant("data"), smallFiles: smallFiles}
 	v.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: data},
   spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}`,
 		v.tenant, csi.StorageClass))
@@ -126,10 +134,23 @@ func (v *volume) newStore() string {
 	return store
 }
 
-func (v *volume) bareRestic() time.Duration {
+// bareRestic does a Job's work by hand: it starts a pod on a snapshot of the claim, and runs restic there.
+func (v *volume) bareRestic() (start, work time.Duration) {
 	bucket := realnode.Unique("bare")
 	v.S3.CreateBucket(v.t, bucket)
-	pod := v.RunPod(v.tenant, bucket, "data", func(spec *corev1.PodSpec) {
+	began := time.Now()
+	snapshot := v.Apply(fmt.Sprintf(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot,
+  metadata: {namespace: %s, name: %s}, spec: {volumeSnapshotClassName: %s, source: {persistentVolumeClaimName: data}}}`,
+		v.tenant, bucket, csi.SnapshotClass))[0]
+	v.WaitFor(snapshot, func() bool {
+		ready, _, _ := unstructured.NestedBool(snapshot.Object, "status", "readyToUse")
+		return ready
+	})
+	claim := v.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: %s},
+  spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}},
+    dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: %[2]s}}}`,
+		v.tenant, bucket, csi.StorageClass))[0]
+	pod := v.RunPod(v.tenant, bucket, claim.GetName(), func(spec *corev1.PodSpec) {
 		c := &spec.Containers[0]
 		c.Image, c.Env = controller.DefaultMoverImage, []corev1.EnvVar{
 			{Name: "RESTIC_REPOSITORY", Value: "s3:" + node.ForPods(v.S3.Endpoint) + "/" + bucket},
@@ -139,15 +160,27 @@ func (v *volume) bareRestic() time.Duration {
 			c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
 		}
 	})
-	began := time.Now()
+	start = time.Since(began)
 	v.MustSh(pod, "restic init; restic backup /data")
-	took := time.Since(began)
-	v.Delete(pod)
-	v.WaitGone(pod)
-	return took
+	work = time.Since(began) - start
+	v.Delete(pod, claim, snapshot)
+	v.awaitCleanUp()
+	return start, work
 }
 
-func (v *volume) backUp(store string) (run moved) {
+// awaitCleanUp keeps the deletion of one run's snapshot and volume out of the next run's time.
+func (v *volume) awaitCleanUp() {
+	v.Eventually(func(t testbed.T) {
+		require.Empty(t, v.driver.Snapshots())
+		var volumes corev1.PersistentVolumeList
+		require.NoError(t, v.Client.List(context.Background(), &volumes))
+		for _, volume := range volumes.Items {
+			require.Equal(t, "data", volume.Spec.ClaimRef.Name)
+		}
+	})
+}
+
+func (v *volume) backUp(store string) (run backupCost) {
 	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(realnode.Unique(store)), Spec: v1alpha1.BackupSpec{
 		Backend: store, MoveSnapshotData: true, Filters: v1alpha1.Filters{IncludeNamespaces: []string{v.tenant}},
 	}}
@@ -160,11 +193,12 @@ func (v *volume) backUp(store string) (run moved) {
 			return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodPending
 		}))
 	})
-	run.start = time.Since(began)
+	run.untilPod = time.Since(began)
 	v.WaitFor(backup, func() bool { return backup.Status.Phase.Final() })
-	run.work = time.Since(began) - run.start
+	run.total = time.Since(began)
 	require.Equal(v.t, v1alpha1.PhaseCompleted, backup.Status.Phase, "%+v", backup.Status)
 	run.hostCPU, run.addedBytes = v.hostMetric("process_cpu_seconds_total")-cpu, float64(v.StoredBytes(store)-stored)
+	v.awaitCleanUp()
 	return run
 }
 

@@ -41,7 +41,8 @@ func TestWideRightsOnlyWhenNamed(t *testing.T) {
 const workload = `
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: $NS}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader, namespace: $NS}, rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]}
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader, namespace: $NS},
+    rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -55,7 +56,8 @@ subjects: [{kind: ServiceAccount, name: web, namespace: $NS}]
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $NS}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: web, namespace: $NS}, spec: {type: NodePort, selector: {app: web}, ports: [{port: 80}]}}
+{apiVersion: v1, kind: Service, metadata: {name: web, namespace: $NS},
+    spec: {type: NodePort, selector: {app: web}, ports: [{port: 80}]}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -128,7 +130,8 @@ func TestDeadAPIGroupIsNamed(t *testing.T) {
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.metrics.example.test}
-spec: {group: metrics.example.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: dead, name: absent}}`)[0]
+spec: {group: metrics.example.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1,
+    service: {namespace: dead, name: absent}}`)[0]
 	defer s.Delete(dead)
 	s.WaitFor(dead, func() bool { return strings.Contains(fmt.Sprint(dead.Object["status"]), "ServiceNotFound") })
 	s.SharedHost().Restart()

@@ -171,7 +171,8 @@ func TestRestoreKilledAmongItsObjectsStillLinksOwners(t *testing.T) {
 	owner := s.Apply(
 		"{apiVersion: v1, kind: Service, metadata: {name: owner, namespace: midway}, spec: {ports: [{port: 1}]}}")[0]
 	s.apply(`
-{apiVersion: v1, kind: Secret, metadata: {name: owned, namespace: $NS, ownerReferences: [{apiVersion: v1, kind: Service, name: owner, uid: %s}]}}
+{apiVersion: v1, kind: Secret,
+    metadata: {name: owned, namespace: $NS, ownerReferences: [{apiVersion: v1, kind: Service, name: owner, uid: %s}]}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: slow, namespace: $NS}, data: {from: backup}}
 ---
@@ -226,7 +227,8 @@ func TestRestartSendsNoWrite(t *testing.T) {
 	s := newSite(t, "idle")
 	backup := s.backup("idle", "", v1alpha1.PhaseCompleted)
 	s.copyTo("idle-copy", "idle", "", v1alpha1.PhaseCompleted)
-	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: idle}, spec: {schedule: "0 0 29 2 *", template: {backend: idle}}}`)
+	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: idle},
+    spec: {schedule: "0 0 29 2 *", template: {backend: idle}}}`)
 	s.WaitReady(&v1alpha1.Schedule{ObjectMeta: e2e.Named("idle")})
 	s.WaitFor(backup, func() bool { return len(backup.Finalizers) == 0 })
 	host := s.SharedHost()

@@ -22,7 +22,8 @@ kind: Service
 metadata: {name: balanced, namespace: $NS}
 spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: pinned, namespace: $NS}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30007}]}}
+{apiVersion: v1, kind: Service, metadata: {name: pinned, namespace: $NS},
+    spec: {type: NodePort, ports: [{port: 80, nodePort: 30007}]}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: db, namespace: $NS}, spec: {clusterIP: None}}
 ---
@@ -34,7 +35,8 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: j
 apiVersion: v1
 kind: Secret
 type: kubernetes.io/service-account-token
-metadata: {name: login, namespace: $NS, annotations: {kubernetes.io/service-account.name: web, kubernetes.io/service-account.uid: stale}}
+metadata: {name: login, namespace: $NS,
+    annotations: {kubernetes.io/service-account.name: web, kubernetes.io/service-account.uid: stale}}
 stringData: {token: stale}
 ---
 apiVersion: apps/v1
@@ -84,7 +86,8 @@ func TestStripAndRewrite(t *testing.T) {
 	t.Run("beside the original, with a prefix", func(t *testing.T) {
 		original := s.awaitPods("strip", "web", 1)[0]
 		s.restore("strip-prefix", `backupName: strip, resourcePrefix: p-,
-  hook: {resources: [{name: warm, includeResources: [{kind: Deployment, name: web}], post: [{exec: {command: [warm]}}]}]}`, v1alpha1.PhaseCompleted)
+  hook: {resources: [{name: warm, includeResources: [{kind: Deployment, name: web}],
+    post: [{exec: {command: [warm]}}]}]}`, v1alpha1.PhaseCompleted)
 		pod := s.awaitPods("strip", "p-web", 1)[0]
 		assert.Equal(t, "p-web", pod.Spec.ServiceAccountName)
 		assert.Equal(t, "p-settings", pod.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name)
@@ -179,7 +182,8 @@ func TestDroppedFieldsAndMergedNamespacesAreNamed(t *testing.T) {
 func TestOwnKindsOnlyWhenNamed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "own")
-	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: own}, spec: {schedule: "@yearly", paused: true, template: {backend: own}}}`)
+	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: own},
+    spec: {schedule: "@yearly", paused: true, template: {backend: own}}}`)
 	schedule := &v1alpha1.Schedule{ObjectMeta: e2e.Named("own")}
 	s.backup("own", "includeResources: [{kind: Schedule, name: own}]", v1alpha1.PhaseCompleted)
 	s.Delete(schedule)

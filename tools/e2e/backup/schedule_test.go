@@ -48,7 +48,8 @@ func TestScheduleKeepsTheLastGoodBackupAndOtherClusters(t *testing.T) {
 	})
 
 	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: cron},
-  spec: {schedule: "@every 2s", retention: {maxCount: 2}, template: {backend: cron, includeNamespaces: [cron], includeResources: [{kind: ConfigMap}]}}}`)
+  spec: {schedule: "@every 2s", retention: {maxCount: 2},
+    template: {backend: cron, includeNamespaces: [cron], includeResources: [{kind: ConfigMap}]}}}`)
 	schedule := &v1alpha1.Schedule{ObjectMeta: e2e.Named("cron")}
 	s.WaitFor(schedule, func() bool { return schedule.Status.LastGoodBackup != "" })
 	first := schedule.Status.LastGoodBackup
@@ -89,7 +90,8 @@ func TestScheduleKeepsTheLastGoodBackupAndOtherClusters(t *testing.T) {
 func TestScheduleInATimeZone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "zone")
-	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: zone}, spec: {schedule: "0 3 29 2 *", timeZone: Asia/Kolkatta, template: {backend: zone}}}`)
+	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: zone},
+    spec: {schedule: "0 3 29 2 *", timeZone: Asia/Kolkatta, template: {backend: zone}}}`)
 	schedule := &v1alpha1.Schedule{ObjectMeta: e2e.Named("zone")}
 	assert.Contains(t, s.WaitReason(schedule, v1alpha1.ReasonInvalidSpec).Message, "is not a time zone")
 	s.Patch(schedule, "spec: {timeZone: Asia/Kolkata}")

@@ -254,3 +254,12 @@ func TestDeletionTakesAKilledUploadAlong(t *testing.T) {
 	s.MustOrlop("backup", "delete", "stub")
 	assert.NoDirExists(t, s.file("stub", ""))
 }
+
+func TestABackupInTheClearSaysSoInAStoreThatHadAKey(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "keyless")
+	assert.NotContains(t, problems(s.backup("keyless-1", "", v1alpha1.PhaseCompleted).Status.RunStatus), "clear")
+	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "recipient.txt"), []byte("age1example\n"), 0o600))
+	assert.Regexp(t, `it is in the clear, since Backend keyless has no repository.*age1example`,
+		problems(s.backup("keyless-2", "", v1alpha1.PhaseCompleted).Status.RunStatus))
+}

@@ -190,7 +190,8 @@ func TestRetainedVolume(t *testing.T) {
 apiVersion: v1
 kind: PersistentVolume
 metadata: {name: static}
-spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: static, persistentVolumeReclaimPolicy: Retain, hostPath: {path: /srv}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: static,
+    persistentVolumeReclaimPolicy: Retain, hostPath: {path: /srv}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,6 +78,30 @@ func (v vault) killRestic(pod *corev1.Pod, gate *valve) {
 	v.WaitGone(pod)
 }
 
+func (v vault) refuseNewPods() (quota client.Object) {
+	return v.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: ` +
+		realnode.MoverNamespace + `}, spec: {hard: {pods: 0}}}`)[0]
+}
+
+func (v vault) restartHost() {
+	for _, host := range v.OrlopPods() {
+		v.Delete(host)
+	}
+	v.WaitOrlop()
+}
+
+// jobThatRuns waits for the Job whose script has a step.
+func (v vault) jobThatRuns(step string) (job *batchv1.Job) {
+	v.Eventually(func(t testbed.T) {
+		var jobs batchv1.JobList
+		require.NoError(t, v.Client.List(v.t.Context(), &jobs, client.InNamespace(realnode.MoverNamespace)))
+		require.Len(t, jobs.Items, 1)
+		job = &jobs.Items[0]
+		require.True(t, strings.Contains(job.Spec.Template.Spec.Containers[0].Command[4], "\n"+step+` "`))
+	})
+	return job
+}
+
 // It disturbs all Jobs and the host, so it runs alone.
 func TestJobsThatAreBlockedOrKilledLeaveNothingInTheWay(t *testing.T) {
 	v := newVault(t, "crash")
@@ -86,8 +111,7 @@ func TestJobsThatAreBlockedOrKilledLeaveNothingInTheWay(t *testing.T) {
 	web := v.RunPod(v.name, "web", share.Name)
 	v.MustSh(web, "cd /data; head -c 24000000 /dev/urandom > large; echo old > kept")
 
-	quota := v.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: ` +
-		realnode.MoverNamespace + `}, spec: {hard: {pods: 0}}}`)[0]
+	quota := v.refuseNewPods()
 	backup := v.startBackup("1", "")
 	assert.Contains(t, v.WaitReason(backup, v1alpha1.ReasonJobBlocked).Message, "quota")
 	v.mustKubectl("cordon", testbed.NodeName)
@@ -110,16 +134,14 @@ func TestJobsThatAreBlockedOrKilledLeaveNothingInTheWay(t *testing.T) {
 	job := v.heldJob(gate)
 	assert.Equal(t, "CapEff:\t0000000000000002\n", v.MustSh(job, "grep CapEff /proc/1/status"), "only DAC_OVERRIDE")
 	assert.NotZero(t, v.Sh(job, "ls /var/run/secrets").Code)
+	assert.NotContains(t, v.MustSh(job, "cat /proc/1/environ /proc/$(pidof restic)/environ"), "AGE-SECRET")
 	assert.False(t, v.CanWrite(job))
 	v.WaitFor(backup, func() bool { return backup.Status.Progress.TotalBytes > 0 })
 	require.Contains(t, strings.Join(v.keys("restic/"), " "), "/locks/")
 	v.killRestic(job, gate)
 
 	job = v.heldJob(gate)
-	for _, host := range v.OrlopPods() {
-		v.Delete(host)
-	}
-	v.WaitOrlop()
+	v.restartHost()
 	assert.Equal(t, job.UID, v.heldJob(gate).UID, "the Job outlives the host")
 	gate.allowed.Store(1000)
 	v.await(backup, &backup.Status.RunStatus, completed)
@@ -134,7 +156,13 @@ func TestJobsThatAreBlockedOrKilledLeaveNothingInTheWay(t *testing.T) {
 	job = v.heldJob(gate)
 	v.Eventually(func(t testbed.T) { v.For(t).MustSh(job, "test -s /data/large") })
 	v.killRestic(job, gate)
+	v.heldJob(gate)
+	quota = v.refuseNewPods()
 	gate.allowed.Store(1000)
+	readBack := v.jobThatRuns("check_journal")
+	v.restartHost()
+	v.WaitGone(readBack) // Its result would be that of a fill which is now repeated.
+	v.Delete(quota)
 	v.await(restore, &restore.Status.RunStatus, completed)
 	assert.Equal(t, want, v.contents(web), "the half-written file is not taken for one to keep")
 

@@ -79,8 +79,9 @@ func TestEachStateOfAShareAndAClaimComesBack(t *testing.T) {
 			shop, csi.StorageClass)
 		assert.Equal(t, web2, next.contents(next.running(shop, "web")))
 		assert.Equal(t, db2, next.everything(next.running(shop, "db")))
+		next.checkOfferedClaimIsSavedOnce("db")
 	})
-	t.Run("the first as a copy and in place, until it is deleted", func(t *testing.T) {
+	t.Run("the first as a copy and in place, until it expires", func(t *testing.T) {
 		t.Parallel()
 		v := v
 		v.Site, v.t = v.For(t), t
@@ -102,7 +103,7 @@ func TestEachStateOfAShareAndAClaimComesBack(t *testing.T) {
 			v.MustSh(web, "cd /data; cat '"+oddName+"' reports/new; ls"))
 
 		before := v.StoredBytes(v.name)
-		v.MustOrlop("backup", "delete", first.Name, "--timeout", "5m")
+		v.keepOnlyTheNewest(first, second)
 		assert.Greater(t, before-v.StoredBytes(v.name), int64(2e6),
 			"only the first backup had the two files named passing")
 		v.waitTidy()
@@ -112,6 +113,35 @@ func TestEachStateOfAShareAndAClaimComesBack(t *testing.T) {
 			assert.Equal(t, "new\n", untar(t, tarball, "reports/new"))
 		}
 	})
+}
+
+// keepOnlyTheNewest gives two backups to a Schedule, and waits until its retention has deleted the older.
+func (v vault) keepOnlyTheNewest(older, newer *v1alpha1.Backup) {
+	v.mustKubectl("label", "backups", older.Name, newer.Name, v1alpha1.LabelSchedule+"="+v.name)
+	v.Apply(fmt.Sprintf(`{apiVersion: orlop.dev/v1alpha1, kind: Schedule, metadata: {name: %s},
+  spec: {schedule: "0 0 29 2 *", retention: {maxCount: 1}, template: {backend: %[1]s}}}`, v.name))
+	v.WaitGone(older)
+}
+
+// checkOfferedClaimIsSavedOnce offers a claim that a Job has filled, and backs it up with its reader's.
+func (v vault) checkOfferedClaimIsSavedOnce(claim string) {
+	reader := v.Namespace(v.name+"-reader", nil).Name
+	v.Apply(fmt.Sprintf(`
+{apiVersion: orlop.dev/v1alpha1, kind: VolumeOffer, metadata: {namespace: %s, name: %s},
+  spec: {claimName: %[2]s, readers: {namespaces: [%[3]s]}}}
+---
+{apiVersion: orlop.dev/v1alpha1, kind: VolumeRequest, metadata: {namespace: %[3]s, name: lent},
+  spec: {offer: {namespace: %[1]s, name: %[2]s}}}`, v.name, claim, reader))
+	v.WaitBound(reader, "lent")
+
+	only := fmt.Sprintf("includeResources: [{kind: pvc, name: %s}, {kind: pvc, name: lent}]", claim)
+	backup := v.backup("offered", only+", moveSnapshotData: true", completed)
+	assert.Contains(v.t, problemsOf(backup.Status.RunStatus), "its data is that of claim "+v.name+"/"+claim)
+	assert.EqualValues(v.t, 1, backup.Status.Progress.VolumesBackedUp)
+
+	restore := v.restore(backup, completed, "includeNamespaces: [%s], dataPolicy: Overwrite", reader)
+	assert.Contains(v.t, problemsOf(restore.Status.RunStatus), "it only showed the data of claim")
+	assert.Empty(v.t, restore.Status.Volumes, "nothing is written through the reader's claim")
 }
 
 func (v vault) checkNothingIsInTheClear(texts ...string) {
@@ -140,8 +170,12 @@ func (v vault) checkOpensWithoutOrlop(backup *v1alpha1.Backup) {
 
 // inNewCluster starts a site that has a copy of the store, and a CSI driver of another name.
 func (v vault) inNewCluster(t *testing.T, store map[string][]byte) vault {
-	next := vault{Site: realnode.Start(t, realnode.Options{}), t: t, name: v.name, key: v.key}
-	csi.StartOn(t, next.Env, next.Node, "disks.csi.orlop.dev", "disks")
+	site := realnode.Start(t, realnode.Options{
+		Providers: []string{"nfs-claims"},
+		Values:    `controllers: ["*", self-service, backup, restore, snapshot, volume-backup]`,
+	})
+	next := vault{Site: site, t: t, name: v.name, key: v.key}
+	csi.StartOn(t, next.Env, next.Node, csi.NFSDriverName, "disks")
 	next.AddStore(v.name)
 	for key, data := range store {
 		put := &s3.PutObjectInput{Bucket: &v.name, Key: &key, Body: bytes.NewReader(data)}
@@ -184,6 +218,11 @@ func TestAShareOnAnArrayGoesByWayOfASnapshot(t *testing.T) {
 	twin := realnode.Unique("twin")
 	v.restore(backup, completed, only+"namespaceMapping: {%[1]s: %s}", v.name, twin)
 	assert.Equal(t, then, v.everything(v.running(twin, "db")))
+	v.Delete(db)
+	v.WaitGone(db)
+	v.restore(backup, completed, only+"dataPolicy: FillMissing", v.name)
+	assert.Equal(t, "changed later\nempty\nhard\nlarge\nlink\npassing\nreports\n",
+		v.MustSh(v.running(v.name, "db"), "cd /data; cat '"+oddName+"'; ls -A"))
 	v.MustOrlop("backup", "delete", backup.Name, "--timeout", "5m")
 	v.waitTidy()
 }

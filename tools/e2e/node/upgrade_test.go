@@ -21,7 +21,8 @@ func TestNoPodNoticesWhatBecomesOfOrlop(t *testing.T) {
 	deployment := site.RunDeployment(tenant, "till", share.Name, 1, realnode.Script(keepWriting))
 	pod, volume := site.PodsOf(deployment)[0], site.WaitBound(tenant, share.Name).Spec.VolumeName
 	state := func() string {
-		const columns = "custom-columns=:.kind,:.metadata.uid,:.metadata.deletionTimestamp,:..restartCount,:..containerID"
+		const columns = "custom-columns=:.kind,:.metadata.uid,:.metadata.deletionTimestamp," +
+			":..restartCount,:..containerID"
 		result := site.Kubectl("get", "pod/"+pod.Name, "pvc/"+share.Name, "pv/"+volume, "-n", tenant, "-o", columns)
 		require.Zero(t, result.Code, result.Stderr)
 		return result.Stdout

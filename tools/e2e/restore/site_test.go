@@ -50,7 +50,8 @@ func TestALostSite(t *testing.T) {
 			"{apiVersion: example.test/v1, kind: Widget, metadata: {name: w, namespace: lab}, size: 3}",
 			`{apiVersion: v1, kind: ConfigMap, metadata: {name: kubeflow, namespace: orlop-system},
   data: {instances.json:
-  '{"name": "workspace", "classification": "unclassified", "secretRef": "blobs/orlop-system", "capacity": 1, "owner": "AAW"}'}}`,
+  '{"name": "workspace", "classification": "unclassified", "secretRef": "blobs/orlop-system",
+    "capacity": 1, "owner": "AAW"}'}}`,
 			`{apiVersion: azureblob.orlop.dev/v1alpha1, kind: KubeflowStorage, metadata: {name: kubeflow},
   spec: {instancesFrom: {namespace: orlop-system, name: kubeflow},
   sharedFrom: {namespace: orlop-system, name: kubeflow},

@@ -21,7 +21,7 @@ type Certificate struct {
 	TLS *tls.Config
 }
 
-// NewCertificate makes a certificate, also for any further addresses, and writes
+// NewCertificate makes a certificate, also for any further addresses or host names, and writes
 // it and its key to files.
 func NewCertificate(t T, addresses ...string) Certificate {
 	t.Helper()
@@ -39,7 +39,11 @@ func NewCertificate(t T, addresses ...string) Certificate {
 		DNSNames:              []string{"localhost"},
 	}
 	for _, address := range addresses {
-		template.IPAddresses = append(template.IPAddresses, net.ParseIP(address))
+		if ip := net.ParseIP(address); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, address)
+		}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	Must(t, err)
