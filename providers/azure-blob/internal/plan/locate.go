@@ -96,7 +96,7 @@ func (m driverView) attribute(key string) (values []string) {
 
 // inHandle returns a segment of a handle of the form group#account#container[#...].
 func (m driverView) inHandle(index int) []string {
-	if segments := strings.Split(m.Handle, "#"); len(segments) > 2 && segments[index] != "" {
+	if segments := strings.Split(m.Handle, "#"); len(segments) > max(2, index) && segments[index] != "" {
 		return segments[index : index+1]
 	}
 	return nil

@@ -54,6 +54,7 @@ func TestAContainerThatAClassGivesToAllIsCommon(t *testing.T) {
 	for handle, common := range map[string]bool{
 		"g#a#pvc-1##ml#": false, "g#a#ml-pvc-1#pvc-1#ml#": false, "g#a#ml-data#pvc-1#ml#": true,
 		"g#a#datasets#pvc-1#ml#": true, "g#a#html#pvc-1#ml#": true,
+		"g#a#pvc-1": false, "g#a#pvc-1##ml": false,
 	} {
 		assert.Equal(t, common, second(t, provider.Mount{Handle: handle}).Common, handle)
 	}
