@@ -21,12 +21,16 @@ import (
 // execute carries out steps in order. A deletion that fails stops no other, so that
 // one pod or claim cannot shield the rest.
 func (p *grantSync) execute(ctx context.Context, outcome plan.Outcome) (failure error) {
+	givesAccess := slices.ContainsFunc(outcome.Steps, func(step plan.Step) bool { return step.Access != plan.None })
 	if slices.ContainsFunc(outcome.Steps, func(step plan.Step) bool { return step.Confirm }) {
 		if err := p.confirm(ctx); err != nil {
 			return err
 		}
+		if err := p.confirmRequest(ctx, givesAccess); err != nil {
+			return err
+		}
 	}
-	if slices.ContainsFunc(outcome.Steps, func(step plan.Step) bool { return step.Access != plan.None }) {
+	if givesAccess {
 		if err := p.confirmOwner(ctx); err != nil {
 			return err
 		}

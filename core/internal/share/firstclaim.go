@@ -193,8 +193,12 @@ func (p *grantSync) confirmOwner(ctx context.Context) error {
 	}
 	if shared := share.SharedClaim(); shared != nil {
 		name, _ := share.FirstClaimName()
-		if claim, err := p.engine.Fetch(ctx, claimKind, name); claim == nil || claim.GetUID() != shared.UID {
+		claim, err := p.engine.Fetch(ctx, claimKind, name)
+		if claim == nil || claim.GetUID() != shared.UID {
 			return cmp.Or(err, errOutdated)
+		}
+		if claim.GetDeletionTimestamp() != nil && share.GraceNotice() == nil {
+			return errOutdated // Its grace period may be over already.
 		}
 	}
 	return nil

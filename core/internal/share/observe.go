@@ -77,12 +77,25 @@ func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (m
 }
 
 func (o *observer) Pods(ctx context.Context) ([]plan.Pod, error) {
+	// A claim that is closed spares only the pods that are known then, so the watch must not lag behind the cause.
+	if o.openAccess() != plan.None {
+		watch := o.tenants.pool.Open(o.queryFor("Pod", plan.PodFields), func(client.ObjectKey) {})
+		defer watch.Close()
+		if err := watch.CatchUp(ctx, o.lastChange()); err != nil {
+			return nil, err
+		}
+	}
 	found, err := watched[corev1.Pod](ctx, o.grantSync, "Pod", plan.PodFields)
 	pods := make([]plan.Pod, len(found))
 	for i := range found {
 		pods[i] = plan.PodFrom(&found[i])
 	}
 	return pods, err
+}
+
+// queryFor asks for some fields of the objects of a core kind in the tenant's namespace.
+func (p *grantSync) queryFor(kind, fields string) inputs.Query {
+	return inputs.Query{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: p.key.Tenant, Fields: fields}
 }
 
 // Quotas finds none where older manifests give no right to. The dry run of the new
@@ -95,9 +108,9 @@ func (o *observer) Quotas(ctx context.Context) ([]corev1.ResourceQuota, error) {
 	return quotas, err
 }
 
-// watched reads some fields of the objects of a core kind in the tenant's namespace.
+// watched reads what queryFor asks for, and has a change of it wake the grant.
 func watched[T any](ctx context.Context, p *grantSync, kind, fields string) ([]T, error) {
-	query := inputs.Query{Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: p.key.Tenant, Fields: fields}
+	query := p.queryFor(kind, fields)
 	found, err := p.reads.Read(ctx, query)
 	objects := make([]T, len(found))
 	for i, object := range found {

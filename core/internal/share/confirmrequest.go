@@ -1,0 +1,74 @@
+package share
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/share/plan"
+)
+
+// confirmRequest does for requests and offers what confirm does for the Share and the tenant. Their watches
+// may lag too, and so may an offer's Share. It stops a grant that the tenant no longer asks for, and a change
+// that gives less than is offered and asked for. It never delays the end of access that is no longer granted.
+func (p *grantSync) confirmRequest(ctx context.Context, givesAccess bool) error {
+	share, has := p.snapshot.share, p.openAccess()
+	planned := share.Rule(p.key.Tenant, p.facts.Tenant).Access
+	if !share.Share.Spec.OnRequest || p.selfService == nil || share.Deleting() || !givesAccess && planned >= has {
+		return nil
+	}
+	granted, err := p.liveAccess(ctx)
+	limitedByFirstClaim := share.Share.Spec.FromClaim != nil &&
+		(share.SharedClaim() == nil || share.ReadOnlyNotice() != "")
+	switch {
+	case err != nil:
+		return err
+	case givesAccess && granted == plan.None, granted > planned && granted >= has && !limitedByFirstClaim:
+		return errOutdated
+	default:
+		return nil
+	}
+}
+
+// openAccess returns what the tenant's PVs still give new pods. None, Read and Write sort in that order.
+func (p *grantSync) openAccess() (access plan.Access) {
+	for _, volume := range p.facts.Volumes {
+		if volume != nil && plan.CauseOf(volume) == plan.Open {
+			access = max(access, plan.AccessOf(volume))
+		}
+	}
+	return access
+}
+
+// liveAccess returns what the tenant gets by its requests and the Share's offer, as the API server has them.
+func (p *grantSync) liveAccess(ctx context.Context) (plan.Access, error) {
+	share, tenant := p.snapshot.share, p.key.Tenant
+	access, copied := share.Allows(tenant, p.facts.Tenant).Access, share.Share.DeepCopy()
+	if name, offered := plan.OfferOf(copied); offered && copied.Spec.FromClaim != nil {
+		var offer v1alpha1.VolumeOffer
+		if err := p.client.Get(ctx, name, &offer); client.IgnoreNotFound(err) != nil {
+			return plan.None, fmt.Errorf("read VolumeOffer %s: %w", name, err)
+		}
+		if offer.Spec.ClaimName == copied.Spec.FromClaim.Name && offer.DeletionTimestamp == nil &&
+			!apply.Paused(&offer) { // A paused offer's edits do not reach its Share.
+			copied.Spec.Readers, copied.Spec.Writers = offer.Spec.Readers, offer.Spec.Writers
+			access = plan.Compile(p.instance, copied).Allows(tenant, p.facts.Tenant).Access
+		}
+	}
+	if access == plan.None {
+		return plan.None, nil
+	}
+	var requests v1alpha1.VolumeRequestList
+	served := client.MatchingLabelsSelector{Selector: p.instance.Served()}
+	if err := p.client.List(ctx, &requests, client.InNamespace(tenant), served); err != nil {
+		return plan.None, fmt.Errorf("list the VolumeRequests of namespace %s: %w", tenant, err)
+	}
+	terms := plan.Compile(p.instance, copied)
+	if terms.SetRequests(pointers(requests.Items), nil); terms.Unrequested(tenant) {
+		return plan.None, nil
+	}
+	return access, nil
+}
