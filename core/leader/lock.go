@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// lock returns lease as an election is to use it: each write extends the term,
+// lock wraps a Lease for the election, so that each write extends the term,
 // and none is sent after its end.
 func (t *term) lock(lease resourcelock.Interface) resourcelock.Interface { return lock{lease, t} }
 
@@ -31,7 +31,7 @@ func (l lock) write(ctx context.Context, record resourcelock.LeaderElectionRecor
 		return err
 	}
 	if record.HolderIdentity != l.Identity() {
-		l.term.end(errReleased) // first, since a successor may start at once
+		l.term.end(errReleased) // This comes before the write, since a successor may start at once.
 		return send(ctx, record)
 	}
 	sent := time.Now()

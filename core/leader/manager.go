@@ -60,7 +60,7 @@ func NewManager(config *rest.Config, options manager.Options) (manager.Manager, 
 	if base == nil {
 		base = context.Background
 	}
-	options.BaseContext = func() context.Context { return term.bound(base()) }
+	options.BaseContext = func() context.Context { return term.limit(base()) }
 	options.LeaderElectionResourceLockInterface = term.lock(lease)
 	config = rest.CopyConfig(config)
 	config.Dial = term.fence(config.Dial)
@@ -77,12 +77,12 @@ type fencedManager struct {
 }
 
 func (m fencedManager) Start(ctx context.Context) error {
-	err := m.Manager.Start(m.term.bound(ctx))
+	err := m.Manager.Start(m.term.limit(ctx))
 	return cmp.Or(m.term.lost(), err)
 }
 
 func checkTimes(lease, renew, retry time.Duration) error {
-	// A Lease holds whole seconds, and rivals see its renewals only to the second.
+	// A Lease holds whole seconds, and other replicas see its renewals only to the second.
 	const margin = 2 * time.Second
 	switch {
 	case retry <= 0:

@@ -14,8 +14,8 @@ var ErrLost = errors.New("this replica has lost its Lease, and stops so that no 
 
 var errReleased = errors.New("this replica has given up its Lease")
 
-// term is a replica's one time as leader. It begins when the Lease is first
-// written, and ends for good when a renewal is overdue.
+// term is the time for which a replica leads, which is only once. It begins when
+// the Lease is first written, and ends for good when a renewal is overdue.
 type term struct {
 	length time.Duration
 	ctx    context.Context
@@ -34,8 +34,8 @@ func newTerm(length time.Duration) *term {
 	return t
 }
 
-// bound returns a context that also ends with the term.
-func (t *term) bound(ctx context.Context) context.Context {
+// limit returns a context that also ends with the term.
+func (t *term) limit(ctx context.Context) context.Context {
 	ctx, stop := context.WithCancel(ctx)
 	context.AfterFunc(t.ctx, stop)
 	return ctx
@@ -49,7 +49,7 @@ func (t *term) lost() error {
 	return nil
 }
 
-// extend counts from when the renewal was sent, which no rival can have seen sooner.
+// extend counts from when the renewal was sent, since no other replica can have seen it earlier.
 func (t *term) extend(sent time.Time) error {
 	if err := t.check(); err != nil {
 		return err
@@ -64,7 +64,7 @@ func (t *term) extend(sent time.Time) error {
 	return t.check()
 }
 
-// check says why the term is over. It reads the clock, because after a freeze
+// check returns why the term is over, or nil. It reads the clock, because after a freeze
 // the timer may run later than the work that it is to stop.
 func (t *term) check() error {
 	t.mu.Lock()
