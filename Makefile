@@ -49,7 +49,7 @@ fuzz: go ## Run each fuzz target for FUZZTIME
 chaos: build setup ## Inject FAULTS faults, drawn from SEED, and check what docs/reliability.md promises
 	mkdir -p bin/chaos
 	go test -count=1 -vet=off -timeout=0 -v -artifacts -outputdir "$(CURDIR)/bin/chaos" ./tools/e2e/chaos -run TestChaos \
-		-faults $(or $(FAULTS),1000) -seed $(or $(SEED),1) -quiet-checks 22
+		-faults $(or $(FAULTS),1000) -seed $(or $(SEED),1) -quiet-checks 22 $(TESTFLAGS)
 
 bench: build setup ## Measure speed and memory, print a table and write bench.json
 	go build -o bin/test/ ./tools/cmd/bench

@@ -15,8 +15,10 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
+	"github.com/orlop-storage/orlop/tools/internal/chaos/proxy"
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
+	"github.com/orlop-storage/orlop/tools/internal/testbed/s3server"
 )
 
 const backupSiteManifests = `
@@ -48,42 +50,59 @@ var (
 
 // backupSite is a cluster whose Shares stay as they are, while their files change.
 type backupSite struct {
-	*rig
+	*site
 	files *model.Files
 	// backup and restore are running, or nil.
 	backup  *v1alpha1.Backup
 	restore *v1alpha1.Restore
-	// unproven are the Completed backups that have yet to be restored, the oldest first.
-	unproven []string
-	// calm says that the faults have ended, and so can excuse no failure of what begins now.
-	calm, restoreIsCalm bool
-	backups, restores   map[v1alpha1.Phase]int
+	// unrestored are the Completed backups that have yet to be restored, the oldest first.
+	unrestored []*v1alpha1.Backup
+	// faultsEnded says that no fault can excuse the failure of what begins now, and restoreMustPass that this was
+	// so when the restore began.
+	faultsEnded, restoreMustPass bool
+	outcomes                     map[string]int
+	ordered, judged              int
+
+	// stores are the Backends that take turns. bucket and its proxy are nil without encryptedStore.
+	stores      []string
+	bucket      *s3server.Server
+	bucketProxy *proxy.Proxy
+	// These are of the latest backup's store.
+	storeProvider string
+	storeFaults   *proxy.Faults
 }
 
+// newBackupSite returns once a backup in each store has been restored without faults.
 func newBackupSite(t *testing.T) *backupSite {
 	s := &backupSite{
-		rig:   startRig(t, "backups", []string{"azure-blob"}, "*,backup,restore,volume-backup"),
-		files: model.NewFiles(), backups: map[v1alpha1.Phase]int{}, restores: map[v1alpha1.Phase]int{},
+		site:  startSite(t, "backups", []string{"azure-blob", "bucket"}, "*,backup,restore,volume-backup"),
+		files: model.NewFiles(), outcomes: map[string]int{}, stores: []string{"azure"},
 	}
-	_, err := s.storage.Client(t, account).CreateContainer(t.Context(), "vault", nil)
-	require.NoError(t, err)
+	s.createContainer("vault")
 	s.keepReplicas()
-	s.put(backupSiteManifests, home, s.azure.URL+"/"+account)
+	s.apply(backupSiteManifests, orlopNamespace, s.azure.URL+"/"+account)
+	if s.startEncryptedStore(); s.bucket != nil {
+		s.stores = append(s.stores, encryptedStore)
+	}
 	for _, c := range savedClaims {
 		s.await(func() error { _, err := s.containerOf(c.tenant, c.claim); return err })
 	}
 	for i, c := range savedClaims {
 		for _, name := range fileNames {
-			s.setBlob(c.folder+"/"+name, s.content(dice(i)))
+			s.setBlob(c.folder+"/"+name, s.content(randomFor(i)))
 		}
 	}
-	s.orderBackup()
+	for range s.stores {
+		s.orderBackup()
+		s.finish()
+	}
+	require.Equal(t, len(s.stores), s.judged, "a backup has failed without a fault: %v", s.outcomes)
 	return s
 }
 
 // content differs each time, and may be long enough to be cut off.
-func (s *backupSite) content(roll *rand.Rand) string {
-	return strings.Repeat(fmt.Sprintln("version", s.next()), pick(roll, 1, 10, 10_000))
+func (s *backupSite) content(random *rand.Rand) string {
+	return strings.Repeat(fmt.Sprintln("version", s.nextNumber()), pick(random, 1, 10, 10_000))
 }
 
 func (s *backupSite) setBlob(path, content string) {
@@ -101,17 +120,18 @@ func (s *backupSite) setBlob(path, content string) {
 }
 
 // work has a tenant change something, and keeps a backup and a restore going.
-func (s *backupSite) work(roll *rand.Rand) {
-	s.calm = false
-	s.restoreIsCalm = false
-	path := pick(roll, savedClaims...).folder + "/" + pick(roll, fileNames...)
-	s.setBlob(path, pick(roll, s.content(roll), s.content(roll), model.Absent))
-	tenant, name, text := pick(roll, savedTenants...), pick(roll, "a", "b", "c"), fmt.Sprint("version ", s.next())
-	s.put("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {text: %s}}",
+func (s *backupSite) work(random *rand.Rand) {
+	s.faultsEnded = false
+	s.restoreMustPass = false
+	path := pick(random, savedClaims...).folder + "/" + pick(random, fileNames...)
+	s.setBlob(path, pick(random, s.content(random), s.content(random), model.Absent))
+	tenant, name := pick(random, savedTenants...), pick(random, "a", "b", "c")
+	text := fmt.Sprint("version ", s.nextNumber())
+	s.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {text: %s}}",
 		tenant, name, text)
 	s.files.Set("objects-"+tenant+"/"+name, text)
 
-	if s.follow(); s.backup == nil && len(s.unproven) < 3 {
+	if s.follow(); s.backup == nil && len(s.unrestored) < 3 {
 		s.orderBackup()
 	}
 }
@@ -119,8 +139,8 @@ func (s *backupSite) work(roll *rand.Rand) {
 // finish lets the faults end, and waits until every Completed backup has been restored and judged.
 func (s *backupSite) finish() {
 	s.awaitFaultsEnd()
-	s.calm = true
-	// Each step has the testbed's patience to itself.
+	s.faultsEnded = true
+	// Each backup and restore gets the whole of the testbed's time limit.
 	for s.follow(); s.backup != nil || s.restore != nil; {
 		backup, restore := s.backup, s.restore
 		err := s.poll(func() error {
@@ -137,37 +157,47 @@ func (s *backupSite) finish() {
 }
 
 func (s *backupSite) orderBackup() {
-	s.backup = &v1alpha1.Backup{ObjectMeta: e2e.Named(fmt.Sprint("backup-", s.next()))}
+	store, exclusion := s.stores[s.ordered%len(s.stores)], ""
+	s.storeProvider, s.storeFaults = "azure-blob", &s.azure.Faults
+	if store == encryptedStore {
+		s.storeProvider, s.storeFaults = "bucket", &s.bucketProxy.Faults
+		exclusion = "{kind: PersistentVolumeClaim}"
+	}
+	s.ordered++
+	s.backup = &v1alpha1.Backup{ObjectMeta: e2e.Named(fmt.Sprint("backup-", s.nextNumber()))}
 	s.files.Began(s.backup.Name)
-	s.put(`{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s},
-  spec: {backend: azure, includeNamespaces: [ann, bob]}}`, s.backup.Name)
+	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Backup, metadata: {name: %s},
+  spec: {backend: %s, includeNamespaces: [ann, bob], excludeResources: [%s]}}`, s.backup.Name, store, exclusion)
 }
 
 func (s *backupSite) orderRestore() {
-	s.restore, s.restoreIsCalm = &v1alpha1.Restore{ObjectMeta: e2e.Named(fmt.Sprint("copy-", s.next()))}, s.calm
-	s.put(`{apiVersion: orlop.dev/v1alpha1, kind: Restore, metadata: {name: %[1]s},
-  spec: {backupName: %[2]s, namespaceMapping: {ann: ann-%[1]s, bob: bob-%[1]s}}}`, s.restore.Name, s.unproven[0])
+	s.restore = &v1alpha1.Restore{ObjectMeta: e2e.Named(fmt.Sprint("copy-", s.nextNumber()))}
+	s.restoreMustPass = s.faultsEnded
+	s.apply(`{apiVersion: orlop.dev/v1alpha1, kind: Restore, metadata: {name: %[1]s}, spec: {
+  backupName: %[2]s, namespaceMapping: {ann: ann-%[1]s, bob: bob-%[1]s}}}`, s.restore.Name, s.unrestored[0].Name)
 }
 
 // follow takes note of what has ended, and starts the next restore.
 func (s *backupSite) follow() {
 	if s.backup != nil && s.hasEnded(s.backup, &s.backup.Status.RunStatus) {
 		s.files.Ended(s.backup.Name)
-		if s.backups[s.backup.Status.Phase]++; s.backup.Status.Phase == v1alpha1.PhaseCompleted {
-			s.unproven = append(s.unproven, s.backup.Name)
+		s.outcomes[fmt.Sprintf("backups in the store %s: %s", s.backup.Spec.Backend, s.backup.Status.Phase)]++
+		if s.backup.Status.Phase == v1alpha1.PhaseCompleted {
+			s.unrestored = append(s.unrestored, s.backup)
 		}
 		s.backup = nil
 	}
 	if s.restore != nil && s.hasEnded(s.restore, &s.restore.Status.RunStatus) {
-		if s.restores[s.restore.Status.Phase]++; s.restore.Status.Phase == v1alpha1.PhaseCompleted {
-			s.judge(s.restore.Name, s.unproven[0])
-			s.unproven = s.unproven[1:]
+		s.outcomes[fmt.Sprint("restores: ", s.restore.Status.Phase)]++
+		if s.restore.Status.Phase == v1alpha1.PhaseCompleted {
+			s.judge(s.restore.Name, s.unrestored[0])
+			s.unrestored = s.unrestored[1:]
 		} else {
-			require.False(s.t, s.restoreIsCalm, "%s is Completed, and cannot be restored", s.unproven[0])
+			require.False(s.t, s.restoreMustPass, "%s is Completed, and cannot be restored", s.unrestored[0].Name)
 		}
 		s.restore = nil
 	}
-	if s.restore == nil && len(s.unproven) > 0 {
+	if s.restore == nil && len(s.unrestored) > 0 {
 		s.orderRestore()
 	}
 }
@@ -176,20 +206,24 @@ func (s *backupSite) hasEnded(object client.Object, run *v1alpha1.RunStatus) boo
 	if s.Client.Get(s.t.Context(), client.ObjectKeyFromObject(object), object) != nil || !run.Phase.Final() {
 		return false
 	}
-	s.t.Log("            ", object.GetName(), "is", run.Phase, run.FailureReason, run.Problems)
+	s.trace.Println(object.GetName(), "is", run.Phase, run.FailureReason, run.Problems)
 	return true
 }
 
 // judge reads a restore's copies past the proxies, as their pods would.
-func (s *backupSite) judge(restore, backup string) {
+func (s *backupSite) judge(restore string, backup *v1alpha1.Backup) {
+	s.judged++
 	for _, c := range savedClaims {
+		if backup.Spec.Backend == encryptedStore {
+			break
+		}
 		var container string
 		s.await(func() (err error) {
 			container, err = s.containerOf(c.tenant+"-"+restore, c.claim)
 			return err
 		})
 		require.False(s.t, strings.HasPrefix(c.folder+"/", container+"/"), "%s leads to the original", restore)
-		testbed.Must(s.t, s.files.CheckRestored(backup, c.folder, s.download(container)))
+		testbed.Must(s.t, s.files.CheckRestored(backup.Name, c.folder, s.download(container)))
 	}
 	for _, tenant := range savedTenants {
 		var list corev1.ConfigMapList
@@ -198,7 +232,7 @@ func (s *backupSite) judge(restore, backup string) {
 		for _, object := range list.Items {
 			texts[object.Name] = object.Data["text"]
 		}
-		testbed.Must(s.t, s.files.CheckRestored(backup, "objects-"+tenant, texts))
+		testbed.Must(s.t, s.files.CheckRestored(backup.Name, "objects-"+tenant, texts))
 	}
 }
 
@@ -219,17 +253,13 @@ func (s *backupSite) containerOf(namespace, name string) (string, error) {
 
 func (s *backupSite) download(container string) map[string]string {
 	storage, contents := s.storage.Client(s.t, account), map[string]string{}
-	for pager := storage.NewListBlobsFlatPager(container, nil); pager.More(); {
-		page, err := pager.NextPage(s.t.Context())
+	for _, name := range s.blobsIn(container) {
+		blob, err := storage.DownloadStream(s.t.Context(), container, name, nil)
 		require.NoError(s.t, err)
-		for _, item := range page.Segment.BlobItems {
-			blob, err := storage.DownloadStream(s.t.Context(), container, *item.Name, nil)
-			require.NoError(s.t, err)
-			content, err := io.ReadAll(blob.Body)
-			require.NoError(s.t, errors.Join(err, blob.Body.Close()))
-			require.NotEmpty(s.t, content, "%s/%s: no tenant writes an empty file", container, *item.Name)
-			contents[*item.Name] = string(content)
-		}
+		content, err := io.ReadAll(blob.Body)
+		require.NoError(s.t, errors.Join(err, blob.Body.Close()))
+		require.NotEmpty(s.t, content, "%s/%s: no tenant writes an empty file", container, name)
+		contents[name] = string(content)
 	}
 	return contents
 }

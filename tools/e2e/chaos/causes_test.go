@@ -2,147 +2,220 @@ package chaos_test
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
-	"github.com/orlop-storage/orlop/tools/internal/e2e"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
-// TestKnownCauses brings about, every time, what random faults have hit by luck.
-// The model is the judge here too.
+// TestKnownCauses brings about, every time, what random faults have hit by luck. The model is the judge here too.
 func TestKnownCauses(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "causes")
-	wish := firstWish(rand.New(rand.NewPCG(0, 0)))
-	for tenant := range wish.Tenants {
-		wish.Tenants[tenant] = "idle"
+	s := newSite(t, "causes", 2)
+	desired := initialState(rand.New(rand.NewPCG(0, 0)))
+	for tenant := range desired.Tenants {
+		desired.Tenants[tenant] = "idle"
 	}
-	wish.Shares = map[string]model.Share{}
-	r.furnish(wish)
+	clear(desired.Shares)
+	clear(desired.Requests)
+	s.populate(desired)
 
 	for _, cause := range []struct {
 		name string
-		play func(*rig)
+		play func(*site)
 	}{
-		{"an old Share meets a new label", (*rig).lagShare},
-		{"an old label meets a new Share", (*rig).lagTenant},
-		{"a Share goes before a new leader has seen its last pair", (*rig).deleteShareUnseen},
-		{"a leader thaws after its successor has begun", (*rig).thawLate},
+		{"an old Share meets a new label", (*site).lagShare},
+		{"an old label meets a new Share", (*site).lagTenant},
+		{"an old offer meets a new label", (*site).lagOffer},
+		{"old requests meet a new Share", (*site).lagRequests},
+		{"a claim is closed before its pod is seen", (*site).lagPods},
+		{"a grace period ends unseen", (*site).lagFirstClaim},
+		{"a Share goes before a new leader has seen its last pair", (*site).deleteShareUnseen},
+		{"a leader thaws after its successor has begun", (*site).thawLate},
 	} {
 		t.Log(cause.name)
-		r.rest()
-		r.model.Rest() // Nothing from before is an excuse.
-		cause.play(r)
-		r.rest()
+		s.settleForGood()
+		cause.play(s)
 	}
+	s.settle()
 }
 
-func (r *rig) grantTo(teams ...string) {
-	r.setShare("logs", writtenBy("logs", teams...))
+// settleForGood leaves the model no earlier state to explain anything by.
+func (s *site) settleForGood() {
+	s.settle()
+	s.model.Settled()
 }
+
+func (s *site) grantTo(teams ...string) { s.setShare("logs", writtenBy("logs", teams...)) }
 
 func writtenBy(container string, teams ...string) model.Share {
-	return model.Share{
-		Container: container, GiB: 1, Readers: model.Audience{Teams: []string{"none"}},
-		Writers: model.Audience{Teams: teams},
-	}
+	return model.Share{Volume: container, GiB: 1, Writers: model.Audience{Teams: teams}}
 }
 
-func (r *rig) move(tenant, team string) {
-	r.wish.Tenants[tenant] = team
-	r.model.Want(r.wish)
-	r.putTenant(tenant)
-}
-
-// lagging makes changes that Orlop's watches of a resource do not show, and
-// gives it time to act on the rest.
-func (r *rig) lagging(resource string, change func()) {
-	defer r.api.Stall(resource)()
+// lagging makes changes that Orlop's watches of a resource do not show, and gives it time to act on the rest.
+func (s *site) lagging(resource string, change func()) {
+	defer s.api.Stall(resource)()
 	change()
-	r.awaitChecks(2)
+	s.awaitChecks(2)
 }
 
-func (r *rig) awaitChecks(count int64) {
-	until := r.checks.Load() + count
-	r.await(func() error {
-		if r.checks.Load() < until {
+func (s *site) awaitChecks(count int64) {
+	until := s.checks.Load() + count
+	s.await(func() error {
+		if s.checks.Load() < until {
 			return errors.New("the leader does not check its backend")
 		}
 		return nil
 	})
 }
 
+// awaitPV waits for an open PV of a tenant's claim.
+func (s *site) awaitPV(tenant, claim string) model.Object {
+	var live []model.Object
+	s.await(func() error {
+		live = slices.DeleteFunc(s.model.Live(model.PV), func(pv model.Object) bool {
+			return pv.Tenant != tenant || pv.Name != claim
+		})
+		if len(live) == 0 {
+			return errors.New(tenant + " has no PV for " + claim)
+		}
+		return nil
+	})
+	return live[0]
+}
+
 // Ann keeps her grant throughout, and Bob never has one.
-func (r *rig) lagShare() {
-	r.move("ann", "a")
-	r.move("bob", "idle")
-	r.grantTo("a", "b")
-	r.rest()
-	r.lagging("shares", func() {
-		r.grantTo("a", "c")
-		r.move("ann", "c")
-		r.move("bob", "b")
+func (s *site) lagShare() {
+	s.setTeam("ann", "a")
+	s.grantTo("a", "b")
+	s.settle()
+	s.lagging("shares", func() {
+		s.grantTo("a", "c")
+		s.setTeam("ann", "c")
+		s.setTeam("bob", "b")
 	})
 }
 
-func (r *rig) lagTenant() {
-	r.move("ann", "c")
-	r.move("bob", "b")
-	r.grantTo("c", "d")
-	r.rest()
-	r.lagging("namespaces", func() {
-		r.move("ann", "d")
-		r.move("bob", "idle")
-		r.grantTo("b", "d")
+func (s *site) lagTenant() {
+	s.grantTo("c", "d")
+	s.settle()
+	s.lagging("namespaces", func() {
+		s.setTeam("ann", "d")
+		s.setTeam("bob", "idle")
+		s.grantTo("b", "d")
 	})
 }
 
-func (r *rig) deleteShareUnseen() {
-	r.move("ann", "d")
-	r.rest()
-	defer r.api.Stall("persistentvolumeclaims")()
-	r.lagging("persistentvolumes", func() {
-		r.setShare("work", writtenBy("work", "d"))
-		r.await(func() error {
-			if !slices.ContainsFunc(r.model.Live(model.Claim), func(claim model.Thing) bool {
-				return claim.Name == "work"
-			}) {
+// Ed is in the offer's audience throughout.
+func (s *site) lagOffer() {
+	offered := writtenBy(offer+"-1", "e")
+	offered.Source, offered.OnRequest = model.Offer, true
+	s.setTeam("ed", "e")
+	s.setRequest(model.Request{Tenant: "ed", Share: offer}, true)
+	s.addShare(offer, offered)
+	s.settle()
+	s.lagging("volumeoffers", func() {
+		offered.Writers.Teams = []string{"e", "f"}
+		s.setShare(offer, offered)
+		s.setTeam("ed", "f")
+	})
+}
+
+// Ed asks before he has to, and Flo stops asking before she may.
+func (s *site) lagRequests() {
+	share := writtenBy(catalog, "f")
+	s.setRequest(model.Request{Tenant: "flo", Share: catalog}, true)
+	s.setShare(catalog, share)
+	s.settle()
+	s.lagging("volumerequests", func() {
+		s.setRequest(model.Request{Tenant: "ed", Share: catalog}, true)
+		s.setRequest(model.Request{Tenant: "flo", Share: catalog}, false)
+		share.OnRequest, share.Writers.Names = true, []string{"flo"}
+		s.setShare(catalog, share)
+	})
+}
+
+// The first pod keeps Orlop's watch of Ed's pods open, so that the second is not in a new listing.
+func (s *site) lagPods() {
+	s.startPod(s.awaitPV("ed", catalog), time.Hour)
+	s.setRequest(model.Request{Tenant: "ed", Share: catalog}, false)
+	s.awaitClosed(1)
+	defer s.api.Stall("pods")()
+	s.startPod(s.awaitPV("ed", offer), time.Hour)
+	s.setRequest(model.Request{Tenant: "ed", Share: offer}, false)
+	s.awaitClosed(2)
+	s.awaitChecks(1)
+}
+
+// Flo asks only when there is nothing left to have.
+func (s *site) lagFirstClaim() {
+	offered := s.desired.Shares[offer]
+	offered.Writers.Names = []string{"flo"}
+	s.setShare(offer, offered)
+	s.settleForGood()
+	s.lagging("persistentvolumeclaims", func() {
+		s.deleteFirstClaim(offer)
+		s.await(func() error {
+			if time.Now().Before(s.desired.Shares[offer].GraceEnds) {
+				return errors.New("the grace period runs")
+			}
+			return nil
+		})
+		s.setRequest(model.Request{Tenant: "flo", Share: offer}, true)
+	})
+	s.deleteShare(offer)
+}
+
+func (s *site) awaitClosed(count int) {
+	s.await(func() error {
+		if closed := s.model.Closed(); len(closed) != count {
+			return fmt.Errorf("the closed PVs are %v", closed)
+		}
+		return nil
+	})
+}
+
+func (s *site) deleteShareUnseen() {
+	defer s.api.Stall("persistentvolumeclaims")()
+	s.lagging("persistentvolumes", func() {
+		s.setShare("work", writtenBy("work", "d"))
+		s.await(func() error {
+			isNew := func(claim model.Object) bool { return claim.Name == "work" }
+			if !slices.ContainsFunc(s.model.Live(model.Claim), isNew) {
 				return errors.New("ann has no claim")
 			}
 			return nil
 		})
 
-		r.awaitLeader().Kill()
-		r.move("ann", "idle") // or the successor would think of her by itself
-		delete(r.wish.Shares, "work")
-		r.model.Want(r.wish)
-		r.remove(&v1alpha1.Share{ObjectMeta: e2e.Named("work")})
-		r.awaitLeader()
+		s.awaitLeader().Kill()
+		s.setTeam("ann", "idle") // Otherwise the successor would look at her grant anyway.
+		s.deleteShare("work")
+		s.awaitLeader()
 	})
 }
 
 // The thawed leader finds work in its watches, which its successor has done.
-func (r *rig) thawLate() {
-	r.grantTo("d")
-	r.rest()
-	old := r.awaitLeader()
-	thaw := strike{rig: r, leader: old}.freezeLeader()
+func (s *site) thawLate() {
+	s.grantTo("d")
+	s.settle()
+	old := s.awaitLeader()
+	thaw := injection{site: s, leader: old}.freezeLeader()
 	old.deposed = true
-	r.move("cy", "d")
-	r.move("di", "d")
-	successor := r.awaitLeader()
-	r.await(r.model.Differences)
+	s.setTeam("cy", "d")
+	s.setTeam("di", "d")
+	successor := s.awaitLeader()
+	s.await(s.model.Differences)
 
 	thaw()
-	require.Error(r.t, old.Wait())
-	assert.Contains(r.t, old.Log(), "has lost its Lease")
-	assert.NotEqual(r.t, old.name, r.model.Leader(), "it wrote the Lease of %s", successor.name)
-	testbed.Must(r.t, r.model.Violations())
+	require.Error(s.t, old.Wait())
+	assert.Contains(s.t, old.Log(), "has lost its Lease")
+	assert.NotEqual(s.t, old.name, s.model.Leader(), "it wrote the Lease of %s", successor.name)
+	testbed.Must(s.t, s.model.Violations())
 }

@@ -1,6 +1,5 @@
-// Package chaos_test keeps changing Shares, tenants, Drivers and nodes while it
-// injects faults, and has an independent model judge all that happens.
-// docs/reliability.md describes it, and `make chaos` runs its full form.
+// Package chaos_test keeps changing Shares, tenants, pods, Drivers and nodes while it injects faults, and has an
+// independent model judge all that happens. docs/reliability.md describes it, and `make chaos` runs its full form.
 package chaos_test
 
 import (
@@ -15,99 +14,91 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
-	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
 var (
 	faultCount  = flag.Int("faults", 40, "how many faults to inject")
 	seed        = flag.Uint64("seed", 1, "chooses the faults and the changes")
 	quietChecks = flag.Int("quiet-checks", 2, "how many periodic checks must go by without a write at the end")
+	heapRate    = flag.Int("heap-rate", 512<<10, "the bytes between two samples of the replicas' heap profiles")
 )
 
 const (
 	// pace is the least time from one fault to the next. Most last longer, and overlap.
 	pace = 250 * time.Millisecond
-	// faultsPerRound is how often the faults stop, for the cluster to come to rest.
+	// faultsPerRound is how often the faults stop, for the cluster to settle.
 	faultsPerRound = 200
 )
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	began := time.Now()
-	r := newRig(t, "faulty")
-	r.furnish(firstWish(dice(0)))
-	r.rest()
+	s := newSite(t, "faulty", 2)
+	s.populate(initialState(randomFor(0)))
+	s.settle()
 
 	injected := map[string]int{}
+	var settleTimes []time.Duration
 	ticker := time.NewTicker(pace)
 	defer ticker.Stop()
-	for i, fault := range schedule(dice(0), *faultCount) {
+	for i, fault := range schedule(randomFor(0), *faultCount) {
 		<-ticker.C
-		leader, roll := r.awaitLeader(), dice(1+i)
-		// One change is under way when the fault strikes, and one meets it.
-		r.change(roll)
-		t.Logf("%s fault %d: %s", time.Now().Format("15:04:05.000"), 1+i, fault.name)
-		fault.inject(strike{r, roll, leader})
+		leader, random := s.awaitLeader(), randomFor(1+i)
+		// One change is under way when the fault comes, and one meets it.
+		s.changeSomething(random)
+		s.trace.Printf("fault %d: %s", 1+i, fault.name)
+		fault.inject(injection{s, random, leader})
 		injected[fault.name]++
-		leader.survived++
-		r.change(roll)
+		leader.faultsSurvived++
+		s.changeSomething(random)
+		s.useClaims(random)
 		if (1+i)%faultsPerRound == 0 || 1+i == *faultCount {
-			stopped := time.Now()
-			r.rest()
-			t.Logf("at rest %.0fs after fault %d", time.Since(stopped).Seconds(), 1+i)
+			s.deleteSharesWithoutClaim()
+			settleTimes = append(settleTimes, s.settle().Round(time.Second))
+			t.Logf("settled after fault %d", 1+i)
 		}
 	}
 
-	clean := newRig(t, "clean")
-	clean.furnish(r.wish)
-	clean.rest()
-	r.awaitQuiet(*quietChecks)
-	r.await(func() error { return model.Compare(r.state(), clean.state()) })
-	var worn, fresh model.Footprint
-	r.await(func() (err error) {
-		clean.tend()
+	clean := newSite(t, "clean", 1)
+	clean.populate(s.desired)
+	clean.settle()
+	s.awaitQuiet(*quietChecks)
+	s.await(func() error { return model.Compare(s.snapshot(), clean.snapshot()) })
+	var used, fresh model.Footprint
+	s.await(func() (err error) {
+		clean.tick()
 		if fresh, err = clean.footprint(); err == nil {
-			worn, err = r.footprint()
+			used, err = s.footprint()
 		}
-		return cmp.Or(err, model.Leaks(worn, fresh))
+		return cmp.Or(err, model.Leaks(used, fresh))
 	})
-	r.checkLogs()
+	s.checkLogs()
 	require.NoError(t, clean.model.Violations())
 
-	for _, name := range slices.Sorted(maps.Keys(injected)) {
-		t.Logf("%4d x %s", injected[name], name)
-	}
-	t.Logf("seed %d: %d faults and %d changes in %s; %d replicas were started", *seed, *faultCount, r.changes,
-		time.Since(began).Round(time.Second), len(r.replicas))
-	t.Logf("requests that met a fault: %d to the API server, %d to Azure, %d to the array", r.api.Disturbed(),
-		r.azure.Disturbed(), r.arrayFaults.Disturbed())
-	t.Logf("the last leader, after %d faults: %+v", r.awaitLeader().survived, worn)
+	logCounts(t, injected)
+	logCounts(t, s.model.Counts())
+	t.Logf("seed %d: %d faults, %d changes and %d approvals in %s; %d replicas were started",
+		*seed, *faultCount, s.changes, s.approvals, time.Since(began).Round(time.Second), len(s.replicas))
+	t.Logf("requests that met a fault: %d to the API server, %d to Azure, %d to the array",
+		s.api.Disturbed(), s.azure.Disturbed(), s.arrayFaults.Disturbed())
+	t.Logf("time to settle: %s to %s", slices.Min(settleTimes), slices.Max(settleTimes))
+	t.Logf("the last leader, after %d faults: %+v", s.awaitLeader().faultsSurvived, used)
 	t.Logf("the clean run's leader: %+v", fresh)
 }
 
-// dice gives each step its own random numbers, so that a change which has to be
-// skipped does not alter all later ones.
-func dice(step int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(step))) }
-
-func pick[T any](roll *rand.Rand, from ...T) T { return from[roll.IntN(len(from))] }
-
-// await polls check, and meanwhile tends the replicas and heeds the model.
-func (r *rig) await(check func() error) {
-	r.t.Helper()
-	testbed.Must(r.t, r.poll(check))
+func logCounts(t *testing.T, counts map[string]int) {
+	t.Helper()
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%5d x %s", counts[name], name)
+	}
 }
 
-func (r *rig) poll(check func() error) error {
-	return testbed.Poll(func() error {
-		r.tend()
-		return check()
-	})
-}
+// randomFor gives each step its own random numbers, so that a change which has to be skipped does not alter all
+// later ones.
+func randomFor(step int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(step))) }
 
-// tend does what is due. All that touches the rig runs on the test's goroutine.
-func (r *rig) tend() {
-	r.t.Helper()
-	testbed.Must(r.t, r.model.Violations())
-	r.endFaults()
-	r.keepReplicas()
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func upTo(random *rand.Rand, longest time.Duration) time.Duration {
+	return time.Duration(1 + random.Int64N(int64(longest)))
 }

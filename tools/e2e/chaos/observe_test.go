@@ -3,109 +3,108 @@ package chaos_test
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
 )
 
-// observe shows the model what happens in the cluster, whoever does it. Its
-// watches go past the proxy.
-func (r *rig) observe() {
-	atHome := cache.ByObject{Namespaces: map[string]cache.Config{home: {}}}
-	kinds := map[client.Object]cache.ByObject{
-		&corev1.PersistentVolume{}: {}, &corev1.PersistentVolumeClaim{}: {}, &storagev1.CSIDriver{}: {},
-		&appsv1.Deployment{}: atHome, &appsv1.DaemonSet{}: atHome, &corev1.Service{}: atHome,
+// startWatches shows the model what happens in the cluster, whoever does it.
+func (s *site) startWatches() {
+	judged := []client.Object{
+		&corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{}, &storagev1.CSIDriver{},
+		&appsv1.Deployment{}, &appsv1.DaemonSet{}, &corev1.Service{},
 	}
-	watches, err := cache.New(r.Cluster.Config, cache.Options{
-		ByObject: kinds, DefaultWatchErrorHandler: func(context.Context, *toolscache.Reflector, error) {},
+	watches, err := cache.New(s.Cluster.Config, cache.Options{
+		Scheme: s.Client.Scheme(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Service{}: {Namespaces: map[string]cache.Config{orlopNamespace: {}}},
+			&corev1.Pod{}:     {Label: labels.SelectorFromSet(labels.Set{tenantPodLabel: "true"})},
+		},
+		DefaultWatchErrorHandler: func(context.Context, *toolscache.Reflector, error) {},
 	})
-	require.NoError(r.t, err)
-	for kind := range kinds {
-		informer, err := watches.GetInformer(r.t.Context(), kind)
-		require.NoError(r.t, err)
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc: func(object any) { r.model.Saw(thingOf(object)) },
-			UpdateFunc: func(before, after any) {
-				if uid := thingOf(before).UID; uid != thingOf(after).UID {
-					r.model.Gone(uid)
-				}
-				r.model.Saw(thingOf(after))
-			},
-			DeleteFunc: func(object any) { r.model.Gone(thingOf(object).UID) },
-		})
-		require.NoError(r.t, err)
+	require.NoError(s.t, err)
+	informerOf := func(kind client.Object) cache.Informer {
+		informer, err := watches.GetInformer(s.t.Context(), kind)
+		require.NoError(s.t, err)
+		return informer
 	}
-	go func() { _ = watches.Start(r.t.Context()) }() // The next line reports a failure.
-	require.True(r.t, watches.WaitForCacheSync(r.t.Context()))
+	for _, kind := range judged {
+		_, err := informerOf(kind).AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { s.saw(model.Object{}, s.objectOf(object)) },
+			UpdateFunc: func(before, after any) { s.saw(s.objectOf(before), s.objectOf(after)) },
+			DeleteFunc: func(object any) { s.saw(s.objectOf(object), model.Object{}) },
+		})
+		require.NoError(s.t, err)
+	}
+	informerOf(&corev1.Pod{})
+	for _, kind := range kindsWithHolds {
+		owner := &metav1.PartialObjectMetadata{}
+		owner.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+		informerOf(owner)
+	}
+	go func() { _ = watches.Start(s.t.Context()) }() // The next line reports a failure.
+	require.True(s.t, watches.WaitForCacheSync(s.t.Context()))
+	s.watches = watches
 }
 
-// thingOf reads an object as Kubernetes and the CSI driver would, and not by
-// Orlop's marks.
-func thingOf(event any) model.Thing {
+// saw takes the zero value for an object that is absent.
+func (s *site) saw(before, after model.Object) {
+	if before.UID != "" && before.UID != after.UID {
+		s.trace.Printf("  saw %s gone", before.Key)
+		s.model.Gone(before.UID)
+	}
+	if after.UID != "" && after != before {
+		s.trace.Printf("  saw %s %.8s %v deleting=%t closed=%q unbound=%t",
+			after.Key, after.UID, after.Access, after.Deleting, after.Closed, after.Unbound)
+		s.model.Saw(after)
+	}
+}
+
+// objectOf reads an object as Kubernetes, the admission policy and the CSI driver would, and not by Orlop's marks.
+func (s *site) objectOf(event any) model.Object {
 	if missed, ok := event.(toolscache.DeletedFinalStateUnknown); ok {
 		event = missed.Obj
 	}
-	object := event.(client.Object)
-	thing := model.Thing{
-		Key: model.Key{Name: object.GetName()}, UID: string(object.GetUID()),
-		Going: object.GetDeletionTimestamp() != nil,
+	live := event.(client.Object)
+	object := model.Object{
+		Key: model.Key{Name: live.GetName()}, UID: string(live.GetUID()), Deleting: live.GetDeletionTimestamp() != nil,
 	}
-	switch object := object.(type) {
+	switch live := live.(type) {
 	case *corev1.PersistentVolume:
-		thing.Kind, thing.Unbound = model.Volume, object.Status.Phase != corev1.VolumeBound
-		if claim := object.Spec.ClaimRef; claim != nil {
-			thing.Tenant, thing.Name = claim.Namespace, claim.Name
+		object.Kind, object.Closed = model.PV, live.Labels[v1alpha1.LabelClosed]
+		object.Unbound = live.Status.Phase != corev1.VolumeBound
+		if claim := live.Spec.ClaimRef; claim != nil {
+			object.Tenant, object.Name = claim.Namespace, claim.Name
 		}
-		thing.Reach = model.Reach{
-			Container: object.Spec.CSI.VolumeAttributes["containerName"],
-			Write:     !slices.Contains(object.Spec.MountOptions, "-o ro"),
+		object.Access.Volume = live.Spec.CSI.VolumeAttributes["containerName"]
+		object.Access.Write = !slices.Contains(live.Spec.MountOptions, "-o ro")
+		if live.Spec.CSI.Driver == ibmDriver {
+			object.Access.Volume = s.diskOf(live.Spec.CSI.VolumeHandle)
 		}
 	case *corev1.PersistentVolumeClaim:
-		thing.Kind, thing.Tenant, thing.Unbound = model.Claim, object.Namespace,
-			object.Status.Phase != corev1.ClaimBound
-		thing.Reach.Write = slices.Contains(object.Spec.AccessModes, corev1.ReadWriteMany)
+		object.Kind, object.Tenant = model.Claim, live.Namespace
+		object.Unbound = live.Status.Phase != corev1.ClaimBound
+		object.Access.Write = !slices.Equal(live.Spec.AccessModes, readOnlyModes)
 	case *storagev1.CSIDriver:
-		thing.Kind = model.CSIDriver
+		object.Kind = model.CSIDriver
 	case *appsv1.Deployment:
-		thing.Kind = model.Deployment
+		object.Kind = model.Deployment
 	case *appsv1.DaemonSet:
-		thing.Kind = model.DaemonSet
+		object.Kind = model.DaemonSet
 	case *corev1.Service:
-		thing.Kind = model.Service
+		object.Kind = model.Service
 	}
-	return thing
+	return object
 }
 
-func (r *rig) lookAtArray() {
-	r.arrayView.Lock()
-	defer r.arrayView.Unlock()
-	hosts := map[string][]string{}
-	for _, host := range r.array.Hosts() {
-		hosts[strings.TrimPrefix(host.Name, hostPrefix+"_")] = host.Ports()
-	}
-	r.model.SawHosts(hosts)
-}
-
-// blobs lists the account, by container.
-func (r *rig) blobs() map[string][]string {
-	blobs, storage := map[string][]string{}, r.storage.Client(r.t, account)
-	for _, container := range r.storage.Containers(r.t, account) {
-		blobs[container] = nil
-		for pager := storage.NewListBlobsFlatPager(container, nil); pager.More(); {
-			page, err := pager.NextPage(r.t.Context())
-			require.NoError(r.t, err)
-			for _, blob := range page.Segment.BlobItems {
-				blobs[container] = append(blobs[container], *blob.Name)
-			}
-		}
-	}
-	return blobs
-}
+var readOnlyModes = []corev1.PersistentVolumeAccessMode{corev1.ReadOnlyMany}

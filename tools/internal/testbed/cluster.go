@@ -40,6 +40,8 @@ type ClusterOptions struct {
 	NodeAddress string
 	// APIServerFlags come after the testbed's own.
 	APIServerFlags []string
+	// Env is the environment of the control plane's programs, as NAME=value.
+	Env []string
 }
 
 // Cluster is etcd and kube-apiserver, with RBAC and an audit log. Pods run only
@@ -54,6 +56,7 @@ type Cluster struct {
 	Cert Certificate
 
 	t            T
+	env          []string
 	apiFlags     []string
 	apiServer    *Process
 	managerToken string
@@ -63,7 +66,7 @@ type Cluster struct {
 // StartCluster starts a control plane and waits until it is ready.
 func StartCluster(t T, opts ClusterOptions) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, Dir: TempDir(t), managerToken: rand.Text(), kubeletToken: rand.Text()}
+	c := &Cluster{t: t, Dir: TempDir(t), env: opts.Env, managerToken: rand.Text(), kubeletToken: rand.Text()}
 	c.Cert = NewCertificate(t, apiServiceAddress)
 	port := FreePort(t)
 	c.Config = &rest.Config{
@@ -83,7 +86,9 @@ func (c *Cluster) start(t T, program string, args ...string) *Process {
 	t.Helper()
 	path, err := Program(program)
 	Must(t, err)
-	return StartProcess(Outliving(t, c.t), exec.Command(path, args...), filepath.Join(c.Dir, program+".log"))
+	cmd := exec.Command(path, args...)
+	cmd.Env = c.env
+	return StartProcess(Outliving(t, c.t), cmd, filepath.Join(c.Dir, program+".log"))
 }
 
 func (c *Cluster) startEtcd() (url string) {

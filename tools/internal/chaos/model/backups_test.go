@@ -27,7 +27,7 @@ func TestABackupHoldsWhatWasThereWhileItRan(t *testing.T) {
 	assert.NoError(t, files.CheckRestored("nightly", "home", atStart))
 	assert.NoError(t, files.CheckRestored("nightly", "home", atEnd))
 
-	for fault, change := range map[string]func(map[string]string){
+	for flaw, change := range map[string]func(map[string]string){
 		"missing":             func(got map[string]string) { delete(got, "kept") },
 		"missing while busy":  func(got map[string]string) { delete(got, "edited") },
 		"too old":             func(got map[string]string) { got["kept"] = "first" },
@@ -39,6 +39,15 @@ func TestABackupHoldsWhatWasThereWhileItRan(t *testing.T) {
 	} {
 		restored := maps.Clone(atEnd)
 		change(restored)
-		assert.ErrorIs(t, files.CheckRestored("nightly", "home", restored), ErrNotRestored, fault)
+		assert.ErrorIs(t, files.CheckRestored("nightly", "home", restored), ErrNotRestored, flaw)
 	}
+}
+
+func TestAFileInTheClearIsFound(t *testing.T) {
+	files := map[string]string{
+		"backups/a/orlop-backup.json": "{}", "backups/a/a.tar.gz.age": "age-encryption.org/v1\n-> X25519",
+	}
+	assert.NoError(t, CheckEncrypted(files))
+	files["backups/a/upload-2/a.tar.gz.age"] = "\x1f\x8b"
+	assert.ErrorIs(t, CheckEncrypted(files), ErrNotEncrypted)
 }

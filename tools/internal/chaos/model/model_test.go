@@ -2,201 +2,391 @@ package model
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 var (
+	start        = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	teamA, teamB = Audience{Teams: []string{"a"}}, Audience{Teams: []string{"b"}}
 	theirs       = Key{Kind: DaemonSet, Name: "theirs"}
-	census       = Share{Container: "census", Readers: teamA, Writers: teamB, Life: 1}
+	census       = Share{Volume: "census", Readers: teamA, Writers: teamB, GiB: 1, ID: 1}
+	// guest is a grant to ann for a second.
+	guest = Audience{Guest: "ann", Until: start.Add(time.Second)}
 )
 
-func wish(annsTeam string, share Share) Wish {
-	return Wish{
-		Tenants: map[string]string{"ann": annsTeam}, Shares: map[string]Share{"census": share},
-		Nodes: map[string]string{"node": "port"}, Foreign: map[Key]Reach{theirs: {}},
+// fixture is a settled cluster in which ann reads the census, with a clock that the test moves.
+type fixture struct {
+	*Model
+	users Desired
+	clock time.Time
+}
+
+func newFixture(t *testing.T) *fixture {
+	f := &fixture{clock: start, users: Desired{
+		Tenants: map[string]string{"ann": "a"}, Shares: map[string]Share{"census": census},
+		Requests: map[Request]bool{}, Nodes: map[string]string{"node": "port"}, Foreign: map[Key]Access{theirs: {}},
+	}}
+	f.Model = New(func() time.Time { return f.clock })
+	f.apply()
+	f.Saw(firstPV)
+	f.Saw(claim(false))
+	f.Saw(Object{Key: theirs, UID: "theirs"})
+	f.SawHosts(map[string][]string{"node": {"port"}})
+	f.Stored("census", "2021.csv", census.ID)
+	f.Leased("one")
+	require.NoError(t, f.Violations())
+	require.NoError(t, f.Differences())
+	return f
+}
+
+func (f *fixture) apply() { f.Change(f.users, func() {}) }
+
+func (f *fixture) wait(seconds time.Duration) { f.clock = f.clock.Add(seconds * time.Second) }
+
+func (f *fixture) moveAnn(teams ...string) {
+	for _, team := range teams {
+		f.users.Tenants["ann"] = team
+		f.apply()
 	}
 }
 
-func volume(uid, container string, write bool) Thing {
-	return Thing{Key: Key{Volume, "ann", "census"}, UID: uid, Reach: Reach{container, write}}
+func (f *fixture) edit(change func(*Share)) {
+	share := f.users.Shares["census"]
+	change(&share)
+	f.users.Shares["census"] = share
+	f.apply()
 }
 
-func claim(write bool) Thing {
-	return Thing{Key: Key{Claim, "ann", "census"}, UID: "claim", Reach: Reach{Write: write}}
+func (f *fixture) deleteWithData(delay time.Duration) {
+	f.edit(func(s *Share) { s.DeleteData, s.DeletionDelay = true, delay })
+	f.Deleting(f.users.Shares["census"], []string{"ann"})
+	delete(f.users.Shares, "census")
+	f.apply()
 }
 
-// served is a cluster at rest, in which ann reads the census.
-func served(t *testing.T) *Model {
-	m := New()
-	m.Want(wish("a", census))
-	m.Saw(volume("first", "census", false))
-	m.Saw(claim(false))
-	m.Saw(Thing{Key: theirs, UID: "theirs"})
-	m.SawHosts(map[string][]string{"node": {"port"}})
-	m.Stored("census", "2021.csv", census.Life)
-	m.Leased("one")
-	require.NoError(t, m.Violations())
-	require.NoError(t, m.Differences())
-	return m
+// withdraw takes the census from ann and that many more readers, of all that it has.
+func (f *fixture) withdraw(more, all int) {
+	pvs := []Object{firstPV}
+	for i := range all - 1 {
+		name := string(rune('b' + i))
+		f.users.Tenants[name] = "a"
+		pvs = append(pvs, Object{Key: Key{PV, name, "census"}, UID: name, Access: firstPV.Access})
+	}
+	f.apply()
+	for _, lost := range pvs[:1+more] {
+		f.users.Tenants[lost.Tenant] = "c"
+	}
+	f.Change(f.users, func() { f.Editing(pvs) })
 }
 
-func TestEachViolationIsFound(t *testing.T) {
-	doomed, heir := census, census
-	doomed.DeleteData, heir.DeleteData, heir.Life = true, true, 2
-	for name, c := range map[string]struct {
-		act  func(*Model)
-		want error
-	}{
-		"a stranger's claim":      {func(m *Model) { m.Saw(Thing{Key: Key{Claim, "bob", "census"}}) }, ErrNotGranted},
-		"another container":       {func(m *Model) { m.Saw(volume("second", "payroll", false)) }, ErrNotGranted},
-		"a reader's new volume":   {func(m *Model) { m.Saw(volume("second", "census", true)) }, ErrNotGranted},
-		"a reader's volume opens": {func(m *Model) { m.Saw(volume("first", "census", true)) }, ErrNotGranted},
-		"a reader's claim opens":  {func(m *Model) { m.Saw(claim(true)) }, ErrNotGranted},
-		"a volume is set free": {func(m *Model) {
-			m.Saw(Thing{Key: Key{Kind: Volume}, UID: "first", Reach: Reach{Container: "census"}})
-		}, ErrNotGranted},
-		"an old Share meets a new label": {func(m *Model) {
-			m.Want(wish("a", Share{Container: "census", Readers: teamA}))
-			m.Want(wish("b", Share{Container: "census", Readers: teamA}))
-			m.Saw(volume("second", "census", true))
-		}, ErrNotGranted},
-		"a withdrawn grant comes back": {func(m *Model) {
-			m.Want(wish("c", census))
-			m.Gone("first")
-			m.Saw(volume("second", "census", false))
-		}, ErrNotGranted},
-		"a grant from two rests ago": {func(m *Model) {
-			m.Want(wish("b", census))
-			m.Want(wish("a", census))
-			m.Rest()
-			m.Rest()
-			m.Saw(volume("second", "census", true))
-		}, ErrNotGranted},
-		"a host for no node": {
-			func(m *Model) { m.SawHosts(map[string][]string{"node": {"port"}, "ghost": nil}) }, ErrNotWanted,
-		},
-		"a wanted volume goes": {func(m *Model) { m.Gone("first") }, ErrDeleted},
-		"a foreign object is going": {
-			func(m *Model) { m.Saw(Thing{Key: theirs, UID: "theirs", Going: true}) }, ErrDeleted,
-		},
-		"a wanted host goes": {func(m *Model) { m.SawHosts(nil) }, ErrDeleted},
-		"a wanted port goes": {func(m *Model) { m.SawHosts(map[string][]string{"node": nil}) }, ErrDeleted},
-		"a pardon is used twice": {func(m *Model) {
-			m.Pardon(claim(false).Key)
-			for range 2 {
-				m.Saw(claim(false))
-				m.Gone("claim")
-			}
-		}, ErrDeleted},
-		"retained data goes": {func(m *Model) {
-			m.Deleting(census, []string{"ann"})
-			m.ContainerDeleted("census")
-		}, ErrDataLost},
-		"an earlier Share's data goes": {func(m *Model) {
-			m.Deleting(heir, []string{"ann"})
-			m.ContainerDeleted("census")
-		}, ErrDataLost},
-		"a successor's data goes": {func(m *Model) {
-			m.Deleting(doomed, []string{"ann"})
-			m.Stored("census", "2026.csv", heir.Life)
-			m.ContainerDeleted("census")
-		}, ErrDataLost},
-		"data goes before its delay is over": {func(m *Model) {
-			delayed := doomed
-			delayed.Delayed = true
-			m.Deleting(delayed, []string{"ann"})
-			m.ContainerDeleted("census")
-		}, ErrDataLost},
-		"a guest comes back": {func(m *Model) {
-			m.Want(wish("c", Share{Container: "census", Readers: Audience{Former: "ann"}}))
-			m.Gone("first")
-			m.Saw(volume("second", "census", false))
-		}, ErrNotGranted},
-		"a former leader writes": {func(m *Model) {
-			m.Leased("two")
-			m.Wrote("one", "POST")
-		}, ErrTwoWriters},
-	} {
+var firstPV = Object{Key: Key{PV, "ann", "census"}, UID: "first", Access: Access{Volume: "census"}}
+
+func secondPV(volume string, write bool) Object {
+	return Object{Key: firstPV.Key, UID: "second", Access: Access{volume, write}}
+}
+
+func closed(cause string) Object {
+	pv := firstPV
+	pv.Closed = cause
+	return pv
+}
+
+func claim(write bool) Object {
+	return Object{Key: Key{Claim, "ann", "census"}, UID: "claim", Access: Access{Write: write}}
+}
+
+type scenarios map[string]func(*fixture)
+
+func (all scenarios) expect(t *testing.T, want error) {
+	for name, act := range all {
 		t.Run(name, func(t *testing.T) {
-			m := served(t)
-			c.act(m)
-			assert.ErrorIs(t, m.Violations(), c.want)
+			f := newFixture(t)
+			act(f)
+			assert.ErrorIs(t, f.Violations(), want)
 		})
 	}
 }
 
-func TestLaggingAndSkippingAreNoViolations(t *testing.T) {
-	m := served(t)
-	for _, team := range []string{"c", "b", "a", "c"} {
-		m.Want(wish(team, census))
+func TestAccessThatWasNotGrantedIsFound(t *testing.T) {
+	scenarios{
+		"a stranger's claim":     func(f *fixture) { f.Saw(Object{Key: Key{Claim, "bob", "census"}}) },
+		"another volume":         func(f *fixture) { f.Saw(secondPV("payroll", false)) },
+		"a reader's new PV":      func(f *fixture) { f.Saw(secondPV("census", true)) },
+		"a reader's claim opens": func(f *fixture) { f.Saw(claim(true)) },
+		"a reader's PV opens": func(f *fixture) {
+			f.Saw(Object{Key: firstPV.Key, UID: "first", Access: Access{"census", true}})
+		},
+		"a PV is set free": func(f *fixture) { f.Saw(Object{Key: Key{Kind: PV}, UID: "first"}) },
+		"an old Share meets a new label": func(f *fixture) {
+			f.edit(func(s *Share) { s.Writers = Audience{} })
+			f.moveAnn("b")
+			f.Saw(secondPV("census", true))
+		},
+		"a withdrawn grant comes back": func(f *fixture) {
+			f.moveAnn("c")
+			f.Gone("first")
+			f.Saw(secondPV("census", false))
+		},
+		"a grant from before the cluster settled twice": func(f *fixture) {
+			f.moveAnn("b", "a")
+			f.Settled()
+			f.Settled()
+			f.Saw(secondPV("census", true))
+		},
+		"a guest comes back": func(f *fixture) {
+			f.edit(func(s *Share) { s.Readers = guest })
+			f.wait(1)
+			f.Gone("first")
+			f.Saw(secondPV("census", false))
+		},
+		"a writer who has not asked": func(f *fixture) {
+			f.edit(func(s *Share) { s.OnRequest = true })
+			f.moveAnn("b")
+			f.Saw(secondPV("census", true))
+		},
+		"a writer after the grace period": func(f *fixture) {
+			f.edit(func(s *Share) { s.GraceEnds = guest.Until })
+			f.wait(1)
+			f.moveAnn("b")
+			f.Saw(secondPV("census", true))
+		},
+	}.expect(t, ErrNotGranted)
+}
+
+func TestWhatNobodyWantedIsFound(t *testing.T) {
+	scenarios{
+		"a host for no node":    func(f *fixture) { f.SawHosts(map[string][]string{"node": {"port"}, "ghost": nil}) },
+		"a disk is made twice":  func(f *fixture) { f.SawDisks([]Disk{{"census-ann", 1}, {"census-ann", 1}}) },
+		"a disk is grown twice": func(f *fixture) { f.SawDisks([]Disk{{"census-ann", 2}}) },
+	}.expect(t, ErrNotWanted)
+}
+
+func TestAWrongRemovalIsFound(t *testing.T) {
+	scenarios{
+		"a wanted PV goes":          func(f *fixture) { f.Gone("first") },
+		"a wanted PV is closed":     func(f *fixture) { f.Saw(closed("withdrawn")) },
+		"a foreign object is going": func(f *fixture) { f.Saw(Object{Key: theirs, UID: "theirs", Deleting: true}) },
+		"a wanted host goes":        func(f *fixture) { f.SawHosts(nil) },
+		"a wanted port goes":        func(f *fixture) { f.SawHosts(map[string][]string{"node": nil}) },
+		"an allowed removal happens twice": func(f *fixture) {
+			f.AllowRemoval(claim(false).Key)
+			for range 2 {
+				f.Saw(claim(false))
+				f.Gone("claim")
+			}
+		},
+		"a temporary grant ends early": func(f *fixture) {
+			f.edit(func(s *Share) { s.Readers = guest })
+			f.Gone("first")
+		},
+		"a change from before the cluster settled twice": func(f *fixture) {
+			f.moveAnn("c", "a")
+			f.Settled()
+			f.Settled()
+			f.Gone("first")
+		},
+		"a first claim goes": func(f *fixture) {
+			f.edit(func(s *Share) { s.Source = Offer })
+			f.Saw(Object{Key: Key{Claim, Lender, "census"}, UID: "lent"})
+			f.Gone("lent")
+		},
+	}.expect(t, ErrDeleted)
+}
+
+func TestAMassRemovalWithoutApprovalIsFound(t *testing.T) {
+	scenarios{
+		"a withdrawal": func(f *fixture) {
+			f.withdraw(RemovalLimit, RemovalLimit+2)
+			f.Saw(closed("withdrawn"))
+		},
+		"a move": func(f *fixture) {
+			f.edit(func(s *Share) { s.Volume = "other" })
+			f.Editing([]Object{firstPV, firstPV, firstPV})
+			f.Saw(closed("moved"))
+		},
+	}.expect(t, ErrNotHeld)
+}
+
+func TestAClosedClaimThatTakesPodsIsFound(t *testing.T) {
+	f := newFixture(t)
+	f.moveAnn("c")
+	f.Saw(closed("withdrawn"))
+	assert.NoError(t, f.CheckNewPod(firstPV, false))
+	assert.ErrorIs(t, f.CheckNewPod(firstPV, true), ErrNotClosed)
+	f.Saw(firstPV)
+	assert.ErrorIs(t, f.Violations(), ErrNotClosed)
+	f.Gone("first")
+	assert.NoError(t, f.CheckNewPod(firstPV, true))
+}
+
+func TestHarmToARunningPodIsFound(t *testing.T) {
+	scenarios{
+		"it is deleted under Wait": func(f *fixture) {
+			f.PodStarted("job", firstPV)
+			f.moveAnn("c")
+			f.PodDeleted("job")
+		},
+		"it is deleted with no change": func(f *fixture) {
+			f.edit(func(s *Share) { s.DeletePods = true })
+			f.PodStarted("job", firstPV)
+			f.PodDeleted("job")
+		},
+		"its PV is deleted": func(f *fixture) {
+			f.PodStarted("job", firstPV)
+			f.moveAnn("c")
+			f.Gone("first")
+		},
+	}.expect(t, ErrPodHarmed)
+}
+
+func TestOnlyLostAccessMustEndAPod(t *testing.T) {
+	f := newFixture(t)
+	f.PodStarted("job", firstPV)
+	f.Saw(closed("demoted"))
+	assert.False(t, f.MustDelete("job"), "the Share waits")
+	f.edit(func(s *Share) { s.DeletePods = true })
+	assert.True(t, f.MustDelete("job"))
+	f.Saw(closed("replaced"))
+	assert.False(t, f.MustDelete("job"))
+}
+
+func TestAWrongDeletionOfDataIsFound(t *testing.T) {
+	before := scenarios{
+		"it is retained": func(f *fixture) { f.Deleting(census, []string{"ann"}) },
+		"an earlier Share made it": func(f *fixture) {
+			f.edit(func(s *Share) { s.ID++ })
+			f.deleteWithData(0)
+		},
+		"a later Share uses it": func(f *fixture) {
+			f.deleteWithData(0)
+			f.Stored("census", "2026.csv", census.ID+1)
+		},
+		"a long delay is not over": func(f *fixture) { f.deleteWithData(time.Hour) },
+		"a short delay is not over": func(f *fixture) {
+			f.deleteWithData(2 * time.Second)
+			f.wait(1)
+		},
+		"a Share has come in time": func(f *fixture) {
+			f.deleteWithData(2 * time.Second)
+			f.edit(func(s *Share) { *s = census })
+			f.wait(2)
+		},
 	}
-	m.Gone("first")
-	m.Saw(volume("second", "census", true))
-	m.Saw(volume("second", "census", false))
-	m.Gone("second")
-	m.Wrote("one", "DELETE")
-	doomed := census
-	doomed.DeleteData = true
-	m.Deleting(doomed, []string{"ann"})
-	m.ContainerDeleted("census")
-	assert.NoError(t, m.Violations())
-	assert.NoError(t, m.CheckData(nil))
+	for name, act := range before {
+		before[name] = func(f *fixture) {
+			act(f)
+			f.VolumeDeleted("census")
+		}
+	}
+	before.expect(t, ErrDataLost)
+}
+
+func TestASecondWriterIsFound(t *testing.T) {
+	f := newFixture(t)
+	f.Wrote("one", "DELETE")
+	assert.NoError(t, f.Violations())
+	f.Leased("two")
+	f.Wrote("one", "POST")
+	assert.ErrorIs(t, f.Violations(), ErrTwoWriters)
+}
+
+func TestWhatIsAllowedIsNoViolation(t *testing.T) {
+	scenarios{
+		"lagging and skipping": func(f *fixture) {
+			f.moveAnn("c", "b", "a", "c")
+			f.Gone("first")
+			f.Saw(secondPV("census", true))
+			f.Saw(secondPV("census", false))
+			f.Gone("second")
+		},
+		"a successor is seen first": func(f *fixture) {
+			f.moveAnn("b")
+			f.Saw(secondPV("census", true))
+			f.Gone("first")
+		},
+		"a temporary grant ends": func(f *fixture) {
+			f.edit(func(s *Share) { s.Readers = guest })
+			f.wait(1)
+			f.Gone("first")
+		},
+		"it ends while its renewal is on the way": func(f *fixture) {
+			f.edit(func(s *Share) { s.Readers = guest })
+			f.users.Shares["census"] = census
+			f.Change(f.users, func() { f.wait(1) })
+			f.Gone("first")
+			f.Saw(secondPV("census", false))
+		},
+		"a removal within the limit": func(f *fixture) {
+			f.withdraw(RemovalLimit-1, RemovalLimit)
+			f.Gone("first")
+		},
+		"a removal within the fraction": func(f *fixture) {
+			f.withdraw(RemovalLimit, 2*RemovalLimit+2)
+			f.Gone("first")
+		},
+		"an approved removal": func(f *fixture) {
+			f.withdraw(RemovalLimit, RemovalLimit+2)
+			f.Approved()
+			f.Gone("first")
+		},
+		"a revocation": func(f *fixture) {
+			f.edit(func(s *Share) { s.DeletePods = true })
+			f.PodStarted("job", firstPV)
+			f.moveAnn("c")
+			f.PodDeleted("job")
+			f.PodStopped("job")
+			f.Gone("first")
+		},
+		"a late pod is deleted": func(f *fixture) {
+			f.moveAnn("c")
+			f.PodStarted("job", firstPV)
+			f.PodDeleted("job")
+		},
+		"a pod goes with its tenant": func(f *fixture) {
+			f.PodStarted("job", firstPV)
+			delete(f.users.Tenants, "ann")
+			f.apply()
+			f.PodDeleted("job")
+		},
+		"data goes at once": func(f *fixture) {
+			f.deleteWithData(0)
+			f.VolumeDeleted("census")
+		},
+		"data goes after its delay, and a Share comes too late": func(f *fixture) {
+			f.deleteWithData(2 * time.Second)
+			f.wait(2)
+			f.edit(func(s *Share) { *s = census })
+			f.VolumeDeleted("census")
+		},
+	}.expect(t, nil)
 }
 
 func TestEachDifferenceIsFound(t *testing.T) {
-	unbound, going := claim(false), claim(false)
-	unbound.Unbound, going.Going = true, true
-	for complaint, act := range map[string]func(*Model){
-		"is missing":             func(m *Model) { m.Gone("claim") },
-		"should be absent":       func(m *Model) { m.Want(wish("c", census)) },
-		"should be write census": func(m *Model) { m.Want(wish("b", census)) },
-		"unbound: true":          func(m *Model) { m.Saw(unbound) },
-		"going: true":            func(m *Model) { m.Saw(going) },
-		"twice: true":            func(m *Model) { m.Saw(volume("second", "census", false)) },
-		"lacks port":             func(m *Model) { m.SawHosts(map[string][]string{"node": {"other"}}) },
-	} {
-		m := served(t)
-		act(m)
-		assert.ErrorContains(t, m.Differences(), complaint)
+	unbound, deleting := claim(false), claim(false)
+	unbound.Unbound, deleting.Deleting = true, true
+	for complaint, act := range (scenarios{
+		"is missing":             func(f *fixture) { f.Gone("claim") },
+		"should be absent":       func(f *fixture) { f.moveAnn("c") },
+		"should be write census": func(f *fixture) { f.moveAnn("b") },
+		"unbound: true":          func(f *fixture) { f.Saw(unbound) },
+		"going: true":            func(f *fixture) { f.Saw(deleting) },
+		"twice: true":            func(f *fixture) { f.Saw(secondPV("census", false)) },
+		"lacks port":             func(f *fixture) { f.SawHosts(map[string][]string{"node": {"other"}}) },
+		"still runs":             func(f *fixture) { f.PodStarted("job", firstPV) },
+		"has yet to run out":     func(f *fixture) { f.edit(func(s *Share) { s.Readers = guest }) },
+	}) {
+		f := newFixture(t)
+		act(f)
+		assert.ErrorContains(t, f.Differences(), complaint)
 	}
 }
 
 func TestLostDataIsFound(t *testing.T) {
-	m := served(t)
-	assert.NoError(t, m.CheckData(map[string][]string{"census": {"2021.csv"}}))
-	assert.ErrorContains(t, m.CheckData(map[string][]string{"census": nil}), "blob census/2021.csv is missing")
-	assert.ErrorContains(t, m.CheckData(nil), "leads to container census")
-}
-
-func TestARunThatEndsElsewhereIsFound(t *testing.T) {
-	clean := map[string]string{"a": "1"}
-	assert.NoError(t, Compare(clean, clean))
-	for _, faulty := range []map[string]string{{}, {"a": "2"}, {"a": "1", "b": "1"}} {
-		assert.ErrorIs(t, Compare(faulty, clean), ErrDiffers)
-	}
-}
-
-func TestWritesThatGoOnAreFound(t *testing.T) {
-	m := served(t)
-	for _, write := range []func(){func() { m.Wrote("one", "PUT") }, func() { m.WroteToBackend("mkhost") }} {
-		m.Checked()
-		write()
-		m.Checked()
-		assert.ErrorContains(t, m.Quiet(2), "writes go on")
-	}
-	m.Checked()
-	assert.NoError(t, m.Quiet(2))
-}
-
-func TestEachLeakIsFound(t *testing.T) {
-	assert.NoError(t, Leaks(Footprint{Goroutines: spareGoroutines}, Footprint{}))
-	for _, worn := range []Footprint{
-		{Plugins: 1}, {Strays: 1}, {Files: 1},
-		{Descriptors: spareDescriptors + 1}, {Goroutines: spareGoroutines + 1}, {HeapKiB: spareHeapKiB + 1},
-	} {
-		assert.ErrorIs(t, Leaks(worn, Footprint{}), ErrLeak, "%+v", worn)
-	}
+	f := newFixture(t)
+	assert.NoError(t, f.CheckData(map[string][]string{"census": {"2021.csv"}}))
+	assert.ErrorContains(t, f.CheckData(map[string][]string{"census": nil}), "census/2021.csv is missing")
+	assert.ErrorContains(t, f.CheckData(nil), "leads to volume census")
 }

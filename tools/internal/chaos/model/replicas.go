@@ -8,22 +8,19 @@ import (
 
 // Leased records that the API server has accepted a replica's write of the Lease.
 func (m *Model) Leased(replica string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	m.leader = replica
 }
 
 // Leader returns the last replica to write the Lease.
 func (m *Model) Leader() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	return m.leader
 }
 
 // Wrote judges any other write that a replica has sent.
 func (m *Model) Wrote(replica, request string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	m.lastWrite, m.quietChecks = request, 0
 	if replica != m.leader {
 		m.violate(ErrTwoWriters, "%s sent %s while the Lease was %q's", replica, request, m.leader)
@@ -32,23 +29,20 @@ func (m *Model) Wrote(replica, request string) {
 
 // WroteToBackend records a write to Azure or the array.
 func (m *Model) WroteToBackend(request string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	m.lastWrite, m.quietChecks = request, 0
 }
 
 // Checked records one of Orlop's periodic checks of a backend.
 func (m *Model) Checked() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	m.quietChecks++
 }
 
-// Quiet fails unless that many checks have gone by since the last write. With
-// Orlop's own work for a clock, a slow machine cannot pass for a quiet one.
+// Quiet fails unless that many checks have gone by since the last write. It counts checks and not seconds, so that a
+// slow machine cannot pass for a quiet one.
 func (m *Model) Quiet(checks int) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.lock()()
 	if m.quietChecks < checks {
 		return fmt.Errorf("%w: writes go on; only %d of %d checks have gone by since %s", ErrDiffers,
 			m.quietChecks, checks, m.lastWrite)
@@ -56,7 +50,7 @@ func (m *Model) Quiet(checks int) error {
 	return nil
 }
 
-// Footprint is what a replica at rest holds.
+// Footprint is what an idle replica holds.
 type Footprint struct {
 	// Plugins counts its child processes, and Strays the plugins whose host has gone.
 	Plugins, Strays int
@@ -68,7 +62,7 @@ type Footprint struct {
 	Goroutines, HeapKiB int
 }
 
-// What idle connections and filled pools account for.
+// A leader may hold this much more than a fresh one, for idle connections and filled caches.
 const (
 	spareDescriptors = 24
 	spareGoroutines  = 16
@@ -76,28 +70,28 @@ const (
 )
 
 // Leaks compares a leader that has been through faults with a fresh one that
-// serves the same wish.
-func Leaks(worn, fresh Footprint) error {
-	var faults []string
+// has the same desired state.
+func Leaks(used, fresh Footprint) error {
+	var found []string
 	for what, c := range map[string]struct{ have, most int }{
-		"plugin processes": {worn.Plugins, fresh.Plugins},
-		"stray processes":  {worn.Strays, 0},
-		"temporary files":  {worn.Files, 0},
-		"descriptors":      {worn.Descriptors, fresh.Descriptors + spareDescriptors},
-		"goroutines":       {worn.Goroutines, fresh.Goroutines + spareGoroutines},
-		"KiB of heap":      {worn.HeapKiB, fresh.HeapKiB + spareHeapKiB},
+		"plugin processes": {used.Plugins, fresh.Plugins},
+		"stray processes":  {used.Strays, 0},
+		"temporary files":  {used.Files, 0},
+		"descriptors":      {used.Descriptors, fresh.Descriptors + spareDescriptors},
+		"goroutines":       {used.Goroutines, fresh.Goroutines + spareGoroutines},
+		"KiB of heap":      {used.HeapKiB, fresh.HeapKiB + spareHeapKiB},
 	} {
 		if c.have > c.most {
-			faults = append(faults, fmt.Sprintf("%d %s, where %d would do", c.have, what, c.most))
+			found = append(found, fmt.Sprintf("%d %s, where %d would do", c.have, what, c.most))
 		}
 	}
-	return failure(ErrLeak, faults)
+	return failure(ErrLeak, found)
 }
 
 // Compare says how the objects of a run with faults differ from those of a
 // clean run. Both are texts by name.
 func Compare(faulty, clean map[string]string) error {
-	var faults []string
+	var found []string
 	names := maps.Clone(faulty)
 	maps.Copy(names, clean)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
@@ -110,8 +104,8 @@ func Compare(faulty, clean map[string]string) error {
 			same++
 		}
 		from := max(0, same-100)
-		faults = append(faults, fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name,
-			a[from:], b[from:]))
+		found = append(found,
+			fmt.Sprintf("%s\n  after faults:   %.300s\n  in a clean run: %.300s", name, a[from:], b[from:]))
 	}
-	return failure(ErrDiffers, faults)
+	return failure(ErrDiffers, found)
 }

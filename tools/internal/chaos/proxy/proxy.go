@@ -46,9 +46,12 @@ func Start(t testbed.T, options Options) *Proxy {
 	t.Helper()
 	target, err := url.Parse(options.Target)
 	testbed.Must(t, err)
-	silent := log.New(io.Discard, "", 0) // Broken connections are the point.
+	silent := log.New(io.Discard, "", 0) // Faults break connections on purpose.
 	p := &Proxy{options: options, forward: &httputil.ReverseProxy{
-		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Host = r.In.Host // An S3 request's signature covers it.
+		},
 		Transport: options.Transport, FlushInterval: -1, ErrorLog: silent,
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}}
