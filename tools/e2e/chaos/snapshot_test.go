@@ -14,11 +14,11 @@ import (
 
 // ignoredFields has the kinds that are compared, and the fields in which any two runs may differ.
 var ignoredFields = map[string][]string{
-	// A PV that replaces another has a handle of its own.
+	// A PV that replaces another has a handle of its own, and the array chooses its volumes' ids.
 	"v1/PersistentVolume": {
 		"spec claimRef uid", "spec claimRef resourceVersion", "status lastPhaseTransitionTime",
 		"spec csi volumeHandle", "metadata annotations orlop.dev/handle-suffix", "metadata labels orlop.dev/hash",
-		"metadata annotations orlop.dev/volume-id",
+		"metadata annotations orlop.dev/volume-id", "metadata annotations orlop.dev/volume-context",
 	},
 	// A claim keeps its first request.
 	"v1/PersistentVolumeClaim": {
