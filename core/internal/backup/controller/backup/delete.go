@@ -165,7 +165,8 @@ func (p *backupProcessor) deleteVolumes(ctx context.Context, manifest *archive.M
 			// Its finalizer cleans up. The precondition keeps one that has just ended, whose snapshot is ours.
 			running = true
 			unchanged := client.Preconditions{ResourceVersion: &volume.ResourceVersion}
-			if err := p.Client.Delete(ctx, &volume, unchanged); client.IgnoreNotFound(err) != nil && !status.Stale(err) {
+			err := client.IgnoreNotFound(p.Client.Delete(ctx, &volume, unchanged))
+			if err != nil && !status.Stale(err) {
 				return err
 			}
 		} else if saved := volume.Status.Snapshot; saved != nil && volume.Status.Phase == v1alpha1.PhaseCompleted &&
