@@ -83,7 +83,9 @@ func (c *cluster) answer(need provider.Need) provider.Input {
 	switch data, exists := c.data[need.Name]; {
 	case need.Kind == ShareKind:
 		for _, name := range slices.Sorted(maps.Keys(c.shares)) {
-			input.Objects = append(input.Objects, c.encode(c.shares[name]))
+			if need.Name == "" || need.Name == name {
+				input.Objects = append(input.Objects, c.encode(c.shares[name]))
+			}
 		}
 	case exists && need.Kind == SecretKind:
 		input.Objects = append(input.Objects, c.encode(corev1.Secret{StringData: data}))

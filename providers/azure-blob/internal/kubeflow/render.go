@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	orlop "github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -92,14 +93,19 @@ func (s *site) validate() error {
 	return nil
 }
 
+// liveShares lists their names, and then reads each. A listing of whole Shares would have the site
+// rendered again at each change to a status, which comes with every tenant.
 func (s *site) liveShares() []*orlop.Share {
+	listing := provider.Need{Kind: ShareKind, Selector: labelSource + "=" + s.source.Name, Form: provider.FormMetadata}
 	var shares []*orlop.Share
-	for _, object := range s.inputs.Read(provider.Need{
-		Kind: ShareKind, Selector: labelSource + "=" + s.source.Name,
-	}).Objects {
+	for _, object := range s.inputs.Read(listing).Objects {
+		var listed metav1.PartialObjectMetadata
+		s.note(object.Decode(&listed))
 		share := &orlop.Share{}
-		s.note(object.Decode(share))
-		shares = append(shares, share)
+		found, err := s.inputs.Get(ShareKind, "", listed.Name, share)
+		if s.note(err); found {
+			shares = append(shares, share)
+		}
 	}
 	return shares
 }
