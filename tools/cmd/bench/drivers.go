@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,17 +25,22 @@ const (
 	objectsPerDriver = 4
 	// Besides, it needs its finalizer, its status, and its owner reference on ceph-csi-config.
 	writesPerDriver = objectsPerDriver + 3
+	// twinNamespace holds the DaemonSets that get the bare writes.
+	twinNamespace = "default"
 )
 
-// fleet is a site for Ceph Drivers.
-type fleet struct {
+// driverSite is a site for Ceph Drivers.
+type driverSite struct {
 	*site
 	count   int
 	watcher *watcher
 }
 
-func newFleet(t testbed.T, count int) *fleet {
-	s := &fleet{site: newSite(t, "ceph", false), count: count}
+// siteMaker is newSite or newReleasedSite.
+type siteMaker func(t testbed.T, provider string, binder bool) *site
+
+func newDriverSite(t testbed.T, makeSite siteMaker, count int) *driverSite {
+	s := &driverSite{site: makeSite(t, "ceph", false), count: count}
 	s.watcher = s.watch(
 		appsv1.SchemeGroupVersion.WithResource("daemonsets"), appsv1.SchemeGroupVersion.WithResource("deployments"),
 		storagev1.SchemeGroupVersion.WithResource("csidrivers"),
@@ -44,7 +50,7 @@ func newFleet(t testbed.T, count int) *fleet {
 
 func driverName(i int) string { return fmt.Sprintf("d%d.rbd.csi.ceph.com", i) }
 
-func (s *fleet) driverSources() []*unstructured.Unstructured {
+func (s *driverSite) driverSources() []*unstructured.Unstructured {
 	sources := make([]*unstructured.Unstructured, s.count)
 	for i := range sources {
 		sources[i] = e2e.Object("csi.ceph.io/v1", "Driver", e2e.DefaultNamespace, driverName(i))
@@ -52,16 +58,92 @@ func (s *fleet) driverSources() []*unstructured.Unstructured {
 	return sources
 }
 
-func (s *fleet) serve(linked bool) time.Duration {
-	s.startHost(linked)
+// createDrivers returns how long it takes until all their objects exist.
+func (s *driverSite) createDrivers() time.Duration {
 	return s.watcher.time(s.count*objectsPerDriver, func() { s.createSources(s.driverSources()) })
+}
+
+func (s *driverSite) serve(linked bool) time.Duration {
+	s.startHost(linked)
+	return s.createDrivers()
+}
+
+// unitCosts are the readings of one program at one size. Counts are for each Driver or node.
+type unitCosts struct{ took, cpu, passes, calls, requests samples }
+
+func (u *unitCosts) add(took time.Duration, spent cost, units int) {
+	u.took.add(took)
+	u.cpu.add(spent.cpu)
+	u.passes = append(u.passes, spent.passes/float64(units))
+	u.calls = append(u.calls, spent.calls/float64(units))
+	u.requests = append(u.requests, spent.requests/float64(units))
+}
+
+// unitCounts adds the counts for each unit of work, whose targets are in most.
+func (r *report) unitCounts(unit string, most cost, large, small, released unitCosts) {
+	add := func(what, plural string, most float64, large, small, released samples) {
+		r.add(what+" for each "+unit, large.median(), most, plural, map[string]samples{
+			"at a tenth of the size": small, "the release": released,
+		})
+	}
+	add("Passes", "passes", most.passes, large.passes, small.passes, released.passes)
+	add("Plugin calls", "calls", most.calls, large.calls, small.calls, released.calls)
+	add("API requests", "requests", most.requests, large.requests, small.requests, released.requests)
+}
+
+// awaitLowCPU returns once the host and its plugin have all but stopped running. WaitIdle
+// reads their metrics again and again, which would count as their work.
+func (s *site) awaitLowCPU() {
+	const interval, low = 250 * time.Millisecond, 3 * time.Millisecond
+	for before := -time.Hour; s.cpu()-before > low; <-time.After(interval) {
+		before = s.cpu()
+	}
+}
+
+// driverReadings are those of one program at one size.
+type driverReadings struct {
+	unitCosts
+	wastedWrites, peakMemory, memory, restartCPU, restartWrites samples
+	repairs                                                     repairs
+}
+
+func (s *driverSite) measureCreation(r *driverReadings) {
+	s.startHost(false)
+	mark := s.Mark()
+	var took time.Duration
+	spent := s.cost(func() {
+		took = s.createDrivers()
+		s.awaitLowCPU()
+	})
+	r.add(took, spent, s.count)
+	r.wastedWrites = append(r.wastedWrites, float64(max(0, len(s.host.Writes(mark))-s.count*writesPerDriver)))
+}
+
+// measureAll goes on to the memory, a restart and the repairs.
+func (s *driverSite) measureAll(r *driverReadings) {
+	s.measureCreation(r)
+	_, anonymous := s.memory()
+	r.peakMemory = append(r.peakMemory, anonymous)
+	<-time.After(quiet)
+	_, anonymous = s.memory()
+	r.memory = append(r.memory, anonymous)
+
+	mark := s.Mark()
+	s.host.Restart()
+	s.awaitLowCPU()
+	s.host.WaitIdle()
+	r.restartCPU.add(s.cpu())
+	r.restartWrites = append(r.restartWrites, float64(len(s.host.Writes(mark))))
+	for i := range min(s.count, 7) {
+		s.damage(i, &r.repairs)
+	}
 }
 
 // repairs are the times from damage to its repair, and those of one bare write.
 type repairs struct{ deleted, create, edited, update samples }
 
 // damage deletes and then edits a Driver's DaemonSet. The bare writes go to a twin that is not Orlop's.
-func (s *fleet) damage(i int, r *repairs) {
+func (s *driverSite) damage(i int, r *repairs) {
 	w := s.watcher
 	set := &appsv1.DaemonSet{ObjectMeta: e2e.In(e2e.DefaultNamespace, driverName(i)+"-nodeplugin")}
 	edit := func(set *appsv1.DaemonSet) time.Time {
@@ -75,7 +157,7 @@ func (s *fleet) damage(i int, r *repairs) {
 	s.host.WaitIdle()
 
 	s.Get(set)
-	twin := &appsv1.DaemonSet{ObjectMeta: e2e.In("default", set.Name), Spec: *set.Spec.DeepCopy()}
+	twin := &appsv1.DaemonSet{ObjectMeta: e2e.In(twinNamespace, set.Name), Spec: *set.Spec.DeepCopy()}
 	twin.Labels = map[string]string{v1alpha1.LabelManagedBy: "bench"}
 	edited := edit(set)
 	r.edited.add(w.next(w.edited).Sub(edited))
@@ -88,47 +170,55 @@ func (s *fleet) damage(i int, r *repairs) {
 }
 
 func (b *bench) drivers(t testbed.T) {
-	count := b.size(100)
-	var plugin, linked, floor, tenth, wasted, writes samples
-	var repaired repairs
+	count, tenth := b.size(100), b.size(10)
+	var now, small, released driverReadings
+	var linked, floor samples
 	var objects []client.Object
 	for range b.rounds {
 		fresh(t, func(t testbed.T) {
-			s := newFleet(t, count)
-			mark := s.Mark()
-			plugin.add(s.serve(false))
-			s.host.WaitIdle()
-			wasted = append(wasted, float64(max(0, len(s.host.Writes(mark))-count*writesPerDriver)))
+			s := newDriverSite(t, newSite, count)
+			s.measureAll(&now)
 			objects = s.record(&storagev1.CSIDriverList{}, &appsv1.DeploymentList{}, &appsv1.DaemonSetList{},
 				&networkingv1.NetworkPolicyList{})
-			writes = append(writes, s.restartWrites())
-			for i := range min(count, 7) {
-				s.damage(i, &repaired)
-			}
+			objects = slices.DeleteFunc(objects, func(o client.Object) bool { return o.GetNamespace() == twinNamespace })
 		})
+		fresh(t, func(t testbed.T) { newDriverSite(t, newReleasedSite, count).measureAll(&released) })
 		fresh(t, func(t testbed.T) {
-			s := newFleet(t, count)
+			s := newDriverSite(t, newSite, count)
 			floor.add(s.replay(s.watcher, s.driverSources(), objects, nil))
 		})
-		fresh(t, func(t testbed.T) { linked.add(newFleet(t, count).serve(true)) })
-		fresh(t, func(t testbed.T) { tenth.add(newFleet(t, b.size(10)).serve(false)) })
+		fresh(t, func(t testbed.T) { linked.add(newDriverSite(t, newSite, count).serve(true)) })
+		fresh(t, func(t testbed.T) { newDriverSite(t, newSite, tenth).measureCreation(&small) })
 	}
-	b.report.ratio(fmt.Sprintf("%d Ceph Drivers, against the floor", count), 1.3, "Orlop", plugin, "floor", floor)
-	b.report.ratio("Those Drivers, plugin against linked in", 1.05, "plugin", plugin, "linked", linked)
-	b.report.add("Wasted writes for those Drivers", wasted.percentile(1), 0, "writes", nil)
-	b.report.add("Writes at a restart with those Drivers", writes.percentile(1), 0, "writes", nil)
-	b.report.ratio("Repair of a deleted DaemonSet, against one bare write", 3, "repair", repaired.deleted,
-		"create", repaired.create)
-	b.report.ratio("Repair of an edited DaemonSet, against one bare write", 3, "repair", repaired.edited,
-		"update", repaired.update)
-	b.report.ratio("Ten times the Drivers", 11, fmt.Sprint(count), plugin, fmt.Sprint(b.size(10)), tenth)
+	r := &b.report
+	r.add(fmt.Sprintf("%d Ceph Drivers, against the floor", count), now.took.median()/floor.median(), 1.3, "x",
+		map[string]samples{"Orlop, s": now.took, "floor, s": floor, "the release, s": released.took})
+	r.ratio("Those Drivers, plugin against linked in", 1.05, "plugin", now.took, "linked", linked)
+	r.ratio("CPU for those Drivers, against the release", 0.5, "Orlop", now.cpu, "the release", released.cpu)
+	r.add("Anonymous memory with them, against the release", now.memory.median()/released.memory.median(), 0.5, "x",
+		map[string]samples{
+			"Orlop, MiB": now.memory, "Orlop as the work ends, MiB": now.peakMemory,
+			"the release, MiB": released.memory, "the release as the work ends, MiB": released.peakMemory,
+		})
+	r.unitCounts("Driver", cost{passes: 4, calls: 6, requests: 12}, now.unitCosts, small.unitCosts, released.unitCosts)
+	r.add("Wasted writes for those Drivers", now.wastedWrites.percentile(1), 0, "writes", nil)
+	r.add("Writes at a restart with those Drivers", now.restartWrites.percentile(1), 0, "writes", nil)
+	r.ratio("CPU for that restart, against the release", 0.5, "Orlop", now.restartCPU,
+		"the release", released.restartCPU)
+	addRepair := func(what string, repair, bare, byRelease samples) {
+		r.add("Repair of "+what+", against one bare write", repair.median()/bare.median(), 3, "x",
+			map[string]samples{"repair, s": repair, "bare write, s": bare, "the release, s": byRelease})
+	}
+	addRepair("a deleted DaemonSet", now.repairs.deleted, now.repairs.create, released.repairs.deleted)
+	addRepair("an edited DaemonSet", now.repairs.edited, now.repairs.update, released.repairs.edited)
+	r.ratio("Ten times the Drivers", 11, fmt.Sprint(count), now.took, fmt.Sprint(tenth), small.took)
 }
 
 // clutter measures what ConfigMaps that are none of Orlop's business cost it.
 func (b *bench) clutter(t testbed.T) {
 	count := b.size(5000)
 	var resident, anonymous [2]samples
-	fleets := [2]*fleet{newFleet(t, 1), newFleet(t, 1)}
+	sites := [2]*driverSite{newDriverSite(t, newSite, 1), newDriverSite(t, newSite, 1)}
 	data := strings.Repeat("x", 10_000)
 	each(t, count, func(ctx context.Context, i int) error {
 		unrelated := &corev1.ConfigMap{
@@ -138,13 +228,13 @@ func (b *bench) clutter(t testbed.T) {
 		unrelated.Annotations = map[string]string{
 			corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"data":{"data":%q}}`, data),
 		}
-		return fleets[1].Client.Create(ctx, unrelated)
+		return sites[1].Client.Create(ctx, unrelated)
 	})
-	for _, s := range fleets {
+	for _, s := range sites {
 		s.serve(false)
 	}
 	for range b.rounds {
-		for i, s := range fleets {
+		for i, s := range sites {
 			require.Zero(t, s.restartWrites())
 			all, own := s.memory()
 			resident[i], anonymous[i] = append(resident[i], all), append(anonymous[i], own)

@@ -16,10 +16,10 @@ import (
 
 const ibmDriver = "block.csi.ibm.com"
 
-// defineNodes times a policy's creation until the array has a host for each node.
+// defineNodes measures from a policy's creation until the array has a host for each node.
 // The array's rate limit is lifted, or that would be all that is measured.
-func defineNodes(t testbed.T, count int) time.Duration {
-	s := newSite(t, "ibm-block", false)
+func defineNodes(t testbed.T, makeSite siteMaker, count int, readings *unitCosts) {
+	s := makeSite(t, "ibm-block", false)
 	array, err := arraysim.Start(arraysim.Options{Limits: arraysim.Fast()})
 	require.NoError(t, err)
 	t.Cleanup(func() { testbed.Must(t, array.Close()) })
@@ -37,18 +37,32 @@ func defineNodes(t testbed.T, count int) time.Duration {
 		}})
 	})
 	s.startHost(false)
-	start := time.Now()
-	s.Apply(`{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: bench}, spec: {provider: ibm-block, mode: Eager, config: ` + array.PolicyConfig() + `}}`)
-	s.Eventually(func(t testbed.T) { require.Len(t, array.Hosts(), count) })
-	return time.Since(start)
+	policy := e2e.Decode(t, `{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: bench},
+  spec: {provider: ibm-block, mode: Eager, config: `+array.PolicyConfig()+`}}`)
+	var took time.Duration
+	spent := s.cost(func() {
+		start := time.Now()
+		s.createSources(policy)
+		s.Eventually(func(t testbed.T) { require.Equal(t, count, len(array.Hosts())) })
+		took = time.Since(start)
+		s.awaitLowCPU()
+	})
+	readings.add(took, spent, count)
 }
 
 func (b *bench) nodes(t testbed.T) {
-	count := b.size(50)
-	var few, many samples
+	tenth := b.size(50)
+	count := 10 * tenth
+	var now, small, released unitCosts
 	for range b.rounds {
-		fresh(t, func(t testbed.T) { few.add(defineNodes(t, count)) })
-		fresh(t, func(t testbed.T) { many.add(defineNodes(t, 10*count)) })
+		fresh(t, func(t testbed.T) { defineNodes(t, newSite, tenth, &small) })
+		fresh(t, func(t testbed.T) { defineNodes(t, newSite, count, &now) })
+		fresh(t, func(t testbed.T) { defineNodes(t, newReleasedSite, count, &released) })
 	}
-	b.report.ratio("Ten times the nodes", 11, fmt.Sprint(10*count), many, fmt.Sprint(count), few)
+	r := &b.report
+	r.ratio("Ten times the nodes", 11, fmt.Sprint(count), now.took, fmt.Sprint(tenth), small.took)
+	r.ratio("CPU for ten times the nodes", 11, fmt.Sprint(count), now.cpu, fmt.Sprint(tenth), small.cpu)
+	r.ratio(fmt.Sprintf("%d nodes, against the release", count), 1, "Orlop", now.took, "the release", released.took)
+	r.ratio("CPU for those nodes, against the release", 1, "Orlop", now.cpu, "the release", released.cpu)
+	r.unitCounts("node", cost{passes: 10, calls: 6, requests: 4}, now, small, released)
 }
