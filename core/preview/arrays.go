@@ -114,7 +114,7 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 	switch {
 	case apply.Paused(record):
 		return status.Paused(apply.Describe(record))
-	case node.Departed && node.Blocked != nil && c.policy.Spares(record) == "":
+	case node.Departed && node.Blocked != nil && c.policy.ReasonToKeep(record) == "":
 		return node.Blocked
 	case node.Departed:
 		c.depart(target, record)
@@ -134,7 +134,7 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 	if err != nil {
 		return err
 	}
-	err = node.CheckHoldings(target.Identity.ID, step.Want.Name,
+	err = node.CheckNotTaken(target.Identity.ID, step.Want.Name,
 		func(holding string) ([]v1alpha1.ArrayHost, error) { return c.inputs.holders[holding], nil })
 	if err == nil {
 		c.define(node, target, step, record.Status.HostName)
@@ -160,7 +160,7 @@ func (c *comparison) define(node *hostplan.Node, target hostplan.Target, step ho
 
 func (c *comparison) depart(target hostplan.Target, record *v1alpha1.ArrayHost) {
 	known, node := record.Status, record.Spec.NodeName
-	if why := c.policy.Spares(record); why == "" {
+	if why := c.policy.ReasonToKeep(record); why == "" {
 		removal := c.change(Delete, target, known.HostName, hostLines("-", node, hostplan.Recorded(known)))
 		removal.Effects = []Effect{
 			{Withdraws, "node " + node + " has gone; the host goes once nothing is mapped to it"},

@@ -126,7 +126,8 @@ func (st *hostInputs) load(ctx context.Context) error {
 	for _, record := range records {
 		st.nodes.Insert(record.Spec.NodeName)
 		st.records[record.Spec.NodeName] = append(st.records[record.Spec.NodeName], *record)
-		for _, holding := range hostplan.Holdings(record.Spec.ArrayID, record.Status.HostName, record.Status.Ports) {
+		for _, holding := range hostplan.ResourceKeys(record.Spec.ArrayID, record.Status.HostName,
+			record.Status.Ports) {
 			st.holders[holding] = append(st.holders[holding], *record)
 		}
 	}

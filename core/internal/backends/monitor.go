@@ -195,7 +195,7 @@ func (m *Monitor) work(ctx context.Context, name string) (time.Duration, error) 
 	return m.checkInterval, err
 }
 
-func (m *Monitor) check(ctx context.Context, pass *inputs.Pass, backend *v1alpha1.Backend) (Connection, error) {
+func (m *Monitor) check(ctx context.Context, pass *inputs.Reader, backend *v1alpha1.Backend) (Connection, error) {
 	entry, err := m.providers.Get(backend.Spec.Provider)
 	if err != nil {
 		return Connection{}, err
@@ -223,7 +223,7 @@ func (m *Monitor) check(ctx context.Context, pass *inputs.Pass, backend *v1alpha
 	return connection, nil
 }
 
-func readSecret(ctx context.Context, pass *inputs.Pass, ref provider.SecretRef) (provider.Credentials, error) {
+func readSecret(ctx context.Context, pass *inputs.Reader, ref provider.SecretRef) (provider.Credentials, error) {
 	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
 	defer cancel()
 	return pass.Secret(ctx, ref)

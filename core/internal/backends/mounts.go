@@ -25,7 +25,7 @@ func (c Connection) Unmountable() error {
 // checkMounts has the provider judge the Secrets that the Backend's PVs name. They
 // are read through pass, so that a change to one has the Backend checked again.
 func checkMounts(
-	ctx context.Context, pass *inputs.Pass, entry *catalog.Entry, backend provider.Backend,
+	ctx context.Context, pass *inputs.Reader, entry *catalog.Entry, backend provider.Backend,
 ) (provider.MountFaults, error) {
 	if !entry.Can(provider.ServesMountChecks) {
 		return nil, nil

@@ -41,7 +41,7 @@ func OpenRepository(
 }
 
 // checkRepository reads the key through pass, so that a change to it has the Backend checked again.
-func (c *Connection) checkRepository(ctx context.Context, pass *inputs.Pass, backend *v1alpha1.Backend) {
+func (c *Connection) checkRepository(ctx context.Context, pass *inputs.Reader, backend *v1alpha1.Backend) {
 	read := func(ref provider.SecretRef) (provider.Credentials, error) { return readSecret(ctx, pass, ref) }
 	if c.Repository = OpenRepository(ctx, c.Provider, c.Backend, backend.Spec.Repository, read); c.Repository == nil {
 		return

@@ -44,11 +44,34 @@ func (e *FieldError) Unwrap() error { return ErrOutOfRange }
 
 // CheckJSON is [CheckObject] for JSON. Bad syntax is left for the caller's decoder.
 func CheckJSON(data []byte, into any) error {
+	if !mayBeOutOfRange(data) {
+		return nil
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	var object map[string]any
 	_ = decoder.Decode(&object)
 	return CheckObject(object, into)
+}
+
+// mayBeOutOfRange reports whether any word of a JSON text looks like a quantity and fails
+// [Check]. Few do, which saves decoding the text.
+func mayBeOutOfRange(data []byte) bool {
+	if bytes.Contains(data, []byte(`\u`)) {
+		return true // An escape may stand for a digit.
+	}
+	isSeparator := func(r rune) bool {
+		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && r != '.' && r != '+' && r != '-'
+	}
+	for word := range bytes.FieldsFuncSeq(data, isSeparator) {
+		suffix := bytes.TrimLeft(word, "+-.0123456789")
+		isExponent := len(suffix) > 0 && (suffix[0] == 'e' || suffix[0] == 'E') &&
+			len(bytes.TrimLeft(suffix[1:], "+-0123456789")) == 0
+		if (isExponent || len(word) > longest && len(suffix) <= len("Ki")) && Check(string(word)) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // CheckObject checks the values that would become quantities if object were decoded

@@ -29,6 +29,9 @@ func TestQuantitiesAreFoundByTheirType(t *testing.T) {
 
 		`{"volumes": [{"emptyDir": {"sizeLimit": "1e999999999"}}]}`: "spec.volumes[0].emptyDir.sizeLimit",
 		`{"overhead": {"b": 1e-999999999, "a": 1e999999999}}`:       "spec.overhead.a",
+		`{"overhead": {"a": " -.5E+999 "}}`:                         "spec.overhead.a",
+		`{"overhead": {"a": "1\u0065999"}}`:                         "spec.overhead.a",
+		`{"overhead": {"a": "` + strings.Repeat("9", 65) + `Ki"}}`:  "spec.overhead.a",
 	} {
 		err := quantity.CheckJSON([]byte(`{"spec": `+spec+`}`), &corev1.Pod{})
 		assert.Equal(t, &quantity.FieldError{Field: field}, err)

@@ -142,7 +142,8 @@ func (f *secretFinder) find(
 
 // watchOne watches an object, and returns a copy that is no older than our last write, or nil.
 func watchOne[T any](
-	ctx context.Context, engine *apply.Engine, reads *inputs.Pass, kind schema.GroupVersionKind, name client.ObjectKey,
+	ctx context.Context, engine *apply.Engine, reads *inputs.Reader, kind schema.GroupVersionKind,
+	name client.ObjectKey,
 ) (*T, error) {
 	found, err := reads.Read(ctx, inputs.Query{Kind: kind, Namespace: name.Namespace, Name: name.Name})
 	if len(found) == 0 {

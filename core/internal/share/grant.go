@@ -33,7 +33,7 @@ type grantSync struct {
 	facts    plan.Facts
 	// last is the grant's state as the reconcile began, and next the state that it records.
 	last, next grantState
-	reads      *inputs.Pass
+	reads      *inputs.Reader
 	// written is the UID of the object that was last applied.
 	written types.UID
 	// interrupted ends when the pass's inputs have changed.

@@ -180,7 +180,9 @@ func (b *bench) drivers(t testbed.T) {
 			s.measureAll(&now)
 			objects = s.record(&storagev1.CSIDriverList{}, &appsv1.DeploymentList{}, &appsv1.DaemonSetList{},
 				&networkingv1.NetworkPolicyList{})
-			objects = slices.DeleteFunc(objects, func(o client.Object) bool { return o.GetNamespace() == twinNamespace })
+			objects = slices.DeleteFunc(objects, func(o client.Object) bool {
+				return o.GetNamespace() == twinNamespace
+			})
 		})
 		fresh(t, func(t testbed.T) { newDriverSite(t, newReleasedSite, count).measureAll(&released) })
 		fresh(t, func(t testbed.T) {

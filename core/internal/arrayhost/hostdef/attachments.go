@@ -113,7 +113,7 @@ func (a *attachments) on(node string, drivers []string) ([]*storagev1.VolumeAtta
 
 // demand follows an attachment to its Secret. It watches a PV only while that is missing.
 func (a *attachments) demand(
-	ctx context.Context, reads *inputs.Pass, attachment *storagev1.VolumeAttachment,
+	ctx context.Context, reads *inputs.Reader, attachment *storagev1.VolumeAttachment,
 ) hostplan.Demand {
 	name := attachment.Spec.Source.PersistentVolumeName
 	if name == nil {

@@ -87,7 +87,7 @@ func (c *cluster) volumeAttachments(ctx context.Context) (*attachments, error) {
 
 // world is the cluster as one pass over one node reads it.
 type world struct {
-	*inputs.Pass
+	*inputs.Reader
 	cluster *cluster
 	node    string
 }
@@ -105,12 +105,12 @@ func (w world) Read(ctx context.Context, need provider.Need) ([]*unstructured.Un
 func (w world) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	return w.Pass.Secret(ctx, ref)
+	return w.Reader.Secret(ctx, ref)
 }
 
 func (w world) read(ctx context.Context, need provider.Need) ([]*unstructured.Unstructured, error) {
 	if !need.Kind.ClusterScoped || need.Name != w.node {
-		return w.Pass.Read(ctx, inputs.QueryFor(need))
+		return w.Reader.Read(ctx, inputs.QueryFor(need))
 	}
 	object, err := w.cluster.named(inputs.QueryFor(provider.Need{Kind: need.Kind, Form: need.Form})).Get(ctx,
 		types.NamespacedName{Name: w.node})

@@ -148,7 +148,7 @@ func setup(h *hub.Hub) error {
 		index(h.Served, byNode, func(record *v1alpha1.ArrayHost) []string { return []string{record.Spec.NodeName} }),
 		index(h.Served, byPolicy, func(record *v1alpha1.ArrayHost) []string { return []string{record.Spec.Policy} }),
 		index(h.Served, byHolding, func(record *v1alpha1.ArrayHost) []string {
-			return hostplan.Holdings(record.Spec.ArrayID, record.Status.HostName, record.Status.Ports)
+			return hostplan.ResourceKeys(record.Spec.ArrayID, record.Status.HostName, record.Status.Ports)
 		}),
 		r.policies.Watch(h.Served, &v1alpha1.HostPolicy{}, hub.ByName),
 		r.policies.Watch(h.Served, &v1alpha1.ArrayHost{}, r.recordChanged),

@@ -23,7 +23,7 @@ func (h *host) define(ctx context.Context) error {
 	}
 	h.loggedIn = true
 	holders := func(holding string) ([]v1alpha1.ArrayHost, error) { return h.records(ctx, byHolding, holding) }
-	if err := h.plan.CheckHoldings(h.key.arrayID, step.Want.Name, holders); err != nil {
+	if err := h.plan.CheckNotTaken(h.key.arrayID, step.Want.Name, holders); err != nil {
 		return err
 	}
 	if h.gate.Observing() {

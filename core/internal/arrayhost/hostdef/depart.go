@@ -63,7 +63,7 @@ func (r *reconciler) weighDepartures(
 		record := &records[i]
 		key := hostKey{nodeKey{Policy: policy.Name, Node: record.Spec.NodeName}, record.Spec.ArrayID}
 		if plan, _ := r.plans.node(key.nodeKey); plan == nil || !plan.Departed || plan.Keep ||
-			planner.Spares(record) != "" || apply.Paused(record) {
+			planner.ReasonToKeep(record) != "" || apply.Paused(record) {
 			continue
 		}
 		removal.Losses = append(removal.Losses, brake.Loss{UID: record.UID, Name: record.Status.HostName})
@@ -89,7 +89,7 @@ func (h *host) depart(ctx context.Context) (time.Duration, error) {
 		h.foreseeDeparture()
 		return 0, nil
 	}
-	if why := h.plan.planner.Spares(h.record); why != "" {
+	if why := h.plan.planner.ReasonToKeep(h.record); why != "" {
 		return 0, h.spare(ctx, why)
 	}
 	if !h.brake.Admitted(h.record.UID) {

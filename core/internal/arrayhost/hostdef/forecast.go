@@ -67,7 +67,7 @@ func (h *host) foreseeDefinition(step hostplan.Step) {
 
 func (h *host) foreseeDeparture() {
 	name, gone := h.record.Status.HostName, "node "+h.key.Node+" has gone"
-	switch why := h.plan.planner.Spares(h.record); {
+	switch why := h.plan.planner.ReasonToKeep(h.record); {
 	case name == "" || why == "" && h.target.Err != nil:
 		h.forecast.set(h.key)
 	case why != "":

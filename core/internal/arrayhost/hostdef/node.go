@@ -27,7 +27,7 @@ func (r *reconciler) syncNode(ctx context.Context, key nodeKey) (time.Duration, 
 		r.claim(key, nil)
 		return 0, nil
 	}
-	plan, err := r.planNode(ctx, planner, world{Pass: reads, cluster: r.cluster, node: key.Node})
+	plan, err := r.planNode(ctx, planner, world{Reader: reads, cluster: r.cluster, node: key.Node})
 	if provider.CodeOf(err) == provider.CodeProviderDown {
 		return 0, err // the policy says so, once for all its nodes
 	}
@@ -115,7 +115,7 @@ func (r *reconciler) demands(ctx context.Context, plan *nodePlan, w world) ([]ho
 	var demands []hostplan.Demand
 	for _, attachment := range attached {
 		if attachment.DeletionTimestamp == nil {
-			demands = append(demands, watched.demand(ctx, w.Pass, attachment))
+			demands = append(demands, watched.demand(ctx, w.Reader, attachment))
 		}
 	}
 	return demands, err

@@ -67,9 +67,9 @@ func (p *Ports) Conflict(claimant Claimant) error {
 	return nil
 }
 
-// Holdings lists what a record holds on its array: a host and its ports. No two
+// ResourceKeys lists what a record holds on its array: a host and its ports. No two
 // nodes may hold the same.
-func Holdings(arrayID, hostName string, ports []string) []string {
+func ResourceKeys(arrayID, hostName string, ports []string) []string {
 	if hostName == "" {
 		return nil
 	}
@@ -80,13 +80,13 @@ func Holdings(arrayID, hostName string, ports []string) []string {
 	return held
 }
 
-// CheckHoldings refuses a host or a port that is recorded for another node,
+// CheckNotTaken refuses a host or a port that is recorded for another node,
 // which may have left the cluster and still have volumes mapped. holders returns
-// the records that have one of [Holdings].
-func (n *Node) CheckHoldings(
+// the records that have one of [ResourceKeys].
+func (n *Node) CheckNotTaken(
 	arrayID, hostName string, holders func(holding string) ([]v1alpha1.ArrayHost, error),
 ) error {
-	for _, holding := range Holdings(arrayID, hostName, n.Host.Ports) {
+	for _, holding := range ResourceKeys(arrayID, hostName, n.Host.Ports) {
 		records, err := holders(holding)
 		if err != nil {
 			return err

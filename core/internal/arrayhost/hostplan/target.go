@@ -110,8 +110,8 @@ func (p *Planner) Spec(node *Node, target Target) v1alpha1.ArrayHostSpec {
 	}
 }
 
-// Spares says why a departed node's host stays on its array, or "" if it goes.
-func (p *Planner) Spares(record *v1alpha1.ArrayHost) string {
+// ReasonToKeep says why a departed node's host stays on its array, or "" if it goes.
+func (p *Planner) ReasonToKeep(record *v1alpha1.ArrayHost) string {
 	switch {
 	case !ours(record.Status.Origin):
 		return "Orlop did not create it"

@@ -9,60 +9,60 @@ import (
 
 var errRelist = errors.New("a reader needs a newer listing")
 
-// freshness is what a mirror knows of its own age. The mirror's lock guards it.
+// freshness says how recent a store's content is. The store's lock guards it.
 type freshness struct {
-	// began is when the present listing and watch did, and interrupt ends them.
-	began     time.Time
-	interrupt context.CancelCauseFunc
-	// listed is when the last listing that was answered began. The next answer
-	// closes relisted.
-	listed   time.Time
-	relisted chan struct{}
-	changed  time.Time
+	// attemptStart is when the current listing began. cancelAttempt ends it, and the watch after it.
+	attemptStart  time.Time
+	cancelAttempt context.CancelCauseFunc
+	// lastListing is the start of the last listing that has finished.
+	lastListing time.Time
+	// nextListing is closed when the next one finishes. It is nil while nobody waits.
+	nextListing chan struct{}
+	lastChange  time.Time
 }
 
-// begin returns the context of one listing and its watch.
-func (m *mirror) begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.began = time.Now()
-	ctx, m.interrupt = context.WithCancelCause(ctx)
-	return ctx, m.interrupt
+// beginAttempt returns the context of one listing and its watch.
+func (s *store) beginAttempt(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.attemptStart = time.Now()
+	ctx, s.cancelAttempt = context.WithCancelCause(ctx)
+	return ctx, s.cancelAttempt
 }
 
 func (f *freshness) noteListing() {
-	f.listed = f.began
-	if f.relisted != nil {
-		close(f.relisted)
-		f.relisted = nil
+	f.lastListing = f.attemptStart
+	if f.nextListing != nil {
+		close(f.nextListing)
+		f.nextListing = nil
 	}
 }
 
-// demand has the mirror list again unless it has since a time. It returns what
-// to wait for, or nil.
-func (m *mirror) demand(since time.Time) <-chan struct{} {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.listed.After(since) {
+// requestListing returns nil if the store was listed after since. Otherwise it
+// asks for a new listing, and returns a channel that is closed when one finishes.
+func (s *store) requestListing(since time.Time) <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lastListing.After(since) {
 		return nil
 	}
-	if m.interrupt != nil && m.listed.Equal(m.began) {
-		m.interrupt(errRelist)
+	if listing := !s.lastListing.Equal(s.attemptStart); s.cancelAttempt != nil && !listing {
+		s.cancelAttempt(errRelist)
 	}
-	if m.relisted == nil {
-		m.relisted = make(chan struct{})
+	if s.nextListing == nil {
+		s.nextListing = make(chan struct{})
 	}
-	return m.relisted
+	return s.nextListing
 }
 
 // CatchUp returns once the watch shows all that happened before a time. A watch
 // cannot tell how far it lags, so that takes a listing, which all callers share.
 func (w *Watch) CatchUp(ctx context.Context, since time.Time) error {
-	for next := w.mirror.demand(since); next != nil; next = w.mirror.demand(since) {
+	for next := w.store.requestListing(since); next != nil; next = w.store.requestListing(since) {
 		select {
 		case <-next:
 		case <-ctx.Done():
-			return fmt.Errorf("read %s: %w", w.mirror.query, ctx.Err())
+			return fmt.Errorf("read %s: %w", w.store.query, ctx.Err())
 		}
 	}
 	return nil
@@ -70,14 +70,14 @@ func (w *Watch) CatchUp(ctx context.Context, since time.Time) error {
 
 // ListedSince reports whether [Watch.CatchUp] would return at once.
 func (w *Watch) ListedSince(since time.Time) bool {
-	w.mirror.mu.RLock()
-	defer w.mirror.mu.RUnlock()
-	return w.mirror.listed.After(since)
+	w.store.mu.RLock()
+	defer w.store.mu.RUnlock()
+	return w.store.lastListing.After(since)
 }
 
-// Changed returns when the watch last learnt something new.
+// Changed returns when the watch last reported a change.
 func (w *Watch) Changed() time.Time {
-	w.mirror.mu.RLock()
-	defer w.mirror.mu.RUnlock()
-	return w.mirror.changed
+	w.store.mu.RLock()
+	defer w.store.mu.RUnlock()
+	return w.store.lastChange
 }

@@ -1,8 +1,10 @@
 package inputs
 
 import (
+	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,24 +24,31 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 	return object
 }
 
-// listed returns a mirror whose first listing had those objects.
-func listed(t *testing.T, query Query, objects ...string) *mirror {
-	m := &mirror{query: query, stop: func() {}, answered: make(chan struct{}), subscribers: map[*Watch]struct{}{}}
-	var items []any
-	for _, text := range objects {
-		items = append(items, parse(t, text))
-	}
-	require.NoError(t, m.Replace(items, ""))
-	return m
+// received returns an object as it comes from the API server.
+func received(t *testing.T, text string) *rawObject {
+	data, err := yaml.YAMLToJSON([]byte(text))
+	require.NoError(t, err)
+	return newRawObject(data)
 }
 
-func countChanges(m *mirror) *int {
+// listed returns a store whose first listing had those objects.
+func listed(t *testing.T, query Query, objects ...string) *store {
+	s := newStore(query, func() {})
+	var items []any
+	for _, text := range objects {
+		items = append(items, received(t, text))
+	}
+	require.NoError(t, s.Replace(items, ""))
+	return s
+}
+
+func countChanges(s *store) *int {
 	count := new(int)
-	m.subscribe(&Watch{changed: func(types.NamespacedName) { *count++ }})
+	s.subscribe(&Watch{changed: func(types.NamespacedName) { *count++ }})
 	return count
 }
 
-func TestAMirrorKeepsOnlyWhatWasAskedFor(t *testing.T) {
+func TestAStoreKeepsOnlyWhatWasAskedFor(t *testing.T) {
 	const stored = `{metadata: {name: a, resourceVersion: "1", managedFields: [{manager: m}],
 		annotations: {kubectl.kubernetes.io/last-applied-configuration: secret, k: v}}, data: {x: p, z: q}}`
 	const version, annotations, data = `resourceVersion: "1", `, `annotations: {k: v}}, `, `data: {x: p, z: q}`
@@ -51,8 +60,12 @@ func TestAMirrorKeepsOnlyWhatWasAskedFor(t *testing.T) {
 		`}, data: {z: q}`:                                                {Fields: "data.z spec.absent"},
 	} {
 		query.Kind = secrets.Kind
-		assert.Equal(t, parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: a, `+want+`}`),
-			listed(t, query, stored).list()[0], "%+v", query)
+		for _, query.Compact = range []bool{false, true} {
+			object, err := listed(t, query, stored).list()[0].Object()
+			require.NoError(t, err)
+			assert.Equal(t, parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: a, `+want+`}`),
+				object, "%+v", query)
+		}
 	}
 }
 
@@ -69,6 +82,8 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		changes int
 	}{
 		"nothing":                  {Query{}, before, 0},
+		"nothing, compact":         {Query{Compact: true}, before, 0},
+		"a new version, compact":   {Query{Compact: true}, next(one, "x: p"), 1},
 		"a new version":            {Query{}, next(one, "x: p"), 1},
 		"not of the metadata":      {Query{Form: provider.FormMetadata}, next(one, "x: p"), 0},
 		"not of the count":         {Query{Form: provider.FormCount}, next(one, "x: q"), 0},
@@ -80,36 +95,36 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		"an owner is replaced":     {toApply, next("{uid: two}, {uid: three}", "x: p"), 1},
 		"an owner leaves":          {toApply, next("", "x: p"), 1},
 	} {
-		m := listed(t, c.query, before)
-		changes := countChanges(m)
-		require.NoError(t, m.Update(parse(t, c.after)))
+		s := listed(t, c.query, before)
+		changes := countChanges(s)
+		require.NoError(t, s.Update(received(t, c.after)))
 		assert.Equal(t, c.changes, *changes, name)
 	}
 }
 
 func TestAListingWakesReadersOnlyIfItDiffers(t *testing.T) {
 	const a = `metadata: {name: a}`
-	m, forbidden := listed(t, secrets, a), errors.New("forbidden")
-	changes := countChanges(m)
+	s, forbidden := listed(t, secrets, a), errors.New("forbidden")
+	changes := countChanges(s)
 	for _, c := range []struct {
 		answer  func()
 		changes int
 		err     error
 	}{
-		{func() { require.NoError(t, m.Replace([]any{parse(t, a)}, "")) }, 0, nil},
-		{func() { m.answer(nil, forbidden) }, 1, forbidden},
-		{func() { m.answer(nil, forbidden) }, 1, forbidden},
-		{func() { require.NoError(t, m.Replace(nil, "")) }, 2, nil},
+		{func() { require.NoError(t, s.Replace([]any{received(t, a)}, "")) }, 0, nil},
+		{func() { s.setFailure(forbidden) }, 1, forbidden},
+		{func() { s.setFailure(forbidden) }, 1, forbidden},
+		{func() { require.NoError(t, s.Replace(nil, "")) }, 2, nil},
 	} {
 		c.answer()
 		assert.Equal(t, c.changes, *changes)
-		assert.ErrorIs(t, m.await(t.Context()), c.err)
+		assert.ErrorIs(t, s.waitForSync(t.Context()), c.err)
 	}
 }
 
 func TestAWatchLastsWhileSomeItemReadsIt(t *testing.T) {
-	m := listed(t, secrets)
-	pool := &Pool{mirrors: map[Query]*mirror{secrets: m}}
+	s := listed(t, secrets)
+	pool := &Pool{stores: map[Query]*store{secrets: s}}
 	var woken []string
 	tracker := NewTracker(pool, func(key string) { woken = append(woken, key) })
 	for i, c := range []struct {
@@ -130,7 +145,7 @@ func TestAWatchLastsWhileSomeItemReadsIt(t *testing.T) {
 		}
 		reads.End()
 		woken = nil
-		require.NoError(t, m.Delete(parse(t, `metadata: {name: a}`)))
+		require.NoError(t, s.Delete(received(t, `metadata: {name: a}`)))
 		assert.ElementsMatch(t, c.woken, woken, "step %d", i)
 		assert.Equal(t, c.woken != nil, pool.Watching(secrets), "step %d", i)
 	}
@@ -140,7 +155,7 @@ func TestASecretIsDecodedOrItsFaultIsNamed(t *testing.T) {
 	query := secrets
 	query.Namespace, query.Name = "ns", "a"
 	read := func(objects ...string) (provider.Credentials, error) {
-		pool := &Pool{mirrors: map[Query]*mirror{query: listed(t, query, objects...)}}
+		pool := &Pool{stores: map[Query]*store{query: listed(t, query, objects...)}}
 		return NewTracker(pool, func(int) {}).Begin(0).Secret(t.Context(),
 			provider.SecretRef{Namespace: "ns", Name: "a"})
 	}
@@ -155,4 +170,33 @@ func TestASecretIsDecodedOrItsFaultIsNamed(t *testing.T) {
 		_, err := read(objects...)
 		assert.EqualError(t, err, want)
 	}
+}
+
+func TestALabelIsReadInEitherForm(t *testing.T) {
+	for _, compact := range []bool{false, true} {
+		entry := listed(t, Query{Compact: compact}, `metadata: {name: a, labels: {orlop.dev/owner: me}}`).list()[0]
+		assert.Equal(t, "me", entry.Label("orlop.dev/owner"))
+		assert.Empty(t, entry.Label("orlop"))
+		assert.Equal(t, "a", entry.Name().Name)
+	}
+	assert.Empty(t, (*Entry)(nil).Label("orlop.dev/owner"))
+}
+
+func TestCatchingUpTakesAListingThatBeganLater(t *testing.T) {
+	s := newStore(secrets, func() {})
+	watch := &Watch{store: s}
+	attempt, _ := s.beginAttempt(t.Context())
+	since := time.Now()
+	require.NoError(t, s.Replace(nil, ""))
+	assert.False(t, watch.ListedSince(since))
+
+	caughtUp := make(chan error)
+	go func() { caughtUp <- watch.CatchUp(t.Context(), since) }()
+	<-attempt.Done()
+	require.ErrorIs(t, context.Cause(attempt), errRelist)
+	s.beginAttempt(t.Context())
+	require.NoError(t, s.Replace([]any{received(t, `metadata: {name: a}`)}, ""))
+	require.NoError(t, <-caughtUp)
+	assert.True(t, watch.ListedSince(since))
+	assert.True(t, watch.Changed().After(since))
 }

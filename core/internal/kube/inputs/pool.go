@@ -40,6 +40,9 @@ type Query struct {
 	Fields string
 	// ManagedFields keeps them, for objects that are to be applied.
 	ManagedFields bool
+	// Compact keeps whole objects as JSON, and decodes one when it is read. That takes
+	// a fraction of the memory, and suits many or large objects that are seldom read.
+	Compact bool
 }
 
 // QueryFor translates a provider's need.
@@ -63,19 +66,19 @@ func (q Query) String() string {
 	}
 }
 
-// Pool shares one request to the API server among all who watch the same query.
+// Pool keeps one watch at the API server for each query, however many users it has.
 type Pool struct {
-	whole    dynamic.Interface
+	client   rest.Interface
 	metadata metadata.Interface
 	mapper   meta.RESTMapper
 
-	mu      sync.Mutex
-	mirrors map[Query]*mirror
+	mu     sync.Mutex
+	stores map[Query]*store
 }
 
 // NewPool returns an empty pool.
 func NewPool(config *rest.Config, httpClient *http.Client, mapper meta.RESTMapper) (*Pool, error) {
-	whole, err := dynamic.NewForConfigAndClient(config, httpClient)
+	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), httpClient)
 	if err != nil {
 		return nil, fmt.Errorf("make client: %w", err)
 	}
@@ -83,7 +86,7 @@ func NewPool(config *rest.Config, httpClient *http.Client, mapper meta.RESTMappe
 	if err != nil {
 		return nil, fmt.Errorf("make client: %w", err)
 	}
-	return &Pool{whole: whole, metadata: metadataOnly, mapper: mapper, mirrors: map[Query]*mirror{}}, nil
+	return &Pool{client: client, metadata: metadataOnly, mapper: mapper, stores: map[Query]*store{}}, nil
 }
 
 // Start waits for ctx to end, and then ends every watch.
@@ -91,8 +94,8 @@ func (p *Pool) Start(ctx context.Context) error {
 	<-ctx.Done()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, m := range p.mirrors {
-		m.stop()
+	for _, s := range p.stores {
+		s.stop()
 	}
 	return nil
 }
@@ -100,24 +103,24 @@ func (p *Pool) Start(ctx context.Context) error {
 // NeedLeaderElection has the pool stopped after the controllers that use it.
 func (*Pool) NeedLeaderElection() bool { return false }
 
-// Watch is one user's hold on a query. The objects that it returns are shared,
+// Watch is one user's subscription to a query. The objects that it returns are shared,
 // and must not be changed.
 type Watch struct {
 	pool    *Pool
-	mirror  *mirror
+	store   *store
 	changed func(types.NamespacedName)
 }
 
 // Open starts to watch. changed gets the name of each object that changes after
-// the first answer, or no name if all may have. It must not block.
+// the first listing, or no name if all may have. It must not block.
 func (p *Pool) Open(query Query, changed func(types.NamespacedName)) *Watch {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.mirrors[query] == nil {
-		p.mirrors[query] = p.startMirror(query)
+	if p.stores[query] == nil {
+		p.stores[query] = p.startStore(query)
 	}
-	watch := &Watch{pool: p, mirror: p.mirrors[query], changed: changed}
-	watch.mirror.subscribe(watch)
+	watch := &Watch{pool: p, store: p.stores[query], changed: changed}
+	watch.store.subscribe(watch)
 	return watch
 }
 
@@ -125,31 +128,55 @@ func (p *Pool) Open(query Query, changed func(types.NamespacedName)) *Watch {
 func (p *Pool) Watching(query Query) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.mirrors[query] != nil
+	return p.stores[query] != nil
 }
 
-// Close ends this hold, and the watch with the last one.
+// Close ends the subscription. The last one for a query also stops its watch.
 func (w *Watch) Close() {
 	w.pool.mu.Lock()
 	defer w.pool.mu.Unlock()
-	if w.mirror.unsubscribe(w) == 0 && w.pool.mirrors[w.mirror.query] == w.mirror {
-		w.mirror.stop()
-		delete(w.pool.mirrors, w.mirror.query)
+	if w.store.unsubscribe(w) == 0 && w.pool.stores[w.store.query] == w.store {
+		w.store.stop()
+		delete(w.pool.stores, w.store.query)
 	}
 }
 
-// List waits for the first answer, and returns the objects by namespace and name.
+// Entries waits for the first listing, and returns its entries by namespace and name.
+func (w *Watch) Entries(ctx context.Context) ([]*Entry, error) {
+	if err := w.store.waitForSync(ctx); err != nil {
+		return nil, err
+	}
+	return w.store.list(), nil
+}
+
+// Entry waits for the first listing, and returns one entry, or nil.
+func (w *Watch) Entry(ctx context.Context, key types.NamespacedName) (*Entry, error) {
+	if err := w.store.waitForSync(ctx); err != nil {
+		return nil, err
+	}
+	return w.store.get(key), nil
+}
+
+// List returns the objects of [Watch.Entries].
 func (w *Watch) List(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	if err := w.mirror.await(ctx); err != nil {
+	entries, err := w.Entries(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return w.mirror.list(), nil
+	objects := make([]*unstructured.Unstructured, len(entries))
+	for i, entry := range entries {
+		if objects[i], err = entry.Object(); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
 }
 
-// Get waits for the first answer, and returns one object, or nil.
+// Get returns the object of [Watch.Entry], or nil.
 func (w *Watch) Get(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
-	if err := w.mirror.await(ctx); err != nil {
+	entry, err := w.Entry(ctx, key)
+	if err != nil {
 		return nil, err
 	}
-	return w.mirror.get(key), nil
+	return entry.Object()
 }

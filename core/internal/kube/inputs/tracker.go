@@ -15,7 +15,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Tracker keeps watching what each work item read in its last pass.
+// Tracker keeps watching what each work item read when it was last reconciled.
 type Tracker[K comparable] struct {
 	pool *Pool
 	wake func(K)
@@ -29,22 +29,22 @@ func NewTracker[K comparable](pool *Pool, wake func(K)) *Tracker[K] {
 	return &Tracker[K]{pool: pool, wake: wake, watches: map[K]map[Query]*Watch{}}
 }
 
-// Pass is one reconcile's reads. It is not for concurrent use.
-type Pass struct {
+// Reader reads for one reconcile, and records what was read. It is not for concurrent use.
+type Reader struct {
 	open     func(Query) *Watch
 	keep     func(map[Query]*Watch)
 	previous map[Query]*Watch
 	used     map[Query]*Watch
 }
 
-// Begin starts a pass for key. Always end it: a pass that reads nothing is how
-// an item that has gone is forgotten.
-func (t *Tracker[K]) Begin(key K) *Pass {
+// Begin returns the reader for one reconcile of key. Always end it, also for an
+// item that is gone: that is how its watches are closed.
+func (t *Tracker[K]) Begin(key K) *Reader {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	previous := t.watches[key]
 	delete(t.watches, key)
-	return &Pass{
+	return &Reader{
 		previous: previous,
 		used:     map[Query]*Watch{},
 		open: func(query Query) *Watch {
@@ -58,33 +58,38 @@ func (t *Tracker[K]) Begin(key K) *Pass {
 	}
 }
 
-// End stops watching what the pass did not read.
-func (p *Pass) End() {
-	for query, watch := range p.previous {
-		if p.used[query] == nil {
+// End stops watching what was read last time, and not this time.
+func (r *Reader) End() {
+	for query, watch := range r.previous {
+		if r.used[query] == nil {
 			watch.Close()
 		}
 	}
-	if len(p.used) > 0 {
-		p.keep(p.used)
+	if len(r.used) > 0 {
+		r.keep(r.used)
 	}
+}
+
+// Watch returns the watch of a query, whose changes now wake the item. Do not close it.
+func (r *Reader) Watch(query Query) *Watch {
+	if r.used[query] == nil {
+		r.used[query] = r.previous[query]
+	}
+	if r.used[query] == nil {
+		r.used[query] = r.open(query)
+	}
+	return r.used[query]
 }
 
 // Read returns a query's objects, which must not be changed, and watches them
 // whether or not they could be read.
-func (p *Pass) Read(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
-	if p.used[query] == nil {
-		p.used[query] = p.previous[query]
-	}
-	if p.used[query] == nil {
-		p.used[query] = p.open(query)
-	}
-	return p.used[query].List(ctx)
+func (r *Reader) Read(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
+	return r.Watch(query).List(ctx)
 }
 
 // Secret returns a Secret's data. If it is absent, the error suits a condition.
-func (p *Pass) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
-	found, err := p.Read(ctx, Query{
+func (r *Reader) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
+	found, err := r.Read(ctx, Query{
 		Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: ref.Namespace, Name: ref.Name,
 	})
 	if err != nil {

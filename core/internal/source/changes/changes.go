@@ -1,6 +1,5 @@
-// Package changes takes the third step for a source: it compares what was rendered
-// with what exists, and says what to write. `orlop plan` shows the result, and the
-// render controller carries it out.
+// Package changes compares what was rendered for a source with what exists, and says
+// what to write. `orlop plan` shows the result, and the render controller carries it out.
 package changes
 
 import (
@@ -28,17 +27,18 @@ type Cluster interface {
 	Owned(ctx context.Context, kind provider.Kind) ([]*unstructured.Unstructured, error)
 }
 
-// Source is a source, and who serves it.
+// Source is a source object, with its provider and the instance that serves it.
 type Source struct {
 	Object   *unstructured.Unstructured
 	Kind     provider.SourceKind
 	Provider *catalog.Entry
 	Instance apply.Instance
-	// AllowRollouts holds no rollout.
+	// AllowRollouts lets every rollout go ahead without approval.
 	AllowRollouts bool
-	// Serving overlooks that Object is being deleted, while that deletion is held.
+	// Serving treats Object as not being deleted. It is set while the provider holds its deletion.
 	Serving bool
-	// Orphaned says that its deletion was seen to orphan its objects. Releasing them removes the signs.
+	// Orphaned says that an earlier pass found its deletion to be --cascade=orphan. That
+	// cannot be told any more once its objects are released.
 	Orphaned bool
 }
 
@@ -61,11 +61,11 @@ func (s Source) Owner() apply.Owner {
 // Deleting reports whether the source's objects are to go.
 func (s Source) Deleting() bool { return s.Object.GetDeletionTimestamp() != nil && !s.Serving }
 
-func (s Source) isNamedBy(object metav1.Object) bool {
+func (s Source) isOwnerOf(object metav1.Object) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), s.is)
 }
 
-// is goes by name for a source that a preview has read from a file.
+// is reports whether reference is to the source. One that a preview read from a file has no UID.
 func (s Source) is(reference metav1.OwnerReference) bool {
 	sameName := reference.Kind == s.Object.GetKind() && reference.Name == s.Object.GetName()
 	return reference.UID == s.Object.GetUID() && (reference.UID != "" || sameName)
@@ -86,22 +86,22 @@ type Step struct {
 	Action apply.Action
 	// Live is nil if the object does not exist.
 	Live *unstructured.Unstructured
-	// Err says why the object cannot be seen to. It stops no other step.
+	// Err is why this step failed, or cannot be taken. It stops no other step.
 	Err error
 
-	// Apply is set for an object that the source alone stands for.
+	// Apply is set for an object that has this source as its only owner.
 	Apply *apply.Desired
-	// Merged is what a shared or linked object is to become, and Leaving says that
-	// the source is to be an owner of it no longer.
-	Merged  *unstructured.Unstructured
+	// Merged is what a shared or linked object is to become. It shares its unchanged parts with Live.
+	Merged *unstructured.Unstructured
+	// Leaving says that the source's owner reference is to come off that object.
 	Leaving bool
 
 	// Held says that the step waits for the approval of [Plan.Rollout].
 	Held bool
 }
 
-// followsPods reports whether the step removes what the source's old pods may use.
-func (s Step) followsPods() bool { return s.Action == Prune && s.WithRollout }
+// waitsForRollout reports whether the step removes what the source's old pods may use.
+func (s Step) waitsForRollout() bool { return s.Action == Prune && s.WithRollout }
 
 // leavesOldPods reports whether the step's workload was not brought up to date.
 func (s Step) leavesOldPods() bool {
@@ -116,13 +116,13 @@ func (s Source) Reason(step Step) string {
 	return apply.Describe(s.Object) + " stands for it"
 }
 
-// InOrder yields steps to be taken, each with whether it must wait for old pods to
-// go. That depends on the Err which the caller leaves on the earlier ones.
+// InOrder yields each step, and whether it must wait because an earlier workload was not
+// updated. The caller sets Err on a step that fails, before it takes the next.
 func InOrder(steps []Step) iter.Seq2[*Step, bool] {
 	return func(yield func(*Step, bool) bool) {
 		oldPods := false
 		for i := range steps {
-			if !yield(&steps[i], oldPods && steps[i].followsPods()) {
+			if !yield(&steps[i], oldPods && steps[i].waitsForRollout()) {
 				return
 			}
 			oldPods = oldPods || steps[i].leavesOldPods()
@@ -135,14 +135,14 @@ type Plan struct {
 	Steps []Step
 	// Rollout is set if steps are held.
 	Rollout *v1alpha1.Hold
-	// Unlisted says which kinds could not be searched for objects to prune.
+	// Unlisted holds an error for each kind that could not be listed for pruning.
 	Unlisted []error
 }
 
 // Plan compares objects, all that the source stands for, with the cluster.
 func (s Source) Plan(ctx context.Context, objects []rendering.Object, cluster Cluster) Plan {
 	var plan Plan
-	objects = slices.Concat(objects, s.abandonedLinks(objects))
+	objects = slices.Concat(objects, s.droppedLinks(objects))
 	slices.SortStableFunc(objects, func(a, b rendering.Object) int {
 		return apply.CompareKinds(a.Kind.Kind, b.Kind.Kind)
 	})
@@ -177,8 +177,11 @@ func (s Source) step(ctx context.Context, object rendering.Object, cluster Clust
 func (s Source) planApply(step *Step) {
 	desired := s.Desired(step.Object, step.Live)
 	step.Apply = &desired
+	if s.planUnchangedWorkload(step) {
+		return
+	}
 	if workload.Rolls(desired.Object) {
-		if step.Err = s.markTemplate(desired.Object); step.Err != nil {
+		if step.Err = s.labelTemplate(desired.Object); step.Err != nil {
 			return
 		}
 	}
@@ -187,18 +190,17 @@ func (s Source) planApply(step *Step) {
 		return
 	}
 	if step.Live.GetDeletionTimestamp() != nil {
-		step.Err = goingAway(step.Ref())
+		step.Err = beingDeleted(step.Ref())
 		return
 	}
-	if step.Err = keepRestart(desired.Object, step.Live,
-		append([]string{s.Instance.FieldManager()}, s.Kind.FormerManagers...)); step.Err != nil {
+	if step.Err = s.keepRestartAnnotation(desired.Object, step.Live); step.Err != nil {
 		return
 	}
 	step.Action, _, step.Err = s.Instance.Diff(desired, step.Live)
-	step.Held = !s.AllowRollouts && s.unprompted(desired.Object, step.Live) && s.Restarts(*step)
+	step.Held = !s.AllowRollouts && s.notCausedByUser(desired.Object, step.Live) && s.Restarts(*step)
 }
 
-// Desired returns an object of the source alone as package apply takes it.
+// Desired converts an object that is not shared or linked for package apply.
 func (s Source) Desired(object rendering.Object, live *unstructured.Unstructured) apply.Desired {
 	content := object.Desired.DeepCopy()
 	switch {
@@ -210,7 +212,7 @@ func (s Source) Desired(object rendering.Object, live *unstructured.Unstructured
 	return apply.Desired{
 		Object:         content,
 		Owner:          s.Owner(),
-		Adopt:          object.Adopt || live != nil && s.isNamedBy(live),
+		Adopt:          object.Adopt || live != nil && s.isOwnerOf(live),
 		FormerManagers: s.Kind.FormerManagers,
 		Recreate:       object.Recreate,
 		ExactLists:     object.ExactLists,

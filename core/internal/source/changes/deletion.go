@@ -12,8 +12,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/source/rendering"
 )
 
-// DeletionHeld says why a deleted source's objects must stay for now, and whether
-// to look after them meanwhile, with [Source.Serving] set. hold is nil if they may go.
+// DeletionHeld returns in hold why a deleted source's objects must stay for now, or nil.
+// serve says to keep them up to date meanwhile, by planning with [Source.Serving] set.
 func (s Source) DeletionHeld(ctx context.Context, result rendering.Result, cluster Cluster) (serve bool, hold error) {
 	if !s.Deleting() || result.HoldDeletion == "" {
 		return false, nil

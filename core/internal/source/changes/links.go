@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,8 +18,9 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// A link is a shared or a linked object. It has several owners, so it has no
-// marks. The source lists its links in an annotation, before it touches them.
+// A link is a shared or a linked object. It has several owners, so it cannot carry one
+// source's labels. To find its links again, the source lists them in an annotation
+// before it writes to them.
 
 // IsLink reports whether object is shared or linked.
 func IsLink(object rendering.Object) bool {
@@ -30,8 +32,8 @@ func linkName(object rendering.Object) string {
 	return strings.Join([]string{string(object.Ownership), ref.Kind.String(), ref.Namespace, ref.Name}, "/")
 }
 
-// Links returns the value of the links annotation for steps. A link that is being
-// left stays on record until its step has nothing more to do.
+// Links returns the value of the links annotation for steps. A link stays
+// listed until the source's owner reference is off it.
 func Links(steps []Step) string {
 	var names []string
 	for _, step := range steps {
@@ -43,17 +45,17 @@ func Links(steps []Step) string {
 	return strings.Join(names, " ")
 }
 
-// abandonedLinks returns, as absent, the recorded links that are not among objects.
-func (s Source) abandonedLinks(objects []rendering.Object) []rendering.Object {
-	var abandoned []rendering.Object
+// droppedLinks returns, as absent, the recorded links that are not among objects.
+func (s Source) droppedLinks(objects []rendering.Object) []rendering.Object {
+	var dropped []rendering.Object
 	for name := range strings.FieldsSeq(s.Object.GetAnnotations()[v1alpha1.AnnotationLinks]) {
 		link, ok := s.parseLink(name)
-		if ok &&
-			!slices.ContainsFunc(objects, func(object rendering.Object) bool { return object.Ref() == link.Ref() }) {
-			abandoned = append(abandoned, link)
+		isLink := func(object rendering.Object) bool { return object.Ref() == link.Ref() }
+		if ok && !slices.ContainsFunc(objects, isLink) {
+			dropped = append(dropped, link)
 		}
 	}
-	return abandoned
+	return dropped
 }
 
 func (s Source) parseLink(name string) (rendering.Object, bool) {
@@ -62,7 +64,7 @@ func (s Source) parseLink(name string) (rendering.Object, bool) {
 		return rendering.Object{}, false
 	}
 	kind, known := rendering.Find(rendering.Readable(s.Provider.Description), schema.ParseGroupKind(parts[1]))
-	link := named(kind, parts[2], parts[3])
+	link := nameOnly(kind, parts[2], parts[3])
 	link.Ownership, link.Absent = provider.Ownership(parts[0]), true
 	link.WithRollout = true // Held pods may still use it.
 	return link, known && IsLink(link)
@@ -74,13 +76,13 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	shared := object.Ownership == provider.OwnershipShared
 	if live == nil {
 		if object.Stated() && !step.Leaving {
-			step.Action, step.Merged = apply.Create,
-				&unstructured.Unstructured{Object: mergeFields(nil, object.Desired.Object)}
+			step.Action = apply.Create
+			step.Merged = &unstructured.Unstructured{Object: mergeFields(nil, object.Desired.Object)}
 			s.AddReference(step.Merged)
 		}
 		return step
 	}
-	// With our reference, the garbage collector would take what someone else made.
+	// Someone else's object gets no owner reference, or it would be garbage collected with the source.
 	foreign := shared && !s.sharedBySources(live)
 	if foreign && object.Stated() && !object.Adopt {
 		if !step.Leaving {
@@ -89,7 +91,7 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 		}
 		return step
 	}
-	step.Merged = live.DeepCopy()
+	step.Merged = withOwnMetadata(live)
 	if object.Stated() {
 		step.Merged.Object = mergeFields(step.Merged.Object, object.Desired.Object)
 	}
@@ -119,32 +121,41 @@ func (s Source) wasLastOwner(live metav1.Object) bool {
 	for _, kind := range s.Provider.Sources {
 		managers = append(managers, kind.FormerManagers...)
 	}
-	return len(live.GetOwnerReferences()) == 1 && s.isNamedBy(live) && apply.WrittenOnlyBy(live, managers) &&
+	return len(live.GetOwnerReferences()) == 1 && s.isOwnerOf(live) && apply.WrittenOnlyBy(live, managers) &&
 		!slices.Contains(s.Object.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
-// Joins reports whether a link's step makes the source an owner of a live object.
-func (s Source) Joins(step Step) bool {
-	return step.Action == Merge && !s.isNamedBy(step.Live) && s.isNamedBy(step.Merged)
+// BecomesOwner reports whether a link's step makes the source an owner of a live object.
+func (s Source) BecomesOwner(step Step) bool {
+	return step.Action == Merge && !s.isOwnerOf(step.Live) && s.isOwnerOf(step.Merged)
 }
 
 // AddReference makes the source one of object's owners.
 func (s Source) AddReference(object metav1.Object) {
-	if !s.isNamedBy(object) {
+	if !s.isOwnerOf(object) {
 		object.SetOwnerReferences(append(object.GetOwnerReferences(),
 			rendering.OwnerReference(s.Object, provider.OwnershipPlain)))
 	}
 }
 
 func (s Source) dropReference(object metav1.Object) {
-	if s.isNamedBy(object) {
+	if s.isOwnerOf(object) {
 		object.SetOwnerReferences(slices.DeleteFunc(object.GetOwnerReferences(), s.is))
 	}
 }
 
-// mergeFields applies a JSON merge patch to target, but adds no empty map, which
-// a server would not store.
+// withOwnMetadata returns a shallow copy of object, in which fields of metadata can be replaced.
+func withOwnMetadata(object *unstructured.Unstructured) *unstructured.Unstructured {
+	content := maps.Clone(object.Object)
+	metadata, _ := content["metadata"].(map[string]any)
+	content["metadata"] = maps.Clone(metadata)
+	return &unstructured.Unstructured{Object: content}
+}
+
+// mergeFields returns target with a JSON merge patch applied, and leaves target as it is.
+// It adds no empty map, which a server would not store.
 func mergeFields(target, patch map[string]any) map[string]any {
+	target = maps.Clone(target)
 	if target == nil {
 		target = map[string]any{}
 	}
@@ -154,7 +165,7 @@ func mergeFields(target, patch map[string]any) map[string]any {
 			delete(target, key)
 		case map[string]any:
 			existing, _ := target[key].(map[string]any)
-			if merged := mergeFields(existing, value); len(merged) > 0 {
+			if merged := mergeFields(existing, value); len(merged) > 0 || existing != nil {
 				target[key] = merged
 			}
 		default:

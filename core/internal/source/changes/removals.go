@@ -26,11 +26,11 @@ func (s Source) planAbsent(step *Step) {
 	}
 }
 
-// removalsLast has what old pods may use go only after their workloads have changed.
+// removalsLast moves the deletion of what old pods may use behind the updates of their workloads.
 func removalsLast(steps []Step) []Step {
 	var first, last []Step
 	for _, step := range steps {
-		if step.followsPods() {
+		if step.waitsForRollout() {
 			last = append(last, step)
 		} else {
 			first = append(first, step)
@@ -44,14 +44,14 @@ func removalsLast(steps []Step) []Step {
 func (s Source) planRemovals(
 	ctx context.Context, plan *Plan, kinds []provider.Kind, objects []rendering.Object, cluster Cluster,
 ) {
-	answered := make(map[rendering.Ref]rendering.Object, len(objects))
+	rendered := make(map[rendering.Ref]rendering.Object, len(objects))
 	for _, object := range objects {
-		answered[object.Ref()] = object
+		rendered[object.Ref()] = object
 	}
 	owned := s.owned(ctx, plan, kinds, cluster)
 	orphaning := s.orphaning(owned)
 	for _, step := range owned {
-		answer, stands := answered[step.Ref()]
+		answer, stands := rendered[step.Ref()]
 		if stands && !s.Deleting() || step.Live.GetDeletionTimestamp() != nil {
 			continue
 		}
@@ -59,7 +59,7 @@ func (s Source) planRemovals(
 		step.WithRollout = true // Held pods may still use it.
 		if s.Deleting() {
 			step.Release = answer.Release || step.Live.GetLabels()[v1alpha1.LabelTie] == v1alpha1.TieRelease
-			if orphaning || letsGo(step, answer) {
+			if orphaning || outlivesSource(step, answer) {
 				step.Action = Release
 			}
 		}
@@ -67,9 +67,9 @@ func (s Source) planRemovals(
 	}
 }
 
-// letsGo reports whether an object outlives its source. Orlop's own kinds go even
-// when they are released: it is what they led to that stays.
-func letsGo(step Step, answer rendering.Object) bool {
+// outlivesSource reports whether an object outlives its source. Orlop's own kinds are deleted
+// even when they are released. What stays is what they made, such as a Share's claims.
+func outlivesSource(step Step, answer rendering.Object) bool {
 	if step.Release {
 		return step.Kind.Group() != v1alpha1.GroupVersion.Group
 	}
@@ -90,7 +90,7 @@ func (s Source) owned(ctx context.Context, plan *Plan, kinds []provider.Kind, cl
 			plan.Unlisted = append(plan.Unlisted, err)
 		}
 		for _, live := range objects {
-			steps = append(steps, Step{Object: named(kind, live.GetNamespace(), live.GetName()), Live: live})
+			steps = append(steps, Step{Object: nameOnly(kind, live.GetNamespace(), live.GetName()), Live: live})
 		}
 	}
 	return steps
@@ -107,11 +107,11 @@ func (s Source) orphaning(owned []Step) bool {
 // source, and has none now.
 func (s Source) LostReference(step Step) bool {
 	return step.Live != nil && step.Live.GetLabels()[v1alpha1.LabelTie] == v1alpha1.TieReference &&
-		s.Instance.Owns(s.Owner(), step.Live) && !s.isNamedBy(step.Live)
+		s.Instance.Owns(s.Owner(), step.Live) && !s.isOwnerOf(step.Live)
 }
 
 // Pruned returns a step's object as it is to be deleted. A Share that is released
-// then has the mark that leaves its claims.
+// gets the annotation that keeps its claims.
 func (s Source) Pruned(step Step) *unstructured.Unstructured {
 	if !step.Release || !IsShare(step.Kind) {
 		return step.Live
@@ -129,7 +129,7 @@ func (s Source) Released(live *unstructured.Unstructured) *unstructured.Unstruct
 	return released
 }
 
-func named(kind provider.Kind, namespace, name string) rendering.Object {
+func nameOnly(kind provider.Kind, namespace, name string) rendering.Object {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(rendering.GVK(kind))
 	object.SetNamespace(namespace)
@@ -144,6 +144,6 @@ func unlessPaused(live *unstructured.Unstructured) error {
 	return nil
 }
 
-func goingAway(object rendering.Ref) error {
+func beingDeleted(object rendering.Ref) error {
 	return status.Failedf(v1alpha1.ReasonProgressing, "%s is being deleted, and is made again once it has gone", object)
 }

@@ -7,10 +7,11 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/source/workload"
 )
 
-// keepRestart copies the mark of a restart from live to desired, if one of the
-// managers whose fields an apply replaces holds it. Losing it would restart the
-// pods again. Anyone else's stays without being sent.
-func keepRestart(desired, live *unstructured.Unstructured, managers []string) error {
+// keepRestartAnnotation copies kubectl's restartedAt annotation from live to desired, if Orlop
+// or a predecessor manages that field. An apply would otherwise remove it, and so
+// restart the pods again. Under any other manager it stays by itself.
+func (s Source) keepRestartAnnotation(desired, live *unstructured.Unstructured) error {
+	managers := append([]string{s.Instance.FieldManager()}, s.Kind.FormerManagers...)
 	path := []string{"spec", "template", "metadata", "annotations", workload.RestartedAt}
 	mark, marked, _ := unstructured.NestedString(live.Object, path...)
 	_, given, _ := unstructured.NestedString(desired.Object, path...)

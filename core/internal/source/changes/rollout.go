@@ -15,20 +15,46 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/source/workload"
 )
 
-// Rendering is pure, so the same code gives another pod template only if it was
-// given something else: a source, an input or a setting, all of which are users'.
-// Each workload therefore records its template's hash and the code that rendered
-// it. No record of the inputs is needed, and a no-op edit writes nothing.
+// A rollout is held unless a user caused it. Each workload has two labels to tell: the
+// hash of its pod template, and the provider build that rendered it. Rendering is
+// pure, so if the same build renders a new template, a user has changed the source,
+// an input or a setting.
 
-func (s Source) markTemplate(desired *unstructured.Unstructured) error {
+func (s Source) labelTemplate(desired *unstructured.Unstructured) error {
 	template, err := workload.TemplateHash(desired)
 	if err != nil {
 		return status.Failedf(v1alpha1.ReasonRefused, "%s: %v", apply.Describe(desired), err)
 	}
+	s.setTemplateLabels(desired, template)
+	return nil
+}
+
+func (s Source) setTemplateLabels(desired *unstructured.Unstructured, template string) {
 	addLabels(desired, labels.Set{
 		v1alpha1.LabelTemplate: template, v1alpha1.LabelRenderer: apply.Hash([]byte(s.Provider.Build)),
 	})
-	return nil
+}
+
+// planUnchangedWorkload plans a workload whose desired state is the one last applied, and
+// reports whether it is. That avoids hashing the template, which is slow: with the live
+// template label filled in, the hash of the whole object matches only if nothing has changed.
+func (s Source) planUnchangedWorkload(step *Step) bool {
+	desired, live := step.Apply.Object, step.Live
+	if live == nil || !workload.Rolls(desired) || live.GetDeletionTimestamp() != nil {
+		return false
+	}
+	recorded := live.GetLabels()
+	if recorded[v1alpha1.LabelRolloutHeld] != "" || !s.Instance.Owns(step.Apply.Owner, live) ||
+		s.keepRestartAnnotation(desired, live) != nil {
+		return false
+	}
+	s.setTemplateLabels(desired, recorded[v1alpha1.LabelTemplate])
+	action, _, err := s.Instance.Diff(*step.Apply, live)
+	if err != nil || action == apply.Update {
+		return false
+	}
+	step.Action = action
+	return true
 }
 
 // Restarts reports whether a step replaces running pods. In doubt, it does.
@@ -59,11 +85,11 @@ func selector(object *unstructured.Unstructured) any {
 	return value
 }
 
-// unprompted reports whether no user's edit is behind a change of template.
-func (s Source) unprompted(desired, live *unstructured.Unstructured) bool {
+// notCausedByUser reports whether no user's edit is behind a change of template.
+func (s Source) notCausedByUser(desired, live *unstructured.Unstructured) bool {
 	now, recorded := desired.GetLabels(), live.GetLabels()
 	if recorded[v1alpha1.LabelTemplate] == now[v1alpha1.LabelTemplate] {
-		// Unless it was never applied, this repairs someone's change.
+		// This undoes someone's change, unless the template is still held and was never applied.
 		return recorded[v1alpha1.LabelRolloutHeld] != ""
 	}
 	// The inputs of a source that is being deleted are often deleted along with it.
@@ -100,7 +126,7 @@ func (s Source) holdRollouts(plan *Plan) {
 	}
 }
 
-// MarkHeld records on a held workload what it waits for, and changes only labels.
+// MarkHeld labels a held workload with the template that it waits for.
 func (s Source) MarkHeld(step Step, live *unstructured.Unstructured) error {
 	marked, err := s.Instance.Mark(*step.Apply)
 	if err != nil {
@@ -112,7 +138,7 @@ func (s Source) MarkHeld(step Step, live *unstructured.Unstructured) error {
 			marks[key] = value
 		}
 	}
-	// The desired state is not in place, nor is the owner reference.
+	// These two would claim that the desired state and the owner reference are in place.
 	delete(marks, v1alpha1.LabelHash)
 	delete(marks, v1alpha1.LabelTie)
 	live.SetLabels(marks)

@@ -29,8 +29,8 @@ type Withdrawal struct {
 	safe map[int]bool
 }
 
-// Withdrawal follows the plan through its Shares to their claims. With an error,
-// the result is still fit for [Source.HoldWithdrawal].
+// Withdrawal returns the claims that the plan would remove. Even with an error, the
+// result can be passed to [Source.HoldWithdrawal].
 func (s Source) Withdrawal(ctx context.Context, plan Plan, tenancy *Tenancy) (Withdrawal, error) {
 	all := Withdrawal{safe: map[int]bool{}}
 	for i, step := range plan.Steps {

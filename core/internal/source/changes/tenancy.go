@@ -14,8 +14,8 @@ import (
 	shareplan "github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// Tenancy reads the claims that exist, and whose they are. It is asked only about
-// Shares that are to change.
+// Tenancy lists a Share's PVs and the tenants. It has no cache, and is used only for
+// Shares that are about to change.
 type Tenancy struct {
 	reader   client.Reader
 	instance apply.Instance

@@ -35,7 +35,7 @@ func newWorld(t *testing.T) *world {
 	entry := &catalog.Entry{Build: "first", Description: provider.Description{
 		Sources: []provider.SourceKind{kind}, Writes: []provider.Kind{configMapKind, daemonSetKind},
 	}}
-	source := named(widgetKind, "ns", "widget").Desired
+	source := nameOnly(widgetKind, "ns", "widget").Desired
 	source.SetUID("widget")
 	return &world{t: t, Source: Source{Object: source, Kind: kind, Provider: entry}}
 }
@@ -60,7 +60,7 @@ func (w *world) Owned(_ context.Context, kind provider.Kind) (owned []*unstructu
 
 // object returns a rendered object, tied to the source as package rendering does it.
 func (w *world) object(kind provider.Kind, name string, care provider.Rendered) rendering.Object {
-	object := named(kind, "ns", name)
+	object := nameOnly(kind, "ns", name)
 	if object.Rendered = care; care.Ownership == provider.OwnershipController {
 		object.Desired.SetOwnerReferences([]metav1.OwnerReference{rendering.OwnerReference(w.Object, care.Ownership)})
 	}

@@ -28,13 +28,13 @@ func (s *sourceSync) Certificate(
 	}
 	material := rendering.MaterialOf(live)
 	if left := time.Until(material.RenewAt(need.DNSNames)); left > 0 {
-		s.again = min(left, renewalCheck)
+		s.requeueAfter = min(left, renewalCheck)
 		return rendering.CertificateSecret(namespace, need.SecretName, material), nil
 	}
 	if material, err = material.Renew(need.DNSNames, time.Now()); err != nil {
 		return nil, err
 	}
-	s.renewed, s.again = rendering.CertificateSecret(namespace, need.SecretName, material), renewalCheck
+	s.renewed, s.requeueAfter = rendering.CertificateSecret(namespace, need.SecretName, material), renewalCheck
 	return s.renewed, nil
 }
 
@@ -45,9 +45,9 @@ func (s *sourceSync) storeCertificate(ctx context.Context) error {
 		return nil
 	}
 	ref := rendering.RefOf(s.renewed)
-	live := s.seen[ref]
+	live := s.outputsRead[ref]
 	if live != nil {
-		// Another controller that keeps damaging the Secret must not set the pace.
+		// Another controller may keep damaging the Secret, so renewals are rate limited.
 		if err := s.engine.AllowRepair(live); err != nil {
 			return err
 		}
@@ -60,6 +60,6 @@ func (s *sourceSync) storeCertificate(ctx context.Context) error {
 	if live != nil {
 		s.events.Normalf(s.source.Object, "CertificateRenewed", "renewed the certificate in %s", ref)
 	}
-	s.seen[ref] = result.Object
+	s.outputsRead[ref] = result.Object
 	return nil
 }

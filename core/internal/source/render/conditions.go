@@ -21,8 +21,8 @@ const (
 	maxCauses = 5
 )
 
-// describe brings a source's status up to date with a pass.
-func describe(state *v1alpha1.SourceStatus, generation int64, done outcome) {
+// updateStatus brings a source's status up to date with a pass.
+func updateStatus(state *v1alpha1.SourceStatus, generation int64, done outcome) {
 	if done.result != nil {
 		listObjects(state, done.steps)
 		state.Warnings = nil
@@ -34,7 +34,7 @@ func describe(state *v1alpha1.SourceStatus, generation int64, done outcome) {
 	for _, err := range done.problems {
 		problems = append(problems, status.Explain(err))
 	}
-	problems = slices.Concat(problems, troubles(done.steps), rolloutProblems(done.steps))
+	problems = slices.Concat(problems, childProblems(done.steps), rolloutProblems(done.steps))
 	status.SetReady(&state.CommonStatus, generation, combine(problems),
 		fmt.Sprintf("all objects are in place (%d)", state.ObjectCount))
 

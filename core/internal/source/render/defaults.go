@@ -13,8 +13,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// searchDefault queues the search that makes a kind's default source, if it has one.
-func (r *reconciler) searchDefault(entry *catalog.Entry, kind provider.Kind) {
+// queueDefaultCheck queues the listing that creates a kind's default source, if it has one.
+func (r *reconciler) queueDefaultCheck(entry *catalog.Entry, kind provider.Kind) {
 	if source := entry.DefaultSource(kind); source != nil {
 		r.loop.Add(apply.Owner{Kind: rendering.GVK(kind).GroupKind(), Namespace: source.GetNamespace()})
 	}
@@ -35,7 +35,7 @@ func (r *reconciler) createDefault(
 		}
 	}
 	if r.gate.Observing() {
-		r.foreseeDefault(kind, effect.Change{
+		r.setPendingDefault(kind, effect.Change{
 			Action: string(apply.Create), Kind: kind.Kind, Namespace: namespace, Name: source.GetName(),
 			Reason: changes.DefaultSourceReason,
 		})
@@ -44,7 +44,7 @@ func (r *reconciler) createDefault(
 	return client.IgnoreAlreadyExists(r.engine.CreateUnmarked(effect.OnBehalfOf(ctx, source), source))
 }
 
-// foreseeDefault sets what an observing instance would do for want of a source of the kind.
-func (r *reconciler) foreseeDefault(kind provider.Kind, changes ...effect.Change) {
+// setPendingDefault sets what an observing instance would do because the kind has no source.
+func (r *reconciler) setPendingDefault(kind provider.Kind, changes ...effect.Change) {
 	r.gate.Pending("the default "+rendering.GVK(kind).GroupKind().String(), changes)
 }

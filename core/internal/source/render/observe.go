@@ -11,8 +11,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/source/changes"
 )
 
-// foresee notes a step in place of taking it.
-func (s *sourceSync) foresee(ctx context.Context, step changes.Step) {
+// logPending logs and counts a step that an observing instance does not take.
+func (s *sourceSync) logPending(ctx context.Context, step changes.Step) {
 	ref, action, why := step.Ref(), step.Action, s.source.Reason(step)
 	if action == apply.Repair || action == changes.Merge {
 		action = apply.Update
@@ -24,12 +24,12 @@ func (s *sourceSync) foresee(ctx context.Context, step changes.Step) {
 		Action: string(action), Kind: ref.Kind.Kind, Namespace: ref.Namespace, Name: ref.Name, Reason: why,
 	})
 	// No watch reports it if another controller makes the object.
-	s.again = min(cmp.Or(s.again, s.checkInterval), s.checkInterval)
+	s.requeueAfter = min(cmp.Or(s.requeueAfter, s.checkInterval), s.checkInterval)
 }
 
-// foreseeStatus logs what status would say is wrong.
-func (s *sourceSync) foreseeStatus(done outcome) {
+// logPendingStatus logs what status would say is wrong.
+func (s *sourceSync) logPendingStatus(done outcome) {
 	var state v1alpha1.SourceStatus
-	describe(&state, s.source.Object.GetGeneration(), done)
+	updateStatus(&state, s.source.Object.GetGeneration(), done)
 	s.events.WouldReport(s.source.Object, status.Ready(state.CommonStatus))
 }

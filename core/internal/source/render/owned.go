@@ -1,16 +1,16 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -39,14 +39,14 @@ func newOwnedObjectCache(pool *inputs.Pool, instance apply.Instance, wake func(a
 	}
 }
 
-// follow has a source woken when one of its objects changes.
-func (c *ownedObjectCache) follow(source apply.Owner) {
+// register makes changes to a source's objects wake it.
+func (c *ownedObjectCache) register(source apply.Owner) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.owners[source.Hash()] = source
 }
 
-func (c *ownedObjectCache) unfollow(source apply.Owner) {
+func (c *ownedObjectCache) unregister(source apply.Owner) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.owners, source.Hash())
@@ -60,7 +60,7 @@ func (c *ownedObjectCache) wakeOwners(hashes ...string) {
 		hashes = slices.Collect(maps.Keys(c.owners))
 	}
 	for _, hash := range hashes {
-		if source, followed := c.owners[hash]; followed {
+		if source, registered := c.owners[hash]; registered {
 			c.wake(source)
 		}
 	}
@@ -68,14 +68,17 @@ func (c *ownedObjectCache) wakeOwners(hashes ...string) {
 
 // of returns the index in which a source in that namespace finds objects of kind.
 func (c *ownedObjectCache) of(kind provider.Kind, namespace string) *ownedOfKind {
-	query := inputs.Query{Kind: rendering.GVK(kind), Selector: c.instance.Managed().String(), ManagedFields: true}
+	query := inputs.Query{
+		Kind: rendering.GVK(kind), Selector: c.instance.Managed().String(),
+		ManagedFields: true, Compact: true,
+	}
 	if !kind.ClusterScoped {
 		query.Namespace = namespace
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byQuery[query] == nil {
-		made := &ownedOfKind{wake: c.wakeOwners}
+		made := &ownedOfKind{wake: c.wakeOwners, isOrlopKind: kind.Group() == v1alpha1.GroupVersion.Group}
 		made.mu.Lock()
 		made.watch = c.pool.Open(query, made.changed)
 		made.mu.Unlock()
@@ -86,94 +89,94 @@ func (c *ownedObjectCache) of(kind provider.Kind, namespace string) *ownedOfKind
 
 // ownedOfKind indexes one watch by owner.
 type ownedOfKind struct {
-	watch *inputs.Watch
-	wake  func(hashes ...string)
+	watch       *inputs.Watch
+	wake        func(hashes ...string)
+	isOrlopKind bool
 
 	mu sync.Mutex
 	// Both are nil until they are needed, and again after a new listing.
-	byName  map[types.NamespacedName]*unstructured.Unstructured
-	byOwner map[string]map[types.NamespacedName]*unstructured.Unstructured
+	byName  map[types.NamespacedName]*inputs.Entry
+	byOwner map[string]sets.Set[types.NamespacedName]
 }
 
-// owned returns the objects with an owner's label, by name.
-func (s *ownedOfKind) owned(ctx context.Context, owner apply.Owner) ([]*unstructured.Unstructured, error) {
-	// Wait for the first answer without the lock.
-	if _, err := s.watch.Get(ctx, types.NamespacedName{}); err != nil {
+// namesOf returns the sorted names of the objects with an owner's label.
+func (o *ownedOfKind) namesOf(ctx context.Context, owner apply.Owner) ([]types.NamespacedName, error) {
+	// Wait for the first listing without the lock.
+	if _, err := o.watch.Entry(ctx, types.NamespacedName{}); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.index(ctx); err != nil {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err := o.buildIndex(ctx); err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Values(s.byOwner[owner.Hash()]), func(a, b *unstructured.Unstructured) int {
-		return strings.Compare(nameOf(a).String(), nameOf(b).String())
+	return slices.SortedFunc(maps.Keys(o.byOwner[owner.Hash()]), func(a, b types.NamespacedName) int {
+		return cmp.Compare(a.String(), b.String())
 	}), nil
 }
 
-func (s *ownedOfKind) index(ctx context.Context) error {
-	if s.byName != nil {
+func (o *ownedOfKind) buildIndex(ctx context.Context) error {
+	if o.byName != nil {
 		return nil
 	}
-	objects, err := s.watch.List(ctx)
+	entries, err := o.watch.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	s.byName, s.byOwner = map[types.NamespacedName]*unstructured.Unstructured{},
-		map[string]map[types.NamespacedName]*unstructured.Unstructured{}
-	for _, object := range objects {
-		s.put(nameOf(object), object)
+	o.byName = map[types.NamespacedName]*inputs.Entry{}
+	o.byOwner = map[string]sets.Set[types.NamespacedName]{}
+	for _, entry := range entries {
+		o.put(entry.Name(), entry)
 	}
 	return nil
 }
 
-// put files object, or nil, under name, and returns what was there.
-func (s *ownedOfKind) put(name types.NamespacedName, object *unstructured.Unstructured) *unstructured.Unstructured {
-	old := s.byName[name]
-	delete(s.byName, name)
-	if delete(s.byOwner[ownerLabel(old)], name); len(s.byOwner[ownerLabel(old)]) == 0 {
-		delete(s.byOwner, ownerLabel(old))
+// put indexes entry under name or, given nil, removes the name. It returns what was there.
+func (o *ownedOfKind) put(name types.NamespacedName, entry *inputs.Entry) *inputs.Entry {
+	old := o.byName[name]
+	delete(o.byName, name)
+	if owner := ownerLabel(old); o.byOwner[owner].Delete(name).Len() == 0 {
+		delete(o.byOwner, owner)
 	}
-	if object != nil {
-		if s.byOwner[ownerLabel(object)] == nil {
-			s.byOwner[ownerLabel(object)] = map[types.NamespacedName]*unstructured.Unstructured{}
+	if entry != nil {
+		owner := ownerLabel(entry)
+		if o.byOwner[owner] == nil {
+			o.byOwner[owner] = sets.New[types.NamespacedName]()
 		}
-		s.byName[name], s.byOwner[ownerLabel(object)][name] = object, object
+		o.byOwner[owner].Insert(name)
+		o.byName[name] = entry
 	}
 	return old
 }
 
-func (s *ownedOfKind) changed(name types.NamespacedName) {
-	s.mu.Lock()
-	object, err := s.watch.Get(context.Background(), name) // It has answered, so this does not wait.
-	if name.Name == "" || s.byName == nil || err != nil {
-		s.byName, s.byOwner = nil, nil
-		s.mu.Unlock()
-		s.wake()
+func (o *ownedOfKind) changed(name types.NamespacedName) {
+	o.mu.Lock()
+	entry, err := o.watch.Entry(context.Background(), name) // It has been listed, so this does not wait.
+	if name.Name == "" || o.byName == nil || err != nil {
+		o.byName, o.byOwner = nil, nil
+		o.mu.Unlock()
+		o.wake()
 		return
 	}
-	old := s.put(name, object)
-	s.mu.Unlock()
-	if !onlyOurStatusChanged(old, object) {
-		s.wake(ownerLabel(old), ownerLabel(object))
+	old := o.put(name, entry)
+	o.mu.Unlock()
+	if !o.isOrlopKind || !onlyStatusChanged(old, entry) {
+		o.wake(ownerLabel(old), ownerLabel(entry))
 	}
 }
 
-// onlyOurStatusChanged spares a source the status updates of its Shares, which
-// come with every tenant, unless one brings or ends a trouble.
-func onlyOurStatusChanged(old, now *unstructured.Unstructured) bool {
-	return old != nil && now != nil && now.GroupVersionKind().Group == v1alpha1.GroupVersion.Group &&
-		old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() &&
-		troubleOf(old) == troubleOf(now) &&
+// onlyStatusChanged filters out the status updates that a Share has for every tenant.
+// One in which a fault begins or ends still counts.
+func onlyStatusChanged(before, after *inputs.Entry) bool {
+	// One that cannot be decoded is nil, and so counts as changed.
+	old, _ := before.Object()
+	now, _ := after.Object()
+	return old != nil && now != nil && old.GetGeneration() == now.GetGeneration() && old.GetUID() == now.GetUID() &&
+		faultOf(old) == faultOf(now) &&
 		maps.Equal(old.GetLabels(), now.GetLabels()) && maps.Equal(old.GetAnnotations(), now.GetAnnotations())
 }
 
-func ownerLabel(object *unstructured.Unstructured) string {
-	if object == nil {
-		return ""
-	}
-	return object.GetLabels()[v1alpha1.LabelOwner]
-}
+func ownerLabel(entry *inputs.Entry) string { return entry.Label(v1alpha1.LabelOwner) }
 
 func labelsOf(object metav1.Object) labels.Set { return object.GetLabels() }
 

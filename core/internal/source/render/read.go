@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/inputs"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/source/changes"
@@ -43,32 +44,69 @@ func (s *sourceSync) Read(ctx context.Context, need provider.Need) (provider.Inp
 	if err := ignoreMissingKind(err); err != nil {
 		return provider.Input{}, err
 	}
-	// The server has selected, and a count's objects have no labels left.
+	// The server has applied the selector, and objects that are only counted have no labels.
 	need.Selector = ""
 	return rendering.Answer(need, found)
 }
 
-// readOutput reads what may be one of the source's own objects, which need no
-// watch of their own. The pass then compares with the copy that the provider saw.
+// readOutput reads an object of a kind that the provider writes. One of the source's own
+// needs no watch by name. The plan later compares with this copy, which the provider saw.
 func (s *sourceSync) readOutput(
 	ctx context.Context, kind provider.Kind, name types.NamespacedName,
 ) (*unstructured.Unstructured, error) {
 	ref := rendering.Ref{Kind: rendering.GVK(kind).GroupKind(), Namespace: name.Namespace, Name: name.Name}
-	if object, read := s.seen[ref]; read {
+	if object, read := s.outputsRead[ref]; read {
 		return object, nil
 	}
 	object, err := s.readMarked(ctx, kind, name)
 	switch {
 	case err != nil || object != nil:
-	case s.vacant(ctx, kind, name):
-		s.unwatched[ref] = kind
+	case s.knownAbsent(ctx, kind, name) || s.fetchedAbsent(ctx, kind, name):
+		s.unwatchedAbsent[ref] = kind
 	default:
 		object, err = s.readWatched(ctx, kind, name)
 	}
 	if err == nil {
-		s.seen[ref] = object
+		s.outputsRead[ref] = object
 	}
 	return object, err
+}
+
+// knownAbsent reports whether a new source's object is known not to exist, from a
+// listing that is newer than the source. Many sources share one such listing.
+func (s *sourceSync) knownAbsent(ctx context.Context, kind provider.Kind, name types.NamespacedName) bool {
+	version := rendering.GVK(kind)
+	if s.state.present != nil || s.deleting() || s.pool.Watching(byName(version, name)) {
+		return false
+	}
+	if marked, err := s.ownedOf(kind).watch.Entry(ctx, name); marked != nil || err != nil {
+		return false
+	}
+	scope := apply.Scope{Kind: version, Namespace: name.Namespace}
+	return s.engine.Vacant(ctx, scope, name, s.lastChange(s.source.Owner()))
+}
+
+// fetchedAbsent asks the server about an object that has no watch. That is one request
+// where a watch takes two, and the pass is likely to create the object.
+func (s *sourceSync) fetchedAbsent(ctx context.Context, kind provider.Kind, name types.NamespacedName) bool {
+	version := rendering.GVK(kind)
+	if s.pool.Watching(byName(version, name)) {
+		return false
+	}
+	live, err := s.engine.Fetch(ctx, version, name)
+	return live == nil && err == nil
+}
+
+// watchAbsent watches the objects that the provider was told are absent, and that the pass did not create.
+func (s *sourceSync) watchAbsent(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	for ref, kind := range s.unwatchedAbsent {
+		name := types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
+		if live, _ := s.readWatched(ctx, kind, name); live != nil {
+			s.loop.Add(s.source.Owner())
+		}
+	}
 }
 
 // readMarked returns nil unless the object has the source's marks.
@@ -99,7 +137,7 @@ func (s *sourceSync) readWatched(
 			if len(found) > 0 {
 				cached = found[0]
 			}
-			if written := s.shortcuts.newer(cached); written != nil {
+			if written := s.links.newerThan(cached); written != nil {
 				return written, nil
 			}
 			return s.engine.Current(ctx, version, name, cached)
@@ -126,7 +164,7 @@ func (s *sourceSync) Live(ctx context.Context, object rendering.Object) (*unstru
 }
 
 func (s *sourceSync) live(ctx context.Context, object rendering.Object) (*unstructured.Unstructured, error) {
-	if live, read := s.seen[object.Ref()]; read {
+	if live, read := s.outputsRead[object.Ref()]; read {
 		return live, nil
 	}
 	name := nameOf(object.Desired)
@@ -134,10 +172,10 @@ func (s *sourceSync) live(ctx context.Context, object rendering.Object) (*unstru
 		return s.readWatched(ctx, object.Kind, name)
 	}
 	live, err := s.readMarked(ctx, object.Kind, name)
-	if err != nil || live != nil || object.Keep || object.Absent && s.memory.leftovers[object.Ref()] {
+	if err != nil || live != nil || object.Keep || object.Absent && s.state.confirmedAbsent[object.Ref()] {
 		return live, err
 	}
-	if s.vacant(ctx, object.Kind, name) {
+	if s.knownAbsent(ctx, object.Kind, name) {
 		return nil, nil
 	}
 	// Without marks it is in no cache, and may still exist.
@@ -150,7 +188,7 @@ func (s *sourceSync) live(ctx context.Context, object rendering.Object) (*unstru
 	return live, nil
 }
 
-// watchUnmarked has a conflict end as soon as the other object goes.
+// watchUnmarked watches a conflicting object, so that its deletion wakes the source.
 func (s *sourceSync) watchUnmarked(
 	ctx context.Context, kind provider.Kind, live *unstructured.Unstructured,
 ) (*unstructured.Unstructured, error) {
@@ -160,17 +198,17 @@ func (s *sourceSync) watchUnmarked(
 
 // Owned implements [changes.Cluster].
 func (s *sourceSync) Owned(ctx context.Context, kind provider.Kind) ([]*unstructured.Unstructured, error) {
-	cached, err := s.ownedOf(kind).owned(ctx, s.source.Owner())
+	names, err := s.ownedOf(kind).namesOf(ctx, s.source.Owner())
 	if err != nil {
 		return nil, ignoreMissingKind(err)
 	}
 	if s.deleting() {
-		// There is no later pass to find what the watch has yet to bring.
+		// This is the last pass, so it must not miss an object that the watch does not show yet.
 		return s.listOwned(ctx, kind)
 	}
 	var owned []*unstructured.Unstructured
-	for _, object := range cached {
-		current, err := s.readMarked(ctx, kind, nameOf(object))
+	for _, name := range names {
+		current, err := s.readMarked(ctx, kind, name)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ func Controller() hub.Controller {
 }
 
 // reconciler serves one provider, so that a slow one delays no other. A work item
-// is a source or, without a name, the search for a kind's sources in a namespace.
+// is a source or, without a name, the listing of a kind's sources in a namespace.
 type reconciler struct {
 	instance      apply.Instance
 	allowRollouts bool
@@ -59,13 +59,14 @@ type reconciler struct {
 	loop         *hub.Loop[apply.Owner]
 	tracker      *inputs.Tracker[apply.Owner]
 	owned        *ownedObjectCache
-	shortcuts    *shortcuts
-	// linkMu has sources take turns at the objects that they share.
-	linkMu sync.Mutex
+	links        *linkWrites
+	schemas      statusSchemaCache
 
-	mu       sync.Mutex
-	sources  map[inputs.Query]*inputs.Watch
-	memories map[apply.Owner]*memory
+	mu      sync.Mutex
+	sources map[inputs.Query]*inputs.Watch
+	states  map[apply.Owner]*sourceState
+	// changedAt holds when the watch last reported each source.
+	changedAt map[apply.Owner]time.Time
 }
 
 func setup(h *hub.Hub) error {
@@ -77,8 +78,8 @@ func setup(h *hub.Hub) error {
 			instance: h.Instance, allowRollouts: h.AllowRollouts, imageMirrors: h.ImageMirrors,
 			checkInterval: h.CheckInterval, providers: h.Providers, reader: h.Client, pool: h.Inputs,
 			engine: h.Engine, gate: h.Gate, brake: h.Brake, events: h.Events, readiness: h.Readiness,
-			providerName: providerName, shortcuts: newShortcuts(),
-			sources: map[inputs.Query]*inputs.Watch{}, memories: map[apply.Owner]*memory{},
+			providerName: providerName, links: newLinkWrites(), changedAt: map[apply.Owner]time.Time{},
+			sources: map[inputs.Query]*inputs.Watch{}, states: map[apply.Owner]*sourceState{},
 		}
 		var err error
 		if r.loop, err = hub.NewLoop(h, name+"-"+providerName, h.Workers[name], r.reconcile); err != nil {
@@ -88,10 +89,10 @@ func setup(h *hub.Hub) error {
 		r.owned = newOwnedObjectCache(h.Inputs, h.Instance, r.loop.Add)
 		h.Providers.Subscribe(func(changed string) {
 			if changed == providerName {
-				r.searchAll()
+				r.queueListings()
 			}
 		})
-		if err := r.loop.AtStart(r.searchAll); err != nil {
+		if err := r.loop.AtStart(r.queueListings); err != nil {
 			return err
 		}
 	}
@@ -108,7 +109,7 @@ func (r *reconciler) entry() *catalog.Entry {
 	return nil
 }
 
-func (r *reconciler) searchAll() {
+func (r *reconciler) queueListings() {
 	entry := r.entry()
 	if entry == nil {
 		return
@@ -138,7 +139,7 @@ func (r *reconciler) reconcile(ctx context.Context, key apply.Owner) (time.Durat
 		return 0, nil
 	}
 	if key.Name == "" {
-		return 0, r.search(ctx, entry, kind.Kind, key)
+		return 0, r.queueSources(ctx, entry, kind.Kind, key)
 	}
 	object, err := r.readSource(ctx, entry, kind.Kind, key)
 	if err != nil {
@@ -146,23 +147,23 @@ func (r *reconciler) reconcile(ctx context.Context, key apply.Owner) (time.Durat
 	}
 	if object == nil {
 		r.forget(key)
-		r.searchDefault(entry, kind.Kind)
+		r.queueDefaultCheck(entry, kind.Kind)
 		return 0, nil
 	}
-	r.foreseeDefault(kind.Kind)
+	r.setPendingDefault(kind.Kind)
 	s := &sourceSync{
 		reconciler: r,
 		source: changes.Source{
 			Object: object, Kind: kind, Provider: entry, Instance: r.instance, AllowRollouts: r.allowRollouts,
 		},
-		reads:     reads,
-		memory:    r.memoryOf(key, object),
-		seen:      map[rendering.Ref]*unstructured.Unstructured{},
-		unwatched: map[rendering.Ref]provider.Kind{},
+		reads:           reads,
+		state:           r.stateOf(key, object),
+		outputsRead:     map[rendering.Ref]*unstructured.Unstructured{},
+		unwatchedAbsent: map[rendering.Ref]provider.Kind{},
 	}
 	err = s.run(effect.OnBehalfOf(ctx, object))
-	s.watchUnmade(ctx)
-	return s.again, err
+	s.watchAbsent(ctx)
+	return s.requeueAfter, err
 }
 
 func sourceKind(entry *catalog.Entry, kind schema.GroupKind) (provider.SourceKind, bool) {
@@ -178,7 +179,10 @@ func sourceKind(entry *catalog.Entry, kind schema.GroupKind) (provider.SourceKin
 	return entry.Sources[i], true
 }
 
-func (r *reconciler) search(ctx context.Context, entry *catalog.Entry, kind provider.Kind, scope apply.Owner) error {
+// queueSources queues every source of a kind in a namespace. If there is none, it creates the default one.
+func (r *reconciler) queueSources(
+	ctx context.Context, entry *catalog.Entry, kind provider.Kind, scope apply.Owner,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	found, err := r.listSources(ctx, entry, kind, scope.Namespace)
@@ -186,7 +190,7 @@ func (r *reconciler) search(ctx context.Context, entry *catalog.Entry, kind prov
 		return nil
 	}
 	for _, source := range found {
-		r.loop.Add(apply.Owner{Kind: scope.Kind, Namespace: scope.Namespace, Name: source.GetName()})
+		r.loop.Add(apply.Owner{Kind: scope.Kind, Namespace: scope.Namespace, Name: source.Name().Name})
 	}
 	if err == nil && len(found) == 0 {
 		return r.createDefault(ctx, entry, kind, scope.Namespace)
@@ -196,9 +200,9 @@ func (r *reconciler) search(ctx context.Context, entry *catalog.Entry, kind prov
 
 func (r *reconciler) listSources(
 	ctx context.Context, entry *catalog.Entry, kind provider.Kind, namespace string,
-) ([]*unstructured.Unstructured, error) {
-	return inServedVersion(entry, kind, func(version schema.GroupVersionKind) ([]*unstructured.Unstructured, error) {
-		return r.watchSources(version, namespace).List(ctx)
+) ([]*inputs.Entry, error) {
+	return inServedVersion(entry, kind, func(version schema.GroupVersionKind) ([]*inputs.Entry, error) {
+		return r.watchSources(version, namespace).Entries(ctx)
 	})
 }
 
@@ -226,11 +230,13 @@ func (r *reconciler) readSource(
 func (r *reconciler) watchSources(kind schema.GroupVersionKind, namespace string) *inputs.Watch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	query := inputs.Query{Kind: kind, Namespace: namespace, Selector: r.instance.Served().String()}
+	query := inputs.Query{Kind: kind, Namespace: namespace, Selector: r.instance.Served().String(), Compact: true}
 	if r.sources[query] == nil {
 		r.sources[query] = r.pool.Open(query, func(changed types.NamespacedName) {
 			source := apply.Owner{Kind: kind.GroupKind(), Namespace: namespace, Name: changed.Name}
-			r.shortcuts.notice(source)
+			if changed.Name != "" {
+				r.noteChange(source)
+			}
 			r.loop.Add(source)
 			if changed.Name == "" {
 				go r.wakeKnown(kind.GroupKind(), namespace)
@@ -240,11 +246,11 @@ func (r *reconciler) watchSources(kind schema.GroupVersionKind, namespace string
 	return r.sources[query]
 }
 
-// wakeKnown queues the sources that a new listing may have lost.
+// wakeKnown queues the known sources after a new listing, since some may have been deleted.
 func (r *reconciler) wakeKnown(kind schema.GroupKind, namespace string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for key := range r.memories {
+	for key := range r.states {
 		if key.Kind == kind && key.Namespace == namespace {
 			r.loop.Add(key)
 		}
@@ -270,5 +276,5 @@ func ignoreMissingKind(err error) error {
 	return err
 }
 
-// errStale ends a pass whose inputs have moved on. Their watch brings the next.
+// errStale ends a pass whose inputs have changed meanwhile. The next pass sees the change.
 var errStale = &status.Problem{Reason: "Stale", Message: "an input changed during the pass"}

@@ -47,7 +47,7 @@ func (s *sourceSync) publishReport(ctx context.Context, step changes.Step) error
 	case step.Err != nil:
 		return step.Err
 	case step.Action != apply.None && s.gate.Observing():
-		s.foresee(ctx, step)
+		s.logPending(ctx, step)
 		return nil
 	case step.Action != apply.None:
 		if err := s.write(ctx, &step); err != nil {
@@ -68,7 +68,7 @@ func (s *sourceSync) renderReports(ctx context.Context, done outcome) ([]renderi
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(stored, &state) != nil {
 		state = v1alpha1.SourceStatus{}
 	}
-	describe(&state, source.GetGeneration(), done)
+	updateStatus(&state, source.GetGeneration(), done)
 	var err error
 	if source.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&state); err != nil {
 		return nil, fmt.Errorf("encode status: %w", err)
@@ -84,29 +84,29 @@ func (s *sourceSync) writeStatus(ctx context.Context, step changes.Step) error {
 	live := step.Live.DeepCopy()
 	wanted := changes.ReportedStatus(step, time.Now())
 	if reflect.DeepEqual(wanted, live.Object["status"]) {
-		s.memory.reported[step.Ref()] = step.Status
+		s.state.reported[step.Ref()] = step.Status
 		return nil
 	}
 	if s.gate.Observing() {
 		step.Action = apply.Update
-		s.foresee(ctx, step)
+		s.logPending(ctx, step)
 		return nil
 	}
-	// The same report again undoes someone's change.
-	if reflect.DeepEqual(s.memory.reported[step.Ref()], step.Status) {
+	// Writing the same status again undoes someone's change, and so is rate limited.
+	if reflect.DeepEqual(s.state.reported[step.Ref()], step.Status) {
 		if err := s.engine.AllowRepair(live); err != nil {
 			return err
 		}
 	}
 	err := s.engine.PatchStatus(ctx, live, func() { live.Object["status"] = wanted })
 	if err == nil {
-		s.memory.reported[step.Ref()] = step.Status
+		s.state.reported[step.Ref()] = step.Status
 	}
 	return err
 }
 
-// reportsAfter adds a failure to report to the outcome, unless that has the same cause.
-func (s *sourceSync) reportsAfter(ctx context.Context, done outcome) outcome {
+// withReports publishes the reports, and adds a failure to do so to the outcome unless it is there already.
+func (s *sourceSync) withReports(ctx context.Context, done outcome) outcome {
 	err := s.publishReports(ctx, done)
 	isSame := func(known error) bool { return known.Error() == err.Error() }
 	if err != nil && !slices.ContainsFunc(done.problems, isSame) {

@@ -25,9 +25,9 @@ func rules(settings hub.Settings, rules *hub.Rules) {
 // providerRules keeps rights on namespaced kinds to the namespaces that are served,
 // unless a cluster-scoped source may lead anywhere.
 func providerRules(entry *catalog.Entry, rules *hub.Rules) {
-	reach := entry.Namespaces
+	inScope := entry.Namespaces
 	if slices.ContainsFunc(entry.Sources, func(source provider.SourceKind) bool { return source.Kind.ClusterScoped }) {
-		reach = []string{""}
+		inScope = []string{""}
 	}
 	allow := func(namespaces []string, kind provider.Kind, subresource string, verbs ...string) {
 		if kind.ClusterScoped {
@@ -40,21 +40,21 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 		}
 	}
 	for _, kind := range rendering.Readable(entry.Description) {
-		allow(reach, kind, "", readVerbs...)
+		allow(inScope, kind, "", readVerbs...)
 	}
 	for _, kind := range rendering.Linkable(entry.Description) {
-		allow(reach, kind, "", "patch")
+		allow(inScope, kind, "", "patch")
 		// Some clusters let only those who may delete an object give it an owner.
 		if !slices.ContainsFunc(entry.Sources, func(source provider.SourceKind) bool { return source.Kind == kind }) {
-			allow(reach, kind, "", "delete")
+			allow(inScope, kind, "", "delete")
 		}
 	}
 	for _, kind := range entry.Writes {
-		allow(reach, kind, "", "create", "patch", "delete")
+		allow(inScope, kind, "", "create", "patch", "delete")
 	}
 	for _, kind := range entry.Reports {
-		allow(reach, kind, "", "get", "list", "watch", "create", "patch", "delete")
-		allow(reach, kind, "/status", "update")
+		allow(inScope, kind, "", "get", "list", "watch", "create", "patch", "delete")
+		allow(inScope, kind, "/status", "update")
 	}
 	// Orlop's own kinds get no owner references.
 	owns := slices.ContainsFunc(slices.Concat(entry.Writes, entry.Reports), func(kind provider.Kind) bool {
@@ -64,7 +64,7 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 		if entry.DefaultSource(source.Kind) != nil {
 			allow(entry.Namespaces, source.Kind, "", "create")
 		}
-		// A namespace that is deleted takes its Role along, and still waits for the finalizer.
+		// Cluster-wide: in a terminating namespace Orlop's Role may be gone, and the finalizer must still come off.
 		allow([]string{""}, source.Kind, "", "get", "list", "watch", "patch")
 		if !source.Kind.ClusterScoped {
 			rules.Add("", rbacv1.PolicyRule{
@@ -85,18 +85,18 @@ func providerRules(entry *catalog.Entry, rules *hub.Rules) {
 			allow([]string{eventNamespace(namespace)}, provider.Kind{APIVersion: "v1", Resource: "events"}, "", "list")
 		}
 	}
-	grantRules(entry, reach, rules)
+	grantRules(entry, inScope, rules)
 	shareRules(entry, rules)
 }
 
-// grantRules has Orlop hold what rendered roles hand out, which is tighter than
-// the right to escalate.
-func grantRules(entry *catalog.Entry, reach []string, rules *hub.Rules) {
+// grantRules gives Orlop the rights that rendered roles grant. Kubernetes demands
+// either that or the right to escalate, which is far broader.
+func grantRules(entry *catalog.Entry, inScope []string, rules *hub.Rules) {
 	writesClusterRoles := slices.ContainsFunc(entry.Writes, func(kind provider.Kind) bool {
 		return kind.Kind == "ClusterRole"
 	})
 	for _, grant := range entry.Grants {
-		namespaces := reach
+		namespaces := inScope
 		if writesClusterRoles && !grant.OnlyInRoles {
 			namespaces = []string{""}
 		}

@@ -21,9 +21,9 @@ func shareRules(entry *catalog.Entry, rules *hub.Rules) {
 	}
 }
 
-// reviewShares puts all the claims that the plan would lose through the brake, as
+// brakeClaimLosses puts all the claims that the plan would lose through the brake, as
 // one set. Each Share alone might stay under the limit, or be gone.
-func (s *sourceSync) reviewShares(ctx context.Context, plan *changes.Plan) error {
+func (s *sourceSync) brakeClaimLosses(ctx context.Context, plan *changes.Plan) error {
 	withdrawal, err := s.source.Withdrawal(ctx, *plan, changes.NewTenancy(s.reader, s.instance))
 	if err == nil {
 		err = s.brake.Review(ctx,

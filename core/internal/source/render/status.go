@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// summary is the part of status that Events follow.
+// summary is the part of status whose changes get an Event.
 type summary struct {
 	ready    metav1.Condition
 	warnings []string
@@ -26,11 +26,11 @@ func summarize(state v1alpha1.SourceStatus) summary {
 	return summary{ready: status.Ready(state.CommonStatus), warnings: state.Warnings}
 }
 
-// report writes as much status as the installed CRD has room for, and only if that
-// changes it. Events carry the rest.
-func (s *sourceSync) report(ctx context.Context, done outcome) error {
+// reportStatus writes the status fields that the installed CRD allows, if they have
+// changed. If it allows no conditions, Events take their place.
+func (s *sourceSync) reportStatus(ctx context.Context, done outcome) error {
 	if s.gate.Observing() {
-		s.foreseeStatus(done)
+		s.logPendingStatus(done)
 		return nil
 	}
 	schema, err := s.readStatusSchema(ctx)
@@ -40,11 +40,11 @@ func (s *sourceSync) report(ctx context.Context, done outcome) error {
 	source := s.source.Object
 	stored, _ := source.Object["status"].(map[string]any)
 	var state v1alpha1.SourceStatus
-	if !schema.holdsConditions() || runtime.DefaultUnstructuredConverter.FromUnstructured(stored, &state) != nil {
+	if !schema.hasConditions || runtime.DefaultUnstructuredConverter.FromUnstructured(stored, &state) != nil {
 		state = v1alpha1.SourceStatus{}
 	}
 	before := summarize(state)
-	describe(&state, source.GetGeneration(), done)
+	updateStatus(&state, source.GetGeneration(), done)
 	s.readiness.Set(s.source.Owner(), status.Ready(state.CommonStatus))
 
 	wanted, err := wantedStatus(schema, stored, state, done)
@@ -59,11 +59,11 @@ func (s *sourceSync) report(ctx context.Context, done outcome) error {
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if schema.holdsConditions() {
+	if schema.hasConditions {
 		s.events.Transition(source, before.ready, status.Ready(state.CommonStatus))
-		s.warn(before.warnings, state.Warnings)
+		s.emitNewWarnings(before.warnings, state.Warnings)
 	} else {
-		s.tell(ctx, summarize(state), done)
+		s.reportByEvents(ctx, summarize(state), done)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func wantedStatus(
 	if done.result != nil {
 		maps.Copy(wanted, done.result.Status)
 	}
-	if schema.holdsConditions() {
+	if schema.hasConditions {
 		ours, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&state)
 		if err != nil {
 			return nil, fmt.Errorf("encode status: %w", err)
@@ -90,10 +90,10 @@ func wantedStatus(
 		}
 		maps.Copy(wanted, ours)
 	}
-	return schema.fit(wanted), nil
+	return schema.prune(wanted), nil
 }
 
-func (s *sourceSync) warn(before, now []string) {
+func (s *sourceSync) emitNewWarnings(before, now []string) {
 	for _, warning := range now {
 		if reason, message, _ := strings.Cut(warning, ": "); !slices.Contains(before, warning) {
 			s.events.Warningf(s.source.Object, reason, "%s", message)
@@ -101,47 +101,47 @@ func (s *sourceSync) warn(before, now []string) {
 	}
 }
 
-// tell reports by Events alone.
-func (s *sourceSync) tell(ctx context.Context, now summary, done outcome) {
-	if s.memory.told == nil {
-		s.memory.told = s.recall(ctx, now)
+// reportByEvents is for a source whose CRD has no conditions.
+func (s *sourceSync) reportByEvents(ctx context.Context, now summary, done outcome) {
+	if s.state.announced == nil {
+		s.state.announced = s.summaryFromEvents(ctx, now)
 	}
-	before, ready := *s.memory.told, now.ready
+	before, ready := *s.state.announced, now.ready
 	if done.result == nil {
 		now.warnings = before.warnings
 	}
-	s.memory.told = &now
+	s.state.announced = &now
 	switch {
-	case ready.Reason == before.ready.Reason && (ready.Message == before.ready.Message || isCalm(ready)):
-	case isCalm(ready):
+	case ready.Reason == before.ready.Reason && (ready.Message == before.ready.Message || isHealthy(ready)):
+	case isHealthy(ready):
 		s.events.Normalf(s.source.Object, ready.Reason, "%s", ready.Message)
 	default:
 		s.events.Warningf(s.source.Object, ready.Reason, "%s", ready.Message)
 	}
-	s.warn(before.warnings, now.warnings)
+	s.emitNewWarnings(before.warnings, now.warnings)
 }
 
-func isCalm(ready metav1.Condition) bool {
+func isHealthy(ready metav1.Condition) bool {
 	return ready.Status == metav1.ConditionTrue || ready.Reason == v1alpha1.ReasonProgressing
 }
 
-// recall works out from the source's Events what was said before a restart. If
+// summaryFromEvents works out from the source's Events what was said before a restart. If
 // they cannot be read, it is said again.
-func (s *sourceSync) recall(ctx context.Context, now summary) *summary {
-	var told summary
-	if isCalm(now.ready) && !s.wrote {
-		told.ready = now.ready // Its Event may have expired, and is no news.
+func (s *sourceSync) summaryFromEvents(ctx context.Context, now summary) *summary {
+	var announced summary
+	if isHealthy(now.ready) && !s.wrote {
+		announced.ready = now.ready // Nothing has changed, even if the Event has expired.
 	}
 	var past corev1.EventList
 	_ = s.reader.List(ctx, &past, client.InNamespace(eventNamespace(s.source.Object.GetNamespace())),
 		client.MatchingFields{"involvedObject.uid": string(s.source.Object.GetUID())})
 	for _, event := range past.Items {
-		told.warnings = append(told.warnings, event.Reason+": "+event.Message)
+		announced.warnings = append(announced.warnings, event.Reason+": "+event.Message)
 		if event.Reason == now.ready.Reason && event.Message == now.ready.Message {
-			told.ready = now.ready
+			announced.ready = now.ready
 		}
 	}
-	return &told
+	return &announced
 }
 
 func eventNamespace(sourceNamespace string) string {

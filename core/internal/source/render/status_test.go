@@ -49,7 +49,7 @@ func TestStatusFitsTheInstalledCRD(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var state v1alpha1.SourceStatus
-			describe(&state, 1, test.done)
+			updateStatus(&state, 1, test.done)
 			schema, err := newStatusSchema(fields(t, test.schema))
 			require.NoError(t, err)
 			wanted, err := wantedStatus(schema, map[string]any{"theirs": "kept"}, state, test.done)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,22 +24,59 @@ var crdKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v
 func crdName(kind provider.Kind) string { return kind.Resource + "." + kind.Group() }
 
 // statusSchema is the schema of a status. The zero value allows no fields.
-// Knowing it beforehand saves the write that would find it out after each restart.
-type statusSchema struct{ schema structural.Structural }
+// Without it, each restart would send fields that the server then drops.
+type statusSchema struct {
+	schema structural.Structural
+	// hasConditions says that it allows standard conditions.
+	hasConditions bool
+}
+
+// statusSchemaCache parses each version of a CRD once.
+type statusSchemaCache struct {
+	mu     sync.Mutex
+	byKind map[schema.GroupVersionKind]parsedSchema
+}
+
+type parsedSchema struct {
+	crd    *inputs.Entry
+	status statusSchema
+}
+
+func (c *statusSchemaCache) get(crd *inputs.Entry, kind schema.GroupVersionKind) (statusSchema, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.byKind[kind]; known.crd == crd {
+		return known.status, nil
+	}
+	object, err := crd.Object()
+	if err != nil {
+		return statusSchema{}, err
+	}
+	status, err := statusSchemaIn(object, kind.Version)
+	if err != nil {
+		return statusSchema{}, err
+	}
+	if c.byKind == nil {
+		c.byKind = map[schema.GroupVersionKind]parsedSchema{}
+	}
+	c.byKind[kind] = parsedSchema{crd: crd, status: status}
+	return status, nil
+}
 
 // readStatusSchema reads the installed CRD, which may be a predecessor's, and watches it.
 func (s *sourceSync) readStatusSchema(ctx context.Context) (statusSchema, error) {
-	found, err := s.reads.Read(ctx, inputs.Query{Kind: crdKind, Name: crdName(s.source.Kind.Kind)})
+	query := inputs.Query{Kind: crdKind, Name: crdName(s.source.Kind.Kind), Compact: true}
+	found, err := s.reads.Watch(query).Entries(ctx)
 	if err != nil || len(found) == 0 {
 		return statusSchema{}, err
 	}
-	return statusSchemaIn(found[0], s.source.Object.GroupVersionKind().Version)
+	return s.schemas.get(found[0], s.source.Object.GroupVersionKind())
 }
 
 // HasRoomForConditions reports whether a version of a source's CRD can hold its Ready condition.
 func HasRoomForConditions(crd *unstructured.Unstructured, version string) (bool, error) {
 	found, err := statusSchemaIn(crd, version)
-	return found.holdsConditions(), err
+	return found.hasConditions, err
 }
 
 func statusSchemaIn(crd *unstructured.Unstructured, versionName string) (statusSchema, error) {
@@ -82,14 +120,12 @@ func newStatusSchema(raw map[string]any) (statusSchema, error) {
 	if err != nil {
 		return statusSchema{}, fmt.Errorf("the schema of status is not structural: %w", err)
 	}
-	return statusSchema{schema: *structure}, nil
-}
-
-func (s statusSchema) holdsConditions() bool {
-	status := map[string]any{"conditions": []any{map[string]any{
+	parsed := statusSchema{schema: *structure}
+	sample := map[string]any{"conditions": []any{map[string]any{
 		"type": "", "status": "", "reason": "", "message": "", "lastTransitionTime": "", "observedGeneration": int64(1),
 	}}}
-	return reflect.DeepEqual(s.fit(status), status)
+	parsed.hasConditions = reflect.DeepEqual(parsed.prune(sample), sample)
+	return parsed, nil
 }
 
 func (s statusSchema) madeForOrlop() bool {
@@ -97,8 +133,8 @@ func (s statusSchema) madeForOrlop() bool {
 	return declared
 }
 
-// fit returns a copy of status, pruned as the API server would.
-func (s statusSchema) fit(status map[string]any) map[string]any {
+// prune returns a copy of status, pruned as the API server would.
+func (s statusSchema) prune(status map[string]any) map[string]any {
 	status = runtime.DeepCopyJSON(status)
 	pruning.Prune(status, &s.schema, false)
 	defaulting.PruneNonNullableNullsWithoutDefaults(status, &s.schema)

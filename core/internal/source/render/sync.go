@@ -25,16 +25,16 @@ import (
 type sourceSync struct {
 	*reconciler
 	source changes.Source
-	reads  *inputs.Pass
-	memory *memory
-	// seen holds the outputs that the provider read. Nil is absent.
-	seen map[rendering.Ref]*unstructured.Unstructured
-	// unwatched holds those of them that are absent by a listing, and have no watch yet.
-	unwatched map[rendering.Ref]provider.Kind
+	reads  *inputs.Reader
+	state  *sourceState
+	// outputsRead holds the objects of the provider's own kinds that it read by name. Nil is absent.
+	outputsRead map[rendering.Ref]*unstructured.Unstructured
+	// unwatchedAbsent holds those of them that were absent. Those that the pass does not create get a watch.
+	unwatchedAbsent map[rendering.Ref]provider.Kind
 	// renewed is a certificate's Secret with new material, which is yet to be stored.
 	renewed *unstructured.Unstructured
-	// again is when the source is next due, or zero.
-	again time.Duration
+	// requeueAfter is zero if only a change calls for another pass.
+	requeueAfter time.Duration
 	// wrote says that the pass has changed an object.
 	wrote bool
 }
@@ -59,7 +59,7 @@ func (s *sourceSync) run(ctx context.Context) error {
 	if s.deleting() && !controllerutil.ContainsFinalizer(s.source.Object, s.finalizer()) {
 		return nil
 	}
-	// The provider's calls have deadlines of their own.
+	// This is outside the pass's timeout, since the provider's calls have their own.
 	result, err := s.render(ctx)
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
@@ -67,11 +67,11 @@ func (s *sourceSync) run(ctx context.Context) error {
 	if err == nil {
 		done = s.converge(ctx, result)
 	}
-	if s.deleting() && len(done.problems) > 0 && s.namespaceIsGoing(ctx) {
-		done = s.leaveWithNamespace(ctx, done)
+	if s.deleting() && len(done.problems) > 0 && s.namespaceTerminating(ctx) {
+		done = s.cleanUpClusterScoped(ctx, done)
 	}
 	if !slices.ContainsFunc(done.problems, isStale) {
-		done = s.reportsAfter(ctx, done)
+		done = s.withReports(ctx, done)
 	}
 	if i := slices.IndexFunc(done.problems, isStale); i >= 0 {
 		return done.problems[i]
@@ -79,20 +79,20 @@ func (s *sourceSync) run(ctx context.Context) error {
 	if s.deleting() && len(done.problems) == 0 {
 		return s.engine.RemoveFinalizer(ctx, s.source.Object, s.finalizer())
 	}
-	if err := s.report(ctx, done); err != nil {
+	if err := s.reportStatus(ctx, done); err != nil {
 		return err
 	}
 	return soonestRetry(done.problems)
 }
 
 func (s *sourceSync) converge(ctx context.Context, result rendering.Result) outcome {
-	s.source.Orphaned = s.memory.orphaned
+	s.source.Orphaned = s.state.orphaned
 	if serve, hold := s.source.DeletionHeld(ctx, result, s); serve {
 		return s.serveWhileHeld(ctx, hold)
 	} else if hold != nil {
 		return failed(hold)
 	} else if s.deleting() && result.HoldDeletion != "" {
-		s.memory.orphaned = true // Nothing else gets past a hold.
+		s.state.orphaned = true // Only an orphaning deletion gets here despite HoldDeletion.
 	}
 	if err := s.storeCertificate(ctx); err != nil {
 		return failed(fmt.Errorf("serving certificate: %w", err))
@@ -101,7 +101,7 @@ func (s *sourceSync) converge(ctx context.Context, result rendering.Result) outc
 	if err := s.checkNotOrphaning(ctx, plan); err != nil {
 		return failed(err)
 	}
-	if err := s.recordIntent(ctx, plan); err != nil {
+	if err := s.addFinalizerAndLinks(ctx, plan); err != nil {
 		return failed(err)
 	}
 	return s.execute(ctx, result, plan)
@@ -124,11 +124,11 @@ func (s *sourceSync) checkNotOrphaning(ctx context.Context, plan changes.Plan) e
 // execute puts a plan through the brake, and carries out what is not held.
 func (s *sourceSync) execute(ctx context.Context, result rendering.Result, plan changes.Plan) outcome {
 	done := outcome{result: &result}
-	hold := s.review(ctx, &plan)
+	hold := s.applyBrake(ctx, &plan)
 	if isStale(hold) {
 		return failed(hold)
 	}
-	done.steps = s.carryOut(ctx, plan.Steps)
+	done.steps = s.takeSteps(ctx, plan.Steps)
 
 	done.problems = append(done.problems, hold)
 	for _, step := range done.steps {
@@ -158,9 +158,9 @@ func (s *sourceSync) render(ctx context.Context) (rendering.Result, error) {
 	return renderer.Render(ctx, s.source.ToRender(), s)
 }
 
-// recordIntent puts the finalizer and the list of links on the source, in one
+// addFinalizerAndLinks puts the finalizer and the list of links on the source, in one
 // write, before there is anything to clean up.
-func (s *sourceSync) recordIntent(ctx context.Context, plan changes.Plan) error {
+func (s *sourceSync) addFinalizerAndLinks(ctx context.Context, plan changes.Plan) error {
 	if s.deleting() || s.gate.Observing() {
 		return nil
 	}
@@ -180,10 +180,10 @@ func (s *sourceSync) recordIntent(ctx context.Context, plan changes.Plan) error 
 	})
 }
 
-// review puts the plan through the brake, and returns what is held. A source has
+// applyBrake puts the plan through the brake, and returns what is held. A source has
 // one hold at a time, so a rollout waits behind a removal.
-func (s *sourceSync) review(ctx context.Context, plan *changes.Plan) error {
-	if err := s.reviewShares(ctx, plan); err != nil {
+func (s *sourceSync) applyBrake(ctx context.Context, plan *changes.Plan) error {
+	if err := s.brakeClaimLosses(ctx, plan); err != nil {
 		return err
 	}
 	if plan.Rollout == nil {

@@ -15,22 +15,22 @@ import (
 // Secrets is the kind that certificates are kept in.
 var Secrets = provider.Kind{APIVersion: "v1", Kind: "Secret", Resource: "secrets"}
 
-func (c *conversation) answerCertificate(ctx context.Context, need provider.CertificateNeed) error {
-	if _, declared := Find(c.Description.Writes, GVK(Secrets).GroupKind()); !declared {
-		return c.faultf("asked for a certificate, and did not declare that it writes Secrets")
+func (s *renderSession) answerCertificate(ctx context.Context, need provider.CertificateNeed) error {
+	if _, declared := Find(s.Description.Writes, GVK(Secrets).GroupKind()); !declared {
+		return s.providerBug("asked for a certificate, and did not declare that it writes Secrets")
 	}
-	if c.source.GetNamespace() == "" || need.SecretName == "" || len(need.DNSNames) == 0 {
-		return c.faultf("asked for a certificate without a namespaced source, a Secret's name and DNS names")
+	if s.source.GetNamespace() == "" || need.SecretName == "" || len(need.DNSNames) == 0 {
+		return s.providerBug("asked for a certificate without a namespaced source, a Secret's name and DNS names")
 	}
-	if c.request.Deleting {
-		c.request.Certificate = &provider.Certificate{CABundle: servingcert.Placeholder().Bundle}
+	if s.request.Deleting {
+		s.request.Certificate = &provider.Certificate{CABundle: servingcert.Placeholder().Bundle}
 		return nil
 	}
-	secret, err := c.world.Certificate(ctx, c.source.GetNamespace(), need)
+	secret, err := s.world.Certificate(ctx, s.source.GetNamespace(), need)
 	if err != nil {
 		return fmt.Errorf("serving certificate: %w", err)
 	}
-	c.secret, c.request.Certificate = secret, &provider.Certificate{CABundle: MaterialOf(secret).Bundle}
+	s.secret, s.request.Certificate = secret, &provider.Certificate{CABundle: MaterialOf(secret).Bundle}
 	return nil
 }
 

@@ -13,27 +13,27 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-func (c *conversation) checkNeed(need provider.Need) error {
-	declared, ok := Find(Readable(c.Description), GVK(need.Kind).GroupKind())
+func (s *renderSession) checkNeed(need provider.Need) error {
+	declared, ok := Find(Readable(s.Description), GVK(need.Kind).GroupKind())
 	switch {
 	case !ok || declared.Resource != need.Kind.Resource || declared.ClusterScoped != need.Kind.ClusterScoped:
-		return c.faultf("asked for the kind %s, which it did not declare", GVK(need.Kind).GroupKind())
+		return s.providerBug("asked for the kind %s, which it did not declare", GVK(need.Kind).GroupKind())
 	case need.Kind.ClusterScoped && need.Namespace != "":
-		return c.faultf("asked for the cluster-scoped kind %s in a namespace", need.Kind.Kind)
+		return s.providerBug("asked for the cluster-scoped kind %s in a namespace", need.Kind.Kind)
 	case !need.Kind.ClusterScoped && need.Name != "" && need.Namespace == "":
-		return c.faultf("asked for %s %s without a namespace", need.Kind.Kind, need.Name)
+		return s.providerBug("asked for %s %s without a namespace", need.Kind.Kind, need.Name)
 	case len(content.IsPathSegmentName(need.Name))+len(content.IsPathSegmentName(need.Namespace)) > 0:
 		return provider.Errorf(provider.CodeInvalid, "cannot read %s: no object can have that name", DescribeNeed(need))
 	}
 	if _, err := labels.Parse(need.Selector); err != nil {
 		return provider.Errorf(provider.CodeInvalid, "cannot read %s: %v", DescribeNeed(need), err)
 	}
-	own := c.source.GetNamespace()
+	own := s.source.GetNamespace()
 	if own != "" && !need.Kind.ClusterScoped && need.Namespace != own &&
-		(need.Namespace != c.OperatorNamespace || need.Namespace == "") {
+		(need.Namespace != s.OperatorNamespace || need.Namespace == "") {
 		return provider.Errorf(provider.CodeInvalid,
 			"cannot read %s: this source may read only from its own namespace and from %s; move the input there",
-			DescribeNeed(need), c.OperatorNamespace)
+			DescribeNeed(need), s.OperatorNamespace)
 	}
 	return nil
 }

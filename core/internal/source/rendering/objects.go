@@ -18,7 +18,7 @@ import (
 
 // Object is a rendered object that has passed the checks.
 type Object struct {
-	// Rendered says how to look after it. Its Object is nil: see Desired.
+	// Rendered says how to manage it. Its Object is nil: see Desired.
 	provider.Rendered
 	Kind    provider.Kind
 	Desired *unstructured.Unstructured
@@ -56,21 +56,21 @@ func OwnerReference(source *unstructured.Unstructured, ownership provider.Owners
 
 // check refuses the whole answer if any part is out of bounds, since what is
 // missing from an answer gets pruned.
-func (c *conversation) check(response provider.RenderResponse) (Result, error) {
+func (s *renderSession) check(response provider.RenderResponse) (Result, error) {
 	result := Result{
 		Problems: response.Problems, Warnings: response.Warnings,
 		HoldDeletion: response.HoldDeletion, ServeWhileHeld: response.ServeWhileHeld,
 	}
 	if len(response.Status) > 0 {
 		if err := json.Unmarshal(response.Status, &result.Status); err != nil {
-			return Result{}, c.faultf("returned a status that is not a JSON object")
+			return Result{}, s.providerBug("returned a status that is not a JSON object")
 		}
 	}
-	if c.secret != nil {
-		result.Objects = append(result.Objects, SecretObject(c.source, c.secret))
+	if s.secret != nil {
+		result.Objects = append(result.Objects, SecretObject(s.source, s.secret))
 	}
 	for _, rendered := range response.Objects {
-		object, err := c.checkObject(rendered)
+		object, err := s.checkObject(rendered)
 		if err != nil {
 			return Result{}, err
 		}
@@ -79,48 +79,47 @@ func (c *conversation) check(response provider.RenderResponse) (Result, error) {
 	seen := make(map[Ref]bool, len(result.Objects))
 	for _, object := range result.Objects {
 		if seen[object.Ref()] {
-			return Result{}, c.faultf("returned %s twice", object.Ref())
+			return Result{}, s.providerBug("returned %s twice", object.Ref())
 		}
 		seen[object.Ref()] = true
 	}
 	return result, nil
 }
 
-func (c *conversation) checkObject(rendered provider.Rendered) (Object, error) {
-	desired := &unstructured.Unstructured{}
-	if err := json.Unmarshal(rendered.Object, &desired.Object); err != nil || desired.GetAPIVersion() == "" ||
-		desired.GetName() == "" {
-		return Object{}, c.faultf("returned an object without an apiVersion, a kind and a name")
+func (s *renderSession) checkObject(rendered provider.Rendered) (Object, error) {
+	encoded, desired := rendered.Object, &unstructured.Unstructured{}
+	if json.Unmarshal(encoded, &desired.Object) != nil || desired.GetAPIVersion() == "" || desired.GetName() == "" {
+		return Object{}, s.providerBug("returned an object without an apiVersion, a kind and a name")
 	}
-	allowed := c.Description.Writes
+	allowed := s.Description.Writes
 	if rendered.Ownership == provider.OwnershipLinked {
-		allowed = slices.Concat(allowed, Linkable(c.Description))
+		allowed = slices.Concat(allowed, Linkable(s.Description))
 	}
 	kind, declared := Find(allowed, desired.GroupVersionKind().GroupKind())
 	if !declared {
-		return Object{}, c.faultf("returned the kind %s, which it did not declare",
+		return Object{}, s.providerBug("returned the kind %s, which it did not declare",
 			desired.GroupVersionKind().GroupKind())
 	}
 	if desired.GetAPIVersion() != kind.APIVersion && rendered.Ownership != provider.OwnershipLinked {
-		return Object{}, c.faultf("returned %s in %s, but declared %s", kind.Kind, desired.GetAPIVersion(),
+		return Object{}, s.providerBug("returned %s in %s, but declared %s", kind.Kind, desired.GetAPIVersion(),
 			kind.APIVersion)
 	}
 	rendered.Object = nil
 	object := Object{Rendered: rendered, Kind: kind, Desired: desired}
-	if err := c.place(object); err != nil {
+	if err := s.setNamespace(object); err != nil {
 		return Object{}, err
 	}
-	if err := quantity.CheckObject(desired.Object, goTypeOf(desired)); err != nil {
+	if err := quantity.CheckJSON(encoded, goTypeOf(desired)); err != nil {
 		return Object{}, provider.Errorf(provider.CodeInvalid, "%s: %v", object.Ref(), err)
 	}
-	if err := c.tie(&object); err != nil {
+	if err := s.setOwnership(&object); err != nil {
 		return Object{}, err
 	}
-	if c.request.Reporting {
+	if s.request.Reporting {
 		object.Status, _ = desired.Object["status"].(map[string]any)
 	}
 	DropServerFields(desired)
-	workload.RewriteImages(desired, c.Mirrors.Rewrite)
+	workload.RewriteImages(desired, s.Mirrors.Rewrite)
 	return object, nil
 }
 
@@ -133,19 +132,19 @@ func goTypeOf(object *unstructured.Unstructured) any {
 	return blank
 }
 
-// place applies the namespace rules.
-func (c *conversation) place(object Object) error {
-	own, namespace := c.source.GetNamespace(), object.Desired.GetNamespace()
+// setNamespace defaults an object's namespace to the source's, and refuses one that it may not have.
+func (s *renderSession) setNamespace(object Object) error {
+	own, namespace := s.source.GetNamespace(), object.Desired.GetNamespace()
 	switch {
 	case object.Kind.ClusterScoped && namespace != "":
-		return c.faultf("gave a namespace to the cluster-scoped %s", object.Ref())
+		return s.providerBug("gave a namespace to the cluster-scoped %s", object.Ref())
 	case object.Kind.ClusterScoped:
 	case namespace == "" && own == "":
-		return c.faultf("gave no namespace to %s", object.Ref())
+		return s.providerBug("gave no namespace to %s", object.Ref())
 	case namespace == "":
 		object.Desired.SetNamespace(own)
 	case own != "" && namespace != own:
-		return c.faultf("returned %s, outside its source's namespace", object.Ref())
+		return s.providerBug("returned %s, outside its source's namespace", object.Ref())
 	}
 	return nil
 }
@@ -155,23 +154,23 @@ var ownerships = []provider.Ownership{
 	provider.OwnershipLinked,
 }
 
-// tie settles the ownership, and adds the owner reference that goes with it.
-func (c *conversation) tie(object *Object) error {
+// setOwnership settles the ownership, and adds the owner reference that goes with it.
+func (s *renderSession) setOwnership(object *Object) error {
 	if !slices.Contains(ownerships, object.Ownership) {
-		return c.faultf("gave %s the unknown ownership %q", object.Ref(), object.Ownership)
+		return s.providerBug("gave %s the unknown ownership %q", object.Ref(), object.Ownership)
 	}
 	// The garbage collector cannot follow a reference from a cluster-scoped object
-	// into a namespace, and must not remove a Share behind the brake's back.
+	// into a namespace, and would delete a Share without asking the brake.
 	if object.Kind.Group() == v1alpha1.GroupVersion.Group ||
-		object.Kind.ClusterScoped && c.source.GetNamespace() != "" {
+		object.Kind.ClusterScoped && s.source.GetNamespace() != "" {
 		if object.Ownership == provider.OwnershipLinked {
-			return c.faultf("linked %s, which cannot have this source as an owner", object.Ref())
+			return s.providerBug("linked %s, which cannot have this source as an owner", object.Ref())
 		}
 		object.Ownership = provider.OwnershipMarked
 	}
 	if object.Ownership == provider.OwnershipController || object.Ownership == provider.OwnershipPlain {
 		object.Desired.SetOwnerReferences(append(object.Desired.GetOwnerReferences(),
-			OwnerReference(c.source, object.Ownership)))
+			OwnerReference(s.source, object.Ownership)))
 	}
 	return nil
 }

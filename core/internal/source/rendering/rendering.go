@@ -1,5 +1,5 @@
-// Package rendering takes the first two steps for a source: it reads the inputs
-// that the provider asks for, and checks what the provider decides. The
+// Package rendering calls a provider to render a source. It reads the inputs that
+// the provider asks for, and checks the objects that it returns. The
 // controller and the previews differ only in where inputs come from.
 package rendering
 
@@ -17,7 +17,7 @@ import (
 // maxCalls bounds the calls to Render for one source.
 const maxCalls = 9
 
-// Renderer is a provider, with the bounds that it is held to.
+// Renderer is a provider, with the limits on what it may read and write.
 type Renderer struct {
 	Provider    provider.DriverRenderer
 	Description provider.Description
@@ -51,7 +51,9 @@ type Result struct {
 // Render returns what source stands for. A source with a deletion timestamp is
 // rendered as being deleted.
 func (r Renderer) Render(ctx context.Context, source *unstructured.Unstructured, world World) (Result, error) {
-	return r.converse(ctx, source, world, provider.RenderRequest{Deleting: source.GetDeletionTimestamp() != nil})
+	return r.callUntilComplete(ctx, source, world, provider.RenderRequest{
+		Deleting: source.GetDeletionTimestamp() != nil,
+	})
 }
 
 // Report returns the objects, of those kinds, that tell others of source's status.
@@ -59,42 +61,42 @@ func (r Renderer) Report(
 	ctx context.Context, source *unstructured.Unstructured, kinds []provider.Kind, world World,
 ) ([]Object, error) {
 	r.Description.Reads, r.Description.Writes = slices.Concat(r.Description.Reads, r.Description.Writes), kinds
-	result, err := r.converse(ctx, source, world, provider.RenderRequest{Reporting: true})
+	result, err := r.callUntilComplete(ctx, source, world, provider.RenderRequest{Reporting: true})
 	for _, object := range result.Objects {
 		if !object.Stated() || object.Ownership == provider.OwnershipShared {
-			return nil, r.faultf("returned the report %s as shared, linked, kept or absent", object.Ref())
+			return nil, r.providerBug("returned the report %s as shared, linked, kept or absent", object.Ref())
 		}
 	}
 	return result.Objects, err
 }
 
-func (r Renderer) converse(
+func (r Renderer) callUntilComplete(
 	ctx context.Context, source *unstructured.Unstructured, world World, request provider.RenderRequest,
 ) (Result, error) {
 	encoded, err := Encode(source, provider.FormWhole)
 	if err != nil {
 		return Result{}, err
 	}
-	c := conversation{Renderer: r, source: source, world: world, request: request}
-	c.request.Source = encoded
+	s := renderSession{Renderer: r, source: source, world: world, request: request}
+	s.request.Source = encoded
 	for range maxCalls {
-		response, err := r.Provider.Render(ctx, c.request)
+		response, err := r.Provider.Render(ctx, s.request)
 		if err != nil {
 			return Result{}, err
 		}
-		answered, err := c.answer(ctx, response)
+		answered, err := s.answer(ctx, response)
 		if err != nil {
 			return Result{}, err
 		}
 		if !answered {
-			return c.check(response)
+			return s.check(response)
 		}
 	}
-	return Result{}, r.faultf("still asks for more inputs after %d calls", maxCalls)
+	return Result{}, r.providerBug("still asks for more inputs after %d calls", maxCalls)
 }
 
-// conversation is the calls for one source.
-type conversation struct {
+// renderSession is the state of the calls to Render for one source.
+type renderSession struct {
 	Renderer
 	source  *unstructured.Unstructured
 	world   World
@@ -105,31 +107,31 @@ type conversation struct {
 
 // answer adds what response asks for to the request, and reports whether there
 // was anything to add.
-func (c *conversation) answer(ctx context.Context, response provider.RenderResponse) (bool, error) {
+func (s *renderSession) answer(ctx context.Context, response provider.RenderResponse) (bool, error) {
 	answered := false
 	for _, need := range response.Needs {
-		if slices.ContainsFunc(c.request.Inputs, func(input provider.Input) bool { return input.Need == need }) {
+		if slices.ContainsFunc(s.request.Inputs, func(input provider.Input) bool { return input.Need == need }) {
 			continue
 		}
-		if err := c.checkNeed(need); err != nil {
+		if err := s.checkNeed(need); err != nil {
 			return false, err
 		}
-		input, err := c.world.Read(ctx, need)
+		input, err := s.world.Read(ctx, need)
 		if err != nil {
 			return false, err
 		}
 		input.Need = need
-		c.request.Inputs, answered = append(c.request.Inputs, input), true
+		s.request.Inputs, answered = append(s.request.Inputs, input), true
 	}
-	// An input may yet show that no certificate is wanted.
-	if answered || response.Certificate == nil || c.request.Certificate != nil {
+	// The certificate comes last, since the provider may not want one once it has its inputs.
+	if answered || response.Certificate == nil || s.request.Certificate != nil {
 		return answered, nil
 	}
-	return true, c.answerCertificate(ctx, *response.Certificate)
+	return true, s.answerCertificate(ctx, *response.Certificate)
 }
 
-// faultf blames the provider, so that nobody looks for the cause in their source.
-func (r Renderer) faultf(format string, args ...any) error {
+// providerBug blames the provider, so that nobody looks for the cause in their source.
+func (r Renderer) providerBug(format string, args ...any) error {
 	return provider.Errorf(provider.CodeInternal, "provider %s %s; report this to its authors",
 		r.Description.Name, fmt.Sprintf(format, args...))
 }

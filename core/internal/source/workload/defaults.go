@@ -103,8 +103,7 @@ var objectDefaults = map[schema.GroupKind][]defaults{
 	{Kind: "Secret"}: {{"", fields{"type": "Opaque"}}},
 	{Group: "storage.k8s.io", Kind: "CSIDriver"}: {
 		{"spec", fields{"attachRequired": true, "podInfoOnMount": false, "storageCapacity": false,
-			"requiresRepublish": false,
-			"seLinuxMount":      false, "fsGroupPolicy": "ReadWriteOnceWithFSType",
+			"requiresRepublish": false, "seLinuxMount": false, "fsGroupPolicy": "ReadWriteOnceWithFSType",
 			"volumeLifecycleModes": []any{"Persistent"}}},
 	},
 	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: {
@@ -190,7 +189,7 @@ func fillMap(target, values fields) {
 			continue
 		}
 		if _, isMap := value.(fields); isMap {
-			value = fields{} // The tables' own must not be filled in.
+			value = fields{} // A new map, since it is filled in later and the table's is shared.
 		}
 		target[key] = value
 	}

@@ -27,7 +27,8 @@ func (m Mirrors) Rewrite(image string) string {
 		if longest == "" {
 			continue
 		}
-		// A provider may hand back a live image, and TO may lie under FROM.
+		// A provider may return a live image, which is mirrored already. That still matches
+		// if the mirror is a path below the original.
 		if to := m[longest]; len(to) > len(longest) && isUnder(name, to) {
 			return image
 		}

@@ -26,9 +26,9 @@ type Rollout struct {
 	Message string
 }
 
-// RolloutOf judges a live object that [Rolls].
+// RolloutOf returns the state of a live object that [Rolls].
 func RolloutOf(live *unstructured.Unstructured) Rollout {
-	state, detail := judge(live)
+	state, detail := stateOf(live)
 	return Rollout{
 		State: state, Message: fmt.Sprintf("%s %s/%s %s", live.GetKind(), live.GetNamespace(), live.GetName(), detail),
 	}
@@ -36,23 +36,23 @@ func RolloutOf(live *unstructured.Unstructured) Rollout {
 
 const rollingOut = "is waiting for its pods to be up to date and available"
 
-func judge(live *unstructured.Unstructured) (State, string) {
+func stateOf(live *unstructured.Unstructured) (State, string) {
 	if count(live, "status", "observedGeneration") < live.GetGeneration() {
 		return Progressing, rollingOut
 	}
 	switch live.GroupVersionKind().GroupKind() {
 	case deployment:
-		return judgeDeployment(live)
+		return deploymentState(live)
 	case daemonSet:
-		return judgeSet(live, count(live, "status", "desiredNumberScheduled"), "updatedNumberScheduled",
+		return setState(live, count(live, "status", "desiredNumberScheduled"), "updatedNumberScheduled",
 			"numberAvailable")
 	default:
 		partition := count(live, "spec", "updateStrategy", "rollingUpdate", "partition")
-		return judgeSet(live, count(live, "spec", "replicas")-partition, "updatedReplicas", "availableReplicas")
+		return setState(live, count(live, "spec", "replicas")-partition, "updatedReplicas", "availableReplicas")
 	}
 }
 
-func judgeDeployment(live *unstructured.Unstructured) (State, string) {
+func deploymentState(live *unstructured.Unstructured) (State, string) {
 	var finished bool
 	for _, condition := range mapsAt(live.Object, "status", "conditions") {
 		switch {
@@ -76,9 +76,9 @@ func judgeDeployment(live *unstructured.Unstructured) (State, string) {
 	}
 }
 
-// judgeSet cannot tell a lost pod from a new one: these kinds do not record that
+// setState cannot tell a lost pod from a new one: these kinds do not record that
 // a rollout ended.
-func judgeSet(live *unstructured.Unstructured, wanted int64, updatedField, availableField string) (State, string) {
+func setState(live *unstructured.Unstructured, wanted int64, updatedField, availableField string) (State, string) {
 	strategy, _, _ := unstructured.NestedString(live.Object, "spec", "updateStrategy", "type")
 	outdated := strategy != "OnDelete" && count(live, "status", updatedField) < wanted
 	if outdated || count(live, "status", availableField) < wanted {

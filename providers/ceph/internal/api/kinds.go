@@ -9,7 +9,7 @@ package api
 import "github.com/orlop-storage/orlop/core/provider"
 
 //go:generate controller-gen crd:generateEmbeddedObjectMeta=true paths=. output:crd:dir=crds
-//go:generate go run ../trimcrds crds
+//go:generate go run ../packcrds crds
 
 const (
 	// Group is the API group of every kind here.

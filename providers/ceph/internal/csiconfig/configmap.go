@@ -49,7 +49,11 @@ func readConfigMap(in *object.Inputs, namespace string, deleting bool) configMap
 
 // AddEmpty adds the ConfigMap without data, for a source whose pods mount it.
 func AddEmpty(in *object.Inputs, answer *object.Answer, namespace string, deleting bool) {
-	readConfigMap(in, namespace, deleting).add(answer, nil, nil)
+	config := configMap{namespace: namespace}
+	if deleting { // Only then does its content matter, and it grows with every Driver.
+		config = readConfigMap(in, namespace, deleting)
+	}
+	config.add(answer, nil, nil)
 }
 
 func (c configMap) add(answer *object.Answer, data, annotations map[string]string) {

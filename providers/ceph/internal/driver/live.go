@@ -73,11 +73,11 @@ func addWorkload[Spec any](in *object.Inputs, answer *object.Answer, kind provid
 	return result
 }
 
-// align spares the pods a restart that would change nothing. Where the live
-// template means the same as ours, its spelling stays. A real change restarts
-// the pods anyway, and brings ours.
+// align avoids a restart that would change nothing: if the live template means the
+// same as ours, ours takes its arguments, commands and affinity as they are written.
+// After a real change, which restarts the pods anyway, ours stays as it is.
 func align(ours *corev1.PodTemplateSpec, live corev1.PodTemplateSpec) {
-	if !sameMeaning(*ours, live) {
+	if sameSpelling(ours.Spec, live.Spec) || !sameMeaning(*ours, live) {
 		return
 	}
 	// An apply that empties a block of affinity drops it, and the next would put it back.
@@ -88,15 +88,22 @@ func align(ours *corev1.PodTemplateSpec, live corev1.PodTemplateSpec) {
 	}
 }
 
+// sameSpelling compares the parts that align copies.
+func sameSpelling(ours, live corev1.PodSpec) bool {
+	return slices.EqualFunc(ours.Containers, live.Containers, sameCommandLine) &&
+		equality.Semantic.DeepEqual(ours.Affinity, live.Affinity)
+}
+
+func sameCommandLine(a, b corev1.Container) bool {
+	return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
+}
+
 // sameMeaning is exact about commands, arguments and affinity. Elsewhere it overlooks
 // what only live has, which may be the API server's defaults: at worst, an old
 // spelling outlasts a change.
 func sameMeaning(ours, live corev1.PodTemplateSpec) bool {
 	ours, live = normalised(ours), normalised(live)
-	return slices.EqualFunc(ours.Spec.Containers, live.Spec.Containers, func(a, b corev1.Container) bool {
-		return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
-	}) && equality.Semantic.DeepEqual(ours.Spec.Affinity, live.Spec.Affinity) &&
-		equality.Semantic.DeepDerivative(ours, live)
+	return sameSpelling(ours.Spec, live.Spec) && equality.Semantic.DeepDerivative(ours, live)
 }
 
 func normalised(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {

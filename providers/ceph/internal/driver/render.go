@@ -50,7 +50,6 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 
 // askAhead asks at once for what later steps read, which saves a call for each.
 func askAhead(in *object.Inputs, source api.Driver) {
-	in.Read(provider.Need{Kind: object.ConfigMap, Namespace: source.Namespace, Name: csiconfig.Name})
 	for _, kind := range always(object.Deployment, object.NetworkPolicy) {
 		in.Read(provider.Need{Kind: kind, Namespace: source.Namespace, Name: source.Name + controllerSuffix})
 	}

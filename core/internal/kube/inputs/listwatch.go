@@ -9,34 +9,32 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// No watch reports a new kind or a new right, so a failed one is tried often.
+// No event says that a kind was installed or a right granted, so a failed listing is retried often.
 const (
 	firstRetry   = 250 * time.Millisecond
 	longestRetry = 5 * time.Second
 )
 
-func (p *Pool) startMirror(query Query) *mirror {
+func (p *Pool) startStore(query Query) *store {
 	// Readers report failures in status; the reflector would log each retry.
 	ctx, stop := context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
-	m := &mirror{query: query, stop: stop, answered: make(chan struct{}), subscribers: map[*Watch]struct{}{}}
-	go p.follow(ctx, m)
-	return m
+	s := newStore(query, stop)
+	go p.keepSynced(ctx, s)
+	return s
 }
 
-func (p *Pool) follow(ctx context.Context, m *mirror) {
+func (p *Pool) keepSynced(ctx context.Context, s *store) {
 	for wait := firstRetry; ; wait = min(2*wait, longestRetry) {
-		attempt, end := m.begin(ctx)
-		err := p.reflect(attempt, m)
+		attempt, end := s.beginAttempt(ctx)
+		err := p.listAndWatch(attempt, s)
 		end(nil)
 		switch {
 		case errors.Is(context.Cause(attempt), errRelist):
@@ -45,10 +43,10 @@ func (p *Pool) follow(ctx context.Context, m *mirror) {
 		case err == nil:
 			wait = firstRetry
 		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
-			m.answer(map[types.NamespacedName]*unstructured.Unstructured{}, ErrKindMissing)
-		case apierrors.IsForbidden(err), !m.hasAnswered():
-			// An outage keeps the last answer, as any cache does.
-			m.answer(map[types.NamespacedName]*unstructured.Unstructured{}, err)
+			s.setFailure(ErrKindMissing)
+		case apierrors.IsForbidden(err), !s.hasSynced():
+			// Any other failure keeps the last listing, as every cache does.
+			s.setFailure(err)
 		}
 		select {
 		case <-ctx.Done():
@@ -58,19 +56,19 @@ func (p *Pool) follow(ctx context.Context, m *mirror) {
 	}
 }
 
-// reflect lists and then watches, until the watch cannot go on.
-func (p *Pool) reflect(ctx context.Context, m *mirror) error {
-	mapping, err := p.mapper.RESTMapping(m.query.Kind.GroupKind(), m.query.Kind.Version)
+// listAndWatch returns when the watch cannot go on.
+func (p *Pool) listAndWatch(ctx context.Context, s *store) error {
+	mapping, err := p.mapper.RESTMapping(s.query.Kind.GroupKind(), s.query.Kind.Version)
 	if err != nil {
 		return err
 	}
 	var source cache.ListerWatcher
-	if m.query.Form == provider.FormWhole {
-		source = listerWatcher(m.query, p.whole.Resource(mapping.Resource).Namespace(m.query.Namespace))
+	if s.query.Form == provider.FormWhole {
+		source = listerWatcher(s.query, rawClient{p.client, mapping.Resource, s.query.Namespace})
 	} else {
-		source = listerWatcher(m.query, p.metadata.Resource(mapping.Resource).Namespace(m.query.Namespace))
+		source = listerWatcher(s.query, p.metadata.Resource(mapping.Resource).Namespace(s.query.Namespace))
 	}
-	return cache.NewReflectorWithOptions(source, nil, m, cache.ReflectorOptions{Name: m.query.String()}).
+	return cache.NewReflectorWithOptions(source, nil, s, cache.ReflectorOptions{Name: s.query.String()}).
 		ListAndWatchWithContext(ctx)
 }
 
@@ -80,7 +78,7 @@ type resourceClient[List runtime.Object] interface {
 }
 
 // plainListing turns off streamed lists, which retry for ever when the server is
-// down, where a reader needs an answer.
+// down. A reader needs the error.
 type plainListing struct{ *cache.ListWatch }
 
 func (plainListing) IsWatchListSemanticsUnSupported() bool { return true }

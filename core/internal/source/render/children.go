@@ -10,15 +10,15 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/source/changes"
 )
 
-// troubles returns the faults of a source's Backends and Shares. Without them a
+// childProblems returns the faults of a source's Backends and Shares. Without them a
 // source would be Ready while its tenants get no claim.
-func troubles(steps []changes.Step) []*status.Problem {
+func childProblems(steps []changes.Step) []*status.Problem {
 	var problems []*status.Problem
 	for _, step := range steps {
 		if step.Action == changes.Prune || step.Action == changes.Release || step.Err != nil {
 			continue
 		}
-		if ready := troubleOf(step.Live); ready.Reason != "" {
+		if ready := faultOf(step.Live); ready.Reason != "" {
 			problems = append(problems, status.Waitingf(ready.Reason, "%s %s: %s", step.Live.GetKind(),
 				step.Live.GetName(), ready.Message))
 		}
@@ -26,9 +26,9 @@ func troubles(steps []changes.Step) []*status.Problem {
 	return problems
 }
 
-// troubleOf returns a Backend's or Share's Ready condition if that needs a
+// faultOf returns a Backend's or Share's Ready condition if that needs a
 // person, and otherwise the zero condition.
-func troubleOf(object *unstructured.Unstructured) metav1.Condition {
+func faultOf(object *unstructured.Unstructured) metav1.Condition {
 	if object == nil || object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group ||
 		object.GetKind() != "Backend" && object.GetKind() != "Share" {
 		return metav1.Condition{}

@@ -14,18 +14,30 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// A namespace that is deleted loses its inputs, and Orlop's rights in it, in no
-// particular order. A source there must not wait for either.
+// serveWhileHeld keeps the objects of a source whose deletion waits up to date, as
+// if it were not being deleted.
+func (s *sourceSync) serveWhileHeld(ctx context.Context, hold error) outcome {
+	s.source.Serving = true
+	defer func() { s.source.Serving = false }()
+	result, err := s.render(ctx)
+	done := failed(err)
+	if err == nil {
+		done = s.converge(ctx, result)
+	}
+	done.problems = slices.Insert(done.problems, 0, hold)
+	return done
+}
 
-func (s *sourceSync) namespaceIsGoing(ctx context.Context) bool {
+func (s *sourceSync) namespaceTerminating(ctx context.Context) bool {
 	var namespace corev1.Namespace
 	name := s.source.Object.GetNamespace()
 	return name != "" && s.reader.Get(ctx, client.ObjectKey{Name: name}, &namespace) == nil &&
 		namespace.DeletionTimestamp != nil
 }
 
-// leaveWithNamespace cleans up only what the namespace does not take along.
-func (s *sourceSync) leaveWithNamespace(ctx context.Context, tried outcome) outcome {
+// cleanUpClusterScoped is for a source in a terminating namespace. Its inputs, and Orlop's rights there,
+// may already be gone, and Kubernetes deletes the namespaced objects anyway.
+func (s *sourceSync) cleanUpClusterScoped(ctx context.Context, tried outcome) outcome {
 	if apply.Paused(s.source.Object) {
 		return tried
 	}
