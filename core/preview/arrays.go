@@ -54,7 +54,7 @@ func (s *session) compareHosts(ctx context.Context, st *hostInputs, policy *host
 	}
 	total := 0
 	for _, records := range st.records {
-		total += len(policy.Own(records))
+		total += len(policy.ManagedRecords(records))
 	}
 	for _, removal := range c.removals {
 		if s.limits.Holds(policy.object, len(c.removals), total) {
@@ -121,7 +121,7 @@ func (c *comparison) compare(ctx context.Context, node *hostplan.Node, target ho
 		return nil
 	}
 	claimant := hostplan.Claimant{Policy: c.policy.Policy.Name, Node: node.Name}
-	if err := cmp.Or(target.Err, c.policy.HeldByAnother(record, c.inputs.policies.Has),
+	if err := cmp.Or(target.Err, c.policy.ManagedByAnother(record, c.inputs.policies.Has),
 		c.inputs.ports.Conflict(claimant)); err != nil {
 		return err
 	}

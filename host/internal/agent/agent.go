@@ -137,9 +137,10 @@ func (a *agent) watch(ctx context.Context) (<-chan struct{}, error) {
 
 func (a *agent) loop(ctx context.Context, changed <-chan struct{}) {
 	for ctx.Err() == nil {
+		err := a.sync(ctx)
 		// A write that lost a race is repeated when the winner's event arrives.
-		if err := a.sync(ctx); err != nil && ctx.Err() == nil && !apierrors.IsConflict(err) &&
-			!apierrors.IsAlreadyExists(err) {
+		lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+		if err != nil && ctx.Err() == nil && !lostRace {
 			a.Log.ErrorContext(ctx, "Cannot publish the node's ports", "error", err)
 		}
 		select {
@@ -188,7 +189,7 @@ func (a *agent) publish(ctx context.Context, record *v1alpha1.NodeInitiators, po
 	}
 	a.Log.InfoContext(ctx, "Publishing ports", "iqns", ports.IQNs, "wwpns", ports.WWPNs, "nqns", ports.NQNs)
 	if record.UID == "" {
-		// Only now: where owner references are guarded, changing one takes the right to delete.
+		// Only at creation: some clusters let only those who may delete an object change its owners.
 		record.OwnerReferences = a.owners
 		return a.client.Create(ctx, record)
 	}

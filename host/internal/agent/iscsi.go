@@ -80,8 +80,8 @@ func (root hostRoot) loginTo(ctx context.Context, target v1alpha1.ISCSITarget) e
 	if _, err := root.iscsiadm(ctx, 0, discover...); err != nil {
 		return fmt.Errorf("discover %s: %w", target.Portal, err)
 	}
-	if _, err := root.iscsiadm(ctx, exitAlreadyLoggedIn, "-m", "node", "-T", target.IQN, "-p", target.Portal,
-		"--login"); err != nil {
+	login := []string{"-m", "node", "-T", target.IQN, "-p", target.Portal, "--login"}
+	if _, err := root.iscsiadm(ctx, exitAlreadyLoggedIn, login...); err != nil {
 		return fmt.Errorf("log in to %s at %s: %w", target.IQN, target.Portal, err)
 	}
 	return nil
@@ -107,9 +107,9 @@ func normalTarget(target v1alpha1.ISCSITarget) v1alpha1.ISCSITarget {
 	return target
 }
 
-// iscsiadm runs the program and returns its output. The exit code harmless
-// counts as success.
-func (root hostRoot) iscsiadm(ctx context.Context, harmless int, args ...string) (string, error) {
+// iscsiadm runs the program and returns its output. It treats the exit code okExit
+// as success.
+func (root hostRoot) iscsiadm(ctx context.Context, okExit int, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd, err := root.iscsiadmCommand(ctx, args)
@@ -122,7 +122,7 @@ func (root hostRoot) iscsiadm(ctx context.Context, harmless int, args ...string)
 	switch {
 	case !exited:
 		return string(out), err
-	case exit.ExitCode() == harmless:
+	case exit.ExitCode() == okExit:
 		return "", nil
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("iscsiadm did not finish in %s", commandTimeout)

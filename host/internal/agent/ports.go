@@ -56,8 +56,8 @@ func (root hostRoot) ports(last v1alpha1.NodeInitiatorsSpec) (v1alpha1.NodeIniti
 	return last, errors.Join(errs...)
 }
 
-// unlessEmptied tells a file that has lost its name, as by a write that failed,
-// from one that never had one or was removed.
+// unlessEmptied makes it an error if a file that had a name is now empty, as after a
+// failed write. A file that was removed, or was always empty, is no error.
 func (root hostRoot) unlessEmptied(file string, last []string, read func() ([]string, error)) func() ([]string, error) {
 	return func() ([]string, error) {
 		names, err := read()
@@ -174,8 +174,8 @@ func (root hostRoot) lines(file string) ([]string, error) {
 	return lines, nil
 }
 
-// path returns where a file of the node is. An absolute link means the node's
-// root, not the container's.
+// path returns where a file of the node is. An absolute symbolic link is resolved
+// against the node's root, not the container's.
 func (root hostRoot) path(file string) string {
 	resolved := filepath.Join(string(root), file)
 	for range maxLinks {

@@ -68,38 +68,6 @@ func (s *driverSite) serve(linked bool) time.Duration {
 	return s.createDrivers()
 }
 
-// unitCosts are the readings of one program at one size. Counts are for each Driver or node.
-type unitCosts struct{ took, cpu, passes, calls, requests samples }
-
-func (u *unitCosts) add(took time.Duration, spent cost, units int) {
-	u.took.add(took)
-	u.cpu.add(spent.cpu)
-	u.passes = append(u.passes, spent.passes/float64(units))
-	u.calls = append(u.calls, spent.calls/float64(units))
-	u.requests = append(u.requests, spent.requests/float64(units))
-}
-
-// unitCounts adds the counts for each unit of work, whose targets are in most.
-func (r *report) unitCounts(unit string, most cost, large, small, released unitCosts) {
-	add := func(what, plural string, most float64, large, small, released samples) {
-		r.add(what+" for each "+unit, large.median(), most, plural, map[string]samples{
-			"at a tenth of the size": small, "the release": released,
-		})
-	}
-	add("Passes", "passes", most.passes, large.passes, small.passes, released.passes)
-	add("Plugin calls", "calls", most.calls, large.calls, small.calls, released.calls)
-	add("API requests", "requests", most.requests, large.requests, small.requests, released.requests)
-}
-
-// awaitLowCPU returns once the host and its plugin have all but stopped running. WaitIdle
-// reads their metrics again and again, which would count as their work.
-func (s *site) awaitLowCPU() {
-	const interval, low = 250 * time.Millisecond, 3 * time.Millisecond
-	for before := -time.Hour; s.cpu()-before > low; <-time.After(interval) {
-		before = s.cpu()
-	}
-}
-
 // driverReadings are those of one program at one size.
 type driverReadings struct {
 	unitCosts
@@ -110,12 +78,7 @@ type driverReadings struct {
 func (s *driverSite) measureCreation(r *driverReadings) {
 	s.startHost(false)
 	mark := s.Mark()
-	var took time.Duration
-	spent := s.cost(func() {
-		took = s.createDrivers()
-		s.awaitLowCPU()
-	})
-	r.add(took, spent, s.count)
+	s.measureUnits(&r.unitCosts, s.count, s.createDrivers)
 	r.wastedWrites = append(r.wastedWrites, float64(max(0, len(s.host.Writes(mark))-s.count*writesPerDriver)))
 }
 
@@ -130,9 +93,7 @@ func (s *driverSite) measureAll(r *driverReadings) {
 
 	mark := s.Mark()
 	s.host.Restart()
-	s.awaitLowCPU()
-	s.host.WaitIdle()
-	r.restartCPU.add(s.cpu())
+	r.restartCPU.add(s.cpuOnceIdle())
 	r.restartWrites = append(r.restartWrites, float64(len(s.host.Writes(mark))))
 	for i := range min(s.count, 7) {
 		s.damage(i, &r.repairs)

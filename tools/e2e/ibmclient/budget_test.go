@@ -2,6 +2,7 @@ package ibmclient
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -149,4 +150,27 @@ func TestCrowdedArrayIsNeverListed(t *testing.T) {
 	assert.Equal(t, "last", r.inspect(iscsiNode("w1")).Found.Name)
 	r.define(iscsiNode("w2"))
 	assert.NotContains(t, r.Calls(), arraysim.Call{Command: "lshost"})
+}
+
+func TestALargeArrayIsNotListedForEachNewHost(t *testing.T) {
+	t.Parallel()
+	const existing, added = 1500, 40
+	r := newRig(t, arraysim.Options{Limits: arraysim.Limits{CommandsPerSecond: 100_000}})
+	require.NoError(t, r.AddHosts("other", existing))
+	assert.Nil(t, r.inspect(iscsiNode("first")).Found)
+	r.defineNodes("w", added, 1)
+	listings := slices.DeleteFunc(r.Calls(), func(c arraysim.Call) bool {
+		return c != arraysim.Call{Command: "lshost"}
+	})
+	assert.Less(t, len(listings), added/2)
+
+	r.seed(arraysim.Host{Name: r.plan(iscsiNode("late")).Name, IQNs: []string{iqn("late")}})
+	assert.NotNil(t, r.inspect(iscsiNode("late")).Found, "a host that someone has just made under the same name")
+
+	r.seed(arraysim.Host{Name: "theirs", IQNs: []string{iqn("taken")}})
+	_, err := r.provider.DefineHost(t.Context(), provider.DefineHostRequest{
+		Array: r.where, Host: r.plan(iscsiNode("taken")),
+	})
+	r.requireFailure(err, provider.CodeConflict, "theirs")
+	assert.Equal(t, "theirs", r.inspect(iscsiNode("taken")).Found.Name, "the retry finds the host to adopt")
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/inputs"
 )
 
-// attachments follows VolumeAttachments by node. The server cannot select them
+// attachments watches VolumeAttachments, indexed by node. The server cannot select them
 // by driver, so only a few fields of each are kept.
 type attachments struct {
 	reader   client.Reader
@@ -29,7 +29,7 @@ type attachments struct {
 	stop     context.CancelFunc
 
 	mu sync.Mutex
-	// demands spares a watch on every attached PV, whose source cannot change.
+	// demands remembers each attachment's Secret. A PV's source cannot change, so the PV needs no watch.
 	demands map[types.UID]hostplan.Demand
 }
 
@@ -111,7 +111,7 @@ func (a *attachments) on(node string, drivers []string) ([]*storagev1.VolumeAtta
 	return found, err
 }
 
-// demand follows an attachment to its Secret. It watches a PV only while that is missing.
+// demand returns the Secret of an attachment's PV. It watches a PV only while that is missing.
 func (a *attachments) demand(
 	ctx context.Context, reads *inputs.Reader, attachment *storagev1.VolumeAttachment,
 ) hostplan.Demand {

@@ -2,10 +2,12 @@
 //
 // Four loops share the work, so that no array can hold up another:
 //
-//   - policies starts the watches, weighs departures and sums up status;
+//   - policies starts the watches, puts deleted nodes through the brake, and writes the policy's status;
 //   - nodes plans one node, and never calls an array;
-//   - arrays asks each address who it is, once for all its nodes;
-//   - hosts makes one host as planned, in its array's lane.
+//   - arrays reads the id of the array at each address, once for all its nodes;
+//   - hosts creates, updates or removes one host, a few at a time on each array.
+//
+// A record is an ArrayHost object. A departed node is one whose Node object has been deleted.
 package hostdef
 
 import (
@@ -35,8 +37,8 @@ import (
 const name = "host-definition"
 
 const (
-	// arrayWorkers only wait for arrays, so there can be enough of them for every
-	// lane, whatever the configured count.
+	// arrayWorkers is enough for 64 slow arrays at once. They mostly wait, so the
+	// configured worker count does not apply to them.
 	arrayWorkers = 64 * laneWidth
 	// readTimeout bounds the wait for a watch to fill.
 	readTimeout = 30 * time.Second
@@ -45,9 +47,9 @@ const (
 
 // The indexes of ArrayHosts.
 const (
-	byNode    = "spec.nodeName"
-	byPolicy  = "spec.policy"
-	byHolding = "status.holdings"
+	byNode        = "spec.nodeName"
+	byPolicy      = "spec.policy"
+	byResourceKey = "status.holdings"
 )
 
 // Controller describes the controller.
@@ -106,14 +108,14 @@ type reconciler struct {
 	nodes    *hub.Loop[nodeKey]
 	hosts    *hub.Loop[hostKey]
 
-	cluster  *cluster
-	tracker  *inputs.Tracker[nodeKey]
-	plans    plans
-	ports    hostplan.Ports
-	probes   *probes
-	lanes    *lanes
-	schedule *schedule
-	forecast *forecast
+	nodeWatches  *nodeWatches
+	tracker      *inputs.Tracker[nodeKey]
+	plans        plans
+	ports        hostplan.Ports
+	probes       *probes
+	lanes        *lanes
+	schedule     *schedule
+	pendingHosts *pendingHosts
 }
 
 func setup(h *hub.Hub) error {
@@ -121,7 +123,8 @@ func setup(h *hub.Hub) error {
 		instance: h.Instance, defaultInterval: h.CheckInterval,
 		providers: h.Providers, client: h.Client, served: h.Served, engine: h.Engine,
 		gate: h.Gate, brake: h.Brake, events: h.Events, reportStatus: h.Report,
-		plans: plans{byPolicy: map[string]*policyPlan{}}, schedule: newSchedule(), forecast: newForecast(h.Gate),
+		plans: plans{byPolicy: map[string]*policyPlan{}}, schedule: newSchedule(),
+		pendingHosts: newPendingHosts(h.Gate),
 	}
 	var errs [4]error
 	r.policies, errs[0] = hub.NewLoop(h, name, h.Workers[name], r.syncPolicy)
@@ -135,7 +138,7 @@ func setup(h *hub.Hub) error {
 	if err != nil {
 		return fmt.Errorf("make storage client: %w", err)
 	}
-	r.cluster = newCluster(h.Inputs, h.Client, storage.RESTClient(), r.wakeNode)
+	r.nodeWatches = newNodeWatches(h.Inputs, h.Client, storage.RESTClient(), r.wakeNode)
 	r.tracker = inputs.NewTracker(h.Inputs, r.nodes.Add)
 	r.lanes = newLanes(r.hosts.Add)
 	h.Providers.Subscribe(func(string) {
@@ -144,10 +147,10 @@ func setup(h *hub.Hub) error {
 		}
 	})
 	return errors.Join(
-		h.Add(r.cluster),
+		h.Add(r.nodeWatches),
 		index(h.Served, byNode, func(record *v1alpha1.ArrayHost) []string { return []string{record.Spec.NodeName} }),
 		index(h.Served, byPolicy, func(record *v1alpha1.ArrayHost) []string { return []string{record.Spec.Policy} }),
-		index(h.Served, byHolding, func(record *v1alpha1.ArrayHost) []string {
+		index(h.Served, byResourceKey, func(record *v1alpha1.ArrayHost) []string {
 			return hostplan.ResourceKeys(record.Spec.ArrayID, record.Status.HostName, record.Status.Ports)
 		}),
 		r.policies.Watch(h.Served, &v1alpha1.HostPolicy{}, hub.ByName),
@@ -164,8 +167,8 @@ func index(in client.FieldIndexer, field string, keys func(*v1alpha1.ArrayHost) 
 	})
 }
 
-// recordChanged has the node planned again, which in turn sums up its policy.
-// A policy that is not served is queued itself, since its nodes are not planned.
+// recordChanged queues the record's node, whose reconcile then queues the policy.
+// A policy without a planner is queued directly, since its nodes are not planned.
 func (r *reconciler) recordChanged(object client.Object) []string {
 	record, ok := object.(*v1alpha1.ArrayHost)
 	if !ok {

@@ -15,19 +15,21 @@ import (
 )
 
 // define makes the host as planned, and records the result.
-func (h *host) define(ctx context.Context) error {
+func (h *hostSync) define(ctx context.Context) error {
 	before := h.record.Status.Origin
 	step, err := h.plan.planner.Compare(ctx, h.plan.Node, h.target.Array, h.record.Status)
 	if err != nil {
 		return err
 	}
 	h.loggedIn = true
-	holders := func(holding string) ([]v1alpha1.ArrayHost, error) { return h.records(ctx, byHolding, holding) }
+	holders := func(resourceKey string) ([]v1alpha1.ArrayHost, error) {
+		return h.records(ctx, byResourceKey, resourceKey)
+	}
 	if err := h.plan.CheckNotTaken(h.key.arrayID, step.Want.Name, holders); err != nil {
 		return err
 	}
 	if h.gate.Observing() {
-		h.foreseeDefinition(step)
+		h.logPendingDefinition(step)
 		return h.report(ctx, nil, nil)
 	}
 	var result provider.DefineHostResponse
@@ -51,9 +53,9 @@ func (h *host) define(ctx context.Context) error {
 	return h.report(ctx, nil, func() { h.recordResult(step, result.Host) })
 }
 
-// write changes the array. The record comes first, so that after a crash it
-// says whose the host is, and names every port that the host may have.
-func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineHostResponse, error) {
+// write changes the array. It updates the record first, so that after a crash the record
+// says who created the host, and names every port that the host may have.
+func (h *hostSync) write(ctx context.Context, step *hostplan.Step) (provider.DefineHostResponse, error) {
 	array, planner := h.target.Array, h.plan.planner
 	repeated := h.record.Status.Origin == v1alpha1.OriginCreating && h.record.Status.HostName == step.Want.Name
 	if err := h.engine.PatchStatus(ctx, h.record, func() { h.recordIntent(*step) }); err != nil {
@@ -62,7 +64,7 @@ func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineH
 	result, err := planner.Definer.DefineHost(ctx, provider.DefineHostRequest{Array: array, Host: step.Want})
 	switch {
 	case err != nil && step.Found == nil && h.madeNothing(ctx, step.Want, err, repeated):
-		// A host that someone else has made, or makes now to help out, must not pass for ours.
+		// Take the record's claim back, or a host that someone else creates would count as ours.
 		if err := h.engine.PatchStatus(ctx, h.record, func() {
 			h.record.Status.Origin, h.record.Status.HostName = "", ""
 		}); err != nil {
@@ -89,10 +91,10 @@ func (h *host) write(ctx context.Context, step *hostplan.Step) (provider.DefineH
 	return result, nil
 }
 
-// madeNothing reports whether a failure to create a host is sure to have left
-// none. repeated says that an earlier call got no answer: it may have taken
-// effect late, and be what this one ran into.
-func (h *host) madeNothing(ctx context.Context, want provider.Host, failure error, repeated bool) bool {
+// madeNothing reports whether a failed DefineHost is sure to have created no host.
+// repeated says that an earlier call got no answer. That one may have created the
+// host after all, and so have caused this call's conflict.
+func (h *hostSync) madeNothing(ctx context.Context, want provider.Host, failure error, repeated bool) bool {
 	switch code := provider.CodeOf(failure); {
 	case code == provider.CodeUnavailable || code == provider.CodeThrottled || code == provider.CodeProviderDown:
 		return false
@@ -103,7 +105,7 @@ func (h *host) madeNothing(ctx context.Context, want provider.Host, failure erro
 	return err == nil && answer.Found == nil
 }
 
-func (h *host) recordIntent(step hostplan.Step) {
+func (h *hostSync) recordIntent(step hostplan.Step) {
 	known := &h.record.Status
 	known.ArrayName, known.HostName, known.Origin = h.target.Identity.Name, step.Want.Name, step.Origin
 	known.Ports = sets.List(sets.New(known.Ports...).Insert(h.plan.Host.Ports...))
@@ -111,7 +113,7 @@ func (h *host) recordIntent(step hostplan.Step) {
 	known.KeepDefinition = h.plan.Keep
 }
 
-func (h *host) recordResult(step hostplan.Step, actual provider.Host) {
+func (h *hostSync) recordResult(step hostplan.Step, actual provider.Host) {
 	h.recordIntent(step)
 	known := &h.record.Status
 	known.Connectivity = v1alpha1.Connectivity(actual.Connectivity)

@@ -18,22 +18,22 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Nodes that go in a burst are weighed together, or the brake would let the
-// first half through. A steady trickle is weighed all the same.
+// Nodes that are deleted in a burst go before the brake together, or it would let the
+// first half through. A burst ends after burstGap without a deletion, or after longestBurst.
 const (
 	burstGap     = 2 * time.Second
 	longestBurst = time.Minute
 )
 
-// departures is what one policy has seen of its departed nodes.
-type departures struct {
+// departureBurst tracks the nodes of one policy that have been deleted lately.
+type departureBurst struct {
 	known map[types.UID]bool
 	// first and last are when the present burst's nodes were found gone.
 	first, last time.Time
 }
 
-// settle notes losses, and returns how long to wait for the rest of their burst.
-func (d *departures) settle(losses []brake.Loss, now time.Time) time.Duration {
+// waitForRest notes losses, and returns how long to wait for the rest of their burst.
+func (d *departureBurst) waitForRest(losses []brake.Loss, now time.Time) time.Duration {
 	known := make(map[types.UID]bool, len(losses))
 	for _, loss := range losses {
 		if known[loss.UID] = true; !d.known[loss.UID] {
@@ -51,9 +51,9 @@ func (d *departures) settle(losses []brake.Loss, now time.Time) time.Duration {
 	return 0
 }
 
-// weighDepartures puts the hosts that would be undefined before the brake, and
-// queues those that pass. A wait means that it is too early to tell.
-func (r *reconciler) weighDepartures(
+// reviewDepartures puts the hosts that would be undefined before the brake, and
+// queues those that pass. wait is not zero while more nodes of a burst may follow.
+func (r *reconciler) reviewDepartures(
 	ctx context.Context, planner *hostplan.Planner, records []v1alpha1.ArrayHost,
 ) (wait time.Duration, leaving int, err error) {
 	policy := planner.Policy
@@ -71,7 +71,9 @@ func (r *reconciler) weighDepartures(
 			waiting = append(waiting, key)
 		}
 	}
-	r.plans.with(policy.Name, func(plan *policyPlan) { wait = plan.departures.settle(removal.Losses, time.Now()) })
+	r.plans.with(policy.Name, func(plan *policyPlan) {
+		wait = plan.departureBurst.waitForRest(removal.Losses, time.Now())
+	})
 	if wait > 0 {
 		return wait, len(removal.Losses), nil
 	}
@@ -83,31 +85,31 @@ func (r *reconciler) weighDepartures(
 	return 0, len(removal.Losses), err
 }
 
-// depart undefines a deleted node's host if it may, and drops the record.
-func (h *host) depart(ctx context.Context) (time.Duration, error) {
+// syncDeparted undefines a deleted node's host if it may, and deletes the record.
+func (h *hostSync) syncDeparted(ctx context.Context) (time.Duration, error) {
 	if h.gate.Observing() {
-		h.foreseeDeparture()
+		h.logPendingRemoval()
 		return 0, nil
 	}
 	if why := h.plan.planner.ReasonToKeep(h.record); why != "" {
-		return 0, h.spare(ctx, why)
+		return 0, h.keepHost(ctx, why)
 	}
 	if !h.brake.Admitted(h.record.UID) {
 		h.schedule.forget(h.key)
 		if status.Ready(h.record.Status.CommonStatus).Reason == string(provider.CodeInUse) {
-			return 0, nil // the brake is about to admit it again
+			return 0, nil // Its admission has expired, and the policy's next pass renews it.
 		}
 		return 0, h.report(ctx, status.Waitingf(v1alpha1.ReasonDeleting,
 			"node %s has gone; its host is undefined unless HostPolicy %s holds the removal", h.key.Node,
 			h.key.Policy), nil)
 	}
 	if h.target.Err != nil {
-		return 0, h.standStill(ctx, h.target.Err)
+		return 0, h.reportBlocked(ctx, h.target.Err)
 	}
-	return h.visit(ctx, h.undefine)
+	return h.callArray(ctx, h.undefine)
 }
 
-func (h *host) undefine(ctx context.Context) error {
+func (h *hostSync) undefine(ctx context.Context) error {
 	// The watch may lag, and access to data is at stake.
 	node := &metav1.PartialObjectMetadata{
 		TypeMeta: metav1.TypeMeta{APIVersion: hostplan.NodeKind.APIVersion, Kind: hostplan.NodeKind.Kind},
@@ -127,26 +129,26 @@ func (h *host) undefine(ctx context.Context) error {
 		h.loggedIn = provider.CodeOf(unread) != provider.CodeDenied
 	}
 	if provider.CodeOf(err) == provider.CodeConflict {
-		return h.spare(ctx, "it has other ports now")
+		return h.keepHost(ctx, "it has other ports now")
 	}
 	if err != nil {
 		return hostplan.ArrayError(h.target.Array, err)
 	}
-	return h.drop(ctx, "Undefined", fmt.Sprintf("removed host %s of departed node %s from array %s",
+	return h.deleteRecord(ctx, "Undefined", fmt.Sprintf("removed host %s of departed node %s from array %s",
 		known.HostName, h.key.Node, h.target.Array.Address))
 }
 
-func (h *host) spare(ctx context.Context, why string) error {
+func (h *hostSync) keepHost(ctx context.Context, why string) error {
 	if h.record.Status.HostName == "" {
-		return h.drop(ctx, "Forgotten",
+		return h.deleteRecord(ctx, "Forgotten",
 			fmt.Sprintf("node %s went before it was defined on array %s", h.key.Node, h.target.Array.Address))
 	}
-	return h.drop(ctx, "HostKept",
+	return h.deleteRecord(ctx, "HostKept",
 		fmt.Sprintf("host %s of departed node %s stays on array %s: %s", h.record.Status.HostName, h.key.Node,
 			h.target.Array.Address, why))
 }
 
-func (h *host) drop(ctx context.Context, reason, message string) error {
+func (h *hostSync) deleteRecord(ctx context.Context, reason, message string) error {
 	err := h.client.Delete(ctx, h.record, client.Preconditions{
 		UID: &h.record.UID, ResourceVersion: &h.record.ResourceVersion,
 	})

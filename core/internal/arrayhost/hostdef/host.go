@@ -19,15 +19,15 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// host is one pass over one node's definition on one array.
-type host struct {
+// hostSync is one reconcile of one node's host on one array.
+type hostSync struct {
 	*reconciler
 	key    hostKey
 	plan   *nodePlan
 	target hostplan.Target
 	record *v1alpha1.ArrayHost
-	// loggedIn says that the array has answered this pass. A denial after that is
-	// of one change, and is no reason to stop the other hosts.
+	// loggedIn says that the array has accepted our login in this pass. A denial after
+	// that concerns one change, and is no reason to stop the other hosts.
 	loggedIn bool
 }
 
@@ -48,33 +48,33 @@ func (r *reconciler) syncHost(ctx context.Context, key hostKey) (time.Duration, 
 		return summaryDelay, nil // a node that is yet to be planned may have the same ports
 	}
 	ctx = effect.OnBehalfOf(ctx, plan.planner.Policy)
-	h := &host{reconciler: r, key: key, plan: plan, target: plan.targets[i], record: &v1alpha1.ArrayHost{}}
-	if proceed, err := h.open(ctx); !proceed {
+	h := &hostSync{reconciler: r, key: key, plan: plan, target: plan.targets[i], record: &v1alpha1.ArrayHost{}}
+	if proceed, err := h.loadRecord(ctx); !proceed {
 		r.forgetHost(key)
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, h.record)
 	if plan.Departed {
-		return h.depart(ctx)
+		return h.syncDeparted(ctx)
 	}
-	if obstacle := h.obstacle(); obstacle != nil {
-		return 0, h.standStill(ctx, obstacle)
+	if blocker := h.blocker(); blocker != nil {
+		return 0, h.reportBlocked(ctx, blocker)
 	}
-	wait, err := h.visit(ctx, h.define)
+	wait, err := h.callArray(ctx, h.define)
 	if err == nil {
-		err = h.leaveReceipts(ctx)
+		err = h.writeReceipts(ctx)
 	}
 	return wait, err
 }
 
-// forgetHost drops what is known of a host that gets no visit.
+// forgetHost drops what is remembered of a host whose array is not to be called.
 func (r *reconciler) forgetHost(key hostKey) {
 	r.schedule.forget(key)
-	r.forecast.set(key)
+	r.pendingHosts.set(key)
 }
 
-// open reads or creates the record, and reports whether there is more to do.
-func (h *host) open(ctx context.Context) (bool, error) {
+// loadRecord reads or creates the record, and reports whether there is more to do.
+func (h *hostSync) loadRecord(ctx context.Context) (bool, error) {
 	found, err := h.engine.Read(ctx, h.served, client.ObjectKey{Name: h.target.Name}, h.record)
 	spec, reachable := h.plan.planner.Spec(h.plan.Node, h.target), h.target.Err == nil && !h.plan.Departed
 	switch {
@@ -82,14 +82,14 @@ func (h *host) open(ctx context.Context) (bool, error) {
 		return false, err
 	case !found:
 		err = h.create(ctx, spec)
-	case h.heldByAnother(ctx, h.plan.planner, h.record) != nil ||
+	case h.managedByAnother(ctx, h.plan.planner, h.record) != nil ||
 		!h.instance.Served().Matches(labels.Set(h.record.Labels)):
 		return false, nil
 	case apply.Paused(h.record):
 		return false, h.report(ctx, status.Paused(apply.Describe(h.record)), nil)
 	case reachable:
 		err = h.engine.Patch(ctx, h.record, func() { h.record.Spec = spec })
-	case !h.plan.planner.Holds(h.record):
+	case !h.plan.planner.Manages(h.record):
 		return false, nil
 	}
 	if err = status.IgnoreObserving(err); err == nil && h.plan.Keep {
@@ -100,7 +100,7 @@ func (h *host) open(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-func (h *host) create(ctx context.Context, spec v1alpha1.ArrayHostSpec) error {
+func (h *hostSync) create(ctx context.Context, spec v1alpha1.ArrayHostSpec) error {
 	h.record = &v1alpha1.ArrayHost{ObjectMeta: metav1.ObjectMeta{Name: h.target.Name}, Spec: spec}
 	if h.instance != "" {
 		h.record.Labels = map[string]string{v1alpha1.LabelInstance: string(h.instance)}
@@ -111,24 +111,24 @@ func (h *host) create(ctx context.Context, spec v1alpha1.ArrayHostSpec) error {
 	return nil
 }
 
-// obstacle is what keeps the host from its array until a watch reports a change.
-func (h *host) obstacle() error {
+// blocker returns why the array must not be called for this host. A watch reports when that ends.
+func (h *hostSync) blocker() error {
 	if h.target.Err != nil {
 		return h.target.Err
 	}
 	return h.ports.Conflict(h.key.nodeKey)
 }
 
-func (h *host) standStill(ctx context.Context, obstacle error) error {
+func (h *hostSync) reportBlocked(ctx context.Context, blocker error) error {
 	h.forgetHost(h.key)
-	if errors.Is(obstacle, hostplan.ErrUnidentified) {
+	if errors.Is(blocker, hostplan.ErrUnidentified) {
 		return nil
 	}
-	return h.report(ctx, status.Explain(obstacle), nil)
+	return h.report(ctx, status.Explain(blocker), nil)
 }
 
-// visit runs work, which calls the array, when that is due and the array can take it.
-func (h *host) visit(ctx context.Context, work func(context.Context) error) (time.Duration, error) {
+// callArray runs work, which calls the array, when that is due and the array can take it.
+func (h *hostSync) callArray(ctx context.Context, work func(context.Context) error) (time.Duration, error) {
 	policy, probe := h.plan.planner.Policy, probeKeyOf(h.plan.planner, h.target.Array)
 	inputs := apply.Hash(fmt.Append(nil, h.record.UID, policy.UID, policy.Generation, probe.login, probe.address,
 		h.plan.Host, h.plan.Keep, h.plan.Inherited, h.plan.Departed && h.plan.attachments == 0))
@@ -136,7 +136,7 @@ func (h *host) visit(ctx context.Context, work func(context.Context) error) (tim
 		inputs += h.record.ResourceVersion // Another Orlop is at work on it.
 	}
 	wait, changed := h.schedule.until(h.key, inputs)
-	if wait = max(wait, h.probes.resting(probe)); wait > 0 {
+	if wait = max(wait, h.probes.pauseLeft(probe)); wait > 0 {
 		return wait, nil
 	}
 	if !h.lanes.enter(h.key, changed || len(h.record.Status.Conditions) == 0) {
@@ -147,9 +147,9 @@ func (h *host) visit(ctx context.Context, work func(context.Context) error) (tim
 		return 0, err
 	}
 	if !h.loggedIn || provider.CodeOf(err) != provider.CodeDenied {
-		h.probes.observe(probe, err)
+		h.probes.noteFailure(probe, err)
 	}
-	// A routine check that was turned away has found nothing wrong.
+	// A routine check that the array throttles leaves the host Ready.
 	routine := !changed && !h.plan.Departed && status.Ready(h.record.Status.CommonStatus).Status == metav1.ConditionTrue
 	if postponed := routine && provider.CodeOf(err) == provider.CodeThrottled; err != nil && !postponed {
 		if err := h.report(ctx, status.Explain(err), nil); err != nil {
@@ -159,7 +159,7 @@ func (h *host) visit(ctx context.Context, work func(context.Context) error) (tim
 	return h.schedule.done(h.key, inputs, h.checkInterval(policy), status.Explain(err)), err
 }
 
-func (h *host) report(ctx context.Context, problem *status.Problem, change func()) error {
+func (h *hostSync) report(ctx context.Context, problem *status.Problem, change func()) error {
 	return h.reportStatus(ctx, h.record, &h.record.Status.CommonStatus, problem,
 		"the array has the node's ports", change)
 }

@@ -48,8 +48,8 @@ func (l *lanes) enter(key hostKey, urgent bool) bool {
 	return false
 }
 
-// leave ends every pass over a host, entered or not: one that was woken and no
-// longer needs its turn has to hand it on.
+// leave must follow every pass over a host, also one that did not enter: a host that
+// was woken for a free slot and did not use it has to wake the next.
 func (l *lanes) leave(key hostKey) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -24,10 +24,10 @@ func (r *reconciler) syncNode(ctx context.Context, key nodeKey) (time.Duration, 
 	planner := r.plans.planner(key.Policy)
 	if planner == nil {
 		r.probes.use(key, nil)
-		r.claim(key, nil)
+		r.claimPorts(key, nil)
 		return 0, nil
 	}
-	plan, err := r.planNode(ctx, planner, world{Reader: reads, cluster: r.cluster, node: key.Node})
+	plan, err := r.planNode(ctx, planner, nodeReader{Reader: reads, nodeWatches: r.nodeWatches, node: key.Node})
 	if provider.CodeOf(err) == provider.CodeProviderDown {
 		return 0, err // the policy says so, once for all its nodes
 	}
@@ -37,7 +37,7 @@ func (r *reconciler) syncNode(ctx context.Context, key nodeKey) (time.Duration, 
 	if previous, _ := r.plans.node(key); previous != nil && plan.Departed {
 		plan.Keep = previous.Keep // its records may not say so yet
 	}
-	r.claim(key, plan.Host.Ports)
+	r.claimPorts(key, plan.Host.Ports)
 	if !r.plans.store(key, plan) {
 		r.nodes.Add(key) // to take back the claim, if the policy has gone
 		return 0, nil
@@ -49,13 +49,13 @@ func (r *reconciler) syncNode(ctx context.Context, key nodeKey) (time.Duration, 
 	return 0, plan.retry()
 }
 
-func (r *reconciler) claim(key nodeKey, ports []string) {
+func (r *reconciler) claimPorts(key nodeKey, ports []string) {
 	for _, other := range r.ports.Claim(key, ports) {
 		r.nodes.Add(other)
 	}
 }
 
-// retry returns a failure to read an input, which no watch would report the end of.
+// retry returns a problem that needs a retry, because no watch would report that it is over.
 func (n *nodePlan) retry() error {
 	for _, err := range n.Problems {
 		switch status.Explain(err).Reason {
@@ -66,7 +66,7 @@ func (n *nodePlan) retry() error {
 	return nil
 }
 
-func (r *reconciler) planNode(ctx context.Context, planner *hostplan.Planner, w world) (*nodePlan, error) {
+func (r *reconciler) planNode(ctx context.Context, planner *hostplan.Planner, w nodeReader) (*nodePlan, error) {
 	records, err := r.records(ctx, byNode, w.node)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (r *reconciler) planNode(ctx context.Context, planner *hostplan.Planner, w 
 		if i < 0 {
 			return false
 		}
-		err := r.heldByAnother(ctx, planner, &records[i])
+		err := r.managedByAnother(ctx, planner, &records[i])
 		if err != nil {
 			plan.Problems = append(plan.Problems, err)
 		}
@@ -94,19 +94,21 @@ func (r *reconciler) planNode(ctx context.Context, planner *hostplan.Planner, w 
 	return plan, nil
 }
 
-func (r *reconciler) heldByAnother(ctx context.Context, planner *hostplan.Planner, record *v1alpha1.ArrayHost) error {
-	return planner.HeldByAnother(record, func(policy string) bool {
+func (r *reconciler) managedByAnother(
+	ctx context.Context, planner *hostplan.Planner, record *v1alpha1.ArrayHost,
+) error {
+	return planner.ManagedByAnother(record, func(policy string) bool {
 		return r.served.Get(ctx, client.ObjectKey{Name: policy}, &v1alpha1.HostPolicy{}) == nil
 	})
 }
 
-func (r *reconciler) demands(ctx context.Context, plan *nodePlan, w world) ([]hostplan.Demand, error) {
+func (r *reconciler) demands(ctx context.Context, plan *nodePlan, w nodeReader) ([]hostplan.Demand, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if plan.planner.Policy.Spec.Mode == v1alpha1.HostModeEager {
 		return plan.planner.ClassDemands(ctx, w)
 	}
-	watched, err := r.cluster.volumeAttachments(ctx)
+	watched, err := r.nodeWatches.volumeAttachments(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -42,21 +42,21 @@ func TestOnlyNewInputsCutAWaitShort(t *testing.T) {
 }
 
 func TestABurstOfDeparturesIsWeighedAsOne(t *testing.T) {
-	var d departures
+	var d departureBurst
 	var losses []brake.Loss
 	now := time.Now()
-	depart := func() time.Duration {
+	syncDeparted := func() time.Duration {
 		now = now.Add(time.Second)
 		losses = append(losses, brake.Loss{UID: types.UID(strconv.Itoa(len(losses)))})
-		return d.settle(losses, now)
+		return d.waitForRest(losses, now)
 	}
-	assert.Zero(t, d.settle(nil, now))
-	assert.Equal(t, burstGap, depart())
-	assert.Equal(t, burstGap, depart())
-	assert.Zero(t, d.settle(losses, now.Add(burstGap)))
+	assert.Zero(t, d.waitForRest(nil, now))
+	assert.Equal(t, burstGap, syncDeparted())
+	assert.Equal(t, burstGap, syncDeparted())
+	assert.Zero(t, d.waitForRest(losses, now.Add(burstGap)))
 
 	for range longestBurst / time.Second {
-		require.NotZero(t, depart())
+		require.NotZero(t, syncDeparted())
 	}
-	assert.Zero(t, depart(), "a trickle must not put off the decision for ever")
+	assert.Zero(t, syncDeparted(), "a trickle must not put off the decision for ever")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/arrayhost/hostplan"
 )
 
-// plans is what the loops tell each other. None of it has to outlast a restart.
+// plans holds the latest plan of each policy and node, which the loops share. None of it has to outlast a restart.
 type plans struct {
 	mu       sync.Mutex
 	byPolicy map[string]*policyPlan
@@ -22,9 +22,9 @@ type policyPlan struct {
 	// stale says that every node has to be planned again.
 	stale bool
 	// unplanned holds the nodes that planner has yet to see. It is nil until they are listed.
-	unplanned  sets.Set[string]
-	nodes      map[string]*nodePlan
-	departures departures
+	unplanned      sets.Set[string]
+	nodes          map[string]*nodePlan
+	departureBurst departureBurst
 }
 
 func (p *policyPlan) complete() bool { return p.unplanned != nil && len(p.unplanned) == 0 }
@@ -34,7 +34,7 @@ type nodePlan struct {
 	*hostplan.Node
 	planner *hostplan.Planner
 	targets []hostplan.Target
-	// attachments is their number. One that goes may free a departed node's host.
+	// attachments counts the node's VolumeAttachments. A departed node's host may be free once it has none.
 	attachments int
 	// unidentified says that an array's first answer is outstanding.
 	unidentified bool
@@ -88,9 +88,9 @@ func (p *plans) planner(policy string) (planner *hostplan.Planner) {
 	return planner
 }
 
-// refresh reports whether all of a policy's nodes have to be planned, and takes
-// note that they will be.
-func (p *plans) refresh(next *hostplan.Planner) (due bool) {
+// takeReplan reports whether all of a policy's nodes have to be planned again, and
+// clears the request for that.
+func (p *plans) takeReplan(next *hostplan.Planner) (due bool) {
 	p.with(next.Policy.Name, func(plan *policyPlan) {
 		due = plan.stale || plan.planner == nil ||
 			plan.planner.Policy.UID != next.Policy.UID || plan.planner.Policy.Generation != next.Policy.Generation
@@ -99,7 +99,7 @@ func (p *plans) refresh(next *hostplan.Planner) (due bool) {
 	return due
 }
 
-// begin hands a policy to a planner. [plans.expect] has to follow.
+// begin sets a policy's planner. [plans.expect] has to follow.
 func (p *plans) begin(planner *hostplan.Planner) {
 	p.with(planner.Policy.Name, func(plan *policyPlan) { plan.planner, plan.unplanned = planner, nil })
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration, error) {
-	defer r.forecast.review(name, r.hosts.Add)
+	defer r.pendingHosts.requeue(name, r.hosts.Add)
 	policy := &v1alpha1.HostPolicy{}
 	found, err := r.engine.ReadCached(ctx, r.served, client.ObjectKey{Name: name}, policy)
 	if err != nil {
@@ -28,10 +28,10 @@ func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration
 		return 0, err
 	}
 	if !found || policy.DeletionTimestamp != nil {
-		return 0, r.switchOff(ctx, name, records)
+		return 0, r.stopManaging(ctx, name, records)
 	}
 	ctx = effect.OnBehalfOf(ctx, policy)
-	planner, err := r.serve(ctx, policy, records)
+	planner, err := r.startPlanning(ctx, policy, records)
 	if err != nil {
 		r.plans.suspend(name)
 		return 0, errors.Join(r.reportStatus(ctx, policy, &policy.Status.CommonStatus,
@@ -41,19 +41,19 @@ func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration
 	if !complete {
 		return 0, r.reportStart(ctx, policy)
 	}
-	records = planner.Own(records)
-	wait, leaving, held := r.weighDepartures(ctx, planner, records)
+	records = planner.ManagedRecords(records)
+	wait, leaving, held := r.reviewDepartures(ctx, planner, records)
 	if wait > 0 || status.Stale(held) {
 		return wait, held
 	}
 	if leaving > 0 {
-		wait = status.SlowRetry // what the brake admits, it admits for a while only
+		wait = status.SlowRetry // The brake's admissions expire, and must be renewed.
 	}
 	return wait, errors.Join(r.reportSummary(ctx, policy, summarize(nodes, records), status.Explain(held)), held)
 }
 
-// serve returns a planner for policy, and has every node planned if that is due.
-func (r *reconciler) serve(
+// startPlanning returns a planner for policy, and queues every node if they must be planned again.
+func (r *reconciler) startPlanning(
 	ctx context.Context, policy *v1alpha1.HostPolicy, records []v1alpha1.ArrayHost,
 ) (*hostplan.Planner, error) {
 	r.plans.register(policy.Name)
@@ -61,19 +61,19 @@ func (r *reconciler) serve(
 		return nil, status.Paused(apply.Describe(policy))
 	}
 	planner, err := hostplan.NewPlanner(r.providers, policy)
-	if err != nil || !r.plans.refresh(planner) {
+	if err != nil || !r.plans.takeReplan(planner) {
 		return planner, err
 	}
 	if err := planner.Check(ctx); err != nil {
 		return nil, err
 	}
 	shared := *planner
-	shared.Policy = policy.DeepCopy() // this pass goes on to change its own
+	shared.Policy = policy.DeepCopy() // This pass later changes the status of its own copy.
 	// From here on, a node that appears is planned; the list has the others.
 	r.plans.begin(&shared)
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	existing, err := r.cluster.named(allNodes).List(ctx)
+	existing, err := r.nodeWatches.byNodeName(allNodes).List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -90,13 +90,13 @@ func (r *reconciler) serve(
 	return planner, nil
 }
 
-// switchOff stops looking after a deleted policy's hosts. Their records stay, so
+// stopManaging is for a deleted policy's hosts. Their records stay, so
 // that a later policy still knows which hosts Orlop created.
-func (r *reconciler) switchOff(ctx context.Context, name string, records []v1alpha1.ArrayHost) error {
+func (r *reconciler) stopManaging(ctx context.Context, name string, records []v1alpha1.ArrayHost) error {
 	for _, node := range r.plans.forget(name) {
 		r.nodes.Add(nodeKey{Policy: name, Node: node})
 	}
-	r.cluster.closeIf(func() bool { return len(r.plans.policyNames()) == 0 })
+	r.nodeWatches.closeIf(func() bool { return len(r.plans.policyNames()) == 0 })
 	r.brake.Forget(&v1alpha1.HostPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}})
 
 	problem := status.Waitingf(hostplan.ReasonUnmanaged, "HostPolicy %s has gone; the host stays as it is", name)

@@ -40,11 +40,11 @@ type probe struct {
 
 	identity provider.InspectArrayResponse
 	err      error
-	// rest is the time before which the array gets no call with this login.
-	rest time.Time
+	// notBefore is the time before which the array gets no call with this login.
+	notBefore time.Time
 }
 
-// probes asks each array who it is, once for all its nodes. While that fails,
+// probes reads each array's id, once for all its nodes. While that fails,
 // as with a wrong password, no node calls the array.
 type probes struct {
 	loop    *hub.Loop[probeKey]
@@ -84,7 +84,7 @@ func (p *probes) identify(
 	return known.identity, known.err
 }
 
-// use ends a node's interest in all probes but these.
+// use records that a node needs these probes, and no others.
 func (p *probes) use(user nodeKey, keys []probeKey) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,32 +98,32 @@ func (p *probes) use(user nodeKey, keys []probeKey) {
 	}
 }
 
-// resting returns how long the array is to be left alone.
-func (p *probes) resting(key probeKey) time.Duration {
+// pauseLeft returns how long the array is to be left alone.
+func (p *probes) pauseLeft(key probeKey) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if known := p.byKey[key]; known != nil {
-		return max(0, time.Until(known.rest))
+		return max(0, time.Until(known.notBefore))
 	}
 	return 0
 }
 
-// observe lets one host's failure spare the array the calls of all the others.
-func (p *probes) observe(key probeKey, err error) {
+// noteFailure pauses all hosts' calls to an array after one was denied or throttled.
+func (p *probes) noteFailure(key probeKey, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known := p.byKey[key]
 	if code := provider.CodeOf(err); known != nil && (code == provider.CodeDenied || code == provider.CodeThrottled) {
 		wait := status.Explain(err).RetryAfter
-		known.rest = time.Now().Add(wait)
+		known.notBefore = time.Now().Add(wait)
 		if code == provider.CodeDenied {
-			p.answer(known, known.identity, err)
+			p.setAnswer(known, known.identity, err)
 			p.loop.AddAfter(key, wait)
 		}
 	}
 }
 
-func (p *probes) answer(known *probe, identity provider.InspectArrayResponse, err error) {
+func (p *probes) setAnswer(known *probe, identity provider.InspectArrayResponse, err error) {
 	changed := identity != known.identity || fmt.Sprint(err) != fmt.Sprint(known.err)
 	known.identity, known.err = identity, err
 	if changed {
@@ -146,7 +146,7 @@ func (p *probes) wanted(key probeKey) (probe, bool) {
 }
 
 func (p *probes) sync(ctx context.Context, key probeKey) (time.Duration, error) {
-	if wait := p.resting(key); wait > 0 {
+	if wait := p.pauseLeft(key); wait > 0 {
 		return wait, nil
 	}
 	asked, ok := p.wanted(key)
@@ -161,15 +161,16 @@ func (p *probes) sync(ctx context.Context, key probeKey) (time.Duration, error) 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known, code := p.byKey[key], provider.CodeOf(err)
-	// These say nothing about who the array is, or whether its hosts are right.
-	if passing := code == provider.CodeProviderDown || (code == provider.CodeThrottled && known.err == nil); !passing {
-		p.answer(known, identity, err)
+	// These failures leave the last answer in place, since they say nothing of the array or its hosts.
+	if transient := code == provider.CodeProviderDown ||
+		(code == provider.CodeThrottled && known.err == nil); !transient {
+		p.setAnswer(known, identity, err)
 	}
 	if err == nil {
 		p.backoff.Forget(key)
 		return known.interval, nil
 	}
 	wait := status.Explain(err).RetryAfter
-	known.rest = time.Now().Add(wait)
+	known.notBefore = time.Now().Add(wait)
 	return max(wait, p.backoff.When(key)), nil
 }

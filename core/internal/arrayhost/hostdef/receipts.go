@@ -15,13 +15,13 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// leaveReceipts tells other programs that the host is defined, once it is.
-func (h *host) leaveReceipts(ctx context.Context) error {
+// writeReceipts tells other programs that the host is defined, once it is.
+func (h *hostSync) writeReceipts(ctx context.Context) error {
 	if status.Ready(h.record.Status.CommonStatus).Status != metav1.ConditionTrue {
 		return nil
 	}
 	for _, receipt := range h.target.Receipts {
-		if err := h.leaveReceipt(ctx, receipt); err != nil {
+		if err := h.writeReceipt(ctx, receipt); err != nil {
 			if problem := status.Explain(err); !status.Stale(err) {
 				h.events.Warningf(h.record, problem.Reason, "%s", problem.Message)
 			}
@@ -31,7 +31,7 @@ func (h *host) leaveReceipts(ctx context.Context) error {
 	return nil
 }
 
-func (h *host) leaveReceipt(ctx context.Context, receipt provider.Receipt) error {
+func (h *hostSync) writeReceipt(ctx context.Context, receipt provider.Receipt) error {
 	key := client.ObjectKey{Namespace: receipt.Namespace, Name: receipt.Name}
 	object, err := h.engine.Fetch(ctx, rendering.GVK(receipt.Kind), key)
 	if object == nil || err != nil {
@@ -45,7 +45,7 @@ func (h *host) leaveReceipt(ctx context.Context, receipt provider.Receipt) error
 		Action: string(apply.Update), Kind: receipt.Kind.Kind, Namespace: receipt.Namespace, Name: receipt.Name,
 		Reason: "status." + receipt.Field + " lacks " + receipt.Value,
 	}
-	// The gate lets status pass a pause, but this status is another program's.
+	// The gate allows status writes to paused objects, so the pause is checked here.
 	if effect.Would(ctx, change) || h.gate.Admit(effect.OnBehalfOf(ctx, object)) != nil {
 		return nil
 	}

@@ -19,8 +19,8 @@ const mostProblems = 20
 // summary is the state of all of a policy's nodes.
 type summary struct {
 	hosts, defined int32
-	// underway counts the hosts that are being defined or undefined.
-	underway     int
+	// inProgress counts the hosts that are being defined or undefined.
+	inProgress   int
 	unidentified bool
 	// problems make the policy not Ready, and notes do not.
 	problems, notes []v1alpha1.NodeProblem
@@ -37,7 +37,7 @@ func summarize(nodes []*nodePlan, records []v1alpha1.ArrayHost) summary {
 		s.unidentified = s.unidentified || node.unidentified
 		for _, target := range node.targets {
 			if !node.Departed && target.Err == nil && !recorded.Has(target.Name) {
-				s.underway++
+				s.inProgress++
 			}
 		}
 		for _, err := range node.Problems {
@@ -64,7 +64,7 @@ func (s *summary) addRecord(record *v1alpha1.ArrayHost) {
 	case ready.Status == metav1.ConditionTrue:
 		s.defined++
 	case ready.Reason == "" || ready.Reason == v1alpha1.ReasonDeleting:
-		s.underway++
+		s.inProgress++
 	case ready.Reason == hostplan.ReasonUnmanaged:
 		s.notes = append(s.notes, entry)
 	default:
@@ -87,14 +87,14 @@ func (s summary) problem() *status.Problem {
 			more = fmt.Sprintf(" (and %d more; see status.problems)", len(s.problems)-1)
 		}
 		return status.Waitingf(first.Reason, "node %s: %s%s", first.Node, first.Message, more)
-	case s.underway > 0:
-		return status.Waitingf(v1alpha1.ReasonProgressing, "hosts being defined or undefined: %d", s.underway)
+	case s.inProgress > 0:
+		return status.Waitingf(v1alpha1.ReasonProgressing, "hosts being defined or undefined: %d", s.inProgress)
 	}
 	return nil
 }
 
-// reportStart answers a new or edited policy. After a restart it says nothing,
-// since what status says is probably still true.
+// reportStart marks a new or edited policy as Progressing. After a restart it writes
+// nothing, since the status is probably still true.
 func (r *reconciler) reportStart(ctx context.Context, policy *v1alpha1.HostPolicy) error {
 	if policy.Status.ObservedGeneration == policy.Generation {
 		return nil
@@ -112,7 +112,7 @@ func (r *reconciler) reportSummary(
 	return r.reportStatus(ctx, policy, &policy.Status.CommonStatus, cmp.Or(held, s.problem()),
 		"every node that needs a host has one", func() {
 			listed := slices.Concat(s.problems, s.notes)
-			policy.Status.Hosts, policy.Status.Defined, policy.Status.Problems = s.hosts, s.defined,
-				listed[:min(len(listed), mostProblems)]
+			policy.Status.Hosts, policy.Status.Defined = s.hosts, s.defined
+			policy.Status.Problems = listed[:min(len(listed), mostProblems)]
 		})
 }

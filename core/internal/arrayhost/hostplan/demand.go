@@ -13,7 +13,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Demand is a Secret whose array a node has to be defined on.
+// Demand says that a node must be defined on the array in a Secret. It comes from a
+// VolumeAttachment or a StorageClass.
 type Demand struct {
 	Secret       provider.SecretRef
 	VolumeHandle string

@@ -1,6 +1,8 @@
 // Package hostplan decides how nodes are to be defined on arrays. It writes
 // nothing, to the cluster or to an array, and serves the controller and the
 // preview alike.
+//
+// A record is an ArrayHost object: what Orlop has stored about one node's host on one array.
 package hostplan
 
 import (
@@ -86,7 +88,8 @@ type Node struct {
 	Blocked error
 	Host    provider.Host
 	// Keep forbids undefining the node when it departs.
-	Keep      bool
+	Keep bool
+	// Inherited names the hosts that a predecessor created, and that count as Orlop's.
 	Inherited []string
 	// Routes lead to its arrays. Those of its records come first.
 	Routes []Route
@@ -96,13 +99,13 @@ type Node struct {
 	Notes []provider.Notice
 }
 
-// Route is one way from a node to an array.
+// Route is one way to reach a node's array: a Secret, and an address in it.
 type Route struct {
 	Access v1alpha1.ArrayAccess
 	Array  provider.Array
 	// Record is the ArrayHost that the route comes from, if any.
 	Record *v1alpha1.ArrayHost
-	// Receipts are to be left once the node is defined on the array.
+	// Receipts are to be written once the node is defined on the array.
 	Receipts []provider.Receipt
 	// Err says why the route cannot be taken.
 	Err error
@@ -118,7 +121,7 @@ func (p *Planner) Plan(
 		return nil, err
 	}
 	node := &Node{Name: name, Departed: len(found) == 0}
-	records = p.Own(records)
+	records = p.ManagedRecords(records)
 	for i := range records {
 		node.Routes = append(node.Routes, p.route(ctx, world, records[i].Spec.Access, &records[i]))
 	}
@@ -126,11 +129,11 @@ func (p *Planner) Plan(
 	case node.Departed && len(records) == 0:
 		return node, nil
 	case node.Departed:
-		response, err := p.ask(ctx, world, bareNode(name), nil)
+		response, err := p.callPlanHost(ctx, world, emptyNode(name), nil)
 		if provider.CodeOf(err) == provider.CodeProviderDown {
 			return nil, err
 		}
-		node.acceptDeparture(response, err)
+		node.applyDepartedResponse(response, err)
 		return node, nil
 	case !p.selector.Matches(labels.Set(found[0].GetLabels())):
 		node.Keep = true
@@ -139,11 +142,11 @@ func (p *Planner) Plan(
 		return node, nil
 	}
 	p.addDemands(ctx, world, node, demands)
-	response, err := p.ask(ctx, world, found[0], node.Routes)
+	response, err := p.callPlanHost(ctx, world, found[0], node.Routes)
 	if provider.CodeOf(err) == provider.CodeProviderDown {
 		return nil, err
 	}
-	node.accept(response, err)
+	node.applyResponse(response, err)
 	return node, nil
 }
 
@@ -181,8 +184,8 @@ func (p *Planner) config() provider.Config {
 	return p.Policy.Spec.Config.Raw
 }
 
-// accept takes in the provider's answer.
-func (n *Node) accept(response provider.PlanHostResponse, err error) {
+// applyResponse copies the provider's answer into the plan.
+func (n *Node) applyResponse(response provider.PlanHostResponse, err error) {
 	n.Keep, n.Inherited = response.KeepDefinition, response.Inherited
 	n.Notes = append(n.Notes, response.Warnings...)
 	switch {
@@ -200,12 +203,12 @@ func (n *Node) accept(response provider.PlanHostResponse, err error) {
 		}
 	default:
 		n.Host = response.Host
-		n.resolve(response.Arrays)
+		n.setAddresses(response.Arrays)
 	}
 }
 
-// acceptDeparture takes in the provider's answer for a node that has gone.
-func (n *Node) acceptDeparture(response provider.PlanHostResponse, err error) {
+// applyDepartedResponse is applyResponse for a node that has been deleted.
+func (n *Node) applyDepartedResponse(response provider.PlanHostResponse, err error) {
 	if wait := response.WaitToUndefine; err == nil && wait != nil {
 		err = status.Waitingf(wait.Reason, "%s", wait.Message)
 	}
@@ -214,8 +217,8 @@ func (n *Node) acceptDeparture(response provider.PlanHostResponse, err error) {
 	}
 }
 
-// resolve gives the routes their addresses, and drops those that add nothing.
-func (n *Node) resolve(arrays []provider.PlannedArray) {
+// setAddresses gives the routes their addresses, and drops those that repeat another or lead to no array.
+func (n *Node) setAddresses(arrays []provider.PlannedArray) {
 	var routes []Route
 	for _, route := range n.Routes {
 		if route.Err == nil {

@@ -13,14 +13,14 @@ import (
 // Claimant is a node as one policy plans it.
 type Claimant struct{ Policy, Node string }
 
-// Ports knows which nodes have which ports. Its zero value is ready for use.
+// Ports indexes nodes by their ports, to find two that have the same. Its zero value is ready for use.
 type Ports struct {
 	mu     sync.Mutex
 	claims map[Claimant][]string
 	byPort map[string]sets.Set[Claimant]
 }
 
-// Claim replaces a node's ports, and returns the others whom that concerns.
+// Claim replaces a node's ports, and returns the other nodes that have one of the old or new ones.
 func (p *Ports) Claim(claimant Claimant, ports []string) []Claimant {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -67,27 +67,27 @@ func (p *Ports) Conflict(claimant Claimant) error {
 	return nil
 }
 
-// ResourceKeys lists what a record holds on its array: a host and its ports. No two
-// nodes may hold the same.
+// ResourceKeys returns a key for a host's name and for each of its ports on an array.
+// No two nodes' records may share a key.
 func ResourceKeys(arrayID, hostName string, ports []string) []string {
 	if hostName == "" {
 		return nil
 	}
-	held := []string{"host " + hostName + " on array " + arrayID}
+	keys := []string{"host " + hostName + " on array " + arrayID}
 	for _, port := range ports {
-		held = append(held, "initiator "+port+" on array "+arrayID)
+		keys = append(keys, "initiator "+port+" on array "+arrayID)
 	}
-	return held
+	return keys
 }
 
 // CheckNotTaken refuses a host or a port that is recorded for another node,
 // which may have left the cluster and still have volumes mapped. holders returns
 // the records that have one of [ResourceKeys].
 func (n *Node) CheckNotTaken(
-	arrayID, hostName string, holders func(holding string) ([]v1alpha1.ArrayHost, error),
+	arrayID, hostName string, holders func(key string) ([]v1alpha1.ArrayHost, error),
 ) error {
-	for _, holding := range ResourceKeys(arrayID, hostName, n.Host.Ports) {
-		records, err := holders(holding)
+	for _, key := range ResourceKeys(arrayID, hostName, n.Host.Ports) {
+		records, err := holders(key)
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (n *Node) CheckNotTaken(
 			return status.Failedf(v1alpha1.ReasonConflict,
 				"node %s needs %s, which node %s holds; if that node has gone for good, "+
 					"unmap its volumes or delete ArrayHost %s",
-				n.Name, holding, records[i].Spec.NodeName, records[i].Name)
+				n.Name, key, records[i].Spec.NodeName, records[i].Name)
 		}
 	}
 	return nil

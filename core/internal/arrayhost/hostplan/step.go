@@ -34,8 +34,8 @@ func (p *Planner) Compare(
 	if known.HostName != "" {
 		asked.Name = known.HostName
 	}
-	// A host that was just made with another transport than was planned is
-	// planned again, and the provider has only now read it.
+	// A host that was created with another transport than planned gets a second pass at
+	// once. The provider has just read it, so its cached answer will do.
 	justMade := known.Origin == v1alpha1.OriginCreated && len(known.Ports) == 0 &&
 		provider.Connectivity(known.Connectivity) == asked.Connectivity
 	answer, err := p.Inspect(ctx, array, asked, !justMade)
@@ -112,7 +112,7 @@ func (n *Node) origin(
 		return "", provider.Errorf(provider.CodeConflict,
 			"host %s exists with other ports than node %s has (%s); rename that host, or change the policy's prefix",
 			found.Name, n.Name, status.Some(found.Ports, 4))
-	case inherited || (recorded && ours(known.Origin)):
+	case inherited || (recorded && createdByOrlop(known.Origin)):
 		return v1alpha1.OriginCreated, nil
 	}
 	return v1alpha1.OriginAdopted, nil
@@ -122,7 +122,7 @@ func (n *Node) origin(
 // that were once this node's may be removed.
 func (n *Node) wanted(origin v1alpha1.HostOrigin, recorded []string, found *provider.Host) provider.Host {
 	host := n.Host
-	if ours(origin) || host.Partial {
+	if createdByOrlop(origin) || host.Partial {
 		return host
 	}
 	if host.Partial = true; found == nil || found.Partial {

@@ -13,7 +13,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// ErrUnidentified says that an array has not been asked who it is yet.
+// ErrUnidentified says that an array has not told its id yet.
 var ErrUnidentified = errors.New("the array has not answered yet")
 
 // Target is one array of a node, and the route to take there.
@@ -24,7 +24,7 @@ type Target struct {
 	Identity provider.InspectArrayResponse
 }
 
-// Identify asks an array who it is.
+// Identify reads an array's id and name.
 func (p *Planner) Identify(ctx context.Context, array provider.Array) (provider.InspectArrayResponse, error) {
 	identity, err := p.Definer.InspectArray(ctx, provider.InspectArrayRequest{Array: array})
 	return identity, ArrayError(array, err)
@@ -39,7 +39,7 @@ func ArrayError(array provider.Array, err error) error {
 }
 
 // Targets merges the node's routes by the array that they lead to. Every record
-// gets a target. The other routes that lead nowhere give the errors.
+// gets a target. A failed route without a record is returned as an error.
 func (p *Planner) Targets(
 	node *Node, identify func(provider.Array) (provider.InspectArrayResponse, error),
 ) ([]Target, []error) {
@@ -113,7 +113,7 @@ func (p *Planner) Spec(node *Node, target Target) v1alpha1.ArrayHostSpec {
 // ReasonToKeep says why a departed node's host stays on its array, or "" if it goes.
 func (p *Planner) ReasonToKeep(record *v1alpha1.ArrayHost) string {
 	switch {
-	case !ours(record.Status.Origin):
+	case !createdByOrlop(record.Status.Origin):
 		return "Orlop did not create it"
 	case record.Status.KeepDefinition:
 		return "the node was not to be undefined"
@@ -123,23 +123,23 @@ func (p *Planner) ReasonToKeep(record *v1alpha1.ArrayHost) string {
 	return ""
 }
 
-func ours(origin v1alpha1.HostOrigin) bool {
+func createdByOrlop(origin v1alpha1.HostOrigin) bool {
 	return origin == v1alpha1.OriginCreated || origin == v1alpha1.OriginCreating
 }
 
-// Holds reports whether record is this policy's. One that it made through
+// Manages reports whether record is this policy's. One that it made through
 // another provider is not.
-func (p *Planner) Holds(record *v1alpha1.ArrayHost) bool {
+func (p *Planner) Manages(record *v1alpha1.ArrayHost) bool {
 	return record.Spec.Policy == p.Policy.Name && record.Spec.Provider == p.Policy.Spec.Provider
 }
 
-// Own returns those of records that the policy holds.
-func (p *Planner) Own(records []v1alpha1.ArrayHost) []v1alpha1.ArrayHost {
-	return slices.DeleteFunc(slices.Clone(records), func(record v1alpha1.ArrayHost) bool { return !p.Holds(&record) })
+// ManagedRecords returns those of records that the policy manages.
+func (p *Planner) ManagedRecords(records []v1alpha1.ArrayHost) []v1alpha1.ArrayHost {
+	return slices.DeleteFunc(slices.Clone(records), func(record v1alpha1.ArrayHost) bool { return !p.Manages(&record) })
 }
 
-// HeldByAnother returns a conflict if another policy looks after record.
-func (p *Planner) HeldByAnother(record *v1alpha1.ArrayHost, exists func(policy string) bool) error {
+// ManagedByAnother returns a conflict if another policy looks after record.
+func (p *Planner) ManagedByAnother(record *v1alpha1.ArrayHost, exists func(policy string) bool) error {
 	holder := record.Spec.Policy
 	if holder == p.Policy.Name || !exists(holder) ||
 		status.Ready(record.Status.CommonStatus).Reason == ReasonUnmanaged {

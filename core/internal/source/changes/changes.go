@@ -61,16 +61,6 @@ func (s Source) Owner() apply.Owner {
 // Deleting reports whether the source's objects are to go.
 func (s Source) Deleting() bool { return s.Object.GetDeletionTimestamp() != nil && !s.Serving }
 
-func (s Source) isOwnerOf(object metav1.Object) bool {
-	return slices.ContainsFunc(object.GetOwnerReferences(), s.is)
-}
-
-// is reports whether reference is to the source. One that a preview read from a file has no UID.
-func (s Source) is(reference metav1.OwnerReference) bool {
-	sameName := reference.Kind == s.Object.GetKind() && reference.Name == s.Object.GetName()
-	return reference.UID == s.Object.GetUID() && (reference.UID != "" || sameName)
-}
-
 // The actions beyond those of package apply.
 const (
 	// Merge patches a shared or linked object.

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,40 +15,42 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-type care = provider.Rendered
+type options = provider.Rendered
 
 // Each of these leaves a ConfigMap with the value "a" in the world.
-func ours(w *world)     { w.create(w.configMap("a", care{})) }
-func foreign(w *world)  { w.createForeign(w.configMap("a", care{})) }
-func paused(w *world)   { pause(w.create(w.configMap("a", care{}))) }
-func going(w *world)    { markDeleted(w.create(w.configMap("a", care{}))) }
-func released(w *world) { w.create(w.configMap("a", care{Release: true})) }
-func orphaned(w *world) { w.create(w.configMap("a", care{})).SetOwnerReferences(nil) }
-func edited(w *world)   { w.create(w.configMap("a", care{})).Object["data"] = map[string]any{"key": "b"} }
+func ours(w *world)     { w.create(w.configMap("a", options{})) }
+func foreign(w *world)  { w.createForeign(w.configMap("a", options{})) }
+func paused(w *world)   { pause(w.create(w.configMap("a", options{}))) }
+func going(w *world)    { markDeleted(w.create(w.configMap("a", options{}))) }
+func released(w *world) { w.create(w.configMap("a", options{Release: true})) }
+func orphaned(w *world) { w.create(w.configMap("a", options{})).SetOwnerReferences(nil) }
+func edited(w *world) {
+	w.create(w.configMap("a", options{})).Object["data"] = map[string]any{"key": "b"}
+}
 
 func TestPlanOfOneObject(t *testing.T) {
 	for name, c := range map[string]struct {
-		before func(*world)
-		value  string
-		care   care
-		want   string
+		before  func(*world)
+		value   string
+		options options
+		want    string
 	}{
-		"new":                {func(*world) {}, "a", care{}, "create config"},
-		"in place":           {ours, "a", care{}, ""},
-		"changed":            {ours, "b", care{}, "update config"},
-		"edited":             {edited, "a", care{}, "repair config"},
-		"another's":          {foreign, "a", care{}, "config: Conflict"},
-		"a predecessor's":    {foreign, "a", care{Adopt: true}, "adopt config"},
-		"paused":             {paused, "b", care{}, "config: Paused"},
-		"being deleted":      {going, "a", care{}, "config: Progressing"},
-		"kept":               {ours, "b", care{Keep: true}, ""},
-		"absent":             {ours, "a", care{Absent: true}, "delete config"},
-		"absent, another's":  {foreign, "a", care{Absent: true}, ""},
-		"absent, recognised": {foreign, "a", care{Absent: true, Adopt: true}, "delete config"},
+		"new":                {func(*world) {}, "a", options{}, "create config"},
+		"in place":           {ours, "a", options{}, ""},
+		"changed":            {ours, "b", options{}, "update config"},
+		"edited":             {edited, "a", options{}, "repair config"},
+		"another's":          {foreign, "a", options{}, "config: Conflict"},
+		"a predecessor's":    {foreign, "a", options{Adopt: true}, "adopt config"},
+		"paused":             {paused, "b", options{}, "config: Paused"},
+		"being deleted":      {going, "a", options{}, "config: Progressing"},
+		"kept":               {ours, "b", options{Keep: true}, ""},
+		"absent":             {ours, "a", options{Absent: true}, "delete config"},
+		"absent, another's":  {foreign, "a", options{Absent: true}, ""},
+		"absent, recognised": {foreign, "a", options{Absent: true, Adopt: true}, "delete config"},
 	} {
 		w := newWorld(t)
 		c.before(w)
-		assert.Equal(t, c.want, strings.Join(w.steps(w.configMap(c.value, c.care)), ", "), name)
+		assert.Equal(t, c.want, strings.Join(w.steps(w.configMap(c.value, c.options)), ", "), name)
 	}
 }
 
@@ -80,7 +83,7 @@ func TestASourceWhoseDeletionIsHeldIsServed(t *testing.T) {
 	w := newWorld(t)
 	ours(w)
 	markDeleted(w.Object)
-	objects := []rendering.Object{w.configMap("a", care{}), w.daemonSet("v1")}
+	objects := []rendering.Object{w.configMap("a", options{}), w.daemonSet("v1")}
 	assert.Equal(t, []string{"delete config"}, w.steps(objects...))
 	w.Serving = true
 	assert.Equal(t, []string{"create pods"}, w.steps(objects...))
@@ -135,7 +138,7 @@ func TestWhichRolloutsAreHeld(t *testing.T) {
 
 func TestAHeldRolloutStaysHeldWithWhatItsPodsUse(t *testing.T) {
 	w := newWorld(t)
-	live := w.create(w.daemonSet("v1"), w.configMap("a", care{}))
+	live := w.create(w.daemonSet("v1"), w.configMap("a", options{}))
 	w.Provider.Build = "second"
 	next := []rendering.Object{w.daemonSet("v2")}
 	assert.Equal(t, []string{"hold update pods", "hold delete config"}, w.steps(next...))
@@ -147,8 +150,8 @@ func TestAHeldRolloutStaysHeldWithWhatItsPodsUse(t *testing.T) {
 }
 
 func TestPlanOfASharedObject(t *testing.T) {
-	shared := care{Ownership: provider.OwnershipShared}
-	adopting := care{Ownership: provider.OwnershipShared, Adopt: true}
+	shared := options{Ownership: provider.OwnershipShared}
+	adopting := options{Ownership: provider.OwnershipShared, Adopt: true}
 	sibling := metav1.OwnerReference{
 		APIVersion: widgetKind.APIVersion, Kind: widgetKind.Kind, Name: "sibling", UID: "sibling",
 	}
@@ -156,7 +159,7 @@ func TestPlanOfASharedObject(t *testing.T) {
 	mine := rendering.OwnerReference(newWorld(t).Object, provider.OwnershipPlain)
 	for name, c := range map[string]struct {
 		owners  []metav1.OwnerReference
-		care    care
+		options options
 		leaving bool
 		want    string
 		after   []metav1.OwnerReference
@@ -174,7 +177,7 @@ func TestPlanOfASharedObject(t *testing.T) {
 		if c.leaving {
 			markDeleted(w.Object)
 		}
-		object := w.configMap("b", c.care)
+		object := w.configMap("b", c.options)
 		assert.Equal(t, []string{c.want}, w.steps(object), name)
 		if merged := w.Link(object, live).Merged; merged != nil {
 			assert.ElementsMatch(t, c.after, merged.GetOwnerReferences(), name)
@@ -193,7 +196,7 @@ func TestOnlyARecordedLinkInTheSourcesNamespaceIsLeft(t *testing.T) {
 		"Linked/ConfigMap/ns/ nonsense": "",
 	} {
 		w := newWorld(t)
-		live := w.createForeign(w.configMap("a", care{}))
+		live := w.createForeign(w.configMap("a", options{}))
 		w.AddReference(live)
 		if strings.Contains(links, "other") {
 			live.SetNamespace("other")
@@ -201,4 +204,65 @@ func TestOnlyARecordedLinkInTheSourcesNamespaceIsLeft(t *testing.T) {
 		w.Object.SetAnnotations(map[string]string{v1alpha1.AnnotationLinks: links})
 		assert.Equal(t, want, strings.Join(w.steps(), ", "), links)
 	}
+}
+
+func TestPlanningALinkLeavesTheLiveObjectAsItIs(t *testing.T) {
+	for _, leaving := range []bool{false, true} {
+		w := newWorld(t)
+		shared := options{Ownership: provider.OwnershipShared}
+		live := w.create(w.configMap("a", shared))
+		if leaving {
+			markDeleted(w.Object)
+		} else {
+			w.Object.SetUID("sibling")
+		}
+		before := live.DeepCopy()
+		object := w.configMap("b", shared)
+		object.Desired.Object["data"] = map[string]any{"key": nil}
+		step := w.Link(object, live)
+		assert.Equal(t, before, live)
+		assert.Empty(t, step.Merged.Object["data"], "null removes a key")
+		assert.Equal(t, !leaving, w.BecomesOwner(step))
+		assert.Equal(t, "Shared/ConfigMap/ns/config", Links([]Step{step}))
+	}
+}
+
+func TestAWorkloadsLabelsAreRightWhateverTheLiveOnesSay(t *testing.T) {
+	for name, c := range map[string]struct{ label, want string }{
+		"untouched":            {"other", ""},
+		"the template's hash":  {v1alpha1.LabelTemplate, "repair pods"},
+		"the provider's build": {v1alpha1.LabelRenderer, "repair pods"},
+		"the hash":             {v1alpha1.LabelHash, "update pods"},
+	} {
+		w := newWorld(t)
+		live := w.create(w.daemonSet("v1"))
+		right := live.GetLabels()[v1alpha1.LabelTemplate]
+		addLabels(live, map[string]string{c.label: "edited"})
+		assert.Equal(t, c.want, strings.Join(w.steps(w.daemonSet("v1")), ""), name)
+		step := w.Plan(t.Context(), []rendering.Object{w.daemonSet("v1")}, w).Steps[0]
+		assert.Equal(t, right, step.Apply.Object.GetLabels()[v1alpha1.LabelTemplate], name)
+	}
+}
+
+func TestPruningWaitsForAWorkloadThatWasNotUpdated(t *testing.T) {
+	for _, failure := range []error{nil, assert.AnError} {
+		w := newWorld(t)
+		w.create(w.daemonSet("v1"), w.configMap("a", options{}))
+		var waited []string
+		for step, waits := range InOrder(w.Plan(t.Context(), []rendering.Object{w.daemonSet("v2")}, w).Steps) {
+			if step.Err = failure; waits {
+				waited = append(waited, w.Reason(*step))
+			}
+		}
+		assert.Equal(t, failure != nil, slices.Equal(waited, []string{"Widget ns/widget no longer stands for it"}))
+	}
+}
+
+func TestAReleasedObjectLosesItsMarksAndItsOwner(t *testing.T) {
+	w := newWorld(t)
+	live := w.create(w.configMap("a", options{}))
+	released := w.Released(live)
+	assert.Empty(t, released.GetLabels())
+	assert.Empty(t, released.GetOwnerReferences())
+	assert.True(t, w.isOwnerOf(live))
 }

@@ -109,39 +109,25 @@ func (s Source) Link(object rendering.Object, live *unstructured.Unstructured) S
 	return step
 }
 
-func (s Source) sharedBySources(live metav1.Object) bool {
-	return slices.ContainsFunc(live.GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
-		return rendering.IsSourceGroup(s.Provider.Description,
-			schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).Group)
+func (s Source) sharedBySources(live *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(referencesOf(live), func(reference any) bool {
+		owner := schema.FromAPIVersionAndKind(fieldOf(reference, "apiVersion"), "")
+		return rendering.IsSourceGroup(s.Provider.Description, owner.Group)
 	})
 }
 
-func (s Source) wasLastOwner(live metav1.Object) bool {
+func (s Source) wasLastOwner(live *unstructured.Unstructured) bool {
 	managers := []string{s.Instance.FieldManager(), s.Instance.PatchManager()}
 	for _, kind := range s.Provider.Sources {
 		managers = append(managers, kind.FormerManagers...)
 	}
-	return len(live.GetOwnerReferences()) == 1 && s.isOwnerOf(live) && apply.WrittenOnlyBy(live, managers) &&
+	return len(referencesOf(live)) == 1 && s.isOwnerOf(live) && apply.WrittenOnlyBy(live, managers) &&
 		!slices.Contains(s.Object.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
 // BecomesOwner reports whether a link's step makes the source an owner of a live object.
 func (s Source) BecomesOwner(step Step) bool {
 	return step.Action == Merge && !s.isOwnerOf(step.Live) && s.isOwnerOf(step.Merged)
-}
-
-// AddReference makes the source one of object's owners.
-func (s Source) AddReference(object metav1.Object) {
-	if !s.isOwnerOf(object) {
-		object.SetOwnerReferences(append(object.GetOwnerReferences(),
-			rendering.OwnerReference(s.Object, provider.OwnershipPlain)))
-	}
-}
-
-func (s Source) dropReference(object metav1.Object) {
-	if s.isOwnerOf(object) {
-		object.SetOwnerReferences(slices.DeleteFunc(object.GetOwnerReferences(), s.is))
-	}
 }
 
 // withOwnMetadata returns a shallow copy of object, in which fields of metadata can be replaced.

@@ -14,22 +14,27 @@ import (
 	shareplan "github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
-// Tenancy lists a Share's PVs and the tenants. It has no cache, and is used only for
+// Tenancy lists a Share's PVs and the tenants. It serves one plan, and is used only for
 // Shares that are about to change.
 type Tenancy struct {
 	reader   client.Reader
 	instance apply.Instance
+	volumes  map[string][]*corev1.PersistentVolume
 	tenants  map[schema.GroupVersionKind]map[string]*shareplan.Tenant
 }
 
-// NewTenancy returns a Tenancy that lists each kind of tenants once.
+// NewTenancy returns a Tenancy that makes each listing once.
 func NewTenancy(reader client.Reader, instance apply.Instance) *Tenancy {
 	return &Tenancy{
-		reader: reader, instance: instance, tenants: map[schema.GroupVersionKind]map[string]*shareplan.Tenant{},
+		reader: reader, instance: instance, volumes: map[string][]*corev1.PersistentVolume{},
+		tenants: map[schema.GroupVersionKind]map[string]*shareplan.Tenant{},
 	}
 }
 
 func (t *Tenancy) volumesOf(ctx context.Context, share string) ([]*corev1.PersistentVolume, error) {
+	if volumes, listed := t.volumes[share]; listed {
+		return volumes, nil
+	}
 	var list corev1.PersistentVolumeList
 	marks := client.MatchingLabels{
 		v1alpha1.LabelManagedBy: t.instance.Name(), v1alpha1.LabelOwner: shareplan.OwnerOf(share).Hash(),
@@ -41,6 +46,7 @@ func (t *Tenancy) volumesOf(ctx context.Context, share string) ([]*corev1.Persis
 	for i := range list.Items {
 		volumes[i] = &list.Items[i]
 	}
+	t.volumes[share] = volumes
 	return volumes, nil
 }
 

@@ -59,16 +59,16 @@ func (w *world) Owned(_ context.Context, kind provider.Kind) (owned []*unstructu
 }
 
 // object returns a rendered object, tied to the source as package rendering does it.
-func (w *world) object(kind provider.Kind, name string, care provider.Rendered) rendering.Object {
+func (w *world) object(kind provider.Kind, name string, how provider.Rendered) rendering.Object {
 	object := nameOnly(kind, "ns", name)
-	if object.Rendered = care; care.Ownership == provider.OwnershipController {
-		object.Desired.SetOwnerReferences([]metav1.OwnerReference{rendering.OwnerReference(w.Object, care.Ownership)})
+	if object.Rendered = how; how.Ownership == provider.OwnershipController {
+		object.Desired.SetOwnerReferences([]metav1.OwnerReference{rendering.OwnerReference(w.Object, how.Ownership)})
 	}
 	return object
 }
 
-func (w *world) configMap(value string, care provider.Rendered) rendering.Object {
-	object := w.object(configMapKind, "config", care)
+func (w *world) configMap(value string, how provider.Rendered) rendering.Object {
+	object := w.object(configMapKind, "config", how)
 	object.Desired.Object["data"] = map[string]any{"key": value}
 	return object
 }

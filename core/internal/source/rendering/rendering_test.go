@@ -106,7 +106,8 @@ func TestInputsLeadToMoreInputs(t *testing.T) {
 	assert.Equal(t, "Secret shop/tls", secret.Ref().String())
 	assert.Equal(t, parse(t,
 		`{apiVersion: v1, kind: Pod, spec: {containers: [{image: near.test/a}]}, metadata: {namespace: shop, name: p,
-  ownerReferences: [{apiVersion: home.test/v1, kind: Lamp, name: desk, uid: u, controller: true, blockOwnerDeletion: true}]}}`), pod.Desired)
+  ownerReferences: [{apiVersion: home.test/v1, kind: Lamp, name: desk, uid: u,
+    controller: true, blockOwnerDeletion: true}]}}`), pod.Desired)
 	assert.Equal(t, provider.OwnershipMarked, driver.Ownership)
 	assert.Empty(t, driver.Desired.GetOwnerReferences())
 }
@@ -156,4 +157,59 @@ func TestEndlessNeedsAreCutOff(t *testing.T) {
 		}
 	})
 	assert.ErrorContains(t, err, "provider lamps still asks for more inputs")
+}
+
+func TestOwnershipIsChecked(t *testing.T) {
+	const pod, driver = "{apiVersion: v1, kind: Pod, metadata: {name: p}}", "{apiVersion: storage.k8s.io/v1, kind: CSIDriver"
+	for _, c := range []struct {
+		object    string
+		ownership provider.Ownership
+		want      string
+	}{
+		{pod, "Borrowed", `the unknown ownership "Borrowed"`},
+		{driver + ", metadata: {name: d}}", provider.OwnershipLinked, "cannot have this source as an owner"},
+		{driver + ", metadata: {name: d, namespace: shop}}", "", "gave a namespace to the cluster-scoped"},
+		{"{apiVersion: v2, kind: Pod, metadata: {name: p}}", "", "returned Pod in v2, but declared v1"},
+		{"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {overhead: {cpu: '1e999'}}}", "", "spec.overhead.cpu"},
+	} {
+		_, err := render(t, world{}, func(provider.RenderRequest) provider.RenderResponse {
+			rendered := objects(t, c.object)
+			rendered[0].Ownership = c.ownership
+			return provider.RenderResponse{Objects: rendered}
+		})
+		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestAReportHasAStatusAndOneOwner(t *testing.T) {
+	source := parse(t, "{apiVersion: home.test/v1, kind: Lamp, metadata: {namespace: shop, name: desk}}")
+	report := func(ownership provider.Ownership) ([]Object, error) {
+		rendered := objects(t, "{apiVersion: v1, kind: Pod, metadata: {name: p}, status: {phase: Running}}")
+		rendered[0].Ownership = ownership
+		answer := func(provider.RenderRequest) provider.RenderResponse {
+			return provider.RenderResponse{Objects: rendered}
+		}
+		return Renderer{Provider: renderFunc(answer)}.Report(t.Context(), source, []provider.Kind{pods}, world{})
+	}
+	reports, err := report(provider.OwnershipPlain)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"phase": "Running"}, reports[0].Status)
+	assert.NotContains(t, reports[0].Desired.Object, "status")
+	_, err = report(provider.OwnershipShared)
+	assert.ErrorContains(t, err, "returned the report Pod shop/p as shared")
+}
+
+func TestASourcesGroupDecidesOlderVersionsAndWhatMayBeLinked(t *testing.T) {
+	home := func(version, kind string) provider.Kind {
+		return provider.Kind{APIVersion: "home.test/" + version, Kind: kind}
+	}
+	lamps, bulbs, meters := home("v1", "Lamp"), home("v1", "Bulb"), home("v1", "Meter")
+	description := provider.Description{
+		Sources:  []provider.SourceKind{{Kind: lamps, OlderVersions: []string{"v1beta1", "v1beta1"}}},
+		Reads:    []provider.Kind{bulbs, meters, configMaps},
+		ReadOnly: []provider.Kind{meters},
+	}
+	assert.Equal(t, []provider.Kind{bulbs, home("v1beta1", "Bulb")}, Versions(description, bulbs))
+	assert.Equal(t, []provider.Kind{configMaps}, Versions(description, configMaps))
+	assert.Equal(t, []provider.Kind{bulbs, lamps}, Linkable(description))
 }

@@ -40,7 +40,8 @@ func TestMirrors(t *testing.T) {
 
 func TestImages(t *testing.T) {
 	object := parse(t, "DaemonSet",
-		`spec: {template: {spec: {initContainers: [{image: a}], containers: [{image: b}], volumes: [{image: {reference: c}}]}}}`)
+		`spec: {template: {spec: {initContainers: [{image: a}], containers: [{image: b}],
+  volumes: [{image: {reference: c}}]}}}`)
 	assert.Equal(t, []string{"a", "b", "c"}, Images(object))
 }
 
@@ -54,12 +55,13 @@ func TestTemplateHashSeesOnlyWhatRestartsPods(t *testing.T) {
 		`{spec: {containers: [{image: "a:1", args: [p, q], resources: {limits: {cpu: 0.5, memory: 1024Mi}}}]}}`)
 	assert.Equal(t, plain,
 		hash(`{metadata: {creationTimestamp: null, annotations: {kubectl.kubernetes.io/restartedAt: now}},
-  spec: {dnsPolicy: ClusterFirst, hostPID: false, containers: [{image: "a:1", imagePullPolicy: IfNotPresent, args: [p, q],
-  resources: {limits: {cpu: 500m, memory: 1073741824}}}]}}`))
+  spec: {dnsPolicy: ClusterFirst, hostPID: false, containers: [{image: "a:1", imagePullPolicy: IfNotPresent,
+  args: [p, q], resources: {limits: {cpu: 500m, memory: 1073741824}}}]}}`))
 	assert.NotEqual(t, plain,
 		hash(`{spec: {containers: [{image: "a:1", args: [q, p], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
 	assert.NotEqual(t, plain,
-		hash(`{spec: {containers: [{image: "a:1", imagePullPolicy: Always, args: [p, q], resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
+		hash(`{spec: {containers: [{image: "a:1", imagePullPolicy: Always, args: [p, q],
+  resources: {limits: {cpu: 0.5, memory: 1Gi}}}]}}`))
 }
 
 func TestRollout(t *testing.T) {

@@ -25,8 +25,8 @@ func (inst *installation) service() *corev1ac.ServiceApplyConfiguration {
 			WithPorts(corev1ac.ServicePort().WithPort(443).WithTargetPort(intstr.FromInt32(servingPort))))
 }
 
-// scrapeAnnotations name a port of the pods. OpenShift's lead nowhere, and stay
-// because its monitoring does not read them.
+// scrapeAnnotations name the pods' metrics port. OpenShift's name a port that serves no
+// metrics. They are kept as they are, and its monitoring does not read them.
 func (inst *installation) scrapeAnnotations() map[string]string {
 	port, scheme := strconv.Itoa(metricsPort), "http"
 	if inst.openShift {
@@ -79,8 +79,8 @@ func (inst *installation) wantsFail() bool {
 	return inst.spec.FailurePolicy == string(admissionv1.Fail)
 }
 
-// failsClosed waits for a webhook that can answer, or no pod could start. Once
-// closed it stays so: a webhook that is down is what Fail is for.
+// failsClosed reports whether to set failurePolicy Fail. That waits until the webhook
+// can answer, or no pod could start. Once set, it stays set while the webhook is down.
 func (inst *installation) failsClosed() bool {
 	up := inst.live.deployment.Status.ReadyReplicas > 0 && len(inst.certificate.caBundle) > 0
 	return inst.wantsFail() && (up || inst.live.failsClosed())

@@ -15,14 +15,14 @@ import (
 	"github.com/orlop-storage/orlop/providers/aws-identity/api/v1alpha1"
 )
 
-// certificate is how one source of the serving certificate shows in the objects.
+// certificate is what the objects need for the chosen source of the serving certificate.
 type certificate struct {
 	secretName string
 	caBundle   []byte
 
 	serviceAnnotations       map[string]string
 	configurationAnnotations map[string]string
-	// issuerNamespace holds pods without which there would be no certificate.
+	// issuerNamespace is where the certificate's issuer runs. Its pods must start without the webhook.
 	issuerNamespace string
 
 	parts []part
@@ -90,15 +90,15 @@ func trustBundle(data map[string][]byte, dnsName string) ([]byte, error) {
 		return onlyCertificates(data[corev1.TLSCertKey]), nil
 	}
 	bundle := onlyCertificates(data["ca.crt"])
-	if !vouchesFor(bundle, pair.Certificate) {
+	if !trusts(bundle, pair.Certificate) {
 		return nil, errors.New("ca.crt holds no PEM certificate that signed tls.crt")
 	}
 	return bundle, nil
 }
 
-// vouchesFor reports whether bundle has a certificate of chain, or its signer. It
+// trusts reports whether bundle has a certificate of chain, or its signer. It
 // leaves dates alone, since rendering must not depend on the time.
-func vouchesFor(bundle []byte, chain [][]byte) bool {
+func trusts(bundle []byte, chain [][]byte) bool {
 	served, err := x509.ParseCertificates(slices.Concat(chain...))
 	for block, rest := pem.Decode(bundle); err == nil && block != nil; block, rest = pem.Decode(rest) {
 		ca, err := x509.ParseCertificate(block.Bytes)

@@ -115,7 +115,7 @@ func (inst *installation) warnings() []provider.Notice {
 			Message: fmt.Sprintf("%s drops restartPolicy from sidecar containers: use %s or later",
 				inst.image, keepsSidecars)})
 	}
-	if inst.setsTLS() && inst.olderFork(openShiftHasTLSFlags) {
+	if inst.setsTLS() && inst.openShiftImageBefore(openShiftHasTLSFlags) {
 		warnings = append(warnings, provider.Notice{Reason: "OldImage", Message: fmt.Sprintf(
 			"the image of OpenShift %s may have no TLS settings, and would then exit: unset spec.tls", inst.release)})
 	}

@@ -30,8 +30,8 @@ func readLive(in *provider.Reader, namespace string) (live, error) {
 // checkRegistration refuses to take over from a webhook that runs elsewhere, as
 // EKS's own does. Its cluster-scoped objects have the same names as ours.
 func (l live) checkRegistration(source *v1alpha1.PodIdentityWebhook) error {
-	if l.configuration.Annotations[orlop.AnnotationOwner] == SourceKind.Kind+"."+SourceKind.Group()+"/"+
-		source.Namespace+"/"+source.Name {
+	owner := SourceKind.Kind + "." + SourceKind.Group() + "/" + source.Namespace + "/" + source.Name
+	if l.configuration.Annotations[orlop.AnnotationOwner] == owner {
 		return nil
 	}
 	for _, hook := range l.configuration.Webhooks {

@@ -71,7 +71,7 @@ func (inst *installation) securityContextConstraint() string {
 	return restrictedV3
 }
 
-// olderFork reports whether the image is OpenShift's own, of a release before since.
-func (inst *installation) olderFork(since openShiftRelease) bool {
+// openShiftImageBefore reports whether the image is OpenShift's own, of a release before since.
+func (inst *installation) openShiftImageBefore(since openShiftRelease) bool {
 	return !inst.image.fromAWS() && inst.release.before(since)
 }

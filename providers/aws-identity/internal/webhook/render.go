@@ -13,7 +13,7 @@ import (
 // name is that of every object, as it is in OpenShift's and AWS's installations.
 const name = "pod-identity-webhook"
 
-// onlyOnAWS marks a source that nobody wrote, and that so proves nothing about the cluster.
+// onlyOnAWS marks the default source. No person asked for it, so it installs only where the cluster is on AWS.
 const onlyOnAWS = "aws.orlop.dev/only-on-aws"
 
 // DefaultSource returns the source that installs the webhook wherever OpenShift's controller would.
@@ -79,8 +79,8 @@ func render(
 
 // part is one object before it is encoded, and how Orlop is to treat it.
 type part struct {
-	object any
-	care   provider.Rendered
+	object  any
+	options provider.Rendered
 }
 
 // objects returns the installation in the order to apply it: the webhook is
@@ -111,7 +111,7 @@ func (inst *installation) objects() ([]provider.Rendered, error) {
 	})
 	objects := make([]provider.Rendered, len(parts))
 	for i, p := range parts {
-		objects[i] = p.care
+		objects[i] = p.options
 		objects[i].Adopt = true
 		if objects[i].Object, err = provider.NewObject(p.object); err != nil {
 			return nil, err

@@ -109,8 +109,8 @@ func (inst *installation) customize(pod *corev1ac.PodSpecApplyConfiguration) err
 	}
 	pod.WithTolerations(tolerations...)
 	if inst.spec.Resources != nil {
-		pod.Containers[0].Resources, err = convert[*corev1ac.ResourceRequirementsApplyConfiguration](
-			inst.spec.Resources)
+		container := &pod.Containers[0]
+		container.Resources, err = convert[*corev1ac.ResourceRequirementsApplyConfiguration](inst.spec.Resources)
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (inst *installation) container() *corev1ac.ContainerApplyConfiguration {
 }
 
 func (inst *installation) probe() *corev1ac.ProbeApplyConfiguration {
-	if inst.olderFork(openShiftHasHardening) {
+	if inst.openShiftImageBefore(openShiftHasHardening) {
 		// Its /healthz may be on either port.
 		return corev1ac.Probe().WithTCPSocket(corev1ac.TCPSocketAction().WithPort(intstr.FromInt32(servingPort)))
 	}
@@ -194,7 +194,7 @@ func (inst *installation) command() []string {
 	if seconds := inst.spec.TokenExpirationSeconds; seconds > 0 {
 		flag("token-expiration", fmt.Sprint(seconds))
 	}
-	if inst.hardened && inst.image.atLeast(hasGracePeriod) && !inst.olderFork(openShiftHasHardening) {
+	if inst.hardened && inst.image.atLeast(hasGracePeriod) && !inst.openShiftImageBefore(openShiftHasHardening) {
 		// Without it, a pod that is created along with its service account gets nothing.
 		flag("service-account-lookup-grace-period", "250ms")
 	}

@@ -57,7 +57,7 @@ func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object
 	return nil
 }
 
-// findUsers looks for the volumes that would lose their way to Ceph with a record.
+// findUsers finds the volumes that still need the record of a profile that is being deleted.
 func (ns *namespace) findUsers(in *object.Inputs) {
 	ns.inUse = map[string]string{}
 	for _, profile := range ns.profiles {

@@ -124,8 +124,8 @@ func (ns *namespace) records() (text string, profiles []string, err error) {
 		case ns.leaving(profile):
 		case usable:
 			claimed.Insert(profile.Name)
-			if ours[profile.Name], err = json.Marshal(newRecord(profile, connection,
-				ns.replications[profile.Name])); err != nil {
+			wanted := newRecord(profile, connection, ns.replications[profile.Name])
+			if ours[profile.Name], err = json.Marshal(wanted); err != nil {
 				return "", nil, err
 			}
 		case claimed.Has(profile.Name) && lastGood[profile.Name] != nil:

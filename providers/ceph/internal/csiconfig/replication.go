@@ -40,14 +40,14 @@ func RenderReplication(req provider.RenderRequest, in *object.Inputs, answer *ob
 	profile := source.Spec.LocalClientProfile
 	profiles := object.List[object.Header](in, api.ProfileKind, source.Namespace)
 	all := object.List[api.ClientProfileReplication](in, api.ReplicationKind, source.Namespace)
-	rivals := byProfile(withSource(all, &source, false))[profile]
+	forProfile := byProfile(withSource(all, &source, false))[profile]
 	switch {
 	case !slices.ContainsFunc(profiles, func(p object.Header) bool { return p.Name == profile }):
 		answer.Problemf(reasonProfileMissing, "ClientProfile %s/%s does not exist; create it, or name another",
 			source.Namespace, profile)
-	case len(rivals) > 0 && rivals[0].Name != source.Name:
+	case len(forProfile) > 0 && forProfile[0].Name != source.Name:
 		answer.Problemf(reasonSuperseded, "ClientProfileReplication %s is older and also names ClientProfile %s; "+
-			"delete one of the two", rivals[0].Name, profile)
+			"delete one of the two", forProfile[0].Name, profile)
 	}
 	setPhase(answer, api.PhaseRejected, "in force for ClientProfile "+profile)
 	return nil

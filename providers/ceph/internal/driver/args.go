@@ -66,7 +66,7 @@ func (d *driver) fencingArg() []string {
 	return when(d.atLeast(pluginImage, pluginHasFencing), flag("enable-fencing", on(d.spec.EnableFencing)))
 }
 
-// metadataArg is passed only where the image has a choice, and would make the other.
+// metadataArg is passed only if the image has the flag, and its default is not what the user wants.
 func (d *driver) metadataArg() []string {
 	wanted := d.spec.EnableMetadata
 	if wanted == nil || d.atLeast(pluginImage, pluginAlwaysSetsMetadata) {
@@ -82,7 +82,7 @@ func (d *driver) groupSnapshotsArg(image string) string {
 	return "--enable-volume-group-snapshots=true"
 }
 
-// klogToFileArgs are needed before klog heeds a log file.
+// klogToFileArgs must be given too, or klog ignores the log file.
 func klogToFileArgs() []string { return always("--logtostderr=false", "--alsologtostderr=true") }
 
 func (d *driver) addonsLogArgs() []string {

@@ -18,7 +18,7 @@ import (
 // do for a cluster-scoped object.
 const ownerAnnotation = "csi.ceph.io/ownerref"
 
-// registration is a Driver's claim to its name among the cluster's CSIDrivers.
+// registration is a Driver, and the CSIDriver of the same name if there is one.
 type registration struct {
 	driver types.NamespacedName
 	live   *object.Header

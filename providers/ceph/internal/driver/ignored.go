@@ -13,10 +13,10 @@ import (
 
 const reasonIgnored = "SettingIgnored"
 
-// ignorer names the settings that have no effect.
-type ignorer struct{ answer *object.Answer }
+// ignoredSettings adds a warning for each setting that has no effect.
+type ignoredSettings struct{ answer *object.Answer }
 
-func (i ignorer) when(ignored bool, field, why string) {
+func (i ignoredSettings) when(ignored bool, field, why string) {
 	if ignored {
 		i.answer.Warnf(reasonIgnored, "%s has no effect: %s", field, why)
 	}
@@ -25,7 +25,7 @@ func (i ignorer) when(ignored bool, field, why string) {
 // warnIgnored goes by the Driver's own spec wherever the type decides, since a
 // default that is meant for another type of Driver is no mistake.
 func (d *driver) warnIgnored(answer *object.Answer) {
-	ignore, own := ignorer{answer}, d.own
+	ignore, own := ignoredSettings{answer}, d.own
 	const cephFSOnly, needsAddons = "it is for cephfs", "it needs the csi-addons sidecars"
 	notCephFS := d.typ != api.CephFS
 	ignore.when(notCephFS && own.CephFSClientType != "", "spec.cephFsClientType", cephFSOnly)
@@ -61,7 +61,7 @@ func (d *driver) warnIgnored(answer *object.Answer) {
 	ignore.when(labelled && d.liveness(), "spec.nodePlugin.labels["+metricsLabel+"]", "the liveness Service needs it")
 }
 
-func (d *driver) warnIgnoredByImages(ignore ignorer) {
+func (d *driver) warnIgnoredByImages(ignore ignoredSettings) {
 	needs := func(key, since string) string {
 		return "it needs " + since + " or later, and the image is " + d.images[key]
 	}
@@ -77,7 +77,7 @@ func (d *driver) warnIgnoredByImages(ignore ignorer) {
 		"annotation "+volumeConditionAnnotation, needs(addonsImage, addonsHasVolumeCondition))
 }
 
-func (d *driver) warnIgnoredResources(ignore ignorer) {
+func (d *driver) warnIgnoredResources(ignore ignoredSettings) {
 	check := func(block, key, container string, given *corev1.ResourceRequirements) {
 		set := given != nil && len(given.Requests)+len(given.Limits) > 0
 		ignore.when(set && !slices.Contains(d.containers[block], container),
@@ -99,18 +99,18 @@ var eitherPlugin = []string{
 	"csi-rbdplugin", "csi-cephfsplugin", "csi-nfsplugin", "csi-nvmeofplugin", livenessContainer, addonsContainer,
 }
 
-// argumentTakers are, by block, the containers of any Driver that take extra arguments.
-var argumentTakers = map[string][]string{
+// takesExtraArgs are, by block, the containers of any Driver that take extra arguments.
+var takesExtraArgs = map[string][]string{
 	nodeBlock: append(always("driver-registrar"), eitherPlugin...),
 	controllerBlock: append(always("csi-provisioner", "csi-resizer", "csi-attacher", snapshotterContainer,
 		"ex-csi-snapshotter", omapContainer, "csi-snapshot-metadata"), eitherPlugin...),
 }
 
-func (i ignorer) inPod(block string, own, merged api.PodSettings, containers map[string][]string) {
+func (i ignoredSettings) inPod(block string, own, merged api.PodSettings, containers map[string][]string) {
 	field := "spec." + block + "."
 	for _, name := range slices.Sorted(maps.Keys(merged.ContainerExtraArgs)) {
 		missing := len(own.ContainerExtraArgs[name]) > 0 && !slices.Contains(containers[block], name)
-		i.when(missing || !slices.Contains(argumentTakers[block], name),
+		i.when(missing || !slices.Contains(takesExtraArgs[block], name),
 			field+"containerExtraArgs["+name+"]", "these pods have no container of that name which takes arguments")
 	}
 	_, labelled := merged.Labels[appLabel]

@@ -23,7 +23,7 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	if err := req.Source.Decode(&source); err != nil {
 		return err
 	}
-	askAhead(in, source)
+	requestInputs(in, source)
 	registration := readRegistration(in, source.ObjectMeta)
 	d, err := resolve(source, settings, in, answer)
 	if err != nil || in.Incomplete() {
@@ -48,8 +48,8 @@ func Render(req provider.RenderRequest, settings Settings, in *object.Inputs, an
 	return nil
 }
 
-// askAhead asks at once for what later steps read, which saves a call for each.
-func askAhead(in *object.Inputs, source api.Driver) {
+// requestInputs asks in the first call for all that later steps read, which saves further calls.
+func requestInputs(in *object.Inputs, source api.Driver) {
 	for _, kind := range always(object.Deployment, object.NetworkPolicy) {
 		in.Read(provider.Need{Kind: kind, Namespace: source.Namespace, Name: source.Name + controllerSuffix})
 	}

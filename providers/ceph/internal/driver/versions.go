@@ -45,7 +45,7 @@ const (
 	metadataHasAudience      = "v0.2"
 )
 
-// imageReference is loose: it finds the slips that no registry could resolve.
+// imageReference is loose: it catches only typos that no registry could resolve.
 var imageReference = regexp.MustCompile(`^([\w.:\[\]-]+/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]*)?(@\w+:[0-9a-fA-F]+)?$`)
 
 // splitImage returns the last element of an image's repository, and its tag.

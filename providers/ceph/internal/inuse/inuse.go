@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// insistAnnotation lets a source go although volumes use it.
-	insistAnnotation = "orlop.dev/delete-in-use"
-	maxNamed         = 5
+	// forceAnnotation lets a source go although volumes use it.
+	forceAnnotation = "orlop.dev/delete-in-use"
+	maxNamed        = 5
 )
 
 // Volume is how a PersistentVolume is reached. It is zero for one without a CSI driver.
@@ -37,7 +37,7 @@ type persistentVolume struct {
 // Hold says why the deletion of source must wait, or returns "". It reads every
 // PersistentVolume, so call it only for a source that is being deleted.
 func Hold(in *object.Inputs, kind provider.Kind, source metav1.ObjectMeta, uses func(Volume) bool) string {
-	if source.Annotations[insistAnnotation] == "true" {
+	if source.Annotations[forceAnnotation] == "true" {
 		return ""
 	}
 	var users []string
@@ -55,5 +55,5 @@ func Hold(in *object.Inputs, kind provider.Kind, source metav1.ObjectMeta, uses 
 	}
 	return fmt.Sprintf("%s %s is in use, and stays until these PersistentVolumes are deleted: %s; "+
 		"to delete it anyway, run: kubectl -n %s annotate %s.%s %[2]s %[7]s=true",
-		kind.Kind, source.Name, named, source.Namespace, kind.Resource, kind.Group(), insistAnnotation)
+		kind.Kind, source.Name, named, source.Namespace, kind.Resource, kind.Group(), forceAnnotation)
 }

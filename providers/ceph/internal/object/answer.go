@@ -14,10 +14,10 @@ type Answer struct {
 	err error
 }
 
-// Add adds obj, to be looked after as care says.
-func (a *Answer) Add(obj any, care provider.Rendered) {
-	care.Object = a.encode(obj)
-	a.Objects = append(a.Objects, care)
+// Add adds obj, to be managed as options says.
+func (a *Answer) Add(obj any, options provider.Rendered) {
+	options.Object = a.encode(obj)
+	a.Objects = append(a.Objects, options)
 }
 
 // SetStatus sets the provider's own part of the source's status.

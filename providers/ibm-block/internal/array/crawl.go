@@ -9,25 +9,28 @@ import (
 )
 
 const (
-	// patience is how long a caller reads hosts for the index, before that is
+	// longestForegroundRead is how long a caller reads hosts for the index, before that is
 	// left to the background.
-	patience = 2 * time.Second
+	longestForegroundRead = 2 * time.Second
 	// longestPause bounds the delay that a waiting caller is given.
 	longestPause = 15 * time.Second
 	// rescanGap bounds how often a refused port makes every host be read again.
 	rescanGap = 10 * time.Minute
+	// A list of manyHosts or more is reused for listLifePerHost for each of them.
+	manyHosts       = 32
+	listLifePerHost = 2 * time.Millisecond
 
 	// A list of more than longestList objects can restart the array's REST
-	// service. From crowded hosts on, they are read by id instead.
-	longestList = 2000
-	crowded     = longestList - 10
-	mostHosts   = 2048
+	// service. From nearlyTooMany hosts on, they are read by id instead.
+	longestList   = 2000
+	nearlyTooMany = longestList - 10
+	mostHosts     = 2048
 )
 
 // list finds out which hosts are new, changed or gone.
 func (a *Array) list(ctx context.Context) error {
 	started := time.Now()
-	byID := len(a.index.hosts) >= crowded
+	byID := len(a.index.hosts) >= nearlyTooMany
 	if a.index.listed.IsZero() {
 		// Ids are dense, so this one is in use when there are that many hosts.
 		known := len(a.index.hosts)
@@ -37,7 +40,7 @@ func (a *Array) list(ctx context.Context) error {
 		byID = len(a.index.hosts) > known
 	}
 	if byID {
-		a.suspectUnknownIDs()
+		a.markUnknownIDsUnread()
 	} else if err := a.listByName(ctx); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (a *Array) listByName(ctx context.Context) error {
 	return nil
 }
 
-func (a *Array) suspectUnknownIDs() {
+func (a *Array) markUnknownIDsUnread() {
 	for id := range mostHosts {
 		a.index.unread[strconv.Itoa(id)] = true
 	}
@@ -74,14 +77,26 @@ func (a *Array) catchUp(ctx context.Context, asOf time.Time) error {
 	if err := a.readUnread(ctx); err != nil || !a.index.listed.Before(asOf) {
 		return err
 	}
-	// Reading by id takes so long that the caller would be sent away each time.
-	if len(a.index.hosts) >= crowded && time.Since(a.index.listed) < recent {
+	// Reading by id takes so long that the caller would be told to retry each time.
+	if len(a.index.hosts) >= nearlyTooMany && time.Since(a.index.listed) < recent {
 		return nil
 	}
 	if err := a.list(ctx); err != nil {
 		return err
 	}
 	return a.readUnread(ctx)
+}
+
+// checkAbsence updates the index for a host that it lacks. On an array with many hosts, it
+// reads just that name if the list is recent, since listing all hosts for each new one would
+// cost the square of their number. The array still refuses a port that was taken meanwhile.
+func (a *Array) checkAbsence(ctx context.Context, name string, asOf time.Time) error {
+	hosts, listed := len(a.index.hosts), a.index.listed
+	if listed.Before(asOf) && hosts >= manyHosts && time.Since(listed) < time.Duration(hosts)*listLifePerHost {
+		a.index.unread[name] = true
+		return a.readUnread(ctx)
+	}
+	return a.catchUp(ctx, asOf)
 }
 
 // rescan reads every host again. A list does not show that a host's port was
@@ -106,7 +121,7 @@ func (a *Array) readUnread(ctx context.Context) error {
 			return err
 		}
 		left := time.Duration(len(a.index.unread)) * time.Second / time.Duration(a.client.Rate())
-		if left > 0 && time.Since(started)+left > patience {
+		if left > 0 && time.Since(started)+left > longestForegroundRead {
 			if !a.index.crawling {
 				a.index.crawling = true
 				go a.crawl(context.WithoutCancel(ctx))
@@ -128,11 +143,11 @@ func (a *Array) readOne(ctx context.Context) error {
 	return nil
 }
 
-// crawl takes a turn for each host, so that callers get theirs in between. It
+// crawl takes the lock for one host at a time, so that callers get it in between. It
 // stops at an error, which the next caller meets too; what was read is kept.
 func (a *Array) crawl(ctx context.Context) {
 	for more := true; more; {
-		more, _ = inTurn(ctx, a, func() (bool, error) {
+		more, _ = withLock(ctx, a, func() (bool, error) {
 			a.index.crawling = a.readOne(ctx) == nil && len(a.index.unread) > 0
 			return a.index.crawling, nil
 		})

@@ -14,8 +14,8 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
 )
 
-// definition is one run of Define.
-type definition struct {
+// hostChange is one run of Define.
+type hostChange struct {
 	*Array
 	want spec.Host
 	// host is as last read, or nil while there is none.
@@ -27,8 +27,8 @@ type definition struct {
 func (a *Array) Define(ctx context.Context, want spec.Host) (provider.DefineHostResponse, error) {
 	// An old list will do: the array refuses what has been taken since.
 	asOf := freshness{host: time.Now(), list: time.Now().Add(-recent)}
-	return inTurn(ctx, a, func() (resp provider.DefineHostResponse, err error) {
-		d := &definition{Array: a}
+	return withLock(ctx, a, func() (resp provider.DefineHostResponse, err error) {
+		d := &hostChange{Array: a}
 		if d.host, d.want, err = a.locate(ctx, want, asOf); err != nil {
 			return resp, err
 		}
@@ -54,7 +54,7 @@ func (a *Array) Define(ctx context.Context, want spec.Host) (provider.DefineHost
 
 // write runs a command on the host and reads the host back. What counts is
 // whether done holds then, since an error may come with a write that worked.
-func (d *definition) write(ctx context.Context, command string, options rest.Options, done func() bool) error {
+func (d *hostChange) write(ctx context.Context, command string, options rest.Options, done func() bool) error {
 	object := d.want.Name
 	if command == "mkhost" {
 		object = ""
@@ -75,10 +75,10 @@ func (d *definition) write(ctx context.Context, command string, options rest.Opt
 		"array %s accepted %s, but host %s does not show it", d.Name, command, d.want.Name))
 }
 
-func (d *definition) complete() bool { return d.host.holdsAll(d.want.Wanted()) }
+func (d *hostChange) complete() bool { return d.host.holdsAll(d.want.Wanted()) }
 
 // create makes the host in one command, so that a crash leaves all or nothing.
-func (d *definition) create(ctx context.Context) error {
+func (d *hostChange) create(ctx context.Context) error {
 	if err := d.checkPortSet(ctx, d.want.PortSet); err != nil {
 		return err
 	}
@@ -103,12 +103,12 @@ func (d *definition) create(ctx context.Context) error {
 	if err == nil && d.host.groupCount == strconv.Itoa(len(d.want.Groups())) {
 		d.host.groups = d.want.Groups()
 	}
-	return d.blameOwner(ctx, err)
+	return d.explainPortRefusal(ctx, err)
 }
 
-// blameOwner names the host that has a refused port. The array gives one code
+// explainPortRefusal names the host that has a refused port. The array gives one code
 // for a port that is taken and one that is malformed.
-func (d *definition) blameOwner(ctx context.Context, failure error) error {
+func (d *hostChange) explainPortRefusal(ctx context.Context, failure error) error {
 	if _, refused := rest.Refused(failure); !refused {
 		return failure
 	}
@@ -124,7 +124,7 @@ func (d *definition) blameOwner(ctx context.Context, failure error) error {
 	return cmp.Or(err, failure)
 }
 
-func (d *definition) otherOwner() string {
+func (d *hostChange) otherOwner() string {
 	for _, owner := range d.index.ownersOf(d.want.Wanted()) {
 		if owner != d.want.Name {
 			return owner
@@ -133,13 +133,13 @@ func (d *definition) otherOwner() string {
 	return ""
 }
 
-func (d *definition) taken(owner string) error {
+func (d *hostChange) taken(owner string) error {
 	held := d.index.hosts[owner].ports.All()
 	ports := port.Without(held, port.Without(held, d.want.Ports.All()))
 	return provider.Errorf(provider.CodeConflict, "host %s on array %s holds %s, "+
 		"which Orlop will not take from it for host %s", owner, d.Name, listPorts(ports), d.want.Name)
 }
 
-func (d *definition) postpone(format string, args ...any) {
+func (d *hostChange) postpone(format string, args ...any) {
 	d.pending = append(d.pending, fmt.Sprintf(format, args...))
 }

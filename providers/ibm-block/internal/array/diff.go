@@ -30,7 +30,7 @@ func (a *Array) diff(ctx context.Context, h *host, want spec.Host) (difference, 
 		removeGroups: without(groups, want.Groups()),
 	}
 	for transport, ports := range h.ports {
-		// Where no user chose, ports of other transports are none of our business.
+		// Unless a user chose the transport, ports of other transports stay.
 		if !want.Partial && (transport == want.Transport || !want.Flexible || d.protocol) {
 			d.remove[transport] = port.Without(ports, want.Wanted())
 		}

@@ -13,17 +13,17 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
 )
 
-// dialect is how the array speaks of one transport's ports.
-type dialect struct{ key, option, separator string }
+// portSyntax is how one transport's ports appear in the array's answers and commands.
+type portSyntax struct{ key, option, separator string }
 
-var dialects = map[provider.Connectivity]dialect{
+var portSyntaxes = map[provider.Connectivity]portSyntax{
 	provider.ConnectivityFC:     {key: "WWPN", option: "fcwwpn", separator: ":"},
 	provider.ConnectivityISCSI:  {key: "iscsi_name", option: "iscsiname", separator: ","},
 	provider.ConnectivityNVMeFC: {key: "nqn", option: "nqn", separator: ","},
 }
 
 func portOptions(transport provider.Connectivity, ports []string) rest.Options {
-	return rest.Options{dialects[transport].option: strings.Join(ports, dialects[transport].separator)}
+	return rest.Options{portSyntaxes[transport].option: strings.Join(ports, portSyntaxes[transport].separator)}
 }
 
 // host is a host as the array showed it.
@@ -92,8 +92,8 @@ func (a *Array) read(ctx context.Context, nameOrID string) (*host, error) {
 			"cannot read the name and ports of host %s in the array's answer", nameOrID)
 	}
 	for _, entry := range entries {
-		for transport, dialect := range dialects {
-			if value := entry.Get(dialect.key); value != "" {
+		for transport, portSyntax := range portSyntaxes {
+			if value := entry.Get(portSyntax.key); value != "" {
 				h.ports[transport] = append(h.ports[transport], value)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
 )
 
-// recent is how long an answer may stand in for a new one.
+// recent is the age up to which a cached host or list may be used.
 const recent = 2 * time.Minute
 
 // freshness says how new the knowledge behind an answer has to be.
@@ -24,13 +24,13 @@ type freshness struct {
 func (a *Array) Inspect(
 	ctx context.Context, want spec.Host, fresh, wantTargets bool,
 ) (provider.InspectHostResponse, error) {
-	// Absence is never taken from memory: Orlop would record as its own a host
-	// that someone else has just made.
+	// The array is always asked before a name counts as free, or Orlop would record as
+	// its own a host that someone else has just made.
 	asOf := freshness{host: time.Now(), list: time.Now()}
 	if !fresh {
 		asOf.host = asOf.host.Add(-recent)
 	}
-	return inTurn(ctx, a, func() (resp provider.InspectHostResponse, err error) {
+	return withLock(ctx, a, func() (resp provider.InspectHostResponse, err error) {
 		h, want, err := a.locate(ctx, want, asOf)
 		if err != nil {
 			return resp, err
@@ -60,25 +60,25 @@ func (a *Array) Inspect(
 // locate returns the host with the node's ports, or else the one with its name,
 // or nil. It also returns want with the transport that suits this array.
 func (a *Array) locate(ctx context.Context, want spec.Host, asOf freshness) (*host, spec.Host, error) {
-	want, err := a.suit(ctx, want)
+	want, err := a.adaptToArray(ctx, want)
 	if err == nil && a.index.listed.IsZero() {
 		err = a.list(ctx)
 	}
 	if err != nil {
 		return nil, want, err
 	}
-	// A port has one owner, so a host with all the ports settles it. After a
-	// restart that spares reading all the others.
-	h, err := a.pick(ctx, want, asOf.host)
-	if err == nil && !h.holdsAll(settle(want, h).Wanted()) {
-		if err = a.catchUp(ctx, asOf.list); err == nil {
-			h, err = a.pick(ctx, want, asOf.host)
+	// A port has one owner, so a host with all the ports is the one. After a
+	// restart that saves reading all the others.
+	h, err := a.lookUp(ctx, want, asOf.host)
+	if err == nil && !h.holdsAll(keepWorkingTransport(want, h).Wanted()) {
+		if err = a.checkAbsence(ctx, want.Name, asOf.list); err == nil {
+			h, err = a.lookUp(ctx, want, asOf.host)
 		}
 	}
 	if err != nil {
 		return nil, want, err
 	}
-	want = settle(want, h)
+	want = keepWorkingTransport(want, h)
 	if h != nil && h.portCount != "0" && len(h.ports.All()) == 0 {
 		return nil, want, provider.Errorf(provider.CodeConflict, "host %s on array %s has ports of another kind, "+
 			"such as SAS, so it is someone else's; choose another prefix", h.name, a.Name)
@@ -93,8 +93,8 @@ func (a *Array) locate(ctx context.Context, want spec.Host, asOf freshness) (*ho
 	return h, want, nil
 }
 
-// pick is locate as far as the index knows, with the hosts in question re-read.
-func (a *Array) pick(ctx context.Context, want spec.Host, asOf time.Time) (*host, error) {
+// lookUp finds the host in the index, after reading again the candidates that are older than asOf.
+func (a *Array) lookUp(ctx context.Context, want spec.Host, asOf time.Time) (*host, error) {
 	ports := want.Identifying()
 	var nqns []string
 	if want.Flexible && want.Transport == provider.ConnectivityFC {
@@ -123,8 +123,8 @@ func (a *Array) pick(ctx context.Context, want spec.Host, asOf time.Time) (*host
 	}
 }
 
-// settle keeps the transport of a working host, unless a user asked for another.
-func settle(want spec.Host, h *host) spec.Host {
+// keepWorkingTransport keeps the transport of a working host, unless a user asked for another.
+func keepWorkingTransport(want spec.Host, h *host) spec.Host {
 	if h == nil || !want.Flexible {
 		return want
 	}

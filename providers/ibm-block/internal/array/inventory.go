@@ -14,8 +14,8 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/volume"
 )
 
-// mostAsked bounds the volumes whose mappings a listing reads, at one command each.
-const mostAsked = 100
+// mostMappingReads bounds the volumes whose mappings a listing reads, at one command each.
+const mostMappingReads = 100
 
 // vdisk is a volume on the array.
 type vdisk struct {
@@ -148,7 +148,7 @@ func (a *Array) load(ctx context.Context) error {
 
 // RenewVolumes reads the array's volumes afresh.
 func (a *Array) RenewVolumes(ctx context.Context) error {
-	_, err := inTurn(ctx, a, func() (struct{}, error) {
+	_, err := withLock(ctx, a, func() (struct{}, error) {
 		a.volumes.byName = nil
 		return struct{}{}, a.load(ctx)
 	})
@@ -169,7 +169,7 @@ func (a *Array) ListVolumes(ctx context.Context) ([]provider.ListedVolume, error
 		if _, taken := listed[v.name]; v.mark != "" && !taken {
 			entry.Name, entry.ShareUID = v.name, string(v.mark)
 			entry.Share, entry.Tenant = volume.Owner(v.name)
-			if asked++; asked <= mostAsked {
+			if asked++; asked <= mostMappingReads {
 				if entry.InUse, err = a.useOf(ctx, v); err != nil {
 					return nil, err
 				}

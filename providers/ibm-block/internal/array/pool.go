@@ -32,7 +32,7 @@ type Pool struct {
 	logins map[rest.Endpoint]*login
 	// pacers are by address, and serve until the array has been identified.
 	pacers map[string]*rest.Pacer
-	arrays map[string]*shared
+	arrays map[string]*arrayState
 }
 
 type login struct {
@@ -46,14 +46,14 @@ type login struct {
 	identified  time.Time
 }
 
-// shared is what is known of one array.
-type shared struct {
+// arrayState is what is known of one array.
+type arrayState struct {
 	pacer *rest.Pacer
-	// turn guards the rest. The array runs one command at a time anyway, and
+	// lock guards the rest. The array runs one command at a time anyway, and
 	// this way no one reads a host that another is halfway through.
-	turn    *semaphore.Weighted
+	lock    *semaphore.Weighted
 	index   index
-	facts   map[string]fact
+	answers map[string]cachedAnswer
 	volumes inventory
 }
 
@@ -62,14 +62,14 @@ type Array struct {
 	ID, Name string
 	firmware []int
 	client   *rest.Client
-	*shared
+	*arrayState
 }
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
 	return &Pool{
 		started: time.Now(), logins: map[rest.Endpoint]*login{}, pacers: map[string]*rest.Pacer{},
-		arrays: map[string]*shared{},
+		arrays: map[string]*arrayState{},
 	}
 }
 
@@ -87,7 +87,7 @@ func (p *Pool) Open(ctx context.Context, array provider.Array) (*Array, error) {
 		return nil, err
 	}
 	defer l.identifying.Release(1)
-	if time.Since(l.identified) < factLife {
+	if time.Since(l.identified) < cacheLife {
 		return l.array, nil
 	}
 
@@ -104,7 +104,7 @@ func (p *Pool) Open(ctx context.Context, array provider.Array) (*Array, error) {
 		ID: system.Get("id"), Name: system.Get("name"), firmware: parseLevel(system.Get("code_level")),
 		client: l.client,
 	}
-	l.array.shared, l.identified = p.join(endpoint, l), time.Now()
+	l.array.arrayState, l.identified = p.join(endpoint, l), time.Now()
 	return l.array, nil
 }
 
@@ -151,8 +151,8 @@ func (p *Pool) login(endpoint rest.Endpoint) (*login, error) {
 }
 
 // join ties a login to its array, and drops the tokens of the user's former
-// passwords. A password that never worked stays, to sit out its wait.
-func (p *Pool) join(endpoint rest.Endpoint, l *login) *shared {
+// passwords. A login that never worked is kept, since it remembers when it may try again.
+func (p *Pool) join(endpoint rest.Endpoint, l *login) *arrayState {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	l.worked = true
@@ -162,9 +162,9 @@ func (p *Pool) join(endpoint rest.Endpoint, l *login) *shared {
 	})
 	array := p.arrays[l.array.ID]
 	if array == nil {
-		array = &shared{
-			pacer: p.pacers[endpoint.Address], turn: semaphore.NewWeighted(1), index: newIndex(),
-			facts: map[string]fact{},
+		array = &arrayState{
+			pacer: p.pacers[endpoint.Address], lock: semaphore.NewWeighted(1), index: newIndex(),
+			answers: map[string]cachedAnswer{},
 		}
 		array.volumes.unanswered = map[string]growth{}
 		p.arrays[l.array.ID] = array
@@ -174,13 +174,13 @@ func (p *Pool) join(endpoint rest.Endpoint, l *login) *shared {
 	return array
 }
 
-// inTurn runs work with the array to itself.
-func inTurn[T any](ctx context.Context, a *Array, work func() (T, error)) (T, error) {
-	if err := a.turn.Acquire(ctx, 1); err != nil {
+// withLock runs work while it holds the array's lock.
+func withLock[T any](ctx context.Context, a *Array, work func() (T, error)) (T, error) {
+	if err := a.lock.Acquire(ctx, 1); err != nil {
 		var none T
 		return none, provider.Errorf(provider.CodeUnavailable,
 			"array %s is slow to answer the calls before this one", a.Name)
 	}
-	defer a.turn.Release(1)
+	defer a.lock.Release(1)
 	return work()
 }

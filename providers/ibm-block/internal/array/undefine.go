@@ -11,7 +11,7 @@ import (
 // Undefine is [provider.HostDefiner.UndefineHost], for a host that is known to
 // have some of the ports.
 func (a *Array) Undefine(ctx context.Context, name string, ports []string) (provider.UndefineHostResponse, error) {
-	return inTurn(ctx, a, func() (resp provider.UndefineHostResponse, err error) {
+	return withLock(ctx, a, func() (resp provider.UndefineHostResponse, err error) {
 		h, err := a.read(ctx, name)
 		if h == nil || err != nil {
 			return resp, err
@@ -29,7 +29,7 @@ func (a *Array) Undefine(ctx context.Context, name string, ports []string) (prov
 			return resp, provider.Errorf(provider.CodeInUse,
 				"host %s on array %s still has volumes mapped; it is removed once they are unmapped", name, a.Name)
 		}
-		d := &definition{Array: a, want: spec.Host{Name: name}}
+		d := &hostChange{Array: a, want: spec.Host{Name: name}}
 		err = d.write(ctx, "rmhost", nil, func() bool { return d.host == nil })
 		if provider.CodeOf(err) == provider.CodeNotFound && d.host == nil {
 			return resp, nil

@@ -13,7 +13,7 @@ import (
 
 // update adds before it removes, so that the node always has a path. It never
 // sends force with a removal, and never removes the host.
-func (d *definition) update(ctx context.Context) error {
+func (d *hostChange) update(ctx context.Context) error {
 	diff, err := d.diff(ctx, d.host, d.want)
 	if err != nil {
 		return err
@@ -22,7 +22,7 @@ func (d *definition) update(ctx context.Context) error {
 		return d.switchProtocol(ctx)
 	}
 	if err := d.addPorts(ctx, d.want.Transport, diff.add); err != nil {
-		return d.blameOwner(ctx, err)
+		return d.explainPortRefusal(ctx, err)
 	}
 	if err := d.changeGroups(ctx, "addhostiogrp", diff.addGroups, true); err != nil {
 		return err
@@ -34,7 +34,7 @@ func (d *definition) update(ctx context.Context) error {
 	return d.postponeIfMapped(ctx, err, "leaving I/O groups "+joinGroups(diff.removeGroups))
 }
 
-func (d *definition) addPorts(ctx context.Context, transport provider.Connectivity, ports []string) error {
+func (d *hostChange) addPorts(ctx context.Context, transport provider.Connectivity, ports []string) error {
 	if len(ports) == 0 {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (d *definition) addPorts(ctx context.Context, transport provider.Connectivi
 	return d.write(ctx, "addhostport", options, func() bool { return d.host.holdsAll(ports) })
 }
 
-func (d *definition) removePorts(ctx context.Context, ports port.Set) error {
+func (d *hostChange) removePorts(ctx context.Context, ports port.Set) error {
 	for _, transport := range port.Transports() {
 		if len(ports[transport]) == 0 || d.host == nil {
 			continue
@@ -56,7 +56,7 @@ func (d *definition) removePorts(ctx context.Context, ports port.Set) error {
 	return nil
 }
 
-func (d *definition) removeStalePorts(ctx context.Context, stale port.Set) error {
+func (d *hostChange) removeStalePorts(ctx context.Context, stale port.Set) error {
 	change := "removing " + listPorts(stale.All())
 	// Ports that the node still has may carry I/O, and not every array objects.
 	if port.Overlap(stale.All(), d.want.Ports.All()) {
@@ -72,7 +72,7 @@ func (d *definition) removeStalePorts(ctx context.Context, stale port.Set) error
 }
 
 // changeGroups joins or leaves I/O groups.
-func (d *definition) changeGroups(ctx context.Context, command string, groups []int, member bool) error {
+func (d *hostChange) changeGroups(ctx context.Context, command string, groups []int, member bool) error {
 	if len(groups) == 0 {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (d *definition) changeGroups(ctx context.Context, command string, groups []
 
 // postponeIfMapped makes a refusal pending if mappings explain it. The array is
 // asked for them, since its code for this is not certain.
-func (d *definition) postponeIfMapped(ctx context.Context, failure error, change string) error {
+func (d *hostChange) postponeIfMapped(ctx context.Context, failure error, change string) error {
 	if _, refused := rest.Refused(failure); !refused || d.host == nil {
 		return failure
 	}
@@ -100,7 +100,7 @@ func (d *definition) postponeIfMapped(ctx context.Context, failure error, change
 	return failure
 }
 
-func (d *definition) postponeWhileMapped(ctx context.Context, change string) (bool, error) {
+func (d *hostChange) postponeWhileMapped(ctx context.Context, change string) (bool, error) {
 	volumes, err := d.mapped(ctx, d.host)
 	if volumes > 0 {
 		d.postpone("%s waits until no volume is mapped to the host", change)
@@ -110,7 +110,7 @@ func (d *definition) postponeWhileMapped(ctx context.Context, change string) (bo
 
 // switchProtocol changes an idle host between SCSI and NVMe. It is the one
 // change for which ports must go first, since a host cannot have both kinds.
-func (d *definition) switchProtocol(ctx context.Context) error {
+func (d *hostChange) switchProtocol(ctx context.Context) error {
 	change := "switching to " + string(d.want.Transport)
 	if busy, err := d.postponeWhileMapped(ctx, change); busy || err != nil {
 		return err
@@ -134,7 +134,7 @@ func (d *definition) switchProtocol(ctx context.Context) error {
 	}
 	err = d.replacePorts(ctx, d.want.Transport, d.want.Wanted())
 	if _, refused := rest.Refused(err); refused {
-		return errors.Join(d.blameOwner(ctx, err), d.restore(ctx, former))
+		return errors.Join(d.explainPortRefusal(ctx, err), d.restore(ctx, former))
 	}
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func (d *definition) switchProtocol(ctx context.Context) error {
 	return d.update(ctx)
 }
 
-func (d *definition) setProtocol(ctx context.Context, transport provider.Connectivity) error {
+func (d *hostChange) setProtocol(ctx context.Context, transport provider.Connectivity) error {
 	protocol := d.protocol(transport)
 	return d.write(ctx, "chhost", rest.Options{"protocol": protocol}, func() bool {
 		return d.host != nil && d.host.protocol == protocol
@@ -150,7 +150,7 @@ func (d *definition) setProtocol(ctx context.Context, transport provider.Connect
 }
 
 // replacePorts empties the host, and gives it ports of another protocol.
-func (d *definition) replacePorts(ctx context.Context, transport provider.Connectivity, ports []string) error {
+func (d *hostChange) replacePorts(ctx context.Context, transport provider.Connectivity, ports []string) error {
 	if d.host != nil {
 		if err := d.removePorts(ctx, d.host.ports); err != nil {
 			return err
@@ -172,7 +172,7 @@ func (d *definition) replacePorts(ctx context.Context, transport provider.Connec
 }
 
 // restore gives a host its former ports back after a switch was refused halfway.
-func (d *definition) restore(ctx context.Context, former port.Set) error {
+func (d *hostChange) restore(ctx context.Context, former port.Set) error {
 	for _, transport := range port.Transports() {
 		var err error
 		switch ports := former[transport]; {
@@ -189,7 +189,7 @@ func (d *definition) restore(ctx context.Context, former port.Set) error {
 	return nil
 }
 
-func (d *definition) vanished() error {
+func (d *hostChange) vanished() error {
 	return provider.Errorf(provider.CodeUnavailable, "host %s vanished from array %s while it was being changed",
 		d.want.Name, d.Name)
 }

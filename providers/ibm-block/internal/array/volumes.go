@@ -17,13 +17,13 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/volume"
 )
 
-// growthDoubt is how long a growth that got no answer is taken to be on its way.
-const growthDoubt = 30 * time.Second
+// growthTimeout is how long an expansion that got no answer counts as still in progress.
+const growthTimeout = 30 * time.Second
 
 // EnsureVolume is [provider.VolumeProvisioner.EnsureVolumes] for one volume. where
 // lacks only the volume's number.
 func (a *Array) EnsureVolume(ctx context.Context, want provider.Volume, where volume.Context) provider.VolumeResult {
-	result, err := inTurn(ctx, a, func() (result provider.VolumeResult, _ error) {
+	result, err := withLock(ctx, a, func() (result provider.VolumeResult, _ error) {
 		v, err := a.findVolume(ctx, want)
 		if v == nil && err == nil {
 			v, result.Created, err = a.makeVolume(ctx, want)
@@ -43,17 +43,17 @@ func (a *Array) EnsureVolume(ctx context.Context, want provider.Volume, where vo
 			return result, provider.Errorf(provider.CodeUnavailable,
 				"volume %s is offline on array %s; its pool may be full", v.full, a.Name)
 		case !want.KeepSize:
-			result.ResizeErr = coded(a.resize(ctx, v, want))
+			result.ResizeErr = asProviderError(a.resize(ctx, v, want))
 		}
 		where.Number = v.number
 		result.ID, result.Context, result.CapacityBytes = v.uid, where.String(), v.bytes
 		return result, nil
 	})
-	result.Err = coded(err)
+	result.Err = asProviderError(err)
 	return result
 }
 
-func coded(err error) *provider.Error {
+func asProviderError(err error) *provider.Error {
 	if err == nil {
 		return nil
 	}
@@ -164,7 +164,7 @@ func (a *Array) resize(ctx context.Context, v *vdisk, want provider.Volume) erro
 	case v.mark == "" || v.name != want.Name:
 		return provider.Errorf(provider.CodeConflict,
 			"volume %s has %s and no mark, so grow it on the array", v.full, has)
-	case last.from == v.bytes && time.Since(last.sent) < growthDoubt:
+	case last.from == v.bytes && time.Since(last.sent) < growthTimeout:
 		return provider.Errorf(provider.CodeInUse, "the array did not answer, and may still be growing it")
 	}
 	before := v.bytes
@@ -204,7 +204,7 @@ func (a *Array) refresh(ctx context.Context, v *vdisk) error {
 // DeleteVolume is [provider.VolumeProvisioner.DeleteVolume]. The command names the
 // volume with its mark and has no flag, so the array itself refuses a foreign or mapped one.
 func (a *Array) DeleteVolume(ctx context.Context, owner provider.Volume) (provider.Outcome, error) {
-	return inTurn(ctx, a, func() (provider.Outcome, error) {
+	return withLock(ctx, a, func() (provider.Outcome, error) {
 		v, err := a.findToDelete(ctx, owner)
 		if v == nil {
 			return provider.OutcomeAbsent, err

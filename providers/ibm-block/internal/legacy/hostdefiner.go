@@ -32,8 +32,9 @@ func renderHostDefiner(object provider.Object, inputs *provider.Reader) (provide
 	allowDelete, badAllowDelete := overrides.flag("allowDelete", own.AllowDelete == nil || *own.AllowDelete)
 	dynamic, badDynamic := overrides.flag("dynamicNodeLabeling", own.DynamicNodeLabeling)
 	if err := cmp.Or(
-		overrides.blame("prefix", spec.CheckPrefix(prefix)), overrides.blame("connectivityType", badTransport),
-		overrides.blame("allowDelete", badAllowDelete), overrides.blame("dynamicNodeLabeling", badDynamic),
+		overrides.withOrigin("prefix", spec.CheckPrefix(prefix)),
+		overrides.withOrigin("connectivityType", badTransport),
+		overrides.withOrigin("allowDelete", badAllowDelete), overrides.withOrigin("dynamicNodeLabeling", badDynamic),
 	); err != nil {
 		return provider.RenderResponse{}, err
 	}
@@ -72,8 +73,8 @@ func (c configMap) flag(key string, fallback bool) (bool, error) {
 	return value, nil
 }
 
-// blame names the place where a bad setting was made.
-func (c configMap) blame(key string, err error) error {
+// withOrigin names the place where a bad setting was made.
+func (c configMap) withOrigin(key string, err error) error {
 	if err == nil {
 		return nil
 	}

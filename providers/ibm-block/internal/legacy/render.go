@@ -66,7 +66,7 @@ func policyFor(
 	policy.Provider = driver.ProviderName
 	object, err := provider.NewObject(v1alpha1.HostPolicy{
 		TypeMeta: metav1.TypeMeta{APIVersion: HostPolicyKind.APIVersion, Kind: HostPolicyKind.Kind},
-		// A namespace has no dot, so no two sources get one name.
+		// A namespace's name has no dot, so no two sources get the same name.
 		ObjectMeta: metav1.ObjectMeta{
 			Name: spec.Shorten(strings.ToLower(source.Kind) + "." + source.Namespace + "." + source.Name),
 		},

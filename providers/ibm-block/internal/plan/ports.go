@@ -16,17 +16,17 @@ const (
 	reasonBadPorts = "PortsInvalid"
 )
 
-// source is one account of a node's ports.
-type source struct {
+// portSource is one place that lists a node's ports.
+type portSource struct {
 	name  string
 	ports port.Set
-	// full says that WWPNs may be missing for want of room.
+	// full says that WWPNs may be missing because the node id had no room for them.
 	full bool
 	err  error
 }
 
-// sources returns the accounts, the most trusted first.
-func (p *planner) sources(id driver.NodeID) []source {
+// portSources returns them all, the most trusted first.
+func (p *planner) portSources(id driver.NodeID) []portSource {
 	var agent port.Set
 	if p.Agent != nil {
 		agent = port.Set{
@@ -36,7 +36,7 @@ func (p *planner) sources(id driver.NodeID) []source {
 	}
 	annotated, err := driver.ParseInitiators(p.node.Annotations[driver.InitiatorsAnnotation])
 	info := p.nodeInfo.Status
-	return []source{
+	return []portSource{
 		{name: "NodeInitiators " + p.node.Name, ports: agent},
 		{name: "annotation " + driver.InitiatorsAnnotation + " of Node " + p.node.Name, ports: annotated, err: err},
 		{name: "the node id in CSINode " + p.node.Name, ports: id.Ports, full: id.Full},
@@ -51,9 +51,9 @@ func (p *planner) sources(id driver.NodeID) []source {
 func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
 	asked := p.askedTransport()
 	required := cmp.Or(asked, p.Current)
-	for _, from := range p.sources(id) {
+	for _, from := range p.portSources(id) {
 		if from.err != nil {
-			// A lesser source may be out of date, and would undo what this one said.
+			// A less trusted source may be out of date, and would undo what this one said.
 			return spec.Host{}, notice(reasonBadPorts, "%s: %v", from.name, from.err)
 		}
 		from.ports = withoutBlanks(from.ports)
@@ -71,7 +71,7 @@ func (p *planner) choosePorts(id driver.NodeID) (spec.Host, *provider.Notice) {
 }
 
 func (p *planner) checkPorts(
-	from source, transport provider.Connectivity, flexible bool,
+	from portSource, transport provider.Connectivity, flexible bool,
 ) (spec.Host, *provider.Notice) {
 	host := spec.Host{Transport: transport, Options: spec.Options{Ports: port.Set{}, Flexible: flexible}}
 	for _, each := range port.Transports() {

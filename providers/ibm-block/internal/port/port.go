@@ -52,8 +52,8 @@ func Parse(transport provider.Connectivity, text string) (string, error) {
 		valid, form = wwpn.MatchString(port) && strings.Trim(port, "0") != "", "16 hex digits, not all zero"
 	case provider.ConnectivityISCSI:
 		port = strings.TrimSpace(strings.TrimPrefix(port, "InitiatorName="))
-		valid, form = iscsiName.MatchString(port),
-			"iqn., eui. or naa. and more ASCII, with no space, comma or semicolon"
+		valid = iscsiName.MatchString(port)
+		form = "iqn., eui. or naa. and more ASCII, with no space, comma or semicolon"
 	case provider.ConnectivityNVMeFC:
 		valid, form = nvmeName.MatchString(port), "nqn. and more ASCII, with no space, comma or semicolon"
 	default:

@@ -23,7 +23,7 @@ type Refusal struct {
 	Text string
 }
 
-// The codes that call for more than their class does.
+// The codes that callers handle one by one.
 const (
 	CodeNameExists    = "6035E"
 	CodeUnknownOption = "5709E"

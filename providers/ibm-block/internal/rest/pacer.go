@@ -35,7 +35,7 @@ type Pacer struct {
 }
 
 // NewPacer returns a pacer for a process that started at the given time. It
-// sends nothing in that first second, since its predecessor may have used it up.
+// sends nothing in that first second, since the previous process may have used up the limit.
 func NewPacer(started time.Time) *Pacer {
 	return &Pacer{turn: semaphore.NewWeighted(1), notBefore: started.Add(time.Second), tokens: map[string]time.Time{}}
 }

@@ -92,7 +92,7 @@ func TestPenaltyDoublesUpToItsCap(t *testing.T) {
 		client.nextLogin = time.Time{}
 		client.SetPacer(NewPacer(time.Time{}))
 		assert.Equal(t, provider.CodeDenied, provider.CodeOf(client.logIn(t.Context())))
-		assert.Equal(t, minutes*time.Minute, client.penalty)
+		assert.Equal(t, minutes*time.Minute, client.loginBackoff)
 	}
 }
 

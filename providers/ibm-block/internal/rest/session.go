@@ -15,20 +15,20 @@ const (
 	// A refused password waits this long for its next try, doubling. An array
 	// can be set to lock an account after a few. A changed Secret gets a new
 	// client, and so does not wait.
-	firstPenalty = 2 * time.Minute
-	lastPenalty  = 30 * time.Minute
+	firstLoginBackoff   = 2 * time.Minute
+	longestLoginBackoff = 30 * time.Minute
 )
 
 type session struct {
 	token string
 	root  string
 
-	penalty   time.Duration
-	nextLogin time.Time
+	loginBackoff time.Duration
+	nextLogin    time.Time
 }
 
-// logIn gets a token unless there is one. Its life is not read from it: the
-// array says when it is over.
+// logIn gets a token unless there is one. Its expiry is not parsed: the
+// array refuses an expired one, and the client then logs in again.
 func (c *Client) logIn(ctx context.Context) error {
 	if c.token != "" {
 		return nil
@@ -45,8 +45,8 @@ func (c *Client) logIn(ctx context.Context) error {
 		case got.status == http.StatusNotFound:
 			continue
 		case got.denied() || got.refusal != nil:
-			c.penalty = min(max(2*c.penalty, firstPenalty), lastPenalty)
-			c.nextLogin = time.Now().Add(c.penalty)
+			c.loginBackoff = min(max(2*c.loginBackoff, firstLoginBackoff), longestLoginBackoff)
+			c.nextLogin = time.Now().Add(c.loginBackoff)
 			return c.loginRefused()
 		case got.status != http.StatusOK:
 			return c.unexpected("the login", got)

@@ -26,8 +26,8 @@ type Options struct {
 	// Former holds the ports that IBM's definer recorded for a host that is
 	// taken over. They mark it as the node's when the node has others by now.
 	Former []string `json:"former,omitempty"`
-	// Flexible says that no user asked for the transport, so it gives way to
-	// what the array has and can do.
+	// Flexible says that no user asked for the transport, so another may be used
+	// if an existing host has it, or if the array lacks this one.
 	Flexible bool `json:"flexible,omitempty"`
 	// IOGroups are sorted. None means all.
 	IOGroups []int  `json:"ioGroups,omitempty"`

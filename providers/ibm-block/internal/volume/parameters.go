@@ -24,7 +24,7 @@ type Parameters struct {
 
 const rawDevice = "Block"
 
-// savings has the flags of mkvolume for each of the CSI driver's words.
+// savings has the flags of mkvolume for each space efficiency, as the CSI driver names them.
 var savings = map[string][]string{
 	"thick": nil, "thin": {"thin"}, "compressed": {"compressed"},
 	"dedup_thin": {"thin", "deduplicated"}, "dedup_compressed": {"compressed", "deduplicated"},
@@ -77,8 +77,8 @@ func (p Parameters) ofClass(secret provider.SecretRef) map[string]string {
 		"by_management_id": "", "volume_group": "",
 	}
 	if secret.Name != "" {
-		class["csi.storage.k8s.io/secret-name"], class["csi.storage.k8s.io/secret-namespace"] = secret.Name,
-			secret.Namespace
+		class["csi.storage.k8s.io/secret-name"] = secret.Name
+		class["csi.storage.k8s.io/secret-namespace"] = secret.Namespace
 	}
 	return class
 }

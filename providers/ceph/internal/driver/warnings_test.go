@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"testing"
@@ -87,7 +87,7 @@ func TestPodsThatWouldNotStartReplaceNoneThatRun(t *testing.T) {
 		assert.Contains(t, fresh.warnings(), c.cause)
 
 		r := running.render(driver(rbd, c.spec))
-		assert.Equal(t, []string{c.kept}, r.kept(), c.spec)
+		assert.Equal(t, []string{c.kept}, r.Kept(), c.spec)
 		require.Len(t, r.Problems, 1, c.spec)
 		assert.Contains(t, r.Problems[0].Message, c.cause)
 	}
@@ -105,7 +105,7 @@ func TestWhatPodsWouldWaitForIsNamed(t *testing.T) {
 	} {
 		r := newWorld(t, c.existing).render(driver(rbd, c.spec))
 		assert.Contains(t, r.warnings(), c.cause)
-		assert.Empty(t, r.kept())
+		assert.Empty(t, r.Kept())
 	}
 }
 
@@ -132,7 +132,7 @@ func TestThePolicyAdmitsThePortsThatPodsOpen(t *testing.T) {
 	w := newWorld(t, toJSON(t, fresh.deployment(rbd)))
 	assert.Contains(t, w.render(driver(rbd, spec)).warnings(),
 		"is new to pods that run already, and admits only port 8081, port 8082")
-	w.put(string(fresh.find("NetworkPolicy", rbd+"-ctrlplugin").Object))
+	w.put(string(fresh.Find("NetworkPolicy", rbd+"-ctrlplugin").Object))
 	edited := w.render(driver(rbd, ""))
 	assert.Equal(t, ports(fresh), ports(edited), "the old pods listen until they have rolled")
 	assert.Empty(t, edited.warnings())

@@ -1,4 +1,5 @@
-package ibmblock_test
+// Package inputtest stands in for Orlop's reads in the provider's tests.
+package inputtest
 
 import (
 	"testing"
@@ -11,15 +12,16 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-func object(t *testing.T, document string) provider.Object {
+// Object converts a YAML document.
+func Object(t *testing.T, document string) provider.Object {
 	t.Helper()
 	encoded, err := yaml.YAMLToJSON([]byte(document))
 	require.NoError(t, err)
 	return encoded
 }
 
-// answer serves needs from YAML documents.
-func answer(t *testing.T, needs []provider.Need, documents []string) []provider.Input {
+// Answer serves needs from YAML documents.
+func Answer(t *testing.T, needs []provider.Need, documents []string) []provider.Input {
 	t.Helper()
 	var inputs []provider.Input
 	for _, need := range needs {
@@ -28,11 +30,11 @@ func answer(t *testing.T, needs []provider.Need, documents []string) []provider.
 		input := provider.Input{Need: need}
 		for _, document := range documents {
 			var meta metav1.PartialObjectMetadata
-			require.NoError(t, object(t, document).Decode(&meta))
+			require.NoError(t, Object(t, document).Decode(&meta))
 			if meta.Kind == need.Kind.Kind && selector.Matches(labels.Set(meta.Labels)) &&
 				(need.Name == "" || need.Name == meta.Name) &&
 				(need.Namespace == "" || need.Namespace == meta.Namespace) {
-				input.Objects = append(input.Objects, object(t, document))
+				input.Objects = append(input.Objects, Object(t, document))
 			}
 		}
 		inputs = append(inputs, input)

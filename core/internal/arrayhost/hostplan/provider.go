@@ -13,10 +13,10 @@ import (
 // maxCalls bounds the calls to PlanHost for one node.
 const maxCalls = 9
 
-// Check has the provider look at the policy with a node that has nothing, so
-// that a fault is reported once, and does not wait for the first node.
+// Check validates the policy by planning an empty node. A bad policy is then
+// reported once, and also in a cluster without nodes.
 func (p *Planner) Check(ctx context.Context) error {
-	node, err := rendering.Encode(bareNode("node"), provider.FormMetadata)
+	node, err := rendering.Encode(emptyNode("node"), provider.FormMetadata)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (p *Planner) Check(ctx context.Context) error {
 	return err
 }
 
-func bareNode(name string) *unstructured.Unstructured {
+func emptyNode(name string) *unstructured.Unstructured {
 	node := &unstructured.Unstructured{}
 	node.SetGroupVersionKind(rendering.GVK(NodeKind))
 	node.SetName(name)
@@ -39,8 +39,8 @@ func (p *Planner) settings() provider.HostPolicy {
 	}
 }
 
-// ask calls PlanHost until it has all the inputs that it wants.
-func (p *Planner) ask(
+// callPlanHost calls PlanHost until it has all the inputs that it wants.
+func (p *Planner) callPlanHost(
 	ctx context.Context, world World, node *unstructured.Unstructured, routes []Route,
 ) (provider.PlanHostResponse, error) {
 	request, err := p.request(ctx, world, node, routes)
@@ -60,14 +60,14 @@ func (p *Planner) ask(
 			return response, p.checkReceipts(response.Arrays)
 		}
 	}
-	return provider.PlanHostResponse{}, p.faultf("still asks for inputs after %d calls", maxCalls)
+	return provider.PlanHostResponse{}, p.providerBug("still asks for inputs after %d calls", maxCalls)
 }
 
 func (p *Planner) checkReceipts(arrays []provider.PlannedArray) error {
 	for _, array := range arrays {
 		r := array.Receipt
 		if r != nil && (!slices.Contains(p.entry.Receipts, r.Kind) || r.Name == "" || r.Field == "") {
-			return p.faultf("asked for a receipt without a declared kind, a name and a field")
+			return p.providerBug("asked for a receipt without a declared kind, a name and a field")
 		}
 	}
 	return nil
@@ -106,7 +106,7 @@ func (p *Planner) answer(
 		}
 		kind := rendering.GVK(need.Kind).GroupKind()
 		if _, declared := rendering.Find(rendering.Readable(p.entry.Description), kind); !declared {
-			return nil, p.faultf("asked for the kind %s, which it did not declare", kind)
+			return nil, p.providerBug("asked for the kind %s, which it did not declare", kind)
 		}
 		objects, err := world.Read(ctx, need)
 		if err != nil {
@@ -121,7 +121,7 @@ func (p *Planner) answer(
 	return inputs, nil
 }
 
-func (p *Planner) faultf(format string, args ...any) error {
+func (p *Planner) providerBug(format string, args ...any) error {
 	return provider.Errorf(provider.CodeInternal, "provider %s has a bug: it "+format,
 		append([]any{p.entry.Name}, args...)...)
 }

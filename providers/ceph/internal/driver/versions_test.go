@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"slices"
@@ -19,7 +19,7 @@ const (
 
 func tryWithImages(t *testing.T, name, images, spec string) (result, error) {
 	w := newWorld(t, configMap(storage, "images", images))
-	return w.try(driver(name, "imageSet: {name: images}, "+spec), false)
+	return w.try(driver(name, "imageSet: {name: images}, "+spec))
 }
 
 func withImages(t *testing.T, name, images, spec string) result {
@@ -32,7 +32,7 @@ func withImages(t *testing.T, name, images, spec string) result {
 // argsWith returns "container argument" for each argument of any pod that holds part.
 func (r result) argsWith(driver, part string) []string {
 	containers := slices.Concat(r.controller(driver).Containers, r.node(driver).Containers)
-	if slices.Contains(r.present(), "DaemonSet "+driver+"-nodeplugin-csi-addons") {
+	if slices.Contains(r.Present(), "DaemonSet "+driver+"-nodeplugin-csi-addons") {
 		containers = append(containers, r.nodeAddons(driver).Containers...)
 	}
 	var found []string

@@ -1,4 +1,4 @@
-package ibmblock_test
+package plan_test
 
 import (
 	"fmt"
@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orlop-storage/orlop/core/provider"
-	ibmblock "github.com/orlop-storage/orlop/providers/ibm-block"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/inputtest"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/plan"
 )
 
 const (
@@ -37,14 +38,14 @@ func (s situation) try(t *testing.T) (provider.PlanHostResponse, error) {
 		"'x;;;iqn.x'}, {name: block.csi.ibm.com, nodeID: %q}]}}", s.nodeID)
 	s.policy.Config = provider.Config(s.config)
 	req := provider.PlanHostRequest{
-		Policy: s.policy, Node: object(t, node), Agent: s.agent, Current: s.current, Secrets: s.secrets,
+		Policy: s.policy, Node: inputtest.Object(t, node), Agent: s.agent, Current: s.current, Secrets: s.secrets,
 	}
-	first, err := ibmblock.New().PlanHost(t.Context(), req)
+	first, err := plan.Host(req)
 	if err != nil {
 		return first, err
 	}
-	req.Inputs = answer(t, first.Needs, append(s.objects, csiNode))
-	return ibmblock.New().PlanHost(t.Context(), req)
+	req.Inputs = inputtest.Answer(t, first.Needs, append(s.objects, csiNode))
+	return plan.Host(req)
 }
 
 func (s situation) plan(t *testing.T) provider.PlanHostResponse {

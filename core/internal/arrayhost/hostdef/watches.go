@@ -17,9 +17,9 @@ import (
 
 var allNodes = inputs.QueryFor(provider.Need{Kind: hostplan.NodeKind, Form: provider.FormMetadata})
 
-// cluster holds the watches that all nodes share. Each starts at its first use,
+// nodeWatches holds the watches that all nodes share. Each starts at its first use,
 // and they end with the last policy.
-type cluster struct {
+type nodeWatches struct {
 	pool   *inputs.Pool
 	reader client.Reader
 	// storage is a client of the API group of VolumeAttachments.
@@ -32,19 +32,23 @@ type cluster struct {
 	attachments *attachments
 }
 
-func newCluster(pool *inputs.Pool, reader client.Reader, storage cache.Getter, wake func(node string)) *cluster {
-	return &cluster{pool: pool, reader: reader, storage: storage, wake: wake, perNode: map[inputs.Query]*inputs.Watch{}}
+func newNodeWatches(
+	pool *inputs.Pool, reader client.Reader, storage cache.Getter, wake func(node string),
+) *nodeWatches {
+	return &nodeWatches{
+		pool: pool, reader: reader, storage: storage, wake: wake, perNode: map[inputs.Query]*inputs.Watch{},
+	}
 }
 
 // Start waits for ctx to end, and then ends the watches.
-func (c *cluster) Start(ctx context.Context) error {
+func (c *nodeWatches) Start(ctx context.Context) error {
 	<-ctx.Done()
 	c.closeIf(func() bool { return true })
 	return nil
 }
 
 // closeIf ends the watches if unused says so. None is opened meanwhile.
-func (c *cluster) closeIf(unused func() bool) {
+func (c *nodeWatches) closeIf(unused func() bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !unused() {
@@ -60,9 +64,9 @@ func (c *cluster) closeIf(unused func() bool) {
 	}
 }
 
-// named watches a kind whose objects have the names of nodes. That is one watch
-// where asking by name would be thousands.
-func (c *cluster) named(query inputs.Query) *inputs.Watch {
+// byNodeName watches a whole kind whose objects are named after nodes, where a watch
+// for each name would make thousands.
+func (c *nodeWatches) byNodeName(query inputs.Query) *inputs.Watch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.perNode[query] == nil {
@@ -71,7 +75,7 @@ func (c *cluster) named(query inputs.Query) *inputs.Watch {
 	return c.perNode[query]
 }
 
-func (c *cluster) volumeAttachments(ctx context.Context) (*attachments, error) {
+func (c *nodeWatches) volumeAttachments(ctx context.Context) (*attachments, error) {
 	c.mu.Lock()
 	var err error
 	if c.attachments == nil {
@@ -85,14 +89,14 @@ func (c *cluster) volumeAttachments(ctx context.Context) (*attachments, error) {
 	return watched, watched.await(ctx)
 }
 
-// world is the cluster as one pass over one node reads it.
-type world struct {
+// nodeReader is the [hostplan.World] of one node's reconcile.
+type nodeReader struct {
 	*inputs.Reader
-	cluster *cluster
-	node    string
+	nodeWatches *nodeWatches
+	node        string
 }
 
-func (w world) Read(ctx context.Context, need provider.Need) ([]*unstructured.Unstructured, error) {
+func (w nodeReader) Read(ctx context.Context, need provider.Need) ([]*unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	objects, err := w.read(ctx, need)
@@ -102,17 +106,17 @@ func (w world) Read(ctx context.Context, need provider.Need) ([]*unstructured.Un
 	return objects, err
 }
 
-func (w world) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
+func (w nodeReader) Secret(ctx context.Context, ref provider.SecretRef) (provider.Credentials, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return w.Reader.Secret(ctx, ref)
 }
 
-func (w world) read(ctx context.Context, need provider.Need) ([]*unstructured.Unstructured, error) {
+func (w nodeReader) read(ctx context.Context, need provider.Need) ([]*unstructured.Unstructured, error) {
 	if !need.Kind.ClusterScoped || need.Name != w.node {
 		return w.Reader.Read(ctx, inputs.QueryFor(need))
 	}
-	object, err := w.cluster.named(inputs.QueryFor(provider.Need{Kind: need.Kind, Form: need.Form})).Get(ctx,
+	object, err := w.nodeWatches.byNodeName(inputs.QueryFor(provider.Need{Kind: need.Kind, Form: need.Form})).Get(ctx,
 		types.NamespacedName{Name: w.node})
 	if object == nil {
 		return nil, err

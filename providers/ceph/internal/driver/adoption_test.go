@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"slices"
@@ -64,7 +64,7 @@ func TestLiveTemplateIsLeftAloneIfItMeansTheSame(t *testing.T) {
 			r := newWorld(t, toJSON(t, live)).render(driver(cephfs, spec))
 			commandLine := func(c corev1.Container) string { return toJSON(t, slices.Concat(c.Command, c.Args)) }
 			assert.Equal(t, each(want, commandLine), each(r.node(cephfs).Containers, commandLine))
-			assert.True(t, r.find("DaemonSet", live.Name).Adopt)
+			assert.True(t, r.Find("DaemonSet", live.Name).Adopt)
 		})
 	}
 }
@@ -80,5 +80,5 @@ func TestRestoringAFlagIsAChange(t *testing.T) {
 func TestWorkloadWithAnotherSelectorIsNotAdopted(t *testing.T) {
 	live := renderDriver(t, rbd, "").deployment(rbd)
 	live.Spec.Selector.MatchLabels["release"] = "theirs"
-	assert.False(t, newWorld(t, toJSON(t, live)).render(driver(rbd, "")).find("Deployment", live.Name).Adopt)
+	assert.False(t, newWorld(t, toJSON(t, live)).render(driver(rbd, "")).Find("Deployment", live.Name).Adopt)
 }

@@ -1,4 +1,4 @@
-package awsidentity_test
+package webhook_test
 
 import (
 	"crypto/tls"

@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"strings"
@@ -17,7 +17,8 @@ import (
 // everything turns on every feature that adds a container, argument or volume.
 const everything = `deployCsiAddons: true, generateOMapInfo: true, clusterName: north, cephFsClientType: kernel,
 	snapshotPolicy: volumeGroupSnapshot, liveness: {metricsPort: 9500}, encryption: {configMapName: {name: vault}},
-	log: {verbosity: 2, rotation: {periodicity: weekly}}, kernelMountOptions: {b: "1", a: ""}, fuseMountOptions: {c: "2"},
+	log: {verbosity: 2, rotation: {periodicity: weekly}},
+	kernelMountOptions: {b: "1", a: ""}, fuseMountOptions: {c: "2"},
 	nodePlugin: {enableSeLinuxHostMount: true, topology: {domainLabels: [rack, row]}},
 	controllerPlugin: {volumes: [{volume: {name: tls-key, secret: {secretName: tls}}}]}`
 
@@ -26,14 +27,14 @@ func TestMinimalDriver(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"CSIDriver " + rbd, "ConfigMap ceph-csi-config", "Deployment " + rbd + "-ctrlplugin",
 		"DaemonSet " + rbd + "-nodeplugin", "NetworkPolicy " + rbd + "-ctrlplugin",
-	}, r.present())
+	}, r.Present())
 	assert.ElementsMatch(t, []string{
 		"DaemonSet " + rbd + "-nodeplugin-csi-addons", "NetworkPolicy " + rbd + "-nodeplugin-csi-addons",
 		"ConfigMap " + rbd + "-logrotate-config", "Service rbd-csi-ceph-com-liveness",
-	}, r.absent())
+	}, r.Absent())
 	assert.Empty(t, r.Warnings)
 	assert.Empty(t, r.Problems)
-	assert.False(t, r.find("Service", "rbd-csi-ceph-com-liveness").Adopt, "someone else's Service must not be deleted")
+	assert.False(t, r.Find("Service", "rbd-csi-ceph-com-liveness").Adopt, "someone else's Service must not be deleted")
 	assert.Empty(t, decoded[corev1.ConfigMap](r, "ConfigMap", "ceph-csi-config").Data)
 
 	deployment := r.deployment(rbd)
@@ -61,7 +62,7 @@ func TestContainersByType(t *testing.T) {
 				"driver-registrar", "liveness-prometheus", "log-rotator",
 			}, r.node(name).containerNames()[1:])
 			assert.Equal(t, name == rbd || name == nvmeof, r.node(name).HostPID)
-			assert.Equal(t, name == nfs, len(r.absent()) > 0, "only nfs has no addons DaemonSet")
+			assert.Equal(t, name == nfs, len(r.Absent()) > 0, "only nfs has no addons DaemonSet")
 			assert.Contains(t, r.controller(name).container("csi-snapshotter").Args,
 				"--feature-gates=CSIVolumeGroupSnapshot=true")
 			assert.Equal(t, name == rbd, strings.Contains(toJSON(t, r.controller(name).Containers), "Topology=true"))
@@ -143,7 +144,7 @@ func TestAddonsDaemonSet(t *testing.T) {
 	assert.Equal(t, []string{"--enable-volume-condition=true", "--last"}, last(addons.Containers[0].Args, 2))
 
 	assert.Len(t, newWorld(t).render(annotated("0")).nodeAddons(rbd).Volumes, 1)
-	_, err := newWorld(t).try(annotated("yes"), false)
+	_, err := newWorld(t).try(annotated("yes"))
 	assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 	assert.ErrorContains(t, err, "volume-condition")
 }
@@ -171,8 +172,8 @@ func TestBadMountStopsOnlyItsWorkload(t *testing.T) {
 		"{volume: {name: mine, emptyDir: {}}, mount: {name: mine, mountPath: /sys}}": `both "host-sys" and "mine"`,
 	} {
 		r := renderDriver(t, rbd, "controllerPlugin: {volumes: ["+volumes+"]}")
-		assert.Equal(t, []string{"Deployment " + rbd + "-ctrlplugin"}, r.kept())
-		assert.Contains(t, r.present(), "DaemonSet "+rbd+"-nodeplugin")
+		assert.Equal(t, []string{"Deployment " + rbd + "-ctrlplugin"}, r.Kept())
+		assert.Contains(t, r.Present(), "DaemonSet "+rbd+"-nodeplugin")
 		require.Len(t, r.Problems, 1)
 		assert.Contains(t, r.Problems[0].Message, "spec.controllerPlugin.volumes")
 		assert.Contains(t, r.Problems[0].Message, cause)
@@ -212,15 +213,15 @@ func TestNamesThatCannotWork(t *testing.T) {
 		limit      int
 	}{{rbd, "", 52}, {rbd, liveness, 44}, {rbd, addons, 41}, {nfs, addons, 52}} {
 		renderDriver(t, ofLength(c.limit, c.base), c.spec)
-		r, err := newWorld(t).try(driver(ofLength(c.limit+1, c.base), c.spec), false)
+		r, err := newWorld(t).try(driver(ofLength(c.limit+1, c.base), c.spec))
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 		assert.ErrorContains(t, err, "metadata.name: is too long")
 		assert.Empty(t, r.Objects)
 	}
 	renderDriver(t, "7."+rbd, "")
-	_, err := newWorld(t, defaults(liveness)).try(driver("7."+rbd, ""), false)
+	_, err := newWorld(t, defaults(liveness)).try(driver("7."+rbd, ""))
 	assert.ErrorContains(t, err, "must begin with a letter")
-	_, err = newWorld(t).try(driver("xrbd.csi.ceph.com", ""), false)
+	_, err = newWorld(t).try(driver("xrbd.csi.ceph.com", ""))
 	assert.ErrorContains(t, err, "(rbd|cephfs|nfs|nvmeof)")
 }
 
@@ -238,11 +239,11 @@ func TestCSIDriverOwnership(t *testing.T) {
 			`"}', orlop.dev/owned-by: Driver.csi.ceph.io/storage/` + rbd: "Driver other/" + rbd,
 	} {
 		w := withAnnotations(annotations)
-		_, err := w.try(driver(rbd, ""), false)
+		_, err := w.try(driver(rbd, ""))
 		assert.Equal(t, provider.CodeConflict, provider.CodeOf(err))
 		assert.ErrorContains(t, err, holder)
 		assert.ErrorContains(t, err, handOver)
-		assert.Equal(t, []string{"CSIDriver " + rbd}, w.renderDeletion(driver(rbd, "")).kept())
+		assert.Equal(t, []string{"CSIDriver " + rbd}, w.renderDeletion(driver(rbd, "")).Kept())
 	}
 	for _, annotations := range []string{
 		`csi.ceph.io/ownerref: '{"namespace": "storage", "NAME": "` + rbd + `"}'`,
@@ -250,11 +251,11 @@ func TestCSIDriverOwnership(t *testing.T) {
 	} {
 		w := withAnnotations(annotations)
 		r := w.render(driver(rbd, "attachRequired: false, fsGroupPolicy: None"))
-		assert.True(t, r.find("CSIDriver", rbd).Adopt)
+		assert.True(t, r.Find("CSIDriver", rbd).Adopt)
 		assert.JSONEq(t,
 			`{"attachRequired": false, "fsGroupPolicy": "None", "podInfoOnMount": true, "seLinuxMount": true}`,
 			toJSON(t, decoded[storagev1.CSIDriver](r, "CSIDriver", rbd).Spec))
-		assert.Empty(t, w.renderDeletion(driver(rbd, "imageSet: {name: gone}")).kept())
+		assert.Empty(t, w.renderDeletion(driver(rbd, "imageSet: {name: gone}")).Kept())
 	}
 }
 

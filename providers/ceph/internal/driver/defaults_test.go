@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"testing"
@@ -22,7 +22,7 @@ func TestDefaultsFillAPartialPluginBlock(t *testing.T) {
 	assert.Equal(t, appsv1.RollingUpdateDeploymentStrategyType, r.deployment(rbd).Spec.Strategy.Type)
 	assert.True(t, r.controller(rbd).HostNetwork)
 	assert.Equal(t, corev1.DNSClusterFirstWithHostNet, r.controller(rbd).DNSPolicy)
-	assert.Contains(t, r.absent(), "NetworkPolicy "+rbd+"-ctrlplugin")
+	assert.Contains(t, r.Absent(), "NetworkPolicy "+rbd+"-ctrlplugin")
 }
 
 func TestEmptyValuesBeatDefaults(t *testing.T) {
@@ -73,13 +73,13 @@ func TestImagesAreLayered(t *testing.T) {
 	assert.Contains(t, r.Warnings[0].Message, "provisoner")
 	assert.Equal(t, "site/plugin", w.render(driver(rbd, "")).node(rbd).plugin().Image)
 
-	_, err := w.try(driver(rbd, "imageSet: {name: gone}"), false)
+	_, err := w.try(driver(rbd, "imageSet: {name: gone}"))
 	assert.Equal(t, provider.CodeNotFound, provider.CodeOf(err))
 	assert.ErrorContains(t, err, "ConfigMap storage/gone")
 }
 
 func TestUnreadableDefaultsAreNotEmpty(t *testing.T) {
-	_, err := newWorld(t, defaults("grpcTimeout: soon")).try(driver(rbd, ""), false)
+	_, err := newWorld(t, defaults("grpcTimeout: soon")).try(driver(rbd, ""))
 	assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 	assert.ErrorContains(t, err, "OperatorConfig admin/ceph-csi-operator-config")
 }

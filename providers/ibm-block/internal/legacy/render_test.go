@@ -1,4 +1,4 @@
-package ibmblock_test
+package legacy_test
 
 import (
 	"fmt"
@@ -8,15 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orlop-storage/orlop/core/provider"
-	ibmblock "github.com/orlop-storage/orlop/providers/ibm-block"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/inputtest"
+	"github.com/orlop-storage/orlop/providers/ibm-block/internal/legacy"
 )
 
 func render(t *testing.T, source string, others ...string) (provider.RenderResponse, error) {
-	req := provider.RenderRequest{Source: object(t, source)}
-	first, err := ibmblock.New().Render(t.Context(), req)
+	req := provider.RenderRequest{Source: inputtest.Object(t, source)}
+	first, err := legacy.Render(req)
 	require.NoError(t, err)
-	req.Inputs = answer(t, first.Needs, append(others, source))
-	return ibmblock.New().Render(t.Context(), req)
+	req.Inputs = inputtest.Answer(t, first.Needs, append(others, source))
+	return legacy.Render(req)
 }
 
 func assertPolicy(t *testing.T, resp provider.RenderResponse, name, spec string) {
@@ -24,7 +25,7 @@ func assertPolicy(t *testing.T, resp provider.RenderResponse, name, spec string)
 	require.Len(t, resp.Objects, 1)
 	want := fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: HostPolicy, metadata: {name: %s}, spec: {provider: "+
 		"ibm-block, %s}}", name, spec)
-	assert.JSONEq(t, string(object(t, want)), string(resp.Objects[0].Object))
+	assert.JSONEq(t, string(inputtest.Object(t, want)), string(resp.Objects[0].Object))
 }
 
 type definer struct{ fields, configMap, annotation string }
@@ -67,7 +68,7 @@ func TestRenderNamesWhereABadSettingIs(t *testing.T) {
 		{
 			configMap: "allowDelete: perhaps",
 		}: `key allowDelete of ConfigMap ibm-csi-hostdefiner-config: "perhaps" is neither`,
-		{annotation: "takeover: true"}:  `metadata.annotations[ibm-block.orlop.dev/config]: config: unknown field "takeover"`,
+		{annotation: "takeover: true"}:  `annotations[ibm-block.orlop.dev/config]: config: unknown field "takeover"`,
 		{annotation: "fingerprint: AB"}: "config.fingerprint",
 	} {
 		resp, err := source.render(t)

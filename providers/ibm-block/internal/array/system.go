@@ -14,27 +14,27 @@ import (
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/spec"
 )
 
-// factLife is how long what seldom changes is remembered: an array's identity,
+// cacheLife is how long answers that seldom change are cached: an array's identity,
 // nodes, addresses, I/O groups and port sets.
-const factLife = 5 * time.Minute
+const cacheLife = 5 * time.Minute
 
 const iscsiPort = "3260"
 
-// fact is the array's answer to a question about itself.
-type fact struct {
+// cachedAnswer is the array's answer to a question about itself.
+type cachedAnswer struct {
 	rows    []rest.Row
 	refusal error
 	asked   time.Time
 }
 
-// ask runs a command, unless it was run under the same key lately.
-func (a *Array) ask(ctx context.Context, key, command string, options rest.Options) ([]rest.Row, error) {
-	if known := a.facts[key]; time.Since(known.asked) < factLife {
+// listCached runs a command, unless it was run under the same key lately.
+func (a *Array) listCached(ctx context.Context, key, command string, options rest.Options) ([]rest.Row, error) {
+	if known := a.answers[key]; time.Since(known.asked) < cacheLife {
 		return known.rows, known.refusal
 	}
 	rows, err := a.client.List(ctx, command, "", options)
 	if _, refused := rest.Refused(err); err == nil || refused {
-		a.facts[key] = fact{rows: rows, refusal: err, asked: time.Now()}
+		a.answers[key] = cachedAnswer{rows: rows, refusal: err, asked: time.Now()}
 	}
 	return rows, err
 }
@@ -67,13 +67,13 @@ func (a *Array) protocol(transport provider.Connectivity) string {
 	return "scsi"
 }
 
-// suit turns an NVMe host into a Fibre Channel one where the array has no NVMe
-// and no user insists.
-func (a *Array) suit(ctx context.Context, want spec.Host) (spec.Host, error) {
+// adaptToArray turns an NVMe host into a Fibre Channel one if the array has no NVMe,
+// unless a user asked for NVMe.
+func (a *Array) adaptToArray(ctx context.Context, want spec.Host) (spec.Host, error) {
 	if want.Transport != provider.ConnectivityNVMeFC {
 		return want, nil
 	}
-	_, err := a.ask(ctx, "nvme", "lsnvmefabric", rest.Options{"remotenqn": want.Wanted()[0]})
+	_, err := a.listCached(ctx, "nvme", "lsnvmefabric", rest.Options{"remotenqn": want.Wanted()[0]})
 	refusal, refused := rest.Refused(err)
 	switch {
 	case !refused:
@@ -101,13 +101,13 @@ func (a *Array) checkGroups(ctx context.Context, want spec.Host) error {
 	if len(want.IOGroups) == 0 {
 		return nil
 	}
-	rows, err := a.ask(ctx, "groups", "lsiogrp", nil)
+	rows, err := a.listCached(ctx, "groups", "lsiogrp", nil)
 	if err != nil || slices.ContainsFunc(rows, func(row rest.Row) bool {
 		return inGroups(want, row.Get("id")) && row.Get("node_count") != "0"
 	}) {
 		return err
 	}
-	delete(a.facts, "groups")
+	delete(a.answers, "groups")
 	return provider.Errorf(provider.CodeInvalid,
 		"array %s has no node in I/O groups %s; correct the node's io-group labels", a.Name, joinGroups(want.IOGroups))
 }
@@ -121,7 +121,7 @@ func (a *Array) checkPortSet(ctx context.Context, portSet string) error {
 	if portSet == "" {
 		return nil
 	}
-	rows, err := a.ask(ctx, "port sets", "lsportset", nil)
+	rows, err := a.listCached(ctx, "port sets", "lsportset", nil)
 	if provider.CodeOf(err) == provider.CodeUnsupported {
 		return provider.Invalidf("config.portSet", "array %s has no port sets, which came with firmware 8.4.2", a.Name)
 	}
@@ -138,15 +138,15 @@ func (a *Array) checkPortSet(ctx context.Context, portSet string) error {
 		}
 		names = append(names, row.Get("name"))
 	}
-	delete(a.facts, "port sets")
-	// Not invalid: it is as likely to be put right on the array.
+	delete(a.answers, "port sets")
+	// CodeNotFound is retried, which suits a port set that may yet be created on the array.
 	return provider.Errorf(provider.CodeNotFound, "array %s has no port set %q for hosts; "+
 		"set config.portSet to one of: %s", a.Name, portSet, strings.Join(names, ", "))
 }
 
 // targets returns the addresses of the online nodes in a host's I/O groups.
 func (a *Array) targets(ctx context.Context, h *host, want spec.Host) ([]provider.Target, error) {
-	nodes, err := a.ask(ctx, "nodes", "lsnode", nil)
+	nodes, err := a.listCached(ctx, "nodes", "lsnode", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (a *Array) targets(ctx context.Context, h *host, want spec.Host) ([]provide
 	if h.portSetID != "" {
 		command, filter = "lsip", "portset_id="+h.portSetID
 	}
-	addresses, err := a.ask(ctx, fmt.Sprint(command, " ", filter), command, rest.Options{"filtervalue": filter})
+	addresses, err := a.listCached(ctx, fmt.Sprint(command, " ", filter), command, rest.Options{"filtervalue": filter})
 	if err != nil {
 		return nil, err
 	}

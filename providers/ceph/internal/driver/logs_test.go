@@ -1,4 +1,4 @@
-package ceph_test
+package driver_test
 
 import (
 	"bufio"
@@ -47,12 +47,12 @@ func TestUsersTextStaysOutOfTheRotator(t *testing.T) {
 	plain := renderDriver(t, rbd, "log: {rotation: {periodicity: daily}}")
 	assert.Equal(t, path+"/"+rbd+"-nodeplugin", r.node(rbd).volume("logs-dir").HostPath.Path)
 	assert.Equal(t, plain.node(rbd).Containers, r.node(rbd).Containers)
-	assert.Equal(t, plain.find("ConfigMap", rbd+"-logrotate-config"), r.find("ConfigMap", rbd+"-logrotate-config"))
+	assert.Equal(t, plain.Find("ConfigMap", rbd+"-logrotate-config"), r.Find("ConfigMap", rbd+"-logrotate-config"))
 
 	for _, rotation := range []string{
 		`periodicity: "daily\npostrotate"`, "periodicity: daily, maxFiles: -2", "maxLogSize: -1M", "maxLogSize: 100E",
 	} {
-		_, err := newWorld(t).try(driver(rbd, "log: {rotation: {"+rotation+"}}"), false)
+		_, err := newWorld(t).try(driver(rbd, "log: {rotation: {"+rotation+"}}"))
 		assert.Equal(t, provider.CodeInvalid, provider.CodeOf(err))
 		assert.ErrorContains(t, err, "spec.log.rotation.")
 	}
