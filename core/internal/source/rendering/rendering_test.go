@@ -160,7 +160,8 @@ func TestEndlessNeedsAreCutOff(t *testing.T) {
 }
 
 func TestOwnershipIsChecked(t *testing.T) {
-	const pod, driver = "{apiVersion: v1, kind: Pod, metadata: {name: p}}", "{apiVersion: storage.k8s.io/v1, kind: CSIDriver"
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}}"
+	const driver = "{apiVersion: storage.k8s.io/v1, kind: CSIDriver"
 	for _, c := range []struct {
 		object    string
 		ownership provider.Ownership

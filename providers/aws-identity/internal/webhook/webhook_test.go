@@ -242,7 +242,8 @@ func TestAnOldImageGetsOnlyTheFlagsThatItHas(t *testing.T) {
 func TestUsersSettingsReachThePod(t *testing.T) {
 	r := render(t,
 		`{tokenAudience: "$(HOME)", regionalSTS: true, tokenExpirationSeconds: 900, nodeSelector: {pool: infra},
-		tolerations: [{operator: Exists}], resources: {limits: {memory: 64Mi}}, imagePullSecrets: [{name: pull}, {}, {name: pull}]}`)
+		tolerations: [{operator: Exists}], resources: {limits: {memory: 64Mi}},
+		imagePullSecrets: [{name: pull}, {}, {name: pull}]}`)
 	assert.Subset(t, r.container().Command, []string{
 		"--token-audience=$$(HOME)", "--sts-regional-endpoint=true", "--token-expiration=900",
 	})

@@ -13,7 +13,8 @@ import (
 
 func TestDefaultsFillAPartialPluginBlock(t *testing.T) {
 	r := newWorld(t,
-		defaults(`nodePlugin: {topology: {domainLabels: [rack]}, resources: {plugin: {limits: {cpu: 1}}, registrar: {limits: {cpu: 2}}}},
+		defaults(`nodePlugin: {topology: {domainLabels: [rack]},
+		resources: {plugin: {limits: {cpu: 1}}, registrar: {limits: {cpu: 2}}}},
 		controllerPlugin: {hostNetwork: true, deploymentStrategy: {type: RollingUpdate}}`)).
 		render(driver(rbd, "nodePlugin: {resources: {plugin: {}}}, controllerPlugin: {replicas: 3}"))
 	assert.Contains(t, r.node(rbd).plugin().Args, "--domainlabels=rack")
@@ -28,7 +29,8 @@ func TestDefaultsFillAPartialPluginBlock(t *testing.T) {
 func TestEmptyValuesBeatDefaults(t *testing.T) {
 	w := newWorld(t, defaults(
 		`clusterName: north, enableFencing: true, grpcTimeout: 33, cephFsClientType: kernel, fuseMountOptions: {a: b},
-		log: {verbosity: 4, rotation: {periodicity: daily}}, nodePlugin: {tolerations: [{operator: Exists}], serviceAccountName: other}`))
+		log: {verbosity: 4, rotation: {periodicity: daily}},
+		nodePlugin: {tolerations: [{operator: Exists}], serviceAccountName: other}`))
 	r := w.render(driver(cephfs,
 		`clusterName: "", enableFencing: false, grpcTimeout: 0, cephFsClientType: autodetect, fuseMountOptions: {},
 		log: {}, nodePlugin: {tolerations: [], serviceAccountName: ""}`))

@@ -125,8 +125,9 @@ func TestLivenessIsReachableWithoutAddons(t *testing.T) {
 }
 
 func TestAddonsDaemonSet(t *testing.T) {
-	spec := `deployCsiAddons: true, nodePlugin: {kubeletDirPath: /k, priorityClassName: high, labels: {app: mine, tier: a},
-		affinity: {nodeAffinity: {}}, volumes: [{volume: {name: extra, emptyDir: {}}}], containerExtraArgs: {csi-addons: [--last]}}`
+	spec := `deployCsiAddons: true, nodePlugin: {kubeletDirPath: /k, priorityClassName: high,
+		labels: {app: mine, tier: a}, affinity: {nodeAffinity: {}}, volumes: [{volume: {name: extra, emptyDir: {}}}],
+		containerExtraArgs: {csi-addons: [--last]}}`
 	annotated := func(value string) string {
 		return withMeta(driver(rbd, spec), "annotations: {addons.csi.ceph.io/volume-condition: '"+value+"'}")
 	}
@@ -261,7 +262,8 @@ func TestCSIDriverOwnership(t *testing.T) {
 
 func TestExtraArgs(t *testing.T) {
 	r := renderDriver(t, rbd, `log: {rotation: {periodicity: daily}},
-		controllerPlugin: {containerExtraArgs: {csi-resizer: [--timeout=1s, "", --b], log-rotator: [x], csi-resiser: [z]}}`)
+		controllerPlugin: {containerExtraArgs: {csi-resizer: [--timeout=1s, "", --b],
+		log-rotator: [x], csi-resiser: [z]}}`)
 	assert.Equal(t, []string{"--timeout=1s", "--b"}, last(r.controller(rbd).container("csi-resizer").Args, 2))
 	assert.Empty(t, r.controller(rbd).container("log-rotator").Args)
 	require.Len(t, r.Warnings, 2)
