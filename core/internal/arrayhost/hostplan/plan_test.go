@@ -186,9 +186,11 @@ func TestWhatBlocksANode(t *testing.T) {
 }
 
 func TestAProviderThatIsDownSaysNothingOfTheNode(t *testing.T) {
-	planner := newPlanner(t, &definer{plan: func(provider.PlanHostRequest) (provider.PlanHostResponse, error) {
+	planner := newPlanner(t, &definer{}, "")
+	// The catalog's wrapper accepts this code only from a plugin's supervisor.
+	planner.Definer = &definer{plan: func(provider.PlanHostRequest) (provider.PlanHostResponse, error) {
 		return provider.PlanHostResponse{}, provider.Errorf(provider.CodeProviderDown, "down")
-	}}, "")
+	}}
 	require.Error(t, planner.Check(t.Context()))
 	for _, world := range []objects{{nodeObject}, nil} {
 		node, err := planner.Plan(t.Context(), world, "w1", nil, []v1alpha1.ArrayHost{recordOf("p", "a")})

@@ -227,7 +227,7 @@ func TestNamesThatCannotWork(t *testing.T) {
 }
 
 func TestCSIDriverOwnership(t *testing.T) {
-	withAnnotations := func(annotations string) *world {
+	withAnnotations := func(annotations string) world {
 		return newWorld(t, "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: "+rbd+
 			", annotations: {"+annotations+"}}}")
 	}
