@@ -101,7 +101,7 @@ func (r *reconciler) readFirstClaim(ctx context.Context, terms *plan.Terms) (fir
 // readOffer returns the offer that a Share was made of, or nil. If the two differ, access may have
 // to end, so it asks the API server and does not trust a watch that may lag.
 func (r *reconciler) readOffer(
-	ctx context.Context, reads *inputs.Pass, terms *plan.Terms, name client.ObjectKey,
+	ctx context.Context, reads *inputs.Reader, terms *plan.Terms, name client.ObjectKey,
 ) (*v1alpha1.VolumeOffer, error) {
 	offer, err := watchOne[v1alpha1.VolumeOffer](ctx, r.engine, reads, plan.OfferKind(), name)
 	if err != nil || offer != nil && terms.MatchesOffer(offer) && r.servesOffer(offer) {

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	typedstoragev1 "k8s.io/client-go/kubernetes/typed/storage/v1"
@@ -107,6 +108,8 @@ type reconciler struct {
 	policies *hub.Loop[string]
 	nodes    *hub.Loop[nodeKey]
 	hosts    *hub.Loop[hostKey]
+	// startArrayLoops makes hosts and the probes' loop, once.
+	startArrayLoops func(context.Context) error
 
 	nodeWatches  *nodeWatches
 	tracker      *inputs.Tracker[nodeKey]
@@ -126,11 +129,16 @@ func setup(h *hub.Hub) error {
 		plans: plans{byPolicy: map[string]*policyPlan{}}, schedule: newSchedule(),
 		pendingHosts: newPendingHosts(h.Gate),
 	}
-	var errs [4]error
+	var errs [2]error
 	r.policies, errs[0] = hub.NewLoop(h, name, h.Workers[name], r.syncPolicy)
 	r.nodes, errs[1] = hub.NewLoop(h, name+"-nodes", h.Workers[name], r.syncNode)
-	r.hosts, errs[2] = hub.NewLoop(h, name+"-hosts", arrayWorkers, r.syncHost)
-	r.probes, errs[3] = newProbes(h, r.nodes)
+	r.probes = newProbes(r.nodes)
+	var once sync.Once
+	var startErr error
+	r.startArrayLoops = func(ctx context.Context) error {
+		once.Do(func() { startErr = r.addArrayLoops(ctx, h) })
+		return startErr
+	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -140,7 +148,7 @@ func setup(h *hub.Hub) error {
 	}
 	r.nodeWatches = newNodeWatches(h.Inputs, h.Client, storage.RESTClient(), r.wakeNode)
 	r.tracker = inputs.NewTracker(h.Inputs, r.nodes.Add)
-	r.lanes = newLanes(r.hosts.Add)
+	r.lanes = newLanes(func(key hostKey) { r.hosts.Add(key) })
 	h.Providers.Subscribe(func(string) {
 		for _, policy := range r.plans.policyNames() {
 			r.policies.Add(policy)
@@ -156,6 +164,31 @@ func setup(h *hub.Hub) error {
 		r.policies.Watch(h.Served, &v1alpha1.HostPolicy{}, hub.ByName),
 		r.policies.Watch(h.Served, &v1alpha1.ArrayHost{}, r.recordChanged),
 	)
+}
+
+// addArrayLoops is called at the first policy. Most clusters have none, and the stacks of
+// hundreds of idle workers take megabytes.
+func (r *reconciler) addArrayLoops(ctx context.Context, h *hub.Hub) (err error) {
+	if r.hosts, err = hub.NewLoop(h, name+"-hosts", arrayWorkers, r.syncHost); err != nil {
+		return err
+	}
+	if r.probes.loop, err = hub.NewLoop(h, name+"-arrays", arrayWorkers/laneWidth, r.probes.sync); err != nil {
+		return err
+	}
+	// A loop drops what is added before it runs.
+	started := make(chan struct{}, 2)
+	signal := func() { started <- struct{}{} }
+	if err := errors.Join(r.hosts.AtStart(signal), r.probes.loop.AtStart(signal)); err != nil {
+		return err
+	}
+	for range cap(started) {
+		select {
+		case <-started:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 func index(in client.FieldIndexer, field string, keys func(*v1alpha1.ArrayHost) []string) error {

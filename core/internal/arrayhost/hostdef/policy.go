@@ -17,6 +17,9 @@ import (
 )
 
 func (r *reconciler) syncPolicy(ctx context.Context, name string) (time.Duration, error) {
+	if err := r.startArrayLoops(ctx); err != nil {
+		return 0, err
+	}
 	defer r.pendingHosts.requeue(name, r.hosts.Add)
 	policy := &v1alpha1.HostPolicy{}
 	found, err := r.engine.ReadCached(ctx, r.served, client.ObjectKey{Name: name}, policy)

@@ -56,13 +56,10 @@ type probes struct {
 	used  map[nodeKey][]probeKey
 }
 
-func newProbes(h *hub.Hub, nodes *hub.Loop[nodeKey]) (*probes, error) {
-	p := &probes{
+func newProbes(nodes *hub.Loop[nodeKey]) *probes {
+	return &probes{
 		nodes: nodes, backoff: newBackoff[probeKey](), byKey: map[probeKey]*probe{}, used: map[nodeKey][]probeKey{},
 	}
-	var err error
-	p.loop, err = hub.NewLoop(h, name+"-arrays", arrayWorkers/laneWidth, p.sync)
-	return p, err
 }
 
 // identify returns the array's last answer, and has user woken when that changes.
