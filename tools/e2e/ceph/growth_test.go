@@ -2,10 +2,13 @@ package ceph_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
 // Work that grows with the square of their number shows as five times the count for each.
@@ -31,10 +34,40 @@ func TestEachDriverCostsTheSameAmongMore(t *testing.T) {
 			"requests": float64(len(s.host.Requests(mark))) / float64(count),
 		}
 	}
-	few, many := add(4), add(20)
+	few, many := add(3), add(15)
 	t.Log(few, many)
 	for what, count := range many {
 		assert.Positive(t, count, what)
 		assert.LessOrEqual(t, count, 2*few[what], "%s for each Driver", what)
 	}
+}
+
+func TestARepairTakesOneWrite(t *testing.T) {
+	s := newSite(t)
+	s.waitSettled(s.driver(operator, rbd, "nodePlugin: {priorityClassName: high}"))
+	set := daemonSet(operator, rbd)
+	s.Get(set)
+	image := set.Spec.Template.Spec.Containers[0].Image
+	repair := func(verb string, damage func()) {
+		mark := s.Mark()
+		damage()
+		s.Eventually(func(t testbed.T) {
+			s.For(t).Get(set)
+			assert.Equal(t, image, set.Spec.Template.Spec.Containers[0].Image)
+		})
+		writes := slices.DeleteFunc(s.writes(mark), func(w string) bool { return !strings.HasSuffix(w, "daemonsets") })
+		assert.Equal(t, []string{verb + " daemonsets"}, writes)
+	}
+	repair("create", func() { s.Delete(set) })
+	repair("patch", func() {
+		s.Kubectl("-n", operator, "set", "image", "daemonset/"+set.Name, "csi-rbdplugin=example.test/other")
+	})
+
+	// The field now belongs both to the create and to the apply, and must still go.
+	s.put("Driver", operator, rbd, "")
+	s.Eventually(func(t testbed.T) {
+		now := daemonSet(operator, rbd)
+		s.For(t).Get(now)
+		assert.Empty(t, now.Spec.Template.Spec.PriorityClassName)
+	})
 }

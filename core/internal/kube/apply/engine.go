@@ -104,7 +104,7 @@ func asBuiltIn(object *unstructured.Unstructured) client.Object {
 func (e *Engine) update(
 	ctx context.Context, desired Desired, object *unstructured.Unstructured, live client.Object,
 ) error {
-	if err := e.takeFields(ctx, desired, live); err != nil {
+	if err := e.takeFields(ctx, desired, object, live); err != nil {
 		return err
 	}
 	// With a UID, an apply fails rather than making a deleted object again.

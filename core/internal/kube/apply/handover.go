@@ -34,14 +34,16 @@ func replace(value any, path ...string) replacement {
 }
 
 // takeFields prepares live for an apply, which removes only what is ours.
-func (e *Engine) takeFields(ctx context.Context, desired Desired, live client.Object) error {
-	entries, err := e.handOver(desired, live)
-	if err != nil {
-		return err
-	}
+func (e *Engine) takeFields(ctx context.Context, desired Desired, marked, live client.Object) error {
 	var patch []replacement
-	if !reflect.DeepEqual(entries, live.GetManagedFields()) {
-		patch = append(patch, replace(entries, "metadata", "managedFields"))
+	if mayRemoveFields(desired, marked, live) {
+		entries, err := e.handOver(desired, live)
+		if err != nil {
+			return err
+		}
+		if !reflect.DeepEqual(entries, live.GetManagedFields()) {
+			patch = append(patch, replace(entries, "metadata", "managedFields"))
+		}
 	}
 	if len(desired.ExactLists) > 0 {
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
@@ -60,6 +62,21 @@ func (e *Engine) takeFields(ctx context.Context, desired Desired, live client.Ob
 	return e.client.Patch(ctx, clone(live), client.RawPatch(types.JSONPatchType, data))
 }
 
+// mayRemoveFields is false for a plain repair, which sends the same fields as the last
+// write. That needs no hand-over, and so takes one request.
+func mayRemoveFields(desired Desired, marked, live client.Object) bool {
+	marks := live.GetLabels()
+	return marks[v1alpha1.LabelHash] != marked.GetLabels()[v1alpha1.LabelHash] ||
+		marks[v1alpha1.LabelRolloutHeld] != "" || hasFormerManager(desired, live)
+}
+
+func hasFormerManager(desired Desired, live client.Object) bool {
+	return len(desired.FormerManagers) > 0 &&
+		slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Subresource == "" && slices.Contains(desired.FormerManagers, entry.Manager)
+		})
+}
+
 // handOver returns live's managedFields, with the fields that we own from a create
 // and those of a predecessor, moved to our apply manager.
 func (i Instance) handOver(desired Desired, live client.Object) ([]metav1.ManagedFieldsEntry, error) {
@@ -73,10 +90,7 @@ func (i Instance) handOver(desired Desired, live client.Object) ([]metav1.Manage
 	if err := csaupgrade.UpgradeManagedFields(upgraded, managers, i.FieldManager()); err != nil {
 		return nil, fmt.Errorf("read managedFields: %w", err)
 	}
-	inherited := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Subresource == "" && slices.Contains(desired.FormerManagers, entry.Manager)
-	})
-	if !inherited || !annotationsRaiseGeneration(desired.Object) {
+	if !hasFormerManager(desired, live) || !annotationsRaiseGeneration(desired.Object) {
 		return upgraded.ManagedFields, nil
 	}
 	// A predecessor's annotations are left to nobody, so that they stay.
