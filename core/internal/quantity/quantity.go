@@ -64,6 +64,9 @@ func mayBeOutOfRange(data []byte) bool {
 		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && r != '.' && r != '+' && r != '-'
 	}
 	for word := range bytes.FieldsFuncSeq(data, isSeparator) {
+		if first := word[0]; first > '9' && first != 'e' && first != 'E' {
+			continue // It begins with a letter, as most do.
+		}
 		suffix := bytes.TrimLeft(word, "+-.0123456789")
 		isExponent := len(suffix) > 0 && (suffix[0] == 'e' || suffix[0] == 'E') &&
 			len(bytes.TrimLeft(suffix[1:], "+-0123456789")) == 0

@@ -63,5 +63,5 @@ func (b *bench) nodes(t testbed.T) {
 	r.ratio("CPU for ten times the nodes", 11, fmt.Sprint(count), now.cpu, fmt.Sprint(tenth), small.cpu)
 	r.ratio(fmt.Sprintf("%d nodes, against the release", count), 1, "Orlop", now.took, "the release", released.took)
 	r.ratio("CPU for those nodes, against the release", 1, "Orlop", now.cpu, "the release", released.cpu)
-	r.unitCounts("node", cost{passes: 15, calls: 12, requests: 7}, now, small, released)
+	r.unitCounts("node", cost{passes: 15, calls: 12, requests: 8}, now, small, released)
 }

@@ -44,7 +44,7 @@ func TestEachDriverCostsTheSameAmongMore(t *testing.T) {
 
 func TestARepairTakesOneWrite(t *testing.T) {
 	s := newSite(t)
-	s.waitSettled(s.driver(operator, rbd, "nodePlugin: {priorityClassName: high}"))
+	s.waitSettled(s.driver(operator, rbd, "grpcTimeout: 9, nodePlugin: {priorityClassName: high}"))
 	set := daemonSet(operator, rbd)
 	s.Get(set)
 	image := set.Spec.Template.Spec.Containers[0].Image
@@ -64,7 +64,7 @@ func TestARepairTakesOneWrite(t *testing.T) {
 	})
 
 	// The field now belongs both to the create and to the apply, and must still go.
-	s.put("Driver", operator, rbd, "")
+	s.put("Driver", operator, rbd, "grpcTimeout: 9")
 	s.Eventually(func(t testbed.T) {
 		now := daemonSet(operator, rbd)
 		s.For(t).Get(now)
