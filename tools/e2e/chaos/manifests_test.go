@@ -173,7 +173,7 @@ func (s *site) applyRequest(request model.Request) {
 func (s *site) applyDriver(name string) {
 	driver, liveness := s.desired.Drivers[name], ""
 	if driver.Liveness {
-		liveness = ", liveness: {metricsPort: 9080}"
+		liveness = ", liveness: {metricsPort: 9180}"
 	}
 	s.apply(`{apiVersion: csi.ceph.io/v1, kind: Driver, metadata: {namespace: %s, name: %s},
   spec: {clusterName: %s, deployCsiAddons: %t%s}}`, orlopNamespace, name, driver.ClusterName, driver.Addons, liveness)
