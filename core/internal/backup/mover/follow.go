@@ -52,7 +52,7 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 		if changes == nil {
 			a.steady = false
 			// If this fails, the pod is read at each tick.
-			if watcher, err := r.pods.Watch(ctx, r.ownPods()); err == nil {
+			if watcher, err := r.watchPods(ctx); err == nil {
 				context.AfterFunc(ctx, watcher.Stop)
 				changes = watcher.ResultChan()
 			}
@@ -81,6 +81,14 @@ func (r *run) attempt(ctx context.Context) (Result, error) {
 			}
 		}
 	}
+}
+
+// watchPods only says when to read the pod again, so it can start from the API server's cache. Without a version,
+// the server first waits for that cache to catch up with etcd, which takes seconds while no pod changes.
+func (r *run) watchPods(ctx context.Context) (watch.Interface, error) {
+	options := r.ownPods()
+	options.ResourceVersion = "0"
+	return r.pods.Watch(ctx, options)
 }
 
 func (r *run) ownPods() metav1.ListOptions {
