@@ -79,8 +79,7 @@ func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (m
 func (o *observer) Pods(ctx context.Context) ([]plan.Pod, error) {
 	// A claim that is closed spares only the pods that are known then, so the watch must not lag behind the cause.
 	if o.openAccess() != plan.None {
-		watch := o.tenants.pool.Open(o.queryFor("Pod", plan.PodFields), func(client.ObjectKey) {})
-		defer watch.Close()
+		watch := o.reads.Watch(o.queryFor("Pod", plan.PodFields))
 		if err := watch.CatchUp(ctx, o.lastChange()); err != nil {
 			return nil, err
 		}

@@ -26,8 +26,9 @@ type tenants struct {
 	// changed gets the Shares that now give a tenant other access. allGrants says
 	// that the tenant came, went or began to go, which concerns all that it has.
 	changed func(tenant string, shares []string, allGrants bool)
-	// unreadable gets each Share of a kind that can no longer be read, or can again.
-	unreadable func(share string)
+	// requeue gets each Share of a kind that can no longer be read, or can again, and each whose
+	// warnings about a tenant have changed.
+	requeue func(share string)
 
 	mu      sync.Mutex
 	kinds   map[schema.GroupVersionKind]*tenantKind
@@ -43,10 +44,10 @@ type tenantKind struct {
 }
 
 func newTenants(
-	pool *inputs.Pool, c client.Client, changed func(string, []string, bool), unreadable func(string),
+	pool *inputs.Pool, c client.Client, changed func(string, []string, bool), requeue func(string),
 ) *tenants {
 	return &tenants{
-		pool: pool, mapper: c.RESTMapper(), changed: changed, unreadable: unreadable,
+		pool: pool, mapper: c.RESTMapper(), changed: changed, requeue: requeue,
 		kinds: map[schema.GroupVersionKind]*tenantKind{}, byShare: map[string]schema.GroupVersionKind{},
 	}
 }
@@ -107,7 +108,7 @@ func (t *tenants) reload(k *tenantKind) {
 	objects, err := k.watch.List(context.Background())
 	if !k.loaded || fmt.Sprint(err) != fmt.Sprint(k.err) {
 		for share := range k.shares {
-			t.unreadable(share)
+			t.requeue(share)
 		}
 	}
 	if k.loaded, k.err = true, err; err != nil {
@@ -126,8 +127,12 @@ func (t *tenants) reload(k *tenantKind) {
 func (t *tenants) set(k *tenantKind, name string, object *unstructured.Unstructured) {
 	old, now := k.directory.Tenant(name), tenantFrom(object)
 	addedOrRemoved := (old == nil) != (now == nil) || old != nil && (old.UID != now.UID || old.Deleting != now.Deleting)
+	warned := k.directory.WarningsChangedBy(name, now)
 	if shares := k.directory.SetTenant(name, now); addedOrRemoved || len(shares) > 0 {
 		t.changed(name, shares, addedOrRemoved)
+	}
+	for _, share := range warned {
+		t.requeue(share)
 	}
 }
 

@@ -81,6 +81,20 @@ func (x *TenantIndex) SetTenant(name string, tenant *Tenant) []string {
 	return sets.List(concerned)
 }
 
+// WarningsChangedBy returns the Shares whose warnings [TenantIndex.SetTenant] would change. Their decisions need not.
+func (x *TenantIndex) WarningsChangedBy(name string, tenant *Tenant) []string {
+	old, concerned := x.tenants[name], sets.New[string]()
+	for t := range traitsOf(name, old).SymmetricDifference(traitsOf(name, tenant)) {
+		for share := range x.sharesByTrait[t] {
+			terms := x.shares[share]
+			if !slices.Equal(terms.ineffectiveGrants(name, old), terms.ineffectiveGrants(name, tenant)) {
+				concerned.Insert(share)
+			}
+		}
+	}
+	return sets.List(concerned)
+}
+
 // SetShare adds, changes or, given nil, removes a Share.
 func (x *TenantIndex) SetShare(name string, terms *Terms) {
 	if old := x.shares[name]; old != nil {

@@ -146,6 +146,17 @@ func TestANewerOffersLabelsAndTimesAreFollowed(t *testing.T) {
 	assert.Equal(t, []string{"data"}, index.SetTenant(tenant, &plan.Tenant{}))
 }
 
+func TestALabelCanChangeAWarningAndNoDecision(t *testing.T) {
+	offer := newOffer(t, 1, "readers: {selector: {matchLabels: {team: a}}, "+
+		"temporary: [{namespace: bob, until: '2027-01-02T00:00:00Z'}]}")
+	index := plan.NewTenantIndex()
+	index.SetTenant("bob", &plan.Tenant{Labels: labels.Set{"team": "a"}})
+	index.SetShare("data", offered(t, offer, offer).Terms)
+	assert.Empty(t, index.WarningsChangedBy("ann", &plan.Tenant{Labels: labels.Set{"team": "a"}}))
+	assert.Equal(t, []string{"data"}, index.WarningsChangedBy("bob", &plan.Tenant{}))
+	assert.Empty(t, index.SetTenant("bob", &plan.Tenant{}))
+}
+
 func TestAnEndedOfferFreesItsClaim(t *testing.T) {
 	steps, _ := offered(t, newOffer(t, 1, reader), nil).PlanFinalizer(nil, now)
 	require.Len(t, steps, 1)
