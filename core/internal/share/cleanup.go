@@ -114,7 +114,9 @@ func (r *reconciler) cleanUpData(
 
 // retain records the volumes that this Share keeps in the history of each Share that could delete them.
 func (r *reconciler) retain(ctx context.Context, s *snapshot, sideEffect bool) error {
-	search := references.Search{Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID}
+	search := references.Search{
+		Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID, Plans: &r.plans,
+	}
 	found, err := search.Shares(ctx, r.served, func(other *v1alpha1.Share) bool {
 		return other.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete
 	})

@@ -3,11 +3,11 @@ package share
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
-	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
@@ -21,12 +21,10 @@ func (p *grantSync) confirmRequest(ctx context.Context, givesAccess bool) error 
 		return nil
 	}
 	granted, err := p.liveAccess(ctx)
-	limitedByFirstClaim := share.Share.Spec.FromClaim != nil &&
-		(share.SharedClaim() == nil || share.ReadOnlyNotice() != "")
 	switch {
 	case err != nil:
 		return err
-	case givesAccess && granted == plan.None, granted > planned && granted >= has && !limitedByFirstClaim:
+	case givesAccess && granted == plan.None, granted > planned && granted >= has:
 		return errOutdated
 	default:
 		return nil
@@ -46,29 +44,17 @@ func (p *grantSync) openAccess() (access plan.Access) {
 // liveAccess returns what the tenant gets by its requests and the Share's offer, as the API server has them.
 func (p *grantSync) liveAccess(ctx context.Context) (plan.Access, error) {
 	share, tenant := p.snapshot.share, p.key.Tenant
-	access, copied := share.Allows(tenant, p.facts.Tenant).Access, share.Share.DeepCopy()
-	if name, offered := plan.OfferOf(copied); offered && copied.Spec.FromClaim != nil {
-		var offer v1alpha1.VolumeOffer
-		if err := p.client.Get(ctx, name, &offer); client.IgnoreNotFound(err) != nil {
+	var offer *v1alpha1.VolumeOffer
+	if name, offered := plan.OfferOf(share.Share); offered {
+		offer = &v1alpha1.VolumeOffer{}
+		if err := p.client.Get(ctx, name, offer); client.IgnoreNotFound(err) != nil {
 			return plan.None, fmt.Errorf("read VolumeOffer %s: %w", name, err)
 		}
-		if offer.Spec.ClaimName == copied.Spec.FromClaim.Name && offer.DeletionTimestamp == nil &&
-			!apply.Paused(&offer) { // A paused offer's edits do not reach its Share.
-			copied.Spec.Readers, copied.Spec.Writers = offer.Spec.Readers, offer.Spec.Writers
-			access = plan.Compile(p.instance, copied).Allows(tenant, p.facts.Tenant).Access
-		}
-	}
-	if access == plan.None {
-		return plan.None, nil
 	}
 	var requests v1alpha1.VolumeRequestList
 	served := client.MatchingLabelsSelector{Selector: p.instance.Served()}
 	if err := p.client.List(ctx, &requests, client.InNamespace(tenant), served); err != nil {
 		return plan.None, fmt.Errorf("list the VolumeRequests of namespace %s: %w", tenant, err)
 	}
-	terms := plan.Compile(p.instance, copied)
-	if terms.SetRequests(pointers(requests.Items), nil); terms.Unrequested(tenant) {
-		return plan.None, nil
-	}
-	return access, nil
+	return share.CaughtUp(offer, pointers(requests.Items), time.Now()).Rule(tenant, p.facts.Tenant).Access, nil
 }

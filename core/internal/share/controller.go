@@ -32,6 +32,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/internal/share/policy"
+	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
 // Name is the controller's.
@@ -97,7 +98,9 @@ type reconciler struct {
 	// claims keeps two Shares that want one claim name from both making a PV.
 	claims    keymutex.KeyMutex
 	exclusive *exclusiveVolumes
-	known     knownVolumes
+	// plans is for finding which other Shares lead to a volume.
+	plans references.PlanCache
+	known knownVolumes
 	// withOrphanMarker has the UIDs of the Shares that are known to have their orphan marker.
 	withOrphanMarker sync.Map
 

@@ -37,6 +37,7 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found deletio
 	}
 	search := references.Search{
 		Provider: found.connection.Provider, Backend: found.connection.Backend, BackendID: found.connection.ID,
+		Plans: &r.plans,
 	}
 	if found.References, err = search.Shares(ctx, r.client, nil); err != nil {
 		return found, err

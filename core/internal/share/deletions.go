@@ -86,7 +86,9 @@ func (r *reconciler) cancelDeletions(
 	if err != nil {
 		return err
 	}
-	search := references.Search{Provider: entry, Backend: backends.Describe(backend), BackendID: backend.Status.ID}
+	search := references.Search{
+		Provider: entry, Backend: backends.Describe(backend), BackendID: backend.Status.ID, Plans: &r.plans,
+	}
 	found, err := search.Shares(ctx, r.served, wanted)
 	if err != nil {
 		return err

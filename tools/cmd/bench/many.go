@@ -23,7 +23,7 @@ const deletedShare = 20
 const (
 	teamNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: team-#, labels: {team: t#}}}`
 	teamShare     = `{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: {name: data-#},
-  spec: {backend: bench, capacity: 1Ti, deletionPolicy: Delete, writers: {selector: {matchLabels: {team: t#}}}}}`
+  spec: {backend: bench, capacity: 1Ti, writers: {selector: {matchLabels: {team: t#}}}}}`
 )
 
 // many compares the CPU that many small Shares cost with that of ten times as many.
@@ -50,7 +50,7 @@ func (b *bench) many(t testbed.T) {
 				relabel := s.cost(func() { s.relabel(namespaces) })
 				at[i].relabel.add(relabel.cpu)
 				passes = append(passes, relabel.passes)
-				at[i].deletion.add(s.cost(func() { s.deleteAll(shares[:max(1, count/deletedShare)]) }).cpu)
+				at[i].deletion.add(s.deleteWithData(shares[:max(1, count/deletedShare)]).cpu)
 			})
 		}
 	}
@@ -85,9 +85,16 @@ func (s *tenancy) relabel(namespaces []*unstructured.Unstructured) {
 	})
 }
 
-func (s *tenancy) deleteAll(shares []*unstructured.Unstructured) {
-	each(s.t, len(shares), func(ctx context.Context, i int) error { return s.Client.Delete(ctx, shares[i]) })
+// deleteWithData deletes some Shares with their volumes. Each other Share could lead to one, and so is asked.
+func (s *tenancy) deleteWithData(shares []*unstructured.Unstructured) cost {
 	for _, share := range shares {
-		s.WaitGone(share)
+		s.Patch(share, `{spec: {deletionPolicy: Delete}}`)
+		s.WaitReady(share)
 	}
+	return s.cost(func() {
+		each(s.t, len(shares), func(ctx context.Context, i int) error { return s.Client.Delete(ctx, shares[i]) })
+		for _, share := range shares {
+			s.WaitGone(share)
+		}
+	})
 }

@@ -21,3 +21,17 @@ func TestEachClaimCostsTheSameInALargerSite(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletingSeveralSharesAsksAboutTheOthersOnce(t *testing.T) {
+	t.Parallel()
+	const count, deleted = 60, 10
+	s := newTenancy(t, 0, true)
+	s.createEach(count, teamNamespace)
+	s.startHost(false)
+	shares := s.createEach(count, teamShare)
+	for _, share := range shares {
+		s.WaitReady(share)
+	}
+	assert.Less(t, s.deleteWithData(shares[:deleted]).calls, float64(count+10*deleted))
+	assert.Len(t, s.storage.Containers(t, account), count-deleted)
+}

@@ -14,6 +14,21 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 )
 
+func TestAnOwnersCopyGoesWhenItsRequestTakesTheFirstClaimsName(t *testing.T) {
+	t.Parallel()
+	ml := newSite(t, "itself").team("ml")
+	first := ml.provision("models")
+	ml.offer("models", "claimName: models, readers: {namespaces: [$-ml]}")
+	copied := ml.request("copy", models)
+	assert.Equal(t, "read", ml.waitAccess(copied))
+	same := ml.request("models", models)
+	ml.WaitReason(same, v1alpha1.ReasonDuplicate)
+	ml.Delete(copied)
+	ml.WaitGone(ml.claim("copy"))
+	ml.WaitReason(same, v1alpha1.ReasonConflict)
+	assert.Equal(t, first.UID, ml.bound("models").UID)
+}
+
 func TestAClaimIsThereOnlyWhileAnOfferAndARequestAgree(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "agree")

@@ -57,6 +57,8 @@ var choices = map[string][]string{
 	"revocation":     {"", "DeletePods"},
 	"demotion":       {"", "DeletePods"},
 	"deletionPolicy": {"Delete", "Delete", ""},
+	"deletionDelay":  {"", "", "1h"},
+	"volumeKey":      {"", "", "", "SITE-p"},
 	"tenantKind": {"", "", "", "{apiVersion: people.example.test/v1, kind: Team}",
 		"{apiVersion: people.example.test/v1, kind: Team}", "{apiVersion: people.example.test/v1, kind: Teem}"},
 
@@ -97,6 +99,8 @@ func (d *drawnSite) audience() string {
 	return pick(d.Rand, "",
 		fmt.Sprintf("{namespaces: [SITE-%s]}", d.tenant()),
 		fmt.Sprintf("{namespaces: [SITE-%s, SITE-%s]}", d.tenant(), d.tenant()),
+		fmt.Sprintf("{temporary: [{namespace: SITE-%s, until: '%d-01-01T00:00:00Z'}]}", d.tenant(),
+			pick(d.Rand, 2020, 2200)),
 		"{selector: {matchLabels: {team: SITE-red}}}",
 		"{selector: {matchExpressions: [{key: team, operator: In, values: [SITE-red, SITE-blue]}]}}",
 		fmt.Sprintf("{namespaces: [SITE-%s], selector: {matchLabels: {team: SITE-blue}}}", d.tenant()))

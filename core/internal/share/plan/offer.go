@@ -59,6 +59,19 @@ func (t *Terms) compareOffer(offer *v1alpha1.VolumeOffer, now time.Time) offerSt
 	}
 }
 
+// CaughtUp returns the terms as they will be once the Share follows an offer, which may be nil,
+// and with these requests. A paused offer's edits do not reach its Share.
+func (t *Terms) CaughtUp(offer *v1alpha1.VolumeOffer, requests []*v1alpha1.VolumeRequest, now time.Time) *Terms {
+	later := *t
+	if isShareOf(offer, t.Share) && !apply.Paused(offer) {
+		later.offer = offerState{}
+		later.readers = compileAudience("spec.readers", offer.Spec.Readers, now)
+		later.writers = compileAudience("spec.writers", offer.Spec.Writers, now)
+	}
+	later.SetRequests(requests, nil)
+	return &later
+}
+
 // MatchesOffer reports whether the terms were made from this very version of an offer.
 func (t *Terms) MatchesOffer(offer metav1.Object) bool {
 	version := cmp.Or(t.offer.newerVersion, t.Share.Annotations[v1alpha1.AnnotationOffer])

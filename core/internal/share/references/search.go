@@ -29,6 +29,8 @@ type Search struct {
 	// Backend needs credentials only for [Search.List].
 	Backend   provider.Backend
 	BackendID string
+	// Plans, unless it is nil, spares the provider the questions of earlier searches.
+	Plans *PlanCache
 }
 
 // Shares returns references with only the Shares of a cluster or a cache. wanted, unless it is nil, filters them.
@@ -92,10 +94,7 @@ func (s Search) Asker(ctx context.Context) func(provider.PlanVolumeRequest) plan
 		key := question{request.Tenant, request.ReadOnly}
 		answer, asked := answers[key]
 		if !asked {
-			var volumes provider.VolumeProvisioner
-			if volumes, answer.Err = s.Provider.Volumes(); answer.Err == nil {
-				answer.Plan, answer.Err = volumes.PlanVolume(ctx, request)
-			}
+			answer = s.Plans.ask(ctx, s.Provider, request)
 			answers[key] = answer
 		}
 		return answer
