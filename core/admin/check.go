@@ -45,7 +45,7 @@ func (c *Client) Check(ctx context.Context, lease string) (Health, error) {
 		phase, _, _ := unstructured.NestedString(owner.Object, "status", "phase")
 		isOwn := owner.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 		due := status.Due(state.Kind, v1alpha1.Phase(phase), state.Reason) &&
-			!status.IsTenants(state.Kind, &owner, state.Reason)
+			!status.IsTenantsFault(state.Kind, &owner, state.Reason)
 		if state.Ready == metav1.ConditionTrue || isOwn && !due {
 			continue
 		}

@@ -113,7 +113,7 @@ func (d deletable) reasonToKeep() string {
 	case d.volume.InUse != "":
 		return "it " + d.volume.InUse
 	case len(users) > 0:
-		return "it is used or named by " + status.Some(slices.Compact(users), 5)
+		return "it is used or named by " + status.FirstFew(slices.Compact(users), 5)
 	case !d.volume.MadeByOrlop:
 		return "Orlop did not make it"
 	case paused >= 0:

@@ -99,7 +99,7 @@ func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err erro
 		subject.affect(Held, massRemoval)
 	}
 	if len(pods) > 0 {
-		subject.affect(Restarts, "these pods are deleted: "+status.Some(pods, 10))
+		subject.affect(Restarts, "these pods are deleted: "+status.FirstFew(pods, 10))
 	}
 	return subject, nil
 }
@@ -110,15 +110,13 @@ func (r *grantReport) explain(grant *survey.Grant, w *write) {
 	claim := rendering.Ref{
 		Kind: claimKind.GroupKind(), Namespace: grant.Tenant, Name: grant.Share.ClaimName(grant.Tenant),
 	}
-	gains := len(grant.Volumes) == 0 || grant.End.Access == plan.Write && plan.AccessOf(grant.Volumes[0]) == plan.Read
 	for _, step := range grant.Steps {
 		switch {
-		case step.Action == plan.Create && step.Object().GetNamespace() == "" && gains:
-			data := path.Join(grant.End.Volume, grant.End.Folder)
-			w.affect(Grants, fmt.Sprintf("%s may %s volume %s", tenant, step.Access, data))
+		case step.Action == plan.Create && step.Object().GetNamespace() == "":
 			if len(grant.Volumes) == 0 {
 				r.gained[claim] = placeOf(step.After)
 			}
+			explainNewVolume(grant, step, w)
 		case step.Action != plan.Close:
 		case step.Cause == plan.Withdrawn:
 			volume := step.Live.GetAnnotations()[v1alpha1.AnnotationVolume]
@@ -128,17 +126,34 @@ func (r *grantReport) explain(grant *survey.Grant, w *write) {
 			w.affect(Withdraws, tenant+": "+step.Reason)
 			if step.Cause == plan.Moved {
 				w.affect(Moves, tenant+": "+step.Reason)
-				gains = true
+			} else {
+				r.noteDoubt(grant, step, w)
 			}
 		default:
 			r.warnf(shareRef(grant.Share.Object.Name), "the claim of %s is replaced once no pod holds it, because %s",
 				tenant, step.Reason)
 			r.noteDoubt(grant, step, w)
-			// A replacement that changes the folder widens it, since any other change is a reduction.
-			from := step.Live.GetAnnotations()[v1alpha1.AnnotationPath]
-			gains = gains || from != "" && from != grant.End.Folder
 		}
 	}
+}
+
+// explainNewVolume compares a new PV with the one that it follows. The cause for which that is
+// closed does not tell: one edit may both demote a tenant and move its claim.
+func explainNewVolume(grant *survey.Grant, create plan.Step, w *write) {
+	tenant, end := "tenant "+grant.Tenant, grant.End
+	if len(grant.Volumes) > 0 {
+		old := grant.Volumes[0]
+		cause, why := grant.Share.Relocation(old, end.Volume, end.Folder)
+		folder := old.Annotations[v1alpha1.AnnotationPath]
+		widened := cause == plan.Open && folder != "" && folder != end.Folder
+		promoted := end.Access == plan.Write && plan.AccessOf(old) == plan.Read
+		if cause == plan.Moved {
+			w.affect(Moves, tenant+": "+why)
+		} else if !widened && !promoted {
+			return
+		}
+	}
+	w.affect(Grants, fmt.Sprintf("%s may %s volume %s", tenant, create.Access, path.Join(end.Volume, end.Folder)))
 }
 
 // noteDoubt points out a replacement that the planner cannot tell from a move.

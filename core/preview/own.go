@@ -55,7 +55,7 @@ func (s *session) previewOwnObjects(ctx context.Context) error {
 			s.warnf(ref, "%s has made it, and undoes edits of what it sets; edit that instead", owner)
 		} else if kept := unstated(file, after); len(kept) > 0 {
 			s.warnf(ref, "the file lacks %s, which no apply has set, and so none removes; use kubectl edit",
-				status.Some(kept, 5))
+				status.FirstFew(kept, 5))
 		}
 	}
 	return nil
@@ -162,6 +162,7 @@ func (s *session) noteUnread(context.Context) error {
 		return errors.Join(errors.New("none of the kinds that Orlop serves can be read"), s.unread[kinds[0]])
 	}
 	s.warnings = append(s.warnings,
-		fmt.Sprintf("the plan leaves out these kinds, for lack of the right to read them: %s", status.Some(kinds, 20)))
+		fmt.Sprintf("the plan leaves out these kinds, for lack of the right to read them: %s",
+			status.FirstFew(kinds, 20)))
 	return nil
 }

@@ -170,7 +170,7 @@ func (s *session) implyNamespaces(ctx context.Context, shares []*v1alpha1.Share)
 	}
 	if len(implied) > 0 && !s.offline() {
 		s.warnings = append(s.warnings, "the plan takes it that these new tenants get a namespace, "+
-			"without which they get no claim: "+status.Some(sets.List(implied), 10))
+			"without which they get no claim: "+status.FirstFew(sets.List(implied), 10))
 	}
 	return err
 }
@@ -199,7 +199,7 @@ func (s *session) reportShare(share *survey.Share) {
 	switch _, rendered := s.rendered[share.Object.Name]; {
 	case rendered || share.Err() != nil:
 	case len(absent) > 0:
-		s.warnf(ref, "these tenants get a claim once they exist: %s", status.Some(absent, 10))
+		s.warnf(ref, "these tenants get a claim once they exist: %s", status.FirstFew(absent, 10))
 	case !granted && s.offline():
 		s.warnf(ref, "no %s in the files is among its tenants", share.TenantKind().Kind)
 	}
@@ -230,7 +230,7 @@ func (s *session) advise(share *survey.Share) {
 		s.warnf(ref, "%s", warning)
 	}
 	if len(share.Rescued) > 0 {
-		s.warnf(ref, "it cancels the pending deletion of %s", status.Some(share.Rescued, 10))
+		s.warnf(ref, "it cancels the pending deletion of %s", status.FirstFew(share.Rescued, 10))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 func related[T client.Object](keys func(T) []client.ObjectKey) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		var requests []reconcile.Request
-		for _, key := range keys(object.(T)) { //nolint:forcetypeassert // Each watch is of one type.
+		for _, key := range keys(object.(T)) {
 			requests = append(requests, reconcile.Request{NamespacedName: key})
 		}
 		return requests

@@ -72,10 +72,10 @@ func (h *Hub) fillReady(ctx context.Context, gauge *prometheus.GaugeVec) (err er
 			continue
 		}
 		err = errors.Join(err, failure, meta.EachListItem(list, func(item runtime.Object) error {
-			object := item.(client.Object) //nolint:forcetypeassert // Each of these lists is of objects.
+			object := item.(client.Object)
 			common, phase := statusOf(object)
 			ready := status.Current(common, object.GetGeneration())
-			if status.Due(kind, phase, ready.Reason) && !status.IsTenants(kind, object, ready.Reason) {
+			if status.Due(kind, phase, ready.Reason) && !status.IsTenantsFault(kind, object, ready.Reason) {
 				set(kind, object.GetNamespace(), object.GetName(), ready)
 			}
 			return nil

@@ -105,7 +105,7 @@ const deletedFor = 10 * time.Minute
 
 // auditOthersDeletion logs the end of a PV that someone else has deleted. As a predicate, it filters nothing.
 func (r *reconciler) auditOthersDeletion(deleted event.DeleteEvent) bool {
-	volume := deleted.Object.(*corev1.PersistentVolume) //nolint:forcetypeassert // The watch is of PVs.
+	volume := deleted.Object.(*corev1.PersistentVolume)
 	key, ours := plan.KeyOf(r.instance, volume)
 	_, logged := r.deleted.Get(volume.UID)
 	if s, _ := r.table.snapshot(key.Share); ours && s != nil && !logged && !r.gate.Observing() {

@@ -31,7 +31,7 @@ func (p *grantSync) createExclusive(ctx context.Context, step plan.Step) error {
 	id := plan.VolumeID{BackendID: p.snapshot.share.BackendID, Volume: step.ExclusiveVolume}
 	name := step.Object().GetName()
 	if last, found := p.exclusive.last.Get(id); found && last != name {
-		other, err := p.store.volume(ctx, last.(string)) //nolint:forcetypeassert // Only names are stored.
+		other, err := p.store.volume(ctx, last.(string))
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found deletio
 	volumes := r.store.ownVolumes()
 	unmanaged, _ := labels.Parse(v1alpha1.LabelManagedBy + "!=" + r.instance.Name()) // An instance's name is a label.
 	err = paging.Each(ctx, r.client, &corev1.PersistentVolumeList{}, func(object client.Object) error {
-		volumes = append(volumes, object.(*corev1.PersistentVolume)) //nolint:forcetypeassert // The list is of PVs.
+		volumes = append(volumes, object.(*corev1.PersistentVolume))
 		return nil
 	}, client.MatchingLabelsSelector{Selector: unmanaged})
 	if err != nil {

@@ -127,7 +127,7 @@ func (p *grantSync) checkDryRun(ctx context.Context, dryRun *plan.DryRun) error 
 // confirmUnused checks with the API server that no pod uses a claim, since the watch may lag.
 func (p *grantSync) confirmUnused(ctx context.Context, claim string) error {
 	return paging.Each(ctx, p.client, &corev1.PodList{}, func(object client.Object) error {
-		pod := plan.PodFrom(object.(*corev1.Pod)) //nolint:forcetypeassert // The list is of pods.
+		pod := plan.PodFrom(object.(*corev1.Pod))
 		if pod.Holds() && slices.Contains(pod.Claims, claim) {
 			return errOutdated
 		}

@@ -50,7 +50,7 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 		len(o.facts.Volumes) == 1 && o.table.inBulk() {
 		claim, err := o.store.claim(ctx, key)
 		scope := apply.Scope{Kind: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")}
-		if claim != nil || err != nil || o.engine.Vacant(ctx, scope, key, o.lastChange()) {
+		if claim != nil || err != nil || o.engine.NameIsFree(ctx, scope, key, o.lastChange()) {
 			return claim, err
 		}
 	}

@@ -49,7 +49,7 @@ type requestKey struct {
 func (key requestKey) String() string { return key.namespace + " for " + key.target.String() }
 
 func requestKeyOf(object client.Object) requestKey {
-	request := object.(*v1alpha1.VolumeRequest) //nolint:forcetypeassert // Only requests are passed.
+	request := object.(*v1alpha1.VolumeRequest)
 	return requestKey{plan.RequestedTarget(request), request.Namespace}
 }
 
@@ -80,7 +80,7 @@ func setupSelfService(h *hub.Hub) error {
 	}
 	return errors.Join(
 		index(&v1alpha1.Share{}, byTarget, func(share client.Object) fmt.Stringer {
-			return plan.TargetOf(share.(*v1alpha1.Share)) //nolint:forcetypeassert // The index is of Shares.
+			return plan.TargetOf(share.(*v1alpha1.Share))
 		}),
 		index(&v1alpha1.VolumeRequest{}, byTarget, func(o client.Object) fmt.Stringer {
 			return requestKeyOf(o).target

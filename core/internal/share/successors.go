@@ -17,7 +17,7 @@ import (
 const byVolumeKey = "volumeKey"
 
 func volumeKeyOf(share client.Object) []string {
-	terms := plan.Terms{Share: share.(*v1alpha1.Share)} //nolint:forcetypeassert // The index is of Shares.
+	terms := plan.Terms{Share: share.(*v1alpha1.Share)}
 	return []string{terms.VolumeKey()}
 }
 

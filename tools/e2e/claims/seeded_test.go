@@ -158,7 +158,6 @@ func (h *history) record(events watch.Interface) {
 // everyVolume returns all that there have been.
 func (h *history) everyVolume() (volumes []corev1.PersistentVolume) {
 	for _, volume := range h.born.Range {
-		//nolint:forcetypeassert // record stores no other.
 		volumes = append(volumes, *volume.(*corev1.PersistentVolume))
 	}
 	return volumes

@@ -111,6 +111,9 @@ func TestClaimsThatWouldLeadToOtherData(t *testing.T) {
 		"  PersistentVolumeClaim moves-ann/work: tenant moves-ann: its folder changes from /a to /b\n")
 	assert.Equal(t, moved, s.brief(s.agree([]string{on("data", "two", "a")}), effect), "another container")
 	assert.Equal(t, moved, s.brief(s.agree([]string{s.backend("store", "acct2")}), effect), "another account")
+	s.agree([]string{strings.Replace(on("data", "two", "a"), "readers", "writers", 1)})
+	assert.Equal(t, moved, s.brief(s.agree([]string{on("data", "three", "a")}), effect), "and a demotion at once")
+	s.agree([]string{on("data", "two", "a")})
 
 	s.hold("SITE-ann", "work")
 	planned := s.agree([]string{s.backend("store", "acct2"), on("next", "three", "")}, s.shareNamed("data"))

@@ -76,7 +76,7 @@ func (h *hostSync) write(ctx context.Context, step *hostplan.Step) (provider.Def
 	case step.Found == nil:
 		step.Origin = v1alpha1.OriginCreated
 		h.events.Normalf(h.record, "Defined", "created host %s on array %s with %s", step.Want.Name,
-			array.Address, status.Some(result.Host.Ports, 4))
+			array.Address, status.FirstFew(result.Host.Ports, 4))
 	case result.Pending == "":
 		h.events.Normalf(h.record, "Updated", "changed host %s on array %s: %s", step.Want.Name, array.Address,
 			strings.Join(step.Changes, "; "))

@@ -61,7 +61,7 @@ func (p *Ports) Conflict(claimant Claimant) error {
 		if nodes.Delete(claimant.Node); len(nodes) > 0 {
 			return status.Waitingf(v1alpha1.ReasonConflict,
 				"node %s shares the initiator %s with %s; give each node its own",
-				claimant.Node, port, status.Some(sets.List(nodes), 5))
+				claimant.Node, port, status.FirstFew(sets.List(nodes), 5))
 		}
 	}
 	return nil

@@ -111,7 +111,7 @@ func (n *Node) origin(
 	case !related:
 		return "", provider.Errorf(provider.CodeConflict,
 			"host %s exists with other ports than node %s has (%s); rename that host, or change the policy's prefix",
-			found.Name, n.Name, status.Some(found.Ports, 4))
+			found.Name, n.Name, status.FirstFew(found.Ports, 4))
 	case inherited || (recorded && createdByOrlop(known.Origin)):
 		return v1alpha1.OriginCreated, nil
 	}

@@ -117,7 +117,7 @@ func (r *reconciler) finalize(ctx context.Context, backend *v1alpha1.Backend) er
 	slices.Sort(users)
 	return r.report(ctx, backend, "", status.Waitingf(v1alpha1.ReasonDeleting,
 		"Backend %s is in use, and keeps serving until these Shares are deleted or moved: %s", backend.Name,
-		status.Some(users, 10)))
+		status.FirstFew(users, 10)))
 }
 
 func (r *reconciler) report(ctx context.Context, backend *v1alpha1.Backend, id string, problem *status.Problem) error {

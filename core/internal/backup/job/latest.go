@@ -78,7 +78,7 @@ func (f Finder) latest(ctx context.Context, backups []Found, spec v1alpha1.Resto
 	}
 	for why, names := range passed {
 		chosen.warnf("Backup "+chosen.Folder.Name, "it is taken, and the newer %s passed over: %s",
-			status.Some(names, 5), why)
+			status.FirstFew(names, 5), why)
 	}
 	return chosen, nil
 }
@@ -122,7 +122,7 @@ func choose(backups []Found, self string, read func(Found) (inventory, error)) (
 			return candidate, lacking, nil
 		}
 		lacking[cluster] = fmt.Sprintf("cluster %s lacked what %s has of %s", cluster, newest[i].Folder.Name,
-			status.Some(lost, 3))
+			status.FirstFew(lost, 3))
 	}
 	return Found{}, nil, errors.New("no backup is Completed")
 }

@@ -61,9 +61,10 @@ func (r *Restorer) avoidAddressConflicts(ctx context.Context, it *item) error {
 	case len(addresses) == 0:
 	case it.target.Resource == kube.Services:
 		rewrite.DropPublicAddresses(it.fields)
-		it.warnf("it goes without externalIPs and loadBalancerIP, since the original has %s", status.Some(addresses, 5))
+		it.warnf("it goes without externalIPs and loadBalancerIP, since the original has %s",
+			status.FirstFew(addresses, 5))
 	default:
-		it.warnf("it answers for %s, as the original does, and may get its traffic", status.Some(addresses, 5))
+		it.warnf("it answers for %s, as the original does, and may get its traffic", status.FirstFew(addresses, 5))
 	}
 	return nil
 }

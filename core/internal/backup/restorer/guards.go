@@ -101,7 +101,7 @@ func (r *Restorer) moveRelease(ctx context.Context, it *item) error {
 	}
 	if len(release.Dropped) > 0 {
 		it.warnf("the copy's Helm release lacks what the original has outside its namespace: %s",
-			status.Some(release.Dropped, 5))
+			status.FirstFew(release.Dropped, 5))
 	}
 	return nil
 }

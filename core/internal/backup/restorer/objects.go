@@ -202,7 +202,7 @@ func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object
 	}
 	if paths := r.rules.StaleNamespaceReferences(resource.ID, body); len(paths) > 0 {
 		it.warnf("it still names the namespace that was mapped, and may reach the original: see %s",
-			status.Some(paths, 5))
+			status.FirstFew(paths, 5))
 	}
 	if r.DryRun != nil {
 		live, found, err := r.Cluster.Find(ctx, resource, it.target.Namespace, it.target.Name)

@@ -226,7 +226,7 @@ func describeGrants(share *shareplan.Terms, existing tenants) string {
 	var parts []string
 	for _, given := range []shareplan.Access{shareplan.Write, shareplan.Read} {
 		if names := granted[given]; len(names) > 0 {
-			parts = append(parts, fmt.Sprintf("%s access to %s", given, status.Some(names, shown)))
+			parts = append(parts, fmt.Sprintf("%s access to %s", given, status.FirstFew(names, shown)))
 		}
 	}
 	return cmp.Or(strings.Join(parts, "; "), "nothing yet")

@@ -175,5 +175,5 @@ func explainRefusal(err error) error {
 }
 
 func clone[T client.Object](object T) T {
-	return object.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has the type of its original.
+	return object.DeepCopyObject().(T)
 }

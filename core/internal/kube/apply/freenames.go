@@ -67,12 +67,12 @@ func (s *nameListings) drop(kind schema.GroupVersionKind) {
 	}
 }
 
-// Vacant reports whether a name that no cached object has was seen to be free
+// NameIsFree reports whether a name that no cached object has was seen to be free
 // after since. False means that the server must be asked. In bulk, one listing
 // answers for every name, where a request each would add a third to the cost.
 //
 // The name may have been taken meanwhile, so rely on it only for a create.
-func (e *Engine) Vacant(ctx context.Context, scope Scope, key client.ObjectKey, since time.Time) bool {
+func (e *Engine) NameIsFree(ctx context.Context, scope Scope, key client.ObjectKey, since time.Time) bool {
 	if e.writes.cacheLags(objectID{scope.Kind.Kind, key}, nil, true) {
 		return false
 	}

@@ -221,7 +221,7 @@ func describe(removal Removal, losses []Loss) v1alpha1.Hold {
 		Reason: v1alpha1.ReasonRemovalHeld,
 		Count:  len(losses),
 		Summary: fmt.Sprintf("removing %d of %d %s (%s)", len(losses), removal.Total, removal.Noun,
-			status.Some(names, 5)),
+			status.FirstFew(names, 5)),
 	}
 }
 

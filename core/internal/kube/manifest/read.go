@@ -98,7 +98,7 @@ func isManifestFile(path string) bool {
 }
 
 func (r *reader) readFile(path string) error {
-	file, err := os.Open(path) //nolint:gosec // The user named the file.
+	file, err := os.Open(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return inFile(path, pathErr.Err)
 	}

@@ -52,8 +52,8 @@ func Clip(message string) string {
 	return strings.ToValidUTF8(message[:longestMessage], "") + "…"
 }
 
-// Some lists the first few of names, and counts the rest.
-func Some(names []string, few int) string {
+// FirstFew lists the first few of names, and counts the rest.
+func FirstFew(names []string, few int) string {
 	if len(names) <= few {
 		return strings.Join(names, ", ")
 	}

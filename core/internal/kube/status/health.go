@@ -21,9 +21,9 @@ func Current(status v1alpha1.CommonStatus, generation int64) metav1.Condition {
 	return unknown
 }
 
-// IsTenants reports whether an object is a tenant's, or made of one, and has a reason that is the
+// IsTenantsFault reports whether an object is a tenant's, or made of one, and has a reason that is the
 // tenant's to mend. That is no alarm, or any tenant could raise one.
-func IsTenants(kind string, object metav1.Object, reason string) bool {
+func IsTenantsFault(kind string, object metav1.Object, reason string) bool {
 	ofOffer := kind == "Share" && object.GetAnnotations()[v1alpha1.AnnotationOffer] != ""
 	needsAdministrator := reason == v1alpha1.ReasonRemovalHeld || reason == v1alpha1.ReasonSelfServiceOff
 	return kind == "VolumeOffer" || ofOffer && !needsAdministrator

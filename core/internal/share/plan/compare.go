@@ -23,21 +23,30 @@ func (g *grant) accessChange(live *corev1.PersistentVolume) string {
 
 // reduction returns a cause and a reason if one of our PVs reaches data that the planned one does not.
 func (g *grant) reduction(live *corev1.PersistentVolume, planned provider.PlanVolumeResponse) (Cause, string) {
+	if !g.marked(live) {
+		return Open, ""
+	}
+	return g.share.Relocation(live, planned.Volume, planned.Path)
+}
+
+// Relocation compares where a PV leads with a volume and folder of the Share's. It returns Moved or
+// Narrowed, and why, or Open if they are the same data or more of it.
+func (s *Share) Relocation(live *corev1.PersistentVolume, toVolume, toPath string) (Cause, string) {
 	volume, path := live.Annotations[v1alpha1.AnnotationVolume], live.Annotations[v1alpha1.AnnotationPath]
-	from, to := g.share.BackendIDOf(live), g.share.BackendID
+	from, to := s.BackendIDOf(live), s.BackendID
 	switch {
-	case !g.marked(live) || volume == "":
+	case volume == "":
 		return Open, ""
 	case from != "" && to != "" && from != to:
 		return Moved, fmt.Sprintf("its backend changes from %s to %s", from, to)
-	case volume != planned.Volume:
-		return Moved, fmt.Sprintf("its volume changes from %s to %s", volume, planned.Volume)
-	case within(path, planned.Path):
+	case volume != toVolume:
+		return Moved, fmt.Sprintf("its volume changes from %s to %s", volume, toVolume)
+	case within(path, toPath):
 		return Open, ""
-	case within(planned.Path, path):
-		return Narrowed, fmt.Sprintf("its folder narrows from /%s to /%s", path, planned.Path)
+	case within(toPath, path):
+		return Narrowed, fmt.Sprintf("its folder narrows from /%s to /%s", path, toPath)
 	default:
-		return Moved, fmt.Sprintf("its folder changes from /%s to /%s", path, planned.Path)
+		return Moved, fmt.Sprintf("its folder changes from /%s to /%s", path, toPath)
 	}
 }
 

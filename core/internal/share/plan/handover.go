@@ -63,7 +63,7 @@ func (g *grant) handOver(own *corev1.PersistentVolume, successor *Terms) error {
 	}
 	owner := successor.Owner()
 	for _, object := range objects {
-		after := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has its original's type.
+		after := object.DeepCopyObject().(client.Object)
 		after.SetLabels(labels.Merge(after.GetLabels(), labels.Set{v1alpha1.LabelOwner: owner.Hash()}))
 		after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: owner.String()}))
 		if volume, isVolume := after.(*corev1.PersistentVolume); isVolume && g.mayChangeBackend(successor) {
@@ -112,5 +112,5 @@ func ErrStranded(volumes []*corev1.PersistentVolume) error {
 		"these claims still give access, and this instance cannot change or "+
 			"withdraw them, since Orlop instance %q made them: %s; give the Share back to it with the label %s, "+
 			"or delete the claims and their PVs",
-		volumes[0].Labels[v1alpha1.LabelManagedBy], status.Some(claims, maxPodNames), v1alpha1.LabelInstance)
+		volumes[0].Labels[v1alpha1.LabelManagedBy], status.FirstFew(claims, maxPodNames), v1alpha1.LabelInstance)
 }

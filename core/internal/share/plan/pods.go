@@ -156,7 +156,7 @@ func (g *grant) errHeldByPods(pods []Pod, claim, reason, what string) error {
 	}
 	remedy := fmt.Sprintf("pod %s still holds it; stop that pod", g.out.Pods[0])
 	if len(g.out.Pods) > 1 {
-		remedy = "pods still hold it; stop them all at once: " + status.Some(g.out.Pods, maxPodNames)
+		remedy = "pods still hold it; stop them all at once: " + status.FirstFew(g.out.Pods, maxPodNames)
 	}
 	return status.Waitingf(reason, "claim %s/%s %s, but %s", g.facts.Name, claim, what, remedy)
 }

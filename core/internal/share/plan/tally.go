@@ -54,7 +54,8 @@ func (t *Tally) Add(tenant string, grant GrantStatus) {
 	}
 	entry := v1alpha1.UnsettledGrant{Tenant: tenant, Reason: grant.Problem.Reason}
 	at, _ := slices.BinarySearchFunc(t.Unsettled, entry, func(a, b v1alpha1.UnsettledGrant) int {
-		return cmp.Or(cmp.Compare(status.Gravity(b.Reason), status.Gravity(a.Reason)), cmp.Compare(a.Tenant, b.Tenant))
+		return cmp.Or(cmp.Compare(status.Severity(b.Reason), status.Severity(a.Reason)),
+			cmp.Compare(a.Tenant, b.Tenant))
 	})
 	if at < maxUnsettled {
 		entry.Message, entry.Pods = status.Clip(grant.Problem.Message), grant.Pods[:min(len(grant.Pods), maxPodNames)]
@@ -96,7 +97,7 @@ func (t *Tally) ReadyMessage() string {
 	message := fmt.Sprintf("%d of %d claims are bound", t.Count[Bound], t.Grants)
 	if len(t.absent) > 0 {
 		slices.Sort(t.absent)
-		message += "; named, but not in the cluster: " + status.Some(t.absent, maxPodNames)
+		message += "; named, but not in the cluster: " + status.FirstFew(t.absent, maxPodNames)
 	}
 	if t.notes > 0 {
 		message += fmt.Sprintf("; tenant %s: %s", t.noted, t.note)

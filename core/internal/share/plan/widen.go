@@ -176,6 +176,6 @@ func (t *Terms) Risk(volumes []*corev1.PersistentVolume, waiting map[string]Gran
 	}
 	return &brake.Risk{
 		Key:     fmt.Sprintln(t.Share.UID, names),
-		Summary: fmt.Sprintf("making %s anew and empty (%s)", status.Some(names, 5), deleted[names[0]]),
+		Summary: fmt.Sprintf("making %s anew and empty (%s)", status.FirstFew(names, 5), deleted[names[0]]),
 	}
 }

@@ -95,7 +95,7 @@ func (g *grant) release(own *corev1.PersistentVolume) error {
 		if apply.Paused(object) {
 			return status.Paused(apply.Describe(object))
 		}
-		after := object.DeepCopyObject().(client.Object) //nolint:forcetypeassert // A copy has its original's type.
+		after := object.DeepCopyObject().(client.Object)
 		apply.Unmark(after)
 		g.add(Step{Action: Release, Live: object, After: after, Reason: "the Share goes, and its claims stay"})
 	}

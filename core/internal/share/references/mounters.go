@@ -26,7 +26,7 @@ func Mounters(ctx context.Context, from client.Reader) (found []plan.Mounter, _ 
 		found = append(found, plan.Mounter{Kind: "StorageClass", Name: class.Name, Mount: mount})
 	}
 	err := paging.Each(ctx, from, &corev1.PodList{}, func(object client.Object) error {
-		pod := object.(*corev1.Pod) //nolint:forcetypeassert // The list is of pods.
+		pod := object.(*corev1.Pod)
 		for _, volume := range pod.Spec.Volumes {
 			if volume.CSI != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 				mount := provider.Mount{Driver: volume.CSI.Driver, Attributes: volume.CSI.VolumeAttributes}

@@ -119,7 +119,7 @@ func list[T client.Object](
 	ctx context.Context, from client.Reader, kind client.ObjectList, options ...client.ListOption,
 ) (all []T, err error) {
 	err = paging.Each(ctx, from, kind, func(object client.Object) error {
-		all = append(all, object.(T)) //nolint:forcetypeassert // The caller names the list's own type.
+		all = append(all, object.(T))
 		return nil
 	}, options...)
 	if err != nil && !meta.IsNoMatchError(err) {

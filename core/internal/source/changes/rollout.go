@@ -122,7 +122,7 @@ func (s Source) holdRollouts(plan *Plan) {
 		Reason: v1alpha1.ReasonRolloutHeld,
 		Count:  len(held),
 		Summary: fmt.Sprintf("restarting the pods of %s, which no edit asked for and `orlop plan` shows,",
-			status.Some(held, 5)),
+			status.FirstFew(held, 5)),
 	}
 }
 

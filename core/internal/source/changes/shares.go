@@ -60,7 +60,7 @@ func (s Source) lossesOf(ctx context.Context, step Step, tenancy *Tenancy) (loss
 	}
 	share, err := DecodeShare(object)
 	if err != nil {
-		return nil, 0, nil //nolint:nilerr // The API server refuses such a Share, so its claims stay.
+		return nil, 0, nil
 	}
 	if step.Action == Prune {
 		share.Spec = v1alpha1.ShareSpec{TenantKind: share.Spec.TenantKind, ClaimName: share.Spec.ClaimName}

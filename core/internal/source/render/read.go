@@ -83,7 +83,7 @@ func (s *sourceSync) knownAbsent(ctx context.Context, kind provider.Kind, name t
 		return false
 	}
 	scope := apply.Scope{Kind: version, Namespace: name.Namespace}
-	return s.engine.Vacant(ctx, scope, name, s.lastChange(s.source.Owner()))
+	return s.engine.NameIsFree(ctx, scope, name, s.lastChange(s.source.Owner()))
 }
 
 // fetchedAbsent asks the server about an object that has no watch. That is one request

@@ -42,7 +42,7 @@ func (s *sourceSync) takeSteps(ctx context.Context, steps []changes.Step) []chan
 	s.state.present = present
 	for _, event := range events {
 		if objects := byReason[event.reason]; len(objects) > 0 && !s.deleting() {
-			s.events.Normalf(s.source.Object, event.reason, event.format, status.Some(objects, 10))
+			s.events.Normalf(s.source.Object, event.reason, event.format, status.FirstFew(objects, 10))
 		}
 	}
 	return steps

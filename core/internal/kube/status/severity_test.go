@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestGravity(t *testing.T) {
+func TestSeverity(t *testing.T) {
 	last := -1
 	for _, test := range []struct {
 		reason                     string
@@ -20,10 +20,10 @@ func TestGravity(t *testing.T) {
 		{"BackendNotReady", false, false, false},
 		{"AProvidersOwn", false, false, true},
 	} {
-		assert.Greater(t, Gravity(test.reason), last, test.reason)
+		assert.Greater(t, Severity(test.reason), last, test.reason)
 		assert.Equal(t, test.routine, Routine(test.reason), test.reason)
 		assert.Equal(t, test.waiting, Waiting(test.reason), test.reason)
 		assert.Equal(t, test.ownFault, OwnFault(test.reason), test.reason)
-		last = Gravity(test.reason)
+		last = Severity(test.reason)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 )
 
-// byGravity lists reasons from the mildest on. Any other is a fault, and graver than all.
-var byGravity = []string{
+// bySeverity lists reasons from the mildest on. Any other is a fault, and more severe than all.
+var bySeverity = []string{
 	v1alpha1.ReasonReady,
 	// Orlop is at work.
 	v1alpha1.ReasonBinding,
@@ -29,19 +29,19 @@ var byGravity = []string{
 	v1alpha1.ReasonBackendNotReady,
 }
 
-// Gravity orders reasons. Higher is graver.
-func Gravity(reason string) int {
-	if i := slices.Index(byGravity, reason); i >= 0 {
+// Severity orders reasons. Higher is more severe.
+func Severity(reason string) int {
+	if i := slices.Index(bySeverity, reason); i >= 0 {
 		return i
 	}
-	return len(byGravity)
+	return len(bySeverity)
 }
 
 // Routine reports whether a reason passes by itself, and is not worth an Event.
-func Routine(reason string) bool { return Gravity(reason) <= Gravity(v1alpha1.ReasonDeleting) }
+func Routine(reason string) bool { return Severity(reason) <= Severity(v1alpha1.ReasonDeleting) }
 
 // Waiting reports whether a reason is routine, or is a wait in which nothing is broken.
-func Waiting(reason string) bool { return Gravity(reason) <= Gravity(v1alpha1.ReasonRemovalHeld) }
+func Waiting(reason string) bool { return Severity(reason) <= Severity(v1alpha1.ReasonRemovalHeld) }
 
 // OwnFault reports whether a reason is a fault of the object itself, and not of its Backend.
-func OwnFault(reason string) bool { return Gravity(reason) > Gravity(v1alpha1.ReasonBackendNotReady) }
+func OwnFault(reason string) bool { return Severity(reason) > Severity(v1alpha1.ReasonBackendNotReady) }
