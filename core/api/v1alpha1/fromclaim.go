@@ -34,7 +34,7 @@ type FirstClaimStatus struct {
 }
 
 const (
-	// AnnotationFromClaim, on a Share's PV, names as NAMESPACE/NAME the claim whose data it leads to.
+	// AnnotationFromClaim is on a Share's PV, and names as NAMESPACE/NAME the claim whose data it leads to.
 	AnnotationFromClaim = "orlop.dev/from-claim"
 	// FinalizerSharedPrefix begins the finalizer that each Share puts on the claim that it shares.
 	FinalizerSharedPrefix = "orlop.dev/shared-"

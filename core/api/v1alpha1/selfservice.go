@@ -138,7 +138,7 @@ type VolumeRequestList struct {
 }
 
 const (
-	// AnnotationOffer, on the Share of a VolumeOffer, holds the offer's UID/GENERATION.
+	// AnnotationOffer is on the Share of a VolumeOffer, and holds the offer's UID/GENERATION.
 	AnnotationOffer = "orlop.dev/offer"
 	// AnnotationRequested is on a PV that was made for a VolumeRequest.
 	AnnotationRequested = "orlop.dev/requested"

@@ -166,7 +166,7 @@ func decodeAs[T any](object *unstructured.Unstructured) (*T, error) {
 
 // warnOfDeletion tells the first claim's owner, and all who have a claim on its data,
 // when the grace period begins. It sends nothing if status says so already, as after a restart.
-func (r *reconciler) warnOfDeletion(ctx context.Context, s *snapshot) {
+func (r *reconciler) warnOfDeletion(s *snapshot) {
 	notice := status.Explain(s.share.GraceNotice())
 	if notice == nil || status.Ready(s.share.Share.Status.CommonStatus).Reason == notice.Reason {
 		return

@@ -78,7 +78,7 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 	r.table.install(next)
 	defer r.wakeRequests(ctx, share)
 	if last == nil || last.share.GraceNotice() == nil {
-		r.warnOfDeletion(ctx, next)
+		r.warnOfDeletion(next)
 	}
 	audience, concerned := r.tenants.follow(next.share.Terms), map[string]plan.Access{}
 	for _, volume := range r.store.volumes(byShare, share.Name) {

@@ -12,7 +12,8 @@ import (
 
 // locateRepositories is a sound answer. The sample has none, since restic cannot reach a store in memory.
 func locateRepositories(
-	_ sound, _ context.Context, req provider.LocateRepositoriesRequest,
+	_ sound, _ context.Context, //nolint:revive // It stands in for a method expression.
+	req provider.LocateRepositoriesRequest,
 ) (provider.LocateRepositoriesResponse, error) {
 	return provider.LocateRepositoriesResponse{
 		Root: "s3:store.test/backups/", Credentials: req.Backend.Credentials,

@@ -97,7 +97,7 @@ func (v vault) jobThatRuns(step string) (job *batchv1.Job) {
 		require.NoError(t, v.Client.List(v.t.Context(), &jobs, client.InNamespace(realnode.MoverNamespace)))
 		require.Len(t, jobs.Items, 1)
 		job = &jobs.Items[0]
-		require.True(t, strings.Contains(job.Spec.Template.Spec.Containers[0].Command[4], "\n"+step+` "`))
+		require.Contains(t, job.Spec.Template.Spec.Containers[0].Command[4], "\n"+step+` "`)
 	})
 	return job
 }

@@ -39,7 +39,7 @@ func NewDriver(t testbed.T) *Driver {
 	return NewStandIn(t, DriverName)
 }
 
-// NFSDriverName, given to [NewStandIn], gives volumes the NFS driver's attributes. No NFS server runs.
+// NFSDriverName has [NewStandIn] give volumes the NFS driver's attributes. No NFS server runs.
 const NFSDriverName = "nfs.csi.k8s.io"
 
 // NewStandIn is [NewDriver] under the name of a vendor's driver.
