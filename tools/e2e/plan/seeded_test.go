@@ -180,7 +180,9 @@ func (l *lottery) checkNothingIsLeft() {
 		l.host.WaitIdle()
 		now, planned := l.state(t), l.plan("")
 		left := slices.DeleteFunc(planned.Changes, func(c change) bool {
-			return !l.has(key{c.Kind, c.Namespace, c.Name})
+			// Only the backend knows that a volume without a PV is there, as after a conflict of names.
+			_, made := now.volumes[key{c.Kind, now.accountOf(c.Backend), c.Name}]
+			return !l.has(key{c.Kind, c.Namespace, c.Name}) || made && c.Action == "create"
 		})
 		require.Empty(t, left)
 		for at, object := range now.objects {
