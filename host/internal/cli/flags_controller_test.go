@@ -38,3 +38,12 @@ func TestFlagsReachTheOptions(t *testing.T) {
 		},
 	}, options)
 }
+
+func TestThePluginTimeoutReachesTheSupervisor(t *testing.T) {
+	cmd := &cobra.Command{}
+	flags := addPluginFlags(cmd)
+
+	require.NoError(t, cmd.ParseFlags([]string{"--plugin-timeout", "10m"}))
+
+	assert.Equal(t, 10*time.Minute, flags.options.CallTimeout)
+}

@@ -36,7 +36,7 @@ func main() {
 func readCRDs(checkout fs.FS) ([]apiextensionsv1.CustomResourceDefinition, error) {
 	var crds []apiextensionsv1.CustomResourceDefinition
 	read := func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || path.Base(path.Dir(name)) != "crds" || path.Ext(name) != ".yaml" {
+		if err != nil || path.Base(path.Dir(name)) != "crds" {
 			return err
 		}
 		var crd apiextensionsv1.CustomResourceDefinition

@@ -105,14 +105,18 @@ func (s site) hostMay(verb, resource string) bool {
 }
 
 // persistentObjects lists what no upgrade or uninstalling may remove or replace.
-func (s site) persistentObjects() string {
+func (s site) persistentObjects() (objects []string) {
 	_, defined := s.array.Host(arrayHost)
 	assert.True(s.t, defined, "the host on the array")
 	const columns = "custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.deletionTimestamp"
-	return s.kubectl("get", "crds,namespaces,pv,pvc,shares,arrayhosts,csidrivers,drivers", "--all-namespaces",
+	table := s.kubectl("get", "crds,namespaces,pv,pvc,shares,arrayhosts,csidrivers,drivers", "--all-namespaces",
 		"-o", columns) +
 		s.kubectl("get", "daemonset/rbd.csi.ceph.com-nodeplugin", "serviceaccount/rbd-nodeplugin-sa",
 			"--namespace", "ceph", "-o", columns)
+	for row := range strings.Lines(table) {
+		objects = append(objects, strings.Join(strings.Fields(row), " "))
+	}
+	return objects
 }
 
 func (s site) assertUninstalled() {
@@ -191,7 +195,8 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 	upgraded := startPod(t, s.Env)
 	s.Apply(`{apiVersion: orlop.dev/v1alpha1, kind: Backend, metadata: {name: second}, spec: {provider: bundle}}`)
 	s.WaitReady(&v1alpha1.Backend{ObjectMeta: e2e.Named("second")})
-	assert.Equal(t, before, s.persistentObjects())
+	assert.Subset(t, s.persistentObjects(), before)
+	before = s.persistentObjects() // Backups have brought the namespace for their Jobs.
 
 	t.Log("uninstall under the running host, and install again")
 	s.helm("uninstall orlop")

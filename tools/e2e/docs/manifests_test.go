@@ -65,7 +65,8 @@ func TestTheAPIServerAcceptsTheManifests(t *testing.T) {
 	t.Parallel()
 	env := e2e.Attach(t, testbed.StartCluster(t, testbed.ClusterOptions{}))
 	crds := []string{read(t, "examples/operator/api/v1alpha1/example.orlop.dev_workspaces.yaml")}
-	for _, name := range slices.Concat(files(t, "core/api", ".yaml"), files(t, "providers", ".yaml")) {
+	for _, name := range slices.Concat(files(t, "core/api", ".yaml"), files(t, "providers", ".yaml"),
+		files(t, "providers", ".json")) {
 		if path.Base(path.Dir(name)) == "crds" {
 			crds = append(crds, read(t, name))
 		}

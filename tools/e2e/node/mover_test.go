@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -186,4 +187,29 @@ func TestAJobThatCannotMountFailsOnlyItsClaimAndLeavesNothing(t *testing.T) {
 	assert.Contains(t, problemsOf(backup.Status.RunStatus), "the file system is damaged")
 	v.waitTidy()
 	v.Eventually(func(t testbed.T) { assert.Empty(t, driver.SnapshotsOf(dir)) })
+}
+
+func TestABackupLeavesAFreePVOfItsClaimsClassAlone(t *testing.T) {
+	t.Parallel()
+	v := newVault(t, "spare")
+	v.Namespace(v.name+"-reader", nil)
+	driver := folders(t)
+	class := &storagev1.StorageClass{ObjectMeta: e2e.Named(csi.StorageClass)}
+	v.Get(class)
+	class.ObjectMeta = e2e.Named("spare")
+	v.Create(class)
+	const size = "storageClassName: spare, accessModes: [ReadWriteOnce]"
+	v.Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: ` + v.name + `, name: db},
+  spec: {` + size + `, resources: {requests: {storage: 1Gi}}}}`)
+	driver.ClaimDir(v.Env, v.name, "db")
+	v.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: spare},
+  spec: {` + size + `, capacity: {storage: 5Gi}, nfs: {server: nas.test, path: /spare}}}`)
+
+	backup := v.backup("1", "moveSnapshotData: true", partly)
+
+	assert.Contains(t, problemsOf(backup.Status.RunStatus), "the free PersistentVolume spare")
+	free := &corev1.PersistentVolume{ObjectMeta: e2e.Named("spare")}
+	v.Get(free)
+	assert.Nil(t, free.Spec.ClaimRef)
+	v.waitTidy()
 }

@@ -77,7 +77,7 @@ func Rules(settings hub.Settings, rules *hub.Rules) {
 func VolumeRules(settings hub.Settings, rules *hub.Rules) {
 	if Rules(settings, rules); settings.Movers.Namespace != "" {
 		rules.Allow("", "persistentvolumeclaims", "get")
-		rules.Allow("", "persistentvolumes", "get", "create", "patch", "delete")
+		rules.Allow("", "persistentvolumes", "get", "list", "create", "patch", "delete")
 		rules.Allow(v1alpha1.GroupVersion.Group, "shares", "get")
 	}
 }

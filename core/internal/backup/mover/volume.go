@@ -1,7 +1,9 @@
 package mover
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -11,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
 )
 
 // Volume is what a Job mounts, through a claim of its own.
@@ -37,6 +41,11 @@ func (r *run) createVolume(ctx context.Context) error {
 		claim.Spec.StorageClassName = new("")
 		claim.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{labelTask: r.key.Name}}
 	}
+	if claim.Spec.DataSource != nil {
+		if err := r.refuseFreeVolumes(ctx, claim); err != nil {
+			return err
+		}
+	}
 	if err := r.ensure(ctx, claim); err != nil {
 		return fmt.Errorf("create its claim: %w", err)
 	}
@@ -54,6 +63,23 @@ func (r *run) createVolume(ctx context.Context) error {
 		return errors.Join(errors.New("its PV was made for an earlier claim"), r.delete(ctx, volume))
 	}
 	return nil
+}
+
+// refuseFreeVolumes fails if the binder would give the claim an existing PV, as it does even for a
+// claim of a snapshot. That PV would be released with the claim, and its data perhaps deleted.
+func (r *run) refuseFreeVolumes(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	claim.Spec.VolumeMode = cmp.Or(claim.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+	encoded, err := json.Marshal(claim)
+	if err != nil {
+		return err
+	}
+	wanted := kube.Parse(kube.Claim, string(encoded))
+	return r.base.Cluster.List(ctx, kube.Volume, kube.Query{}, func(volume kube.Object) error {
+		if rewrite.IsFree(volume) && rewrite.MayBind(volume, wanted, rewrite.ClassOf(wanted)) {
+			return job.Failf("its Job would get the free %s in place of a new volume; give that a claimRef", volume)
+		}
+		return nil
+	})
 }
 
 // ensure creates an object, or reads the one that an earlier try made.
@@ -81,7 +107,7 @@ func (m *Mover) madeFor(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	return volume, nil
 }
 
-// checkNewVolume fails if the Job's claim got an existing PV. The binder prefers any free one of the class.
+// checkNewVolume fails if the Job's claim got an existing PV, such as one that was freed meanwhile.
 func (r *run) checkNewVolume(ctx context.Context) error {
 	if r.task.Volume == nil || r.task.Volume.Static != nil {
 		return nil

@@ -195,7 +195,7 @@ func (r *Restorer) startFromSnapshot(
 func (r *Restorer) refuseFreeVolumes(ctx context.Context, it *item, class string, blankWillDo bool) error {
 	r.listFree.Do(func() {
 		r.freeErr = r.Cluster.List(ctx, kube.Volume, kube.Query{}, func(o kube.Object) error {
-			if rewrite.ClaimOf(o).Name == "" && !o.Terminating() {
+			if rewrite.IsFree(o) {
 				r.free = append(r.free, kube.Parse(o.Resource, strings.Clone(o.JSON)))
 			}
 			return nil
@@ -203,7 +203,7 @@ func (r *Restorer) refuseFreeVolumes(ctx context.Context, it *item, class string
 	})
 	for _, volume := range r.free {
 		blank := volume.Text("spec.persistentVolumeReclaimPolicy") != "Retain"
-		if mayBind(volume, it.archived, class) && (!blank || !blankWillDo) {
+		if rewrite.MayBind(volume, it.archived, class) && (!blank || !blankWillDo) {
 			return failf("it would be bound to %s, which has other data; give that a claimRef, "+
 				"or use storageClassMapping", volume)
 		}

@@ -66,14 +66,3 @@ func (c classes) forEmpty(wanted string, claim, old kube.Object) (name string, s
 	return wanted, wanted != "" && (provisioned || pooled)
 }
 
-// mayBind reports whether the binder could give a claim in a class a PV that no claim has.
-func mayBind(volume, claim kube.Object, class string) bool {
-	capacity, capacityErr := volume.Quantity("spec.capacity.storage")
-	asked, askedErr := claim.Quantity("spec.resources.requests.storage")
-	mayFit := capacityErr != nil || askedErr != nil || capacity.Cmp(asked) >= 0
-	modes := volume.Texts("spec.accessModes")
-	return rewrite.ClassOf(volume) == class && mayFit &&
-		volume.Text("spec.volumeMode") == claim.Text("spec.volumeMode") &&
-		!slices.ContainsFunc(claim.Texts("spec.accessModes"),
-			func(mode string) bool { return !slices.Contains(modes, mode) })
-}

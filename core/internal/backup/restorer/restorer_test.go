@@ -232,18 +232,6 @@ func TestClasses(t *testing.T) {
 	}
 }
 
-func TestMayBind(t *testing.T) {
-	claim := kubetest.Object(t, `spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
-	for spec, want := range map[string]bool{
-		`storageClassName: a, accessModes: [ReadWriteMany, ReadWriteOnce], capacity: {storage: 2Gi}`:     true,
-		`storageClassName: b, accessModes: [ReadWriteOnce], capacity: {storage: 2Gi}`:                    false,
-		`storageClassName: a, accessModes: [ReadOnlyMany], capacity: {storage: 2Gi}`:                     false,
-		`storageClassName: a, accessModes: [ReadWriteOnce], capacity: {storage: 1G}`:                     false,
-		`storageClassName: a, accessModes: [ReadWriteOnce], capacity: {storage: 2Gi}, volumeMode: Block`: false,
-	} {
-		assert.Equal(t, want, mayBind(kubetest.Object(t, "spec: {"+spec+"}"), claim, "a"), spec)
-	}
-}
 
 func TestMounted(t *testing.T) {
 	const volumes = `{template: {spec: {volumes: [{persistentVolumeClaim: {claimName: files}}]}}}`
