@@ -495,6 +495,7 @@ rights:
     - create
     - delete
     - get
+    - list
     - patch
   - apiGroups:
     - ""
@@ -640,6 +641,7 @@ rights:
     - create
     - delete
     - get
+    - list
     - patch
   - apiGroups:
     - ""
@@ -771,6 +773,7 @@ rights:
     - create
     - delete
     - get
+    - list
     - patch
   - apiGroups:
     - ""
