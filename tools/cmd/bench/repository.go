@@ -44,9 +44,10 @@ type volume struct {
 // backupCost is what one backup took.
 type backupCost struct {
 	// total is from the Backup's creation to its end, and untilPod the part before its Job's container ran.
-	total, untilPod time.Duration
-	hostCPU         float64
-	addedBytes      float64
+	// Neither has copying, the time that the test's CSI driver took to copy the volume.
+	total, untilPod, copying time.Duration
+	hostCPU                  float64
+	addedBytes               float64
 }
 
 // repository measures backups into a store with a repository. It needs the real node.
@@ -60,7 +61,7 @@ func (b *bench) repository(t testbed.T) {
 	tenth := newVolume(t, site, driver, b.size(1<<30/10), b.size(2000))
 	full := newVolume(t, site, driver, b.size(1<<30), b.size(20_000))
 
-	var bareStart, bare, total, untilPod, tenthCPU, fullCPU samples
+	var bareStart, bare, total, untilPod, copying, bareCopying, tenthCPU, fullCPU samples
 	for range b.rounds {
 		run := tenth.backUp(tenth.newStore())
 		tenthCPU = append(tenthCPU, run.hostCPU)
@@ -69,13 +70,17 @@ func (b *bench) repository(t testbed.T) {
 	var store string
 	var first backupCost
 	for range b.rounds {
+		copied := driver.CopyTime()
 		start, work := full.bareRestic()
-		bareStart.add(start)
+		copied = driver.CopyTime() - copied
+		bareCopying.add(copied)
+		bareStart.add(start - copied)
 		bare.add(work)
 		store = full.newStore()
 		first = full.backUp(store)
 		total.add(first.total)
 		untilPod.add(first.untilPod)
+		copying.add(first.copying)
 		fullCPU = append(fullCPU, first.hostCPU)
 	}
 	fullMemory := full.hostMetric("process_resident_memory_bytes") / mebibyte
@@ -88,6 +93,7 @@ func (b *bench) repository(t testbed.T) {
 		(total.median()-bareStart.median())/bare.median(), 1.2, "x", map[string]samples{
 			"Orlop, s": total, "Orlop until its pod runs, s": untilPod,
 			"restic, s": bare, "snapshot and pod's start without Orlop, s": bareStart,
+			"the driver's copies for Orlop, s": copying, "the driver's copies without Orlop, s": bareCopying,
 		})
 	b.report.add("Growth of the store for an unchanged volume", 100*unchanged.addedBytes/first.addedBytes, 1, "%", nil)
 	b.report.add("Growth of the store for a change of 1%", 100*changed.addedBytes/first.addedBytes, 3, "%", nil)
@@ -184,6 +190,7 @@ func (v *volume) backUp(store string) (run backupCost) {
 	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(realnode.Unique(store)), Spec: v1alpha1.BackupSpec{
 		Backend: store, MoveSnapshotData: true, Filters: v1alpha1.Filters{IncludeNamespaces: []string{v.tenant}},
 	}}
+	copied := v.driver.CopyTime()
 	stored, cpu, began := v.StoredBytes(store), v.hostMetric("process_cpu_seconds_total"), time.Now()
 	v.Create(backup)
 	v.Eventually(func(t testbed.T) {
@@ -195,7 +202,8 @@ func (v *volume) backUp(store string) (run backupCost) {
 	})
 	run.untilPod = time.Since(began)
 	v.WaitFor(backup, func() bool { return backup.Status.Phase.Final() })
-	run.total = time.Since(began)
+	run.copying = v.driver.CopyTime() - copied
+	run.total, run.untilPod = time.Since(began)-run.copying, run.untilPod-run.copying
 	require.Equal(v.t, v1alpha1.PhaseCompleted, backup.Status.Phase, "%+v", backup.Status)
 	run.hostCPU, run.addedBytes = v.hostMetric("process_cpu_seconds_total")-cpu, float64(v.StoredBytes(store)-stored)
 	v.awaitCleanUp()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	spec "github.com/container-storage-interface/spec/lib/go/csi"
 	"google.golang.org/grpc"
@@ -31,6 +32,7 @@ type Driver struct {
 	parameters map[string]map[string]string
 	failure    error
 	unready    bool
+	copying    time.Duration
 }
 
 // NewDriver starts a driver that no cluster uses yet, until t ends.
@@ -143,6 +145,14 @@ func (identity) GetPluginCapabilities(
 	}, nil
 }
 
+// CopyTime returns how long the driver has spent on copying folders, for snapshots and from them.
+// A real one copies nothing, and this one's speed depends on what the disk did last.
+func (d *Driver) CopyTime() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.copying
+}
+
 type controller struct {
 	spec.UnimplementedControllerServer
 	*Driver
@@ -240,6 +250,8 @@ func (c controller) create(id, from string) error {
 	if from == "" {
 		return os.Mkdir(filepath.Join(c.dir, id), 0o700)
 	}
+	began := time.Now()
+	defer func() { c.copying += time.Since(began) }()
 	return testbed.Run(exec.Command("cp", "-a", filepath.Join(c.dir, from), filepath.Join(c.dir, id)))
 }
 
