@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -144,6 +145,7 @@ func (v *volume) newStore() string {
 func (v *volume) bareRestic() (start, work time.Duration) {
 	bucket := realnode.Unique("bare")
 	v.S3.CreateBucket(v.t, bucket)
+	flushDisk()
 	began := time.Now()
 	snapshot := v.Apply(fmt.Sprintf(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot,
   metadata: {namespace: %s, name: %s}, spec: {volumeSnapshotClassName: %s, source: {persistentVolumeClaimName: data}}}`,
@@ -174,6 +176,9 @@ func (v *volume) bareRestic() (start, work time.Duration) {
 	return start, work
 }
 
+// flushDisk keeps the gigabytes that one run wrote from being written out in the next run's time.
+func flushDisk() { syscall.Sync() }
+
 // awaitCleanUp keeps the deletion of one run's snapshot and volume out of the next run's time.
 func (v *volume) awaitCleanUp() {
 	v.Eventually(func(t testbed.T) {
@@ -190,6 +195,7 @@ func (v *volume) backUp(store string) (run backupCost) {
 	backup := &v1alpha1.Backup{ObjectMeta: e2e.Named(realnode.Unique(store)), Spec: v1alpha1.BackupSpec{
 		Backend: store, MoveSnapshotData: true, Filters: v1alpha1.Filters{IncludeNamespaces: []string{v.tenant}},
 	}}
+	flushDisk()
 	copied := v.driver.CopyTime()
 	stored, cpu, began := v.StoredBytes(store), v.hostMetric("process_cpu_seconds_total"), time.Now()
 	v.Create(backup)
