@@ -65,4 +65,3 @@ func (c classes) forEmpty(wanted string, claim, old kube.Object) (name string, s
 	pooled := old.JSON != "" && old.Text("spec.persistentVolumeReclaimPolicy") != "Retain"
 	return wanted, wanted != "" && (provisioned || pooled)
 }
-

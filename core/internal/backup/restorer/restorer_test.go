@@ -232,7 +232,6 @@ func TestClasses(t *testing.T) {
 	}
 }
 
-
 func TestMounted(t *testing.T) {
 	const volumes = `{template: {spec: {volumes: [{persistentVolumeClaim: {claimName: files}}]}}}`
 	for text, want := range map[string]string{
