@@ -19,8 +19,9 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
-// leftoverRetry covers a pair that goes before the cache has shown it.
-const leftoverRetry = 5 * time.Second
+// cleanupRetry covers the changes that queue no Share: a pair that goes before the cache
+// has shown it, and a Backend's check that ends during an inspection.
+const cleanupRetry = 5 * time.Second
 
 // cleanUp lets a deleted Share go once its claims have, and its data if a user asked for that.
 func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, error) {
@@ -36,11 +37,11 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 		return 0, nil
 	}
 	if left, err := r.hasLeftovers(ctx, s); left || err != nil {
-		return leftoverRetry, err
+		return cleanupRetry, err
 	}
 	reasonToKeep, err := r.cleanUpData(ctx, s, share)
 	if errors.Is(err, plan.ErrNotKnown) {
-		return 0, nil
+		return cleanupRetry, nil
 	} else if status.Stale(err) || errors.Is(err, errOutdated) {
 		return 0, err
 	}
@@ -139,7 +140,7 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 	if err := cmp.Or(s.share.Unplannable, s.share.Unreachable); err != nil {
 		return err
 	}
-	facts, err := r.inspect(ctx, s.backend.Name)
+	facts, err := r.inspector.take(s.share.Share)
 	if err != nil {
 		return err
 	}

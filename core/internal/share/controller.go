@@ -3,8 +3,8 @@
 //
 // Work is split so that its cost follows the change. The share loop turns a Share
 // into a [snapshot], puts its losses through the brake and writes status. The grant
-// loop serves one tenant of one Share. Only the volume, cleanup and deletion loops wait
-// for a backend.
+// loop serves one tenant of one Share. Only the volume, inspection, cleanup and deletion
+// loops wait for a backend.
 package share
 
 import (
@@ -86,6 +86,7 @@ type reconciler struct {
 	tenants     *tenants
 	table       *stateTable
 	orders      *orders
+	inspector   *inspector
 	grantEvents *grantEvents
 	// watches follows the pods and quotas of the few grants that wait for them.
 	watches *inputs.Tracker[plan.Key]
@@ -129,7 +130,7 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 		exclusive: newExclusiveVolumes(),
 	}
 	workers := h.Workers[Name]
-	var errs [11]error
+	var errs [12]error
 	r.monitor, errs[0] = backends.For(h)
 	r.store, errs[1] = newStore(h)
 	r.shares, errs[2] = hub.NewLoop(h, Name, workers, r.reconcileShare)
@@ -141,6 +142,10 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	errs[8] = h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf)
 	r.grantEvents, errs[9] = newGrantEvents(h)
 	errs[10] = h.Served.IndexField(context.Background(), &v1alpha1.Backend{}, byPendingDeletions, hasPendingDeletions)
+	r.inspector = newInspector(r.inspect, r.cleanups.Add)
+	var inspections *hub.Loop[string]
+	inspections, errs[11] = hub.NewLoop(h, Name+"-inspection", workers, r.inspector.run)
+	r.inspector.schedule = inspections.Add
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func TestABusyVolumeKeepsNoOther(t *testing.T) {
 	}
 	require.Len(t, backend.Volumes(), 4)
 	r := &reconciler{table: newStateTable(), log: log}
-	at := deletionFacts{connection: backends.Connection{Provider: providers.Described()[0]}}
+	at := inspection{connection: backends.Connection{Provider: providers.Described()[0]}}
 
 	err = r.deleteVolumes(effect.OnBehalfOf(t.Context(), &v1alpha1.Share{}), at,
 		&v1alpha1.PendingDeletion{ShareUID: "uid"}, steps)

@@ -36,12 +36,24 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 		return deletionRetry, err
 	}
 	again = longestTimer
+	var facts inspection
+	var unread error
+	var inspected time.Time
 	for _, deletion := range slices.Clone(backend.Status.PendingDeletions) {
 		if wait := time.Until(deletion.After.Time); wait > 0 {
 			again = min(again, wait)
 			continue
 		}
-		switch err := r.carryOut(ctx, backend, &deletion); {
+		// The deletions that are due together share an inspection.
+		if time.Since(inspected) > inspectionKept || inspected.Before(deletion.After.Time) {
+			facts, unread = r.inspect(ctx, name)
+			inspected = time.Now()
+		}
+		err := unread
+		if err == nil {
+			err = r.carryOut(ctx, facts, backend, &deletion)
+		}
+		switch {
 		case status.Stale(err), errors.Is(err, errOutdated):
 			return 0, err
 		case err != nil && !errors.Is(err, plan.ErrNotKnown):
@@ -54,12 +66,8 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 }
 
 func (r *reconciler) carryOut(
-	ctx context.Context, backend *v1alpha1.Backend, deletion *v1alpha1.PendingDeletion,
+	ctx context.Context, facts inspection, backend *v1alpha1.Backend, deletion *v1alpha1.PendingDeletion,
 ) error {
-	facts, err := r.inspect(ctx, backend.Name)
-	if err != nil {
-		return err
-	}
 	// The cache may still show a deletion that has been cancelled. A write of it would fail, but too late.
 	live, err := r.readMetadata(ctx, v1alpha1.GroupVersion.WithKind("Backend"), backend.Name)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -83,14 +84,18 @@ func (s Search) idOf(backend *v1alpha1.Backend) string {
 	}
 }
 
-// Asker returns the [plan.Candidate.Ask] of one Share. It sends no question twice.
+// Asker returns the [plan.Candidate.Ask] of one Share. It keeps its answers, since a deletion
+// repeats its question for each volume. It is safe for concurrent use.
 func (s Search) Asker(ctx context.Context) func(provider.PlanVolumeRequest) plan.Answer {
 	type question struct {
 		tenant   string
 		readOnly bool
 	}
+	var mu sync.Mutex
 	answers := map[question]plan.Answer{}
 	return func(request provider.PlanVolumeRequest) plan.Answer {
+		mu.Lock()
+		defer mu.Unlock()
 		key := question{request.Tenant, request.ReadOnly}
 		answer, asked := answers[key]
 		if !asked {
