@@ -46,9 +46,9 @@ func (p *grantSync) liveAccess(ctx context.Context) (plan.Access, error) {
 	share, tenant := p.snapshot.share, p.key.Tenant
 	var offer *v1alpha1.VolumeOffer
 	if name, offered := plan.OfferOf(share.Share); offered {
-		offer = &v1alpha1.VolumeOffer{}
-		if err := p.client.Get(ctx, name, offer); client.IgnoreNotFound(err) != nil {
-			return plan.None, fmt.Errorf("read VolumeOffer %s: %w", name, err)
+		var err error
+		if offer, err = p.fetchOffer(ctx, name); err != nil {
+			return plan.None, err
 		}
 	}
 	var requests v1alpha1.VolumeRequestList
