@@ -208,8 +208,9 @@ func (v *volume) backUp(store string) (run backupCost) {
 	})
 	run.untilPod = time.Since(began)
 	v.WaitFor(backup, func() bool { return backup.Status.Phase.Final() })
-	run.copying = v.driver.CopyTime() - copied
-	run.total, run.untilPod = time.Since(began)-run.copying, run.untilPod-run.copying
+	run.total = time.Since(began)
+	run.copying = v.driver.CopyTime() - copied // It waits while the driver deletes the snapshot.
+	run.total, run.untilPod = run.total-run.copying, run.untilPod-run.copying
 	require.Equal(v.t, v1alpha1.PhaseCompleted, backup.Status.Phase, "%+v", backup.Status)
 	run.hostCPU, run.addedBytes = v.hostMetric("process_cpu_seconds_total")-cpu, float64(v.StoredBytes(store)-stored)
 	v.awaitCleanUp()
