@@ -36,8 +36,11 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	if r.waitingCleanups.wait(name, topic{aboutOrders, name}); r.orders.busy(name) {
 		return 0, nil
 	}
-	if left, err := r.hasLeftovers(ctx, s); left || err != nil {
-		return cleanupRetry, err
+	if !s.cleared.Load() {
+		if left, err := r.hasLeftovers(ctx, s); left || err != nil {
+			return cleanupRetry, err
+		}
+		s.cleared.Store(true)
 	}
 	reasonToKeep, err := r.cleanUpData(ctx, s, share)
 	if errors.Is(err, plan.ErrNotKnown) {
