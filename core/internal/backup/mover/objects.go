@@ -23,7 +23,7 @@ const (
 	labelTask  = "orlop.dev/mover-task"
 	// labelHost holds a pod's [Task.host].
 	labelHost = "orlop.dev/mover-host"
-	// annotationSlot says which limits a Job counts towards.
+	// annotationSlot has the Backend that a Job counts towards, and the repository that it writes to, if any.
 	annotationSlot = "orlop.dev/mover-slot"
 )
 
@@ -45,6 +45,9 @@ func (t Task) secret(metadata metav1.ObjectMeta) *corev1.Secret {
 
 func (t Task) job(metadata metav1.ObjectMeta, settings hub.Movers, host string, script restic.Script) *batchv1.Job {
 	slot := t.slot()
+	if t.Purpose == Reads {
+		slot.repository = ""
+	}
 	metadata.Annotations = map[string]string{annotationSlot: slot.backend + " " + slot.repository}
 	pod := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		Hostname:                     host,

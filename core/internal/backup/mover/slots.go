@@ -22,8 +22,9 @@ const reservationTime = time.Minute
 type slot struct {
 	name  string
 	owner types.UID
-	// backend is where its volume is. repository is set if the task needs exclusive use of it.
+	// backend is where its volume is.
 	backend, repository string
+	purpose             Purpose
 	wake                func()
 	taken               bool
 }
@@ -60,7 +61,7 @@ func (s *slots) take(wanted *slot) bool {
 func (s *slots) fits(wanted *slot) bool {
 	onBackend := 0
 	for _, other := range s.held {
-		if other.repository != "" && other.repository == wanted.repository {
+		if other.repository == wanted.repository && exclude(other.purpose, wanted.purpose) {
 			return false
 		}
 		if other.backend == wanted.backend {
@@ -69,6 +70,10 @@ func (s *slots) fits(wanted *slot) bool {
 	}
 	return len(s.held) < s.total && onBackend < s.perBackend
 }
+
+// exclude reports whether two tasks may not use one repository at once. Two that add could both
+// make it, which would ruin it. Pruning takes restic's exclusive lock, and a wait for that shows no progress.
+func exclude(a, b Purpose) bool { return a == Prunes || b == Prunes || a == Adds && b == Adds }
 
 // reserve needs mu.
 func (s *slots) reserve(reserved *slot) {
@@ -103,13 +108,12 @@ func (s *slots) drop(matches func(*slot) bool) {
 }
 
 func (t Task) slot() *slot {
-	s := &slot{name: t.Name(), owner: t.Owner.UID, backend: t.Store.Backend.Name, wake: t.Wake}
+	s := &slot{
+		name: t.Name(), owner: t.Owner.UID, backend: t.Store.Backend.Name, wake: t.Wake,
+		repository: t.Store.Repository.Restic.Root + t.Repository, purpose: t.Purpose,
+	}
 	if t.Volume != nil {
 		s.backend = t.Volume.Backend
-	}
-	// Two at once could both make the repository, which would ruin it.
-	if t.Purpose != Reads {
-		s.repository = t.Store.Repository.Restic.Root + t.Repository
 	}
 	return s
 }
@@ -152,8 +156,11 @@ func (m *Mover) countRunning(ctx context.Context) error {
 	defer m.slots.mu.Unlock()
 	for _, running := range jobs.Items {
 		backend, repository, _ := strings.Cut(running.Annotations[annotationSlot], " ")
-		owner := types.UID(running.Labels[labelOwner])
-		m.slots.reserve(&slot{name: running.Name, owner: owner, backend: backend, repository: repository})
+		held := &slot{name: running.Name, owner: types.UID(running.Labels[labelOwner]), backend: backend}
+		if repository != "" {
+			held.repository, held.purpose = repository, Adds
+		}
+		m.slots.reserve(held)
 	}
 	m.counted = true
 	return nil

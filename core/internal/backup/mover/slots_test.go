@@ -1,6 +1,7 @@
 package mover
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +12,9 @@ func TestSlotsKeepTheirLimitsAndWakeInOrder(t *testing.T) {
 	var woken []string
 	take := func(name, backend, repository string) bool {
 		wake := func() { woken = append(woken, name) }
-		return s.take(&slot{name: name, backend: backend, repository: repository, wake: wake})
+		return s.take(&slot{
+			name: name, backend: backend, repository: cmp.Or(repository, name), purpose: Adds, wake: wake,
+		})
 	}
 
 	assert.True(t, take("a1", "a", "shop"))
@@ -29,4 +32,17 @@ func TestSlotsKeepTheirLimitsAndWakeInOrder(t *testing.T) {
 	s.release("a2")
 	assert.Equal(t, []string{"c1", "prune", "a3"}, woken)
 	assert.True(t, take("prune", "b", "shop"))
+}
+
+func TestOnlyReadersShareARepository(t *testing.T) {
+	for pair, together := range map[[2]Purpose]bool{
+		{Reads, Reads}: true, {Reads, Adds}: true, {Adds, Reads}: true,
+		{Adds, Adds}: false, {Reads, Prunes}: false, {Prunes, Reads}: false, {Adds, Prunes}: false,
+		{Prunes, Adds}: false,
+	} {
+		s := newSlots(9, 9)
+		assert.True(t, s.take(&slot{name: "first", repository: "shop", purpose: pair[0]}))
+		assert.True(t, s.take(&slot{name: "elsewhere", repository: "till", purpose: pair[1]}), pair)
+		assert.Equal(t, together, s.take(&slot{name: "second", repository: "shop", purpose: pair[1]}), pair)
+	}
 }
