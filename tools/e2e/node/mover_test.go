@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -162,7 +163,7 @@ func TestJobsThatAreBlockedOrKilledLeaveNothingInTheWay(t *testing.T) {
 	gate.allowed.Store(1000)
 	readBack := v.jobThatRuns("check_journal")
 	v.restartHost()
-	v.WaitGone(readBack) // Its result would be that of a fill which is now repeated.
+	v.WaitGone(readBack) // The fill is repeated, and has its own read-back.
 	v.Delete(quota)
 	v.await(restore, &restore.Status.RunStatus, completed)
 	assert.Equal(t, want, v.contents(web), "the half-written file is not taken for one to keep")
@@ -189,15 +190,58 @@ func TestAJobThatCannotMountFailsOnlyItsClaimAndLeavesNothing(t *testing.T) {
 	v.Eventually(func(t testbed.T) { assert.Empty(t, driver.SnapshotsOf(dir)) })
 }
 
+func (v vault) addClass(name string, policy corev1.PersistentVolumeReclaimPolicy) {
+	class := &storagev1.StorageClass{ObjectMeta: e2e.Named(csi.StorageClass)}
+	v.Get(class)
+	class.ObjectMeta, class.ReclaimPolicy = e2e.Named(name), &policy
+	v.Create(class)
+}
+
+func TestARestoreThatMakesNoClaimLeavesNoVolume(t *testing.T) {
+	t.Parallel()
+	v := newVault(t, "kept")
+	v.Namespace(v.name+"-reader", nil)
+	testbed.WriteFile(t, folders(t).ClaimDir(v.Env, v.name, v.claim("db")), "large", incompressible(300_000))
+	backup := v.backup("1", "moveSnapshotData: true", completed)
+	v.addClass(v.name, corev1.PersistentVolumeReclaimRetain)
+	twin := v.Tenant("twin")
+	into := fmt.Sprintf("namespaceMapping: {%s: %s}, storageClassMapping: {%s: %[1]s}", v.name, twin, csi.StorageClass)
+	waitVolumes := func(count int) {
+		v.Eventually(func(t testbed.T) {
+			classes := v.Kubectl("get", "pv", "-o", "jsonpath={.items[*].spec.storageClassName}")
+			require.Zero(t, classes.Code, classes.Stderr)
+			require.Equal(t, count, strings.Count(classes.Stdout, v.name))
+		})
+	}
+
+	gate := v.addValve()
+	restore := v.startRestore(backup, "%s", into)
+	v.Eventually(func(t testbed.T) { require.Positive(t, gate.held.Load()) })
+	waitVolumes(1)
+	v.Delete(restore)
+	v.WaitGone(restore)
+	gate.allowed.Store(1000)
+	waitVolumes(0)
+
+	v.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: ` + twin + `},
+  spec: {hard: {persistentvolumeclaims: 0}}}`)
+	restore = v.restore(backup, partly, "%s", into)
+	assert.Contains(t, problemsOf(restore.Status.RunStatus), "quota")
+	waitVolumes(0)
+}
+
+func incompressible(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.Read(data) // It never fails.
+	return data
+}
+
 func TestABackupLeavesAFreePVOfItsClaimsClassAlone(t *testing.T) {
 	t.Parallel()
 	v := newVault(t, "spare")
 	v.Namespace(v.name+"-reader", nil)
 	driver := folders(t)
-	class := &storagev1.StorageClass{ObjectMeta: e2e.Named(csi.StorageClass)}
-	v.Get(class)
-	class.ObjectMeta = e2e.Named("spare")
-	v.Create(class)
+	v.addClass("spare", corev1.PersistentVolumeReclaimDelete)
 	const size = "storageClassName: spare, accessModes: [ReadWriteOnce]"
 	v.Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: ` + v.name + `, name: db},
   spec: {` + size + `, resources: {requests: {storage: 1Gi}}}}`)

@@ -135,7 +135,28 @@ begin_journal() {
 		cat "$scratch/new" >>"$journal" && sync "$journal"
 }
 
-end_journal() { rm "$journal"; }
+# begin_overwriting leaves a journal that stands for all files, so that no later restore keeps one that is half written.
+begin_overwriting() {
+	journal=$volume/$1
+	rm -f "$journal" && echo ' (any file of the backup)' >"$journal" && sync "$journal"
+}
+
+# keeping_time runs a command, and puts back the time that a restore has given the volume's root, if the volume can.
+keeping_time() {
+	touch -r "$volume" "$scratch/time" && "$@" || return
+	touch -r "$scratch/time" "$volume" 2>/dev/null || true
+}
+
+end_journal() { keeping_time rm "$journal"; }
+
+mark_written() { echo ' (all written)' >>"$journal"; }
+
+# end_if_written keeps a restore that is repeated during its read-back from undoing what pods have written since.
+end_if_written() {
+	[ -f "$volume/$1" ] && [ "$(tail -n 1 "$volume/$1")" = ' (all written)' ] || return 0
+	if grep -q ' (end of an earlier try)$' "$volume/$1"; then echo '{"message_type":"resumed"}'; fi
+	exit 0
+}
 
 # list_differing lists the files that lack the snapshot's bytes. Folders and links are always planned, with no size.
 list_differing() {
@@ -157,4 +178,4 @@ check_journal() {
 	if [ -n "$(uniq -d "$scratch/both" | head -n 1)" ]; then differs; else end_journal; fi
 }
 
-remove_journals() { find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' -exec rm {} \; ; }
+remove_journals() { keeping_time find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' -exec rm {} \; ; }

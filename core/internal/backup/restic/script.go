@@ -91,9 +91,12 @@ type Restore struct {
 	// Folder is the part of the snapshot, and Paths, if any, are the only files and folders in that.
 	Folder string
 	Paths  []string
-	// Overwrite replaces files. Otherwise Journal is 12 characters that only this restore's tries have.
+	// Overwrite replaces files.
 	Overwrite bool
-	Journal   string
+	// Journal is 12 characters that only this restore's tries have. A volume that goes if the restore fails needs none.
+	Journal string
+	// Again writes the files even if an earlier try has written them all.
+	Again bool
 	// Cached says that the mount may upload files after the Job, so [Restore.ReadBack] has to follow.
 	Cached bool
 	// WithRoot also sets the owner and mode of the volume itself. It needs Overwrite, and no Folder.
@@ -109,18 +112,26 @@ func (r Restore) PathInSnapshot(name string) string {
 
 // Script restores.
 func (r Restore) Script() Script {
-	s := r.start()
+	s, journal := r.start(), journalPrefix+r.Journal
 	switch {
-	case !r.Overwrite:
-		s = s.then("begin_journal", append([]string{journalPrefix + r.Journal}, r.words()...)...)
-		if s = s.then("restore", r.words()...); r.Cached {
-			return s
-		}
-		return s.then("end_journal")
-	case len(r.Paths) == 0:
-		return s.then("restore", r.words()...).then("remove_journals")
+	case r.Overwrite && r.Journal != "":
+		s = s.then("begin_overwriting", journal)
+	case r.Overwrite:
+	case r.Cached && !r.Again:
+		s = s.then("end_if_written", journal)
+		fallthrough
+	default:
+		s = s.then("begin_journal", append([]string{journal}, r.words()...)...)
 	}
-	return s.then("restore", r.words()...)
+	switch s = s.then("restore", r.words()...); {
+	case r.Overwrite && len(r.Paths) == 0:
+		return s.then("remove_journals")
+	case r.Overwrite && r.Journal == "":
+		return s
+	case r.Cached && !r.Overwrite:
+		return s.then("mark_written")
+	}
+	return s.then("end_journal")
 }
 
 // ReadBack compares the bytes of the files that Script has written; see [Output.Differs].

@@ -114,6 +114,41 @@ func TestAResumedRestoreRemovesOnlyWhatItsJournalLists(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(s.volume, testJournal))
 }
 
+func TestARepeatedRestoreKeepsWhatPodsHaveWrittenSinceItEnded(t *testing.T) {
+	s := newShell(t, plans("report"))
+	output, code := s.run(fillMissing.Script())
+	require.Zero(t, code, output)
+	s.write("report", "edited")
+
+	output, code = s.run(fillMissing.Script())
+	require.Zero(t, code, output)
+	assert.False(t, output.Resumed)
+	assert.Equal(t, "edited", s.read("report"))
+
+	again := fillMissing
+	again.Again = true
+	output, code = s.run(again.Script())
+	require.Zero(t, code, output)
+	assert.NoFileExists(t, filepath.Join(s.volume, "report"))
+}
+
+func TestNoRestoreKeepsWhatAnOverwriteLeftHalfWritten(t *testing.T) {
+	s := newShell(t, `[ "$1" != ls ] || echo '{"struct_type":"node"}'
+[ "$1" != restore ] || [ -e "$ORLOP_VOLUME/half" ] || { echo par >"$ORLOP_VOLUME/half"; exit 1; }`)
+	overwrite := Restore{Snapshot: "abc", Overwrite: true, Journal: "ba9876543210", Paths: []string{"half"}}
+	_, code := s.run(overwrite.Script())
+	require.Equal(t, 1, code)
+
+	output, code := s.run(fillMissing.Script())
+	assert.Equal(t, ExitRefused, code)
+	assert.Contains(t, output.LastError, "restore with Overwrite")
+
+	output, code = s.run(overwrite.Script())
+	require.Zero(t, code, output)
+	output, code = s.run(fillMissing.Script())
+	assert.Zero(t, code, output)
+}
+
 func TestALinkInTheJournalsPlaceIsRefused(t *testing.T) {
 	s := newShell(t, plans("a"))
 	s.write("other", "/other\n")

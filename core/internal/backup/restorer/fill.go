@@ -92,8 +92,10 @@ func (r *Restorer) fill(ctx context.Context, d *destination) (kept bool, err err
 		return false, nil
 	}
 	if earlier := r.current.unfinished(d.volume); earlier != "" && policy == v1alpha1.DataFillEmpty {
-		r.Problems.Warnf(name, "restore",
-			"Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
+		if d.saved.Restic == nil { // A Job refuses a volume in which a file may be half written.
+			r.Problems.Warnf(name, "restore",
+				"Restore %s left its volume half filled, so it gets the files that it lacks", earlier)
+		}
 	} else if policy == v1alpha1.DataFillEmpty && !d.fresh && i < 0 {
 		empty, err := r.isEmpty(ctx, name, d)
 		if own, ok := errors.AsType[objectError](err); ok && provider.CodeOf(own.error) == provider.CodeInvalid {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -132,4 +134,26 @@ func (r *Restorer) reserveForClaim(
 		return err
 	}
 	return r.Cluster.Patch(ctx, kube.Object{Resource: kube.Volume, Name: volume.Name}, patch)
+}
+
+// DiscardUnclaimed has the volumes deleted that a Restore has filled for claims which it then did not make.
+// Otherwise a later claim of that name would get the backup's data unasked.
+func DiscardUnclaimed(ctx context.Context, cluster *kube.Cluster, restore *v1alpha1.Restore) error {
+	return cluster.List(ctx, kube.Volume, kube.Query{Labels: labelFilledBy}, func(volume kube.Object) error {
+		namespace, name := volume.Text("spec.claimRef.namespace"), volume.Text("spec.claimRef.name")
+		if volume.Annotation(v1alpha1.AnnotationRestoreName) != restore.Name ||
+			volume.Text("spec.claimRef.uid") != "" ||
+			volume.Annotation(pv.AnnotationFilledFor) != namespace+"/"+name ||
+			volume.Meta("creationTimestamp") < restore.CreationTimestamp.UTC().Format(time.RFC3339) {
+			return nil
+		}
+		claim, _, err := cluster.Find(ctx, kube.Claim, namespace, name)
+		if err != nil || claim.Text("spec.volumeName") == volume.Name {
+			return err
+		}
+		// With a UID that no claim has, the PV counts as released.
+		const release = `{"metadata":{"resourceVersion":%q},
+			"spec":{"persistentVolumeReclaimPolicy":"Delete","claimRef":{"uid":%q}}}`
+		return cluster.Patch(ctx, volume, fmt.Appendf(nil, release, volume.Meta("resourceVersion"), restore.UID))
+	})
 }

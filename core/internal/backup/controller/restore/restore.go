@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
@@ -103,10 +104,13 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 	restore, err := job.Load(ctx, r.Base, name, func(r *v1alpha1.Restore) *v1alpha1.RunStatus {
 		return &r.Status.RunStatus
 	})
-	if restore == nil || restore.Status.Phase.Final() || restore.DeletionTimestamp != nil {
+	if restore == nil {
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, restore)
+	if restore.Status.Phase.Final() || restore.DeletionTimestamp != nil {
+		return 0, r.finalize(effect.DespitePause(ctx), restore)
+	}
 	p := &restoreProcessor{
 		Base: r.Base, Job: r.Begin(restore, &restore.Status.RunStatus, restore.Spec.Timeout), restore: restore,
 	}
@@ -114,16 +118,25 @@ func (r reconciler) reconcile(ctx context.Context, name string) (time.Duration, 
 		return 0, p.Show(ctx, status.Paused(apply.Describe(restore)))
 	}
 	p.mover = r.mover
-	return p.HandleError(ctx, p.run(ctx), func(cause error) error { return p.fail(ctx, cause) })
+	wait, err := p.HandleError(ctx, p.run(ctx), func(cause error) error {
+		return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
+	})
+	if restore.Status.Phase.Final() {
+		return job.RequeueNow(wait, err)
+	}
+	return wait, err
 }
 
-func (p *restoreProcessor) fail(ctx context.Context, cause error) error {
-	if stage := p.restore.Status.Stage; stage != "" && stage != v1alpha1.StageInitial {
-		if err := p.mover.Clear(ctx, p.restore); err != nil {
-			p.Log.Warn("a restore's Jobs may stay until it is deleted", "restore", p.restore.Name, "error", err)
-		}
+// finalize removes the Jobs of a Restore that has ended or is deleted, and the new volumes that no claim got.
+// The garbage collector would leave a volume whose class retains.
+func (r reconciler) finalize(ctx context.Context, restore *v1alpha1.Restore) error {
+	if !controllerutil.ContainsFinalizer(restore, v1alpha1.Finalizer) {
+		return nil
 	}
-	return p.Stop(ctx, v1alpha1.PhaseFailed, cause)
+	if err := errors.Join(r.mover.Clear(ctx, restore), restorer.DiscardUnclaimed(ctx, r.Cluster, restore)); err != nil {
+		return err
+	}
+	return r.Engine.RemoveFinalizer(ctx, restore, v1alpha1.Finalizer)
 }
 
 func (p *restoreProcessor) run(ctx context.Context) error {
@@ -134,6 +147,11 @@ func (p *restoreProcessor) run(ctx context.Context) error {
 	found, err := p.find(ctx)
 	if err != nil {
 		return err
+	}
+	if len(found.Manifest.Snapshots()) > 0 {
+		if err := p.Engine.AddFinalizer(ctx, p.restore, v1alpha1.Finalizer); err != nil {
+			return err
+		}
 	}
 	if state.StartTimestamp == nil {
 		err := p.Enter(ctx, v1alpha1.StageInitial, func() {
@@ -154,12 +172,6 @@ func (p *restoreProcessor) run(ctx context.Context) error {
 	defer p.restorer.Close()
 	if err := p.Track(ctx, p.showProgress, p.stages); err != nil {
 		return err
-	}
-	// After a restart it may not have come back to each Job that it had started.
-	if len(found.Manifest.Snapshots()) > 0 {
-		if err := p.mover.Clear(ctx, p.restore); err != nil {
-			return err
-		}
 	}
 	done := fmt.Sprintf("restored %d objects from %s", state.Progress.ItemsRestored, state.BackupName)
 	return p.Complete(ctx, done, func() {})
