@@ -28,6 +28,9 @@ const firstBackoff = 20 * time.Millisecond
 // calls have deadlines; Work sets those of its other waits.
 type Work[K comparable] func(ctx context.Context, key K) (again time.Duration, err error)
 
+// ErrUnderWay says that a try goes on in a later pass. That is no failure, and no success that would end a backoff.
+var ErrUnderWay = errors.New("the try is under way")
+
 // Loop is a queue and its workers, which run while this replica leads. No item
 // is worked on twice at once.
 type Loop[K comparable] struct {
@@ -118,6 +121,8 @@ func (l *Loop[K]) reconcile(ctx context.Context, key K) (reconcile.Result, error
 	switch {
 	case problem == nil:
 		l.backoff.Forget(key)
+	case errors.Is(err, ErrUnderWay):
+		result = "waiting"
 	case problem.Watched:
 		result = "waiting"
 		l.backoff.Forget(key)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/effect"
+	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
@@ -44,7 +45,7 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	}
 	reasonToKeep, err := r.cleanUpData(ctx, s, share)
 	if errors.Is(err, plan.ErrNotKnown) {
-		return cleanupRetry, nil
+		return cleanupRetry, hub.ErrUnderWay
 	} else if status.Stale(err) || errors.Is(err, errOutdated) {
 		return 0, err
 	}
@@ -162,6 +163,7 @@ func (r *reconciler) deleteData(ctx context.Context, s *snapshot) error {
 		Candidate: facts.Shares[at], Tenants: r.tenants.names(s.share.TenantKind()),
 		IDs: r.known.of(s.share.Share.UID).IDs(s.share), BackendGoing: backend.DeletionTimestamp != nil,
 	}
+	deleted.Share = new(*deleted.Share) // Other deletions read the inspection too.
 	deleted.Successors = s.share.Successors
 	steps, err := plan.Cleanup(deleted, facts.References)
 	if err != nil {

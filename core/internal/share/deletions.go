@@ -38,16 +38,17 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 	again = longestTimer
 	var facts inspection
 	var unread error
-	var inspected time.Time
+	var began, ended time.Time
 	for _, deletion := range slices.Clone(backend.Status.PendingDeletions) {
 		if wait := time.Until(deletion.After.Time); wait > 0 {
 			again = min(again, wait)
 			continue
 		}
 		// The deletions that are due together share an inspection.
-		if time.Since(inspected) > inspectionKept || inspected.Before(deletion.After.Time) {
+		if began.Before(deletion.After.Time) || time.Since(ended) > inspectionKept {
+			began = time.Now()
 			facts, unread = r.inspect(ctx, name)
-			inspected = time.Now()
+			ended = time.Now()
 		}
 		err := unread
 		if err == nil {

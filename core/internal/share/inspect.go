@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -71,26 +72,22 @@ type inspector struct {
 	// schedule has [inspector.run] called for a Backend, and wake queues a Share that has its result.
 	schedule, wake func(name string)
 
-	mu sync.Mutex
-	// waiting has the Shares that wait, by Backend. results has an inspectionResult for each, by UID.
-	waiting plan.Index[string, waitingShare]
-	results *utilcache.Expiring
+	mu       sync.Mutex
+	requests map[types.UID]*inspectionRequest
 }
 
-type waitingShare struct {
-	name string
-	uid  types.UID
-}
+// inspectionRequest lasts until its Share takes the result. Each inspection renews that,
+// so a Share far back in a long queue still finds a recent one.
+type inspectionRequest struct {
+	share, backend string
 
-type inspectionResult struct {
 	found inspection
 	err   error
+	ended time.Time
 }
 
 func newInspector(inspect func(context.Context, string) (inspection, error), wake func(share string)) *inspector {
-	return &inspector{
-		inspect: inspect, wake: wake, waiting: plan.Index[string, waitingShare]{}, results: utilcache.NewExpiring(),
-	}
+	return &inspector{inspect: inspect, wake: wake, requests: map[types.UID]*inspectionRequest{}}
 }
 
 // take returns the inspection that was made for a Share, once. If there is none, it asks
@@ -98,28 +95,40 @@ func newInspector(inspect func(context.Context, string) (inspection, error), wak
 func (i *inspector) take(share *v1alpha1.Share) (inspection, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if stored, made := i.results.Get(share.UID); made {
-		i.results.Delete(share.UID)
-		result := stored.(inspectionResult)
-		return result.found, result.err
+	switch request := i.requests[share.UID]; {
+	case request == nil || request.backend != share.Spec.Backend:
+		i.requests[share.UID] = &inspectionRequest{share: share.Name, backend: share.Spec.Backend}
+	case request.ended.IsZero():
+		return inspection{}, plan.ErrNotKnown
+	case time.Since(request.ended) < inspectionKept:
+		delete(i.requests, share.UID)
+		return request.found, request.err
 	}
-	i.waiting.Add(share.Spec.Backend, waitingShare{share.Name, share.UID})
 	i.schedule(share.Spec.Backend)
 	return inspection{}, plan.ErrNotKnown
 }
 
+func (i *inspector) forget(share types.UID) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	delete(i.requests, share)
+}
+
 func (i *inspector) run(ctx context.Context, backend string) (time.Duration, error) {
 	i.mu.Lock()
-	shares := i.waiting[backend]
-	delete(i.waiting, backend)
+	waiting := slices.DeleteFunc(slices.Collect(maps.Values(i.requests)), func(request *inspectionRequest) bool {
+		return request.backend != backend
+	})
 	i.mu.Unlock()
-	if len(shares) == 0 {
+	if len(waiting) == 0 {
 		return 0, nil
 	}
 	found, err := i.inspect(ctx, backend)
-	for share := range shares {
-		i.results.Set(share.uid, inspectionResult{found, err}, inspectionKept)
-		i.wake(share.name)
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, request := range waiting {
+		request.found, request.err, request.ended = found, err, time.Now()
+		i.wake(request.share)
 	}
 	return 0, nil // The Shares report a failure, and ask again.
 }

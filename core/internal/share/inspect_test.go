@@ -69,5 +69,16 @@ func TestSharesGetOneInspectionThatBeganAfterTheyAsked(t *testing.T) {
 	waits(b)
 	run()
 	_, err := i.take(b)
-	assert.ErrorIs(t, err, failure)
+	require.ErrorIs(t, err, failure)
+
+	failure = nil
+	waits(a)
+	waits(b)
+	run()
+	for _, request := range i.requests {
+		request.ended = request.ended.Add(-inspectionKept)
+	}
+	waits(a)
+	run()
+	gets(b, 5) // It need not go to the back of the queue to ask again.
 }

@@ -112,6 +112,7 @@ func (r *reconciler) forget(ctx context.Context, name string) error {
 		defer r.wakeRequests(ctx, last.share.Share)
 		r.brake.Forget(last.share.Share)
 		r.withOrphanMarker.Delete(last.share.Share.UID)
+		r.inspector.forget(last.share.Share.UID)
 		r.known.forget(last.share.Share.UID)
 	}
 	for _, tenant := range r.table.drop(name) {

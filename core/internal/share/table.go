@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 )
 
@@ -60,11 +61,18 @@ func newStateTable() *stateTable {
 func (t *stateTable) noteEdit(share client.Object) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if state := t.shares[share.GetName()]; state == nil || state.snapshot.share.Share.UID != share.GetUID() ||
-		state.snapshot.share.Share.Generation < share.GetGeneration() {
-		if t.unread.Insert(share.GetName()); share.GetDeletionTimestamp() == nil {
-			t.edits++
+	var known *v1alpha1.Share
+	if state := t.shares[share.GetName()]; state != nil && state.snapshot.share.Share.UID == share.GetUID() {
+		if known = state.snapshot.share.Share; known.Generation >= share.GetGeneration() {
+			return
 		}
+	}
+	t.unread.Insert(share.GetName())
+	// A deletion raises the generation too, but leads to no new volume. An edit after it may be there to keep one.
+	onlyDeleted := share.GetDeletionTimestamp() != nil &&
+		(known == nil || known.DeletionTimestamp == nil && known.Generation+1 == share.GetGeneration())
+	if !onlyDeleted {
+		t.edits++
 	}
 }
 
