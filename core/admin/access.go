@@ -103,7 +103,7 @@ func (f AccessFilter) volumes(site *survey.Result, instance apply.Instance) func
 	}
 	originals := map[string]string{}
 	for _, share := range site.Shares {
-		originals[share.Object.Name] = share.Object.Annotations[annotationCopyOf]
+		originals[share.Object.Name] = share.Object.Annotations[v1alpha1.AnnotationCopyOf]
 	}
 	placeOf := func(volume *corev1.PersistentVolume) string {
 		return volume.Annotations[v1alpha1.AnnotationBackend] + "/" + volume.Annotations[v1alpha1.AnnotationVolume]
@@ -129,8 +129,6 @@ func (f AccessFilter) volumes(site *survey.Result, instance apply.Instance) func
 	return func(volume *corev1.PersistentVolume) bool { return isWanted(placeOf(volume)) }
 }
 
-const annotationCopyOf = "orlop.dev/copy-of"
-
 // accessThrough describes one of the instance's PVs. grant is nil if its Share is
 // missing. reaches is false for a PV that gives no access, as while a quota refuses its claim.
 func (c *Client) accessThrough(
@@ -148,7 +146,7 @@ func (c *Client) accessThrough(
 	}
 	if grant != nil {
 		access.Granted, access.Pending = granted(grant), pending(grant, volume)
-		access.CopyOf = grant.Share.Object.Annotations[annotationCopyOf]
+		access.CopyOf = grant.Share.Object.Annotations[v1alpha1.AnnotationCopyOf]
 	}
 	claim := site.Claims[types.NamespacedName{Namespace: access.Namespace, Name: access.Claim}]
 	claimed := claim != nil && claim.Spec.VolumeName == volume.Name

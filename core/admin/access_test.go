@@ -20,7 +20,7 @@ func TestAVolumeFilterFollowsRestoredCopies(t *testing.T) {
 		{"original", "a", "v1", ""}, {"namesake", "b", "v1", ""},
 	} {
 		object, volume := &v1alpha1.Share{}, &corev1.PersistentVolume{}
-		object.Name, object.Annotations = share.name, map[string]string{annotationCopyOf: share.copyOf}
+		object.Name, object.Annotations = share.name, map[string]string{v1alpha1.AnnotationCopyOf: share.copyOf}
 		volume.Name, volume.Labels = share.name, map[string]string{v1alpha1.LabelManagedBy: apply.DefaultName}
 		volume.Annotations = map[string]string{
 			v1alpha1.AnnotationOwner:   plan.OwnerOf(share.name).String(),

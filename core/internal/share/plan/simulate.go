@@ -23,8 +23,8 @@ const maxRounds = 16
 
 // Forecast is all that a grant leads to.
 type Forecast struct {
-	// Now is the plan for the facts as they are, and End the last one.
-	Now, End Outcome
+	// End is the last plan.
+	End Outcome
 	// Waits is the first status in which the grant waits for the brake or for pods, if there is one.
 	Waits GrantStatus
 	// Steps are those of all the plans. Each write has its result in After.
@@ -36,14 +36,12 @@ type Forecast struct {
 func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Forecast, error) {
 	var forecast Forecast
 	var held, afterPods bool
-	for round := range maxRounds {
+	for range maxRounds {
 		outcome, err := Gather(ctx, share, facts, reader, now)
 		if err != nil {
 			return Forecast{}, err
 		}
-		if forecast.End, facts.Memory = outcome, outcome.Memory; round == 0 {
-			forecast.Now = outcome
-		}
+		forecast.End, facts.Memory = outcome, outcome.Memory
 		if forecast.Waits.State == Pending && (outcome.State == Held || len(outcome.Pods) > 0) {
 			forecast.Waits = outcome.GrantStatus
 		}

@@ -160,7 +160,7 @@ func (s *state) simulate(ctx context.Context, grant *Grant) (progress bool, err 
 	s.passOnWaits(forecast.Steps)
 	progress = !grant.simulated || len(forecast.Steps) > 0
 	if !grant.simulated {
-		grant.Now, grant.Waits, grant.simulated = forecast.Now, forecast.Waits, true
+		grant.Waits, grant.simulated = forecast.Waits, true
 	}
 	grant.End, grant.Steps = forecast.End, append(grant.Steps, forecast.Steps...)
 	return progress, nil
