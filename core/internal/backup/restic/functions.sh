@@ -62,7 +62,14 @@ skip_process_ids() {
 	done
 }
 
+refuse_other_journals() {
+	other=$(find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' ! -name "$1") || return
+	[ -z "$other" ] || refuse "an earlier restore was cut off, and the files that it lists in ${other##*/} may be" \
+		"half written; remove them and that list, or restore with Overwrite"
+}
+
 report_if_occupied() {
+	refuse_other_journals none || return
 	found=$(find "$volume" ! -type d -print -quit) || return
 	[ -z "$found" ] || echo '{"message_type":"occupied"}'
 }
@@ -120,9 +127,7 @@ items_to_write() {
 begin_journal() {
 	journal=$volume/$1
 	shift
-	other=$(find "$volume" -maxdepth 1 -name '.orlop-restore-????????????' ! -name "${journal##*/}") || return
-	[ -z "$other" ] || refuse "an earlier restore was cut off, and the files that it lists in ${other##*/} may be" \
-		"half written; remove them and that list, or restore with Overwrite"
+	refuse_other_journals "${journal##*/}" || return
 	if [ -L "$journal" ] || { [ -e "$journal" ] && [ ! -f "$journal" ]; }; then
 		refuse "${journal##*/} in the volume is not a plain file; remove it, or restore with Overwrite"
 	elif [ -e "$journal" ]; then

@@ -93,10 +93,11 @@ type Restore struct {
 	Paths  []string
 	// Overwrite replaces files.
 	Overwrite bool
-	// Journal is 12 characters that only this restore's tries have. A volume that goes if the restore fails needs none.
+	// Journal is the last 12 characters of the journal's name, the same in each try of one restore.
+	// It is empty for a new volume that is deleted if the restore fails.
 	Journal string
-	// Again writes the files even if an earlier try has written them all.
-	Again bool
+	// Rewrite writes the files even if an earlier try has written them all.
+	Rewrite bool
 	// Cached says that the mount may upload files after the Job, so [Restore.ReadBack] has to follow.
 	Cached bool
 	// WithRoot also sets the owner and mode of the volume itself. It needs Overwrite, and no Folder.
@@ -117,7 +118,7 @@ func (r Restore) Script() Script {
 	case r.Overwrite && r.Journal != "":
 		s = s.then("begin_overwriting", journal)
 	case r.Overwrite:
-	case r.Cached && !r.Again:
+	case r.Cached && !r.Rewrite:
 		s = s.then("end_if_written", journal)
 		fallthrough
 	default:

@@ -126,7 +126,7 @@ func TestARepeatedRestoreKeepsWhatPodsHaveWrittenSinceItEnded(t *testing.T) {
 	assert.Equal(t, "edited", s.read("report"))
 
 	again := fillMissing
-	again.Again = true
+	again.Rewrite = true
 	output, code = s.run(again.Script())
 	require.Zero(t, code, output)
 	assert.NoFileExists(t, filepath.Join(s.volume, "report"))
@@ -139,11 +139,13 @@ func TestNoRestoreKeepsWhatAnOverwriteLeftHalfWritten(t *testing.T) {
 	_, code := s.run(overwrite.Script())
 	require.Equal(t, 1, code)
 
-	output, code := s.run(fillMissing.Script())
-	assert.Equal(t, ExitRefused, code)
-	assert.Contains(t, output.LastError, "restore with Overwrite")
+	for _, script := range []Script{fillMissing.Script(), Probe()} {
+		output, code := s.run(script)
+		assert.Equal(t, ExitRefused, code)
+		assert.Contains(t, output.LastError, "restore with Overwrite")
+	}
 
-	output, code = s.run(overwrite.Script())
+	output, code := s.run(overwrite.Script())
 	require.Zero(t, code, output)
 	output, code = s.run(fillMissing.Script())
 	assert.Zero(t, code, output)

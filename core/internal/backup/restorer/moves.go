@@ -207,7 +207,7 @@ func (r *Restorer) readBack(ctx context.Context, d *destination, request restic.
 				"the CSI driver has lost them, or a pod has changed them")
 		// A killed Job's mount may have uploaded half a file late. Without that cause, it may be a pod's new work.
 		case try == rewriteAfter && (resumed || request.Overwrite):
-			request.Again = true
+			request.Rewrite = true
 			if _, err := r.runOn(ctx, d, fillAgainStep, false, request.Script()); err != nil {
 				return err
 			}
