@@ -16,8 +16,8 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
-// deletedShare says that one Share in so many is deleted.
-const deletedShare = 20
+// deleteOneIn says that one Share in so many is deleted.
+const deleteOneIn = 20
 
 // A team has a namespace, and a Share that selects it.
 const (
@@ -50,7 +50,7 @@ func (b *bench) many(t testbed.T) {
 				relabel := s.cost(func() { s.relabel(namespaces) })
 				at[i].relabel.add(relabel.cpu)
 				passes = append(passes, relabel.passes)
-				at[i].deletion.add(s.deleteWithData(shares[:max(1, count/deletedShare)]).cpu)
+				at[i].deletion.add(s.deleteWithData(shares[:max(1, count/deleteOneIn)]).cpu)
 			})
 		}
 	}

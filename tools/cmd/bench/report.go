@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"runtime"
@@ -57,6 +58,11 @@ func (r *report) add(name string, value, most float64, unit string, readings map
 		Name: name, Value: value, Unit: unit, Most: most, Met: value <= most, Samples: readings,
 	})
 	fmt.Fprintf(os.Stderr, "  %s: %.3g %s\n", name, value, unit)
+}
+
+// explain adds readings to the last measure.
+func (r *report) explain(readings map[string]samples) {
+	maps.Copy(r.Measures[len(r.Measures)-1].Samples, readings)
 }
 
 // ratio adds the ratio of two medians of times.

@@ -113,29 +113,34 @@ func (b *bench) growth(t testbed.T) {
 	type readings struct{ all, newcomer, resident, anonymous, burst samples }
 	sizes := []int{b.size(500), 10 * b.size(500)}
 	var at [2]readings
+	allLoad, newcomerLoad := map[string]samples{}, map[string]samples{}
 	for range b.rounds {
 		for i, tenants := range sizes {
 			fresh(t, func(t testbed.T) {
-				s := newTenancy(t, tenants, false)
-				at[i].all.add(s.serve(false))
+				s, side := newTenancy(t, tenants, false), fmt.Sprint("at ", tenants)
+				loadOf(t, func() { at[i].all.add(s.serve(false)) }).addTo(allLoad, side)
 				s.host.WaitIdle()
 				_, burst := s.memory()
 				at[i].burst = append(at[i].burst, burst)
 				<-time.After(quiet)
 				resident, anonymous := s.memory()
 				at[i].resident, at[i].anonymous = append(at[i].resident, resident), append(at[i].anonymous, anonymous)
-				for n := range newcomers {
-					at[i].newcomer.add(s.watcher.time(objectsPerTenant, func() {
-						s.Create(tenant(fmt.Sprint("newcomer-", n)))
-					}))
-				}
+				loadOf(t, func() {
+					for n := range newcomers {
+						at[i].newcomer.add(s.watcher.time(objectsPerTenant, func() {
+							s.Create(tenant(fmt.Sprint("newcomer-", n)))
+						}))
+					}
+				}).addTo(newcomerLoad, side)
 			})
 		}
 	}
 	small, large := fmt.Sprint(sizes[0]), fmt.Sprint(sizes[1])
 	b.report.ratio("Ten times the tenants", 11, large, at[1].all, small, at[0].all)
+	b.report.explain(allLoad)
 	b.report.ratio(fmt.Sprintf("A new tenant among %s, against %s", large, small), 1.2, large, at[1].newcomer,
 		small, at[0].newcomer)
+	b.report.explain(newcomerLoad)
 	for i, most := range []float64{60, 300} {
 		b.report.add(fmt.Sprintf("Anonymous memory at rest, %d tenants x 4", sizes[i]),
 			at[i].anonymous.median(), most, "MiB",
