@@ -15,6 +15,7 @@ TESTFLAGS ?=
 # The pure packages that decide what the controllers do. unit and test check their coverage.
 export PLANNERS := ./core/internal/share/plan ./core/internal/source/rendering ./core/internal/source/changes \
 	./core/internal/arrayhost/hostplan ./providers/ceph/internal/driver ./providers/ceph/internal/csiconfig \
+	./providers/azure-blob/internal/plan ./providers/azure-blob/internal/kubeflow \
 	./providers/aws-identity/internal/webhook ./providers/ibm-block/internal/plan ./providers/ibm-block/internal/legacy
 PREFIX ?= /usr/local
 BENCHFLAGS ?=

@@ -33,7 +33,7 @@ type Settings struct {
 	// Namespace is the host's own.
 	Namespace string
 	Providers *catalog.Catalog
-	// Gate stands before every client and provider of the hub's.
+	// Gate checks every write and provider call, to enforce pauses and --observe.
 	Gate *effect.Gate
 	// Workers holds the worker count of each controller that is switched on.
 	Workers       map[string]int

@@ -20,8 +20,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
-// cleanupRetry covers the changes that queue no Share: a pair that goes before the cache
-// has shown it, and a Backend's check that ends during an inspection.
+// cleanupRetry is when a clean-up looks again, since two changes do not requeue its Share: a pair that is
+// deleted before the cache has shown it, and a Backend's check that ends during an inspection.
 const cleanupRetry = 5 * time.Second
 
 // cleanUp lets a deleted Share go once its claims have, and its data if a user asked for that.
@@ -37,11 +37,11 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 	if r.waitingCleanups.wait(name, topic{aboutOrders, name}); r.orders.busy(name) {
 		return 0, nil
 	}
-	if !s.cleared.Load() {
+	if !s.pairsGone.Load() {
 		if left, err := r.hasLeftovers(ctx, s); left || err != nil {
 			return cleanupRetry, err
 		}
-		s.cleared.Store(true)
+		s.pairsGone.Store(true)
 	}
 	reasonToKeep, err := r.cleanUpData(ctx, s, share)
 	if errors.Is(err, plan.ErrNotKnown) {

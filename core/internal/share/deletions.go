@@ -37,7 +37,7 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 	}
 	again = longestTimer
 	var facts inspection
-	var unread error
+	var inspectErr error
 	var began, ended time.Time
 	for _, deletion := range slices.Clone(backend.Status.PendingDeletions) {
 		if wait := time.Until(deletion.After.Time); wait > 0 {
@@ -45,12 +45,12 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 			continue
 		}
 		// The deletions that are due together share an inspection.
-		if began.Before(deletion.After.Time) || time.Since(ended) > inspectionKept {
+		if began.Before(deletion.After.Time) || time.Since(ended) > maxInspectionAge {
 			began = time.Now()
-			facts, unread = r.inspect(ctx, name)
+			facts, inspectErr = r.inspect(ctx, name)
 			ended = time.Now()
 		}
-		err := unread
+		err := inspectErr
 		if err == nil {
 			err = r.carryOut(ctx, facts, backend, &deletion)
 		}

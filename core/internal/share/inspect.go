@@ -21,8 +21,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/references"
 )
 
-// inspectionKept is how long after its end an inspection may still start a deletion.
-const inspectionKept = 5 * time.Second
+// maxInspectionAge is how long after its end an inspection may still start a deletion.
+const maxInspectionAge = 5 * time.Second
 
 // inspection is all that is read before data is deleted. Several deletions may use one at once.
 type inspection struct {
@@ -76,8 +76,8 @@ type inspector struct {
 	requests map[types.UID]*inspectionRequest
 }
 
-// inspectionRequest lasts until its Share takes the result. Each inspection renews that,
-// so a Share far back in a long queue still finds a recent one.
+// inspectionRequest is kept until its Share takes the result. Each later inspection of the Backend
+// replaces the result, so a Share that waits long in the queue still finds a recent one.
 type inspectionRequest struct {
 	share, backend string
 
@@ -100,7 +100,7 @@ func (i *inspector) take(share *v1alpha1.Share) (inspection, error) {
 		i.requests[share.UID] = &inspectionRequest{share: share.Name, backend: share.Spec.Backend}
 	case request.ended.IsZero():
 		return inspection{}, plan.ErrNotKnown
-	case time.Since(request.ended) < inspectionKept:
+	case time.Since(request.ended) < maxInspectionAge:
 		delete(i.requests, share.UID)
 		return request.found, request.err
 	}

@@ -76,7 +76,7 @@ func TestSharesGetOneInspectionThatBeganAfterTheyAsked(t *testing.T) {
 	waits(b)
 	run()
 	for _, request := range i.requests {
-		request.ended = request.ended.Add(-inspectionKept)
+		request.ended = request.ended.Add(-maxInspectionAge)
 	}
 	waits(a)
 	run()

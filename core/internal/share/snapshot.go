@@ -38,8 +38,8 @@ type snapshot struct {
 	// paired says that some tenant has had its pair, and approved that a person has
 	// approved the Share's [plan.Terms.Widening].
 	paired, approved atomic.Bool
-	// cleared says that the Share is deleted, and the API server has shown none of its pairs.
-	cleared atomic.Bool
+	// pairsGone says that the Share is deleted, and the API server has shown none of its pairs.
+	pairsGone atomic.Bool
 }
 
 // accepted returns the access that the next edit is compared with, to see if it widens. Status may not show it yet.

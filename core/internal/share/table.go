@@ -68,7 +68,8 @@ func (t *stateTable) noteEdit(share client.Object) {
 		}
 	}
 	t.unread.Insert(share.GetName())
-	// A deletion raises the generation too, but leads to no new volume. An edit after it may be there to keep one.
+	// Deleting a Share raises its generation but changes no spec, so it is no edit. A later change
+	// of the spec is one: it may set deletionPolicy to Retain.
 	onlyDeleted := share.GetDeletionTimestamp() != nil &&
 		(known == nil || known.DeletionTimestamp == nil && known.Generation+1 == share.GetGeneration())
 	if !onlyDeleted {

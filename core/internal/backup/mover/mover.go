@@ -87,7 +87,7 @@ type Purpose int
 
 // The purposes.
 const (
-	// Reads needs the repository to exist, and may run beside other tasks.
+	// Reads needs the repository to exist, and may run beside any task but one that prunes it.
 	Reads Purpose = iota
 	// Adds makes the repository if need be.
 	Adds

@@ -61,7 +61,7 @@ func (s *slots) take(wanted *slot) bool {
 func (s *slots) fits(wanted *slot) bool {
 	onBackend := 0
 	for _, other := range s.held {
-		if other.repository == wanted.repository && exclude(other.purpose, wanted.purpose) {
+		if other.repository == wanted.repository && conflict(other.purpose, wanted.purpose) {
 			return false
 		}
 		if other.backend == wanted.backend {
@@ -71,9 +71,9 @@ func (s *slots) fits(wanted *slot) bool {
 	return len(s.held) < s.total && onBackend < s.perBackend
 }
 
-// exclude reports whether two tasks may not use one repository at once. Two that add could both
+// conflict reports whether two tasks may not use one repository at once. Two that add could both
 // make it, which would ruin it. Pruning takes restic's exclusive lock, and a wait for that shows no progress.
-func exclude(a, b Purpose) bool { return a == Prunes || b == Prunes || a == Adds && b == Adds }
+func conflict(a, b Purpose) bool { return a == Prunes || b == Prunes || a == Adds && b == Adds }
 
 // reserve needs mu.
 func (s *slots) reserve(reserved *slot) {

@@ -136,7 +136,7 @@ func (r *Restorer) reserveForClaim(
 	return r.Cluster.Patch(ctx, kube.Object{Resource: kube.Volume, Name: volume.Name}, patch)
 }
 
-// DiscardUnclaimed has the volumes deleted that a Restore has filled for claims which it then did not make.
+// DiscardUnclaimed has Kubernetes delete each PV that a Restore filled but made no claim for.
 // Otherwise a later claim of that name would get the backup's data unasked.
 func DiscardUnclaimed(ctx context.Context, cluster *kube.Cluster, restore *v1alpha1.Restore) error {
 	return cluster.List(ctx, kube.Volume, kube.Query{Labels: labelFilledBy}, func(volume kube.Object) error {

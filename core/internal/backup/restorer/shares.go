@@ -29,7 +29,8 @@ const (
 	grantedOwn
 	// withdrawn gets nothing.
 	withdrawn
-	// readsOriginal and writesOriginal are copies that the Share gives the original's volume, under the same name.
+	// readsOriginal and writesOriginal are copies whose namespace already gets the original's
+	// volume from the Share, under the same name, as a reader or a writer.
 	readsOriginal
 	writesOriginal
 )

@@ -97,8 +97,8 @@ func newHTTPClient(caBundle string) *http.Client {
 			TLSHandshakeTimeout:   10 * time.Second,
 			ResponseHeaderTimeout: time.Minute,
 			IdleConnTimeout:       time.Minute,
-			// The host has up to 64 containers of a Backend made at once. Fewer would mean new
-			// connections all the time.
+			// The host creates up to 64 containers of a Backend at once. A smaller pool would keep
+			// opening new connections.
 			MaxIdleConnsPerHost: 64,
 			// Go would unpack a blob that is stored with Content-Encoding: gzip.
 			DisableCompression: true,

@@ -58,7 +58,7 @@ func (d *hostChange) removePorts(ctx context.Context, ports port.Set) error {
 
 func (d *hostChange) removeStalePorts(ctx context.Context, stale port.Set) error {
 	change := "removing " + listPorts(stale.All())
-	// Ports that the node still has may carry I/O, and not every array objects.
+	// Ports that the node still has may carry I/O, and not every array refuses to remove them.
 	if port.Overlap(stale.All(), d.want.Ports.All()) {
 		if busy, err := d.postponeWhileMapped(ctx, change); busy || err != nil {
 			return err
