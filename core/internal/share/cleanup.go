@@ -117,14 +117,20 @@ func (r *reconciler) cleanUpData(
 	return "", r.deleteData(ctx, s)
 }
 
+// byDeletionPolicy indexes Shares.
+const byDeletionPolicy = "deletionPolicy"
+
+func deletionPolicyOf(share client.Object) []string {
+	return []string{string(share.(*v1alpha1.Share).Spec.DeletionPolicy)}
+}
+
 // retain records the volumes that this Share keeps in the history of each Share that could delete them.
 func (r *reconciler) retain(ctx context.Context, s *snapshot, sideEffect bool) error {
 	search := references.Search{
 		Provider: s.entry, Backend: s.share.Backend, BackendID: s.share.BackendID, Plans: &r.plans,
 	}
-	found, err := search.Shares(ctx, r.served, func(other *v1alpha1.Share) bool {
-		return other.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete
-	})
+	deleting := client.MatchingFields{byDeletionPolicy: string(v1alpha1.DeletionPolicyDelete)}
+	found, err := search.Shares(ctx, r.served, deleting)
 	if err != nil {
 		return err
 	}

@@ -139,7 +139,8 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r.orders, errs[5] = newOrders(h, r.monitor, r.grants.Add, r.ordersSent)
 	r.policy, errs[6] = policy.NewMonitor(h, r.policyChanged)
 	r.deletions, errs[7] = hub.NewLoop(h, Name+"-deletion", workers, r.reconcileDeletions)
-	errs[8] = h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf)
+	errs[8] = errors.Join(h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf),
+		h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byDeletionPolicy, deletionPolicyOf))
 	r.grantEvents, errs[9] = newGrantEvents(h)
 	errs[10] = h.Served.IndexField(context.Background(), &v1alpha1.Backend{}, byPendingDeletions, hasPendingDeletions)
 	r.inspector = newInspector(r.inspect, r.cleanups.Add)

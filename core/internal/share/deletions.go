@@ -32,7 +32,7 @@ func (r *reconciler) reconcileDeletions(ctx context.Context, name string) (again
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, backend)
-	if err := r.cancelDeletions(ctx, backend, nil); err != nil || backend.DeletionTimestamp != nil {
+	if err := r.cancelDeletions(ctx, backend); err != nil || backend.DeletionTimestamp != nil {
 		return deletionRetry, err
 	}
 	again = longestTimer
@@ -87,10 +87,8 @@ func (r *reconciler) carryOut(
 	return r.recordDeletion(ctx, backend, backend, deletion, steps)
 }
 
-// cancelDeletions cancels the deletion of each volume that a Share leads to. wanted may be nil.
-func (r *reconciler) cancelDeletions(
-	ctx context.Context, backend *v1alpha1.Backend, wanted func(*v1alpha1.Share) bool,
-) error {
+// cancelDeletions cancels the deletion of each volume that a Share leads to. only narrows the Shares.
+func (r *reconciler) cancelDeletions(ctx context.Context, backend *v1alpha1.Backend, only ...client.ListOption) error {
 	entry, err := r.providers.Get(backend.Spec.Provider)
 	if err != nil {
 		return err
@@ -98,7 +96,7 @@ func (r *reconciler) cancelDeletions(
 	search := references.Search{
 		Provider: entry, Backend: backends.Describe(backend), BackendID: backend.Status.ID, Plans: &r.plans,
 	}
-	found, err := search.Shares(ctx, r.served, wanted)
+	found, err := search.Shares(ctx, r.served, only...)
 	if err != nil {
 		return err
 	}
@@ -121,9 +119,8 @@ func (r *reconciler) cancelDeletionsFor(ctx context.Context, s *snapshot) error 
 		if backend.Status.ID != s.share.BackendID || r.gate.Observing() {
 			continue
 		}
-		if err := r.cancelDeletions(ctx, &backend, func(share *v1alpha1.Share) bool {
-			return share.Name == s.name
-		}); err != nil {
+		withItsKey := client.MatchingFields{byVolumeKey: s.share.VolumeKey()}
+		if err := r.cancelDeletions(ctx, &backend, withItsKey); err != nil {
 			return err
 		}
 	}

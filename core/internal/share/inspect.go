@@ -45,7 +45,7 @@ func (r *reconciler) inspect(ctx context.Context, backend string) (found inspect
 		Provider: found.connection.Provider, Backend: found.connection.Backend, BackendID: found.connection.ID,
 		Plans: &r.plans,
 	}
-	if found.References, err = search.Shares(ctx, r.client, nil); err != nil {
+	if found.References, err = search.Shares(ctx, r.client); err != nil {
 		return found, err
 	}
 	volumes := r.store.ownVolumes()

@@ -50,7 +50,7 @@ func Cleanup(share DeletedShare, refs References) ([]Step, error) {
 		share.Tenants = []string{AnyTenant}
 	}
 	var steps []Step
-	left := maps.Clone(refs.Listed)
+	left := share.madeUnderItsKey(refs.Listed)
 	for _, tenant := range share.Tenants {
 		answer := share.find(tenant)
 		listed, exists := refs.Listed[answer.Plan.Volume]
@@ -111,13 +111,20 @@ func (d DeletedShare) mayHaveMade(listed provider.ListedVolume) bool {
 		maker != "" && len(maker) != len(object.UID)
 }
 
-// leftBehind returns a KeepVolume step for each of volumes that was made under the Share's key.
+func (d DeletedShare) madeUnderItsKey(volumes map[string]provider.ListedVolume) map[string]provider.ListedVolume {
+	made := map[string]provider.ListedVolume{}
+	for name, listed := range volumes {
+		if listed.Share == d.VolumeKey() && listed.ShareUID != "" {
+			made[name] = listed
+		}
+	}
+	return made
+}
+
+// leftBehind returns a KeepVolume step for each of volumes.
 func (d DeletedShare) leftBehind(volumes map[string]provider.ListedVolume) (steps []Step) {
 	for _, name := range slices.Sorted(maps.Keys(volumes)) {
 		listed, reason := volumes[name], "the Share no longer leads to it"
-		if listed.Share != d.VolumeKey() || listed.ShareUID == "" {
-			continue
-		}
 		if d.Share.Share.Spec.PerTenant && listed.Tenant != "" && !slices.Contains(d.Tenants, listed.Tenant) {
 			reason = "its tenant " + listed.Tenant + " no longer exists"
 		}

@@ -34,14 +34,13 @@ type Search struct {
 	Plans *PlanCache
 }
 
-// Shares returns references with only the Shares of a cluster or a cache. wanted, unless it is nil, filters them.
-func (s Search) Shares(
-	ctx context.Context, from client.Reader, wanted func(*v1alpha1.Share) bool,
-) (plan.References, error) {
+// Shares returns references with only the Shares of a cluster or a cache. only narrows them.
+func (s Search) Shares(ctx context.Context, from client.Reader, only ...client.ListOption) (plan.References, error) {
 	var shares v1alpha1.ShareList
 	var all v1alpha1.BackendList
 	uncopied := client.UnsafeDisableDeepCopy
-	if err := errors.Join(from.List(ctx, &shares, uncopied), from.List(ctx, &all, uncopied)); err != nil {
+	err := errors.Join(from.List(ctx, &shares, append(only, uncopied)...), from.List(ctx, &all, uncopied))
+	if err != nil {
 		return plan.References{}, fmt.Errorf("list Shares and Backends: %w", err)
 	}
 	found := plan.References{BackendID: s.BackendID, DeletesFolders: s.Provider.Can(provider.ServesFolders)}
@@ -56,7 +55,7 @@ func (s Search) Shares(
 	for i := range shares.Items {
 		object := &shares.Items[i]
 		// A Share with spec.fromClaim has no Backend. Its PVs are located like anyone else's.
-		if object.Spec.FromClaim != nil || wanted != nil && !wanted(object) {
+		if object.Spec.FromClaim != nil {
 			continue
 		}
 		terms := plan.Compile(apply.Instance(object.Labels[v1alpha1.LabelInstance]), object)

@@ -16,7 +16,7 @@ func (s *state) planCleanup(ctx context.Context, share *Share) ([]plan.Step, err
 		return nil, err
 	}
 	search := references.Search{Provider: entry, Backend: share.Backend, BackendID: share.BackendID}
-	found, err := search.Shares(ctx, s.Cluster, nil)
+	found, err := search.Shares(ctx, s.Cluster)
 	if err != nil {
 		return nil, err
 	}
