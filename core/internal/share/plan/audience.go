@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/kube/status"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -71,13 +72,19 @@ func (t *Terms) allowedBy(readers, writers audience, name string, tenant *Tenant
 		switch {
 		case tenant != nil && (a.names.Has(name) || a.selects(tenant.Labels)):
 			decision = Decision{a.access, a.access}
-		case a.hasEnded(name): // An expired grant ends even if the selector or the tenants cannot be read.
+		case a.hasEnded(name) && (a.selector == nil || !t.tenantsUnavailable()):
+			// No mistake in the spec extends a temporary grant. After an outage, the selector may still match.
 		case tenant != nil && a.err != nil,
 			t.TenantsErr != nil && (a.names.Has(name) || a.selector != nil || a.err != nil):
 			decision.AtMost = a.access
 		}
 	}
 	return decision
+}
+
+// tenantsUnavailable reports whether the tenants cannot be read for a fault of the API server, which will pass.
+func (t *Terms) tenantsUnavailable() bool {
+	return t.TenantsErr != nil && status.Explain(t.TenantsErr).Reason == v1alpha1.ReasonAPIError
 }
 
 func (t *Terms) explainAudience(name string, tenant *Tenant) string {

@@ -48,6 +48,25 @@ func TestRule(t *testing.T) {
 	assert.Equal(t, plan.Decision{AtMost: plan.Read}, terms.Rule("x", nil))
 }
 
+func TestAnOutageEndsNoAccessThatASelectorMayGive(t *testing.T) {
+	const expired = "temporary: [{namespace: x, until: '2001-01-01T00:00:00Z'}]"
+	outage, mistake := errors.New("the server is unavailable"), plan.ErrKindMissing(plan.NamespaceKind())
+	for _, c := range []struct {
+		writers string
+		err     error
+		atMost  plan.Access
+	}{
+		{expired + ", selector: {matchLabels: {team: a}}", outage, plan.Write},
+		{expired + ", selector: {matchLabels: {team: a}}", mistake, plan.None},
+		{expired + ", selector: {matchLabels: {'no key': a}}", outage, plan.None},
+		{expired, outage, plan.None},
+	} {
+		terms := compile(t, "data", "writers: {"+c.writers+"}")
+		terms.TenantsErr = c.err
+		assert.Equal(t, plan.Decision{AtMost: c.atMost}, terms.Rule("x", nil), "%s: %v", c.writers, c.err)
+	}
+}
+
 // PVs in clusters have these names, so they can never change.
 func TestVolumeNamesAreStable(t *testing.T) {
 	assert.Equal(t, "census-team-a-bfca11099fc95094", compile(t, "census", "").VolumeName("team-a"))
