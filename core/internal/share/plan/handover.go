@@ -51,31 +51,30 @@ func (g *grant) successor(own *corev1.PersistentVolume) *Terms {
 
 // handOver gives the PV and claims the successor's marks. The PV comes first, since it proves who owns the claim.
 func (g *grant) handOver(own *corev1.PersistentVolume, successor *Terms) error {
-	var objects []client.Object
 	if own != nil {
 		if apply.Paused(own) {
 			return status.Paused(apply.Describe(own))
 		}
-		objects = append(objects, own)
+		g.give(own, successor)
 	}
 	for _, claim := range g.strayClaims(nil) {
-		objects = append(objects, claim)
-	}
-	owner := successor.Owner()
-	for _, object := range objects {
-		after := object.DeepCopyObject().(client.Object)
-		after.SetLabels(labels.Merge(after.GetLabels(), labels.Set{v1alpha1.LabelOwner: owner.Hash()}))
-		after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: owner.String()}))
-		if volume, isVolume := after.(*corev1.PersistentVolume); isVolume && g.mayChangeBackend(successor) {
-			metav1.SetMetaDataAnnotation(&volume.ObjectMeta, v1alpha1.AnnotationBackendID, g.share.BackendIDOf(volume))
-		}
-		g.add(Step{
-			Action: HandOver, Live: object, After: after, Successor: successor,
-			Reason: "Share " + successor.Share.Name + " has the same volumeKey, and takes it over",
-		})
+		g.give(claim, successor)
 	}
 	g.out.State = Idle
 	return nil
+}
+
+func (g *grant) give(object client.Object, successor *Terms) {
+	owner, after := successor.Owner(), object.DeepCopyObject().(client.Object)
+	after.SetLabels(labels.Merge(after.GetLabels(), labels.Set{v1alpha1.LabelOwner: owner.Hash()}))
+	after.SetAnnotations(labels.Merge(after.GetAnnotations(), labels.Set{v1alpha1.AnnotationOwner: owner.String()}))
+	if volume, isVolume := after.(*corev1.PersistentVolume); isVolume && g.mayChangeBackend(successor) {
+		metav1.SetMetaDataAnnotation(&volume.ObjectMeta, v1alpha1.AnnotationBackendID, g.share.BackendIDOf(volume))
+	}
+	g.add(Step{
+		Action: HandOver, Live: object, After: after, Successor: successor,
+		Reason: "Share " + successor.Share.Name + " has the same volumeKey, and takes it over",
+	})
 }
 
 // mayChangeBackend reports whether the successor may be on another backend. The PV must then record its own,

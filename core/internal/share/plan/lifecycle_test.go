@@ -106,6 +106,16 @@ func TestARenamedShareTakesOverThePairsOfItsTenants(t *testing.T) {
 	assert.True(t, w.plan().Moves)
 }
 
+func TestARenameDuringAReplacementKeepsTheNewClaim(t *testing.T) {
+	w := newWorld(t, writer).edit(reader)
+	w.step()
+	_, next := w.pair()
+	next.UID, next.DeletionTimestamp = "next", nil
+	successor := compile(t, "data-v2", "volumeKey: data, claimName: data, "+reader)
+	w.share.Share.DeletionTimestamp, w.share.Successors = &metav1.Time{Time: now}, []*plan.Terms{successor}
+	assert.Equal(t, "close withdrawn, delete PV, hand over claim", brief(w.plan().Steps))
+}
+
 func TestAPairThatNoPodCanMountIsNotSettled(t *testing.T) {
 	for spec, want := range map[string]string{writer: "Denied", reader: ""} {
 		w := newWorld(t, "parameters: {secret: s}, "+spec)

@@ -32,7 +32,12 @@ func (g *grant) withdraw(own *corev1.PersistentVolume) error {
 		waiting = g.withdrawPair(own, reason)
 	}
 	for _, claim := range g.strayClaims(own) {
-		waiting = cmp.Or(waiting, g.dropClaim(claim, Withdrawn, reason))
+		// The claim that was to replace a closed one is the successor's to finish.
+		if successor := g.successor(nil); successor != nil {
+			g.give(claim, successor)
+		} else {
+			waiting = cmp.Or(waiting, g.dropClaim(claim, Withdrawn, reason))
+		}
 	}
 	return waiting
 }
