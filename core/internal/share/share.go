@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -141,13 +142,20 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 	if onHold && !complete {
 		return nil
 	}
+	// If some move, so may those that could not be planned. Leaving them out would make a mass move look small.
+	someMove := complete && slices.ContainsFunc(slices.Collect(maps.Values(waiting)),
+		func(grant plan.GrantStatus) bool { return grant.Moves })
+	moves := func(tenant string) bool {
+		_, grant := r.table.statusOf(plan.Key{Share: share.Name, Tenant: tenant})
+		return someMove && (waiting[tenant].Moves || grant.MayMove())
+	}
 	var err error
 	volumes := r.store.volumes(byShare, share.Name)
 	removal := current.share.Removal(volumes, func(name string) *plan.Tenant {
 		tenant, _, unknown := r.tenants.get(current.share.Terms, name)
 		err = cmp.Or(err, unknown)
 		return tenant
-	}, func(tenant string) bool { return complete && waiting[tenant].Moves })
+	}, moves)
 	removal.Owner, removal.Risk = share, current.share.Risk(volumes, waiting)
 	source := share.Annotations[v1alpha1.AnnotationKeepClaims]
 	switch {

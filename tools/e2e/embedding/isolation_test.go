@@ -40,6 +40,7 @@ func (f faulty) CheckBackend(
 
 func (f faulty) PlanVolume(ctx context.Context, req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error) {
 	f.fault("PlanVolume", req.Backend)
+	f.fault("PlanVolume for "+req.Tenant, req.Backend)
 	return f.Provider.PlanVolume(ctx, req)
 }
 
@@ -105,6 +106,30 @@ func TestAHungLinkedProviderShowsAndDelaysNoOther(t *testing.T) {
 	unchecked := &v1alpha1.Backend{ObjectMeta: e2e.Named("hung-checkbackend")}
 	assert.Contains(t, env.WaitReason(unchecked, "Unavailable").Message, "has not answered CheckBackend")
 	assert.Contains(t, e.log(), `msg="provider is slow to answer" provider=faulty method=PlanVolume`)
+}
+
+func TestAFaultForMostTenantsLetsNoPartOfAMassMovePass(t *testing.T) {
+	t.Parallel()
+	var broken atomic.Bool
+	e := embedFaulty(t, "patchy", func(method string, _ provider.Backend) {
+		if broken.Load() && strings.HasPrefix(method, "PlanVolume for patchy-") && !strings.HasSuffix(method, "-0") {
+			panic("broken")
+		}
+	})
+	for i := range 12 {
+		e.env.Namespace(fmt.Sprint("patchy-", i), map[string]string{"patchy": "true"})
+	}
+	const spec = `backend: patchy-faulty, capacity: 1Gi, writers: {selector: {matchLabels: {patchy: "true"}}}`
+	e.own("Backend", "patchy-faulty", "provider: faulty")
+	e.own("Share", "patchy", spec)
+	share := &v1alpha1.Share{ObjectMeta: e2e.Named("patchy")}
+	e.env.WaitReady(share)
+
+	broken.Store(true)
+	e.own("Share", "patchy", spec+", parameters: {volume: another}")
+
+	assert.Contains(t, e.env.WaitReason(share, v1alpha1.ReasonRemovalHeld).Message, "12 of 12")
+	assert.NotContains(t, e.log(), "access withdrawn")
 }
 
 func TestALinkedPanicWedgesNothingAndLeaksNothing(t *testing.T) {

@@ -152,6 +152,11 @@ type GrantStatus struct {
 	View, Given    bool
 }
 
+// MayMove reports whether a fault has kept the planner from seeing which volume the grant leads to.
+func (s GrantStatus) MayMove() bool {
+	return s.State == Unsettled && s.Volume == "" && !s.Problem.Watched
+}
+
 // Outcome is the plan for one grant. Its status is the one after the steps.
 type Outcome struct {
 	// Needs are facts without which there is no plan. Nothing else is set then.
