@@ -43,6 +43,8 @@ func newEvents(h *Hub) (*Events, error) {
 	logged := logr.NewContext(context.Background(), logr.FromSlogHandler(h.Log.Handler()))
 	broadcaster := record.NewBroadcaster(record.WithContext(logged),
 		record.WithCorrelatorOptions(record.CorrelatorOptions{
+			// The default of 4,096 comes to hold megabytes. An Event that repeats stays among the latest.
+			LRUCacheSize: 512,
 			// By reason, so that many routine Events do not crowd out a rare one.
 			SpamKeyFunc: func(event *corev1.Event) string {
 				return event.Namespace + "/" + string(event.InvolvedObject.UID) + event.Reason
