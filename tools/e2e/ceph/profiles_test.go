@@ -151,6 +151,9 @@ func TestReplicationHoldsItsProfile(t *testing.T) {
 	s.Delete(profile)
 	assert.Contains(t, s.WaitReason(profile, "Deleting").Message, "west")
 	waitDestination("west")
+	s.put("CephConnection", tenantA, "lab", "monitors: [m2]")
+	s.waitRecords(tenantA,
+		`[{"clusterID": "a", "monitors": ["m2"], "nfs": {}, "replicationDestination": {"remoteClusterID": "west"}}]`)
 	s.Delete(second)
 	s.WaitGone(profile)
 }

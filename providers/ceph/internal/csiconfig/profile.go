@@ -48,7 +48,7 @@ func RenderProfile(req provider.RenderRequest, in *object.Inputs, answer *object
 	ns.findUsers(in)
 	ns.addRecords(answer)
 	if req.Deleting {
-		answer.HoldDeletion = ns.holdDeletion(profile, answer.Problems)
+		answer.HoldDeletion, answer.ServeWhileHeld = ns.holdDeletion(profile, answer.Problems), true
 		return nil
 	}
 	ns.link(profile, answer)
