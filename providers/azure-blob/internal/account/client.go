@@ -32,7 +32,7 @@ func newClient(login config.Login, transport policy.Transporter) (*service.Clien
 
 func newService(login config.Login, base azcore.ClientOptions) (*service.Client, error) {
 	options := &service.ClientOptions{ClientOptions: base}
-	options.PerCallPolicies = []policy.Policy{pinVersion{}}
+	options.PerCallPolicies = []policy.Policy{pinVersion{}, detachBody{}}
 	switch {
 	case login.Key != "":
 		key, err := service.NewSharedKeyCredential(login.Account, login.Key)
