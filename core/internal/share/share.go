@@ -142,12 +142,14 @@ func (r *reconciler) review(ctx context.Context, share *v1alpha1.Share, current 
 	if onHold && !complete {
 		return nil
 	}
+	var moves func(tenant string) bool
 	// If some move, so may those that could not be planned. Leaving them out would make a mass move look small.
-	someMove := complete && slices.ContainsFunc(slices.Collect(maps.Values(waiting)),
-		func(grant plan.GrantStatus) bool { return grant.Moves })
-	moves := func(tenant string) bool {
-		_, grant := r.table.statusOf(plan.Key{Share: share.Name, Tenant: tenant})
-		return someMove && (waiting[tenant].Moves || grant.MayMove())
+	if complete && slices.ContainsFunc(slices.Collect(maps.Values(waiting)),
+		func(grant plan.GrantStatus) bool { return grant.Moves }) {
+		moves = func(tenant string) bool {
+			_, grant := r.table.statusOf(plan.Key{Share: share.Name, Tenant: tenant})
+			return waiting[tenant].Moves || grant.MayMove()
+		}
 	}
 	var err error
 	volumes := r.store.volumes(byShare, share.Name)
