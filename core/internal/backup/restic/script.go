@@ -113,26 +113,32 @@ func (r Restore) PathInSnapshot(name string) string {
 
 // Script restores.
 func (r Restore) Script() Script {
-	s, journal := r.start(), journalPrefix+r.Journal
-	switch {
-	case r.Overwrite && r.Journal != "":
-		s = s.then("begin_overwriting", journal)
-	case r.Overwrite:
-	case r.Cached && !r.Rewrite:
-		s = s.then("end_if_written", journal)
-		fallthrough
-	default:
-		s = s.then("begin_journal", append([]string{journal}, r.words()...)...)
+	if r.Overwrite {
+		return r.overwrite()
 	}
-	switch s = s.then("restore", r.words()...); {
-	case r.Overwrite && len(r.Paths) == 0:
-		return s.then("remove_journals")
-	case r.Overwrite && r.Journal == "":
-		return s
-	case r.Cached && !r.Overwrite:
+	s, journal := r.start(), journalPrefix+r.Journal
+	if r.Cached && !r.Rewrite {
+		s = s.then("end_if_written", journal)
+	}
+	s = s.then("begin_journal", append([]string{journal}, r.words()...)...).then("restore", r.words()...)
+	if r.Cached {
 		return s.then("mark_written")
 	}
 	return s.then("end_journal")
+}
+
+func (r Restore) overwrite() Script {
+	s := r.start()
+	if r.Journal != "" {
+		s = s.then("begin_overwriting", journalPrefix+r.Journal)
+	}
+	switch s = s.then("restore", r.words()...); {
+	case len(r.Paths) == 0:
+		return s.then("remove_journals")
+	case r.Journal != "":
+		return s.then("end_journal")
+	}
+	return s
 }
 
 // ReadBack compares the bytes of the files that Script has written; see [Output.Differs].
