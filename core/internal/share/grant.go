@@ -105,18 +105,23 @@ func (p *grantSync) run(ctx context.Context) (again time.Duration, err error) {
 		return 0, err
 	}
 	if outcome.Memory.Mounted {
-		p.mounted.Set(p.key, true, mountedFor)
-	} else {
-		p.mounted.Delete(p.key)
+		p.mounted.Set(p.mountKey(), true, mountedFor)
+	} else if p.facts.Memory.Mounted {
+		p.mounted.Delete(p.mountKey())
 	}
 	return outcome.RequeueAfter, nil
+}
+
+// mountKey is the same for a renamed Share, whose PVs have the same handles.
+func (p *grantSync) mountKey() plan.Key {
+	return plan.Key{Share: p.snapshot.share.VolumeKey(), Tenant: p.key.Tenant}
 }
 
 // observe reads the facts that every plan needs.
 func (p *grantSync) observe(ctx context.Context) (err error) {
 	terms := p.snapshot.share.Terms
 	p.facts = plan.Facts{Name: p.key.Tenant, Memory: plan.Memory{UnboundSince: p.last.unboundSince}}
-	_, p.facts.Memory.Mounted = p.mounted.Get(p.key)
+	_, p.facts.Memory.Mounted = p.mounted.Get(p.mountKey())
 	if p.facts.Tenant, p.facts.Namespace, err = p.tenants.get(terms, p.key.Tenant); err != nil &&
 		(!terms.Deleting() || len(p.snapshot.share.Successors) > 0) {
 		return errOutdated

@@ -161,12 +161,28 @@ func read[T any, P interface {
 
 // volume returns a PV as the cache has it, or newer if we have written it since.
 func (s *store) volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	return read[corev1.PersistentVolume](ctx, s.engine.ReadCached, s.cache, client.ObjectKey{Name: name})
+	key := client.ObjectKey{Name: name}
+	if s.lacks(s.volumeIndex, "PersistentVolume", key) {
+		return nil, nil
+	}
+	return read[corev1.PersistentVolume](ctx, s.engine.ReadCached, s.cache, key)
 }
 
 // claim is [store.volume] for one of our claims.
 func (s *store) claim(ctx context.Context, key client.ObjectKey) (*corev1.PersistentVolumeClaim, error) {
+	if s.lacks(s.claimIndex, "PersistentVolumeClaim", key) {
+		return nil, nil
+	}
 	return read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache, key)
+}
+
+// lacks is far cheaper than the cache's own NotFound, and a new grant meets several.
+func (s *store) lacks(index toolscache.Indexer, kind string, key client.ObjectKey) bool {
+	if s.engine.MayHaveMade(kind, key) {
+		return false
+	}
+	_, cached, _ := index.GetByKey(toolscache.NamespacedNameAsObjectName(key).String()) // It never fails.
+	return !cached
 }
 
 // readMarked fills facts with the PVs and claims that have a grant's marks. Those with

@@ -12,6 +12,7 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	shareplan "github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -60,7 +61,7 @@ func (m *Mover) MountShare(
 		Static: &corev1.PersistentVolumeSpec{
 			AccessModes: modes, Capacity: granted.Spec.Capacity, MountOptions: planned.Mount.Options,
 			NodeAffinity:           granted.Spec.NodeAffinity,
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: csiSource(planned.Mount, readOnly)},
+			PersistentVolumeSource: pv.SourceOf(planned.Mount, readOnly),
 		},
 	}
 	return nil
@@ -142,19 +143,4 @@ func (m *Mover) plan(
 	request.Backend = connection.Backend
 	request.Backend.Credentials = nil // Pure methods get none.
 	return planner.PlanVolume(ctx, request)
-}
-
-func csiSource(mount provider.Mount, readOnly bool) *corev1.CSIPersistentVolumeSource {
-	secret := func(ref provider.SecretRef) *corev1.SecretReference {
-		if ref.Name == "" {
-			return nil
-		}
-		return &corev1.SecretReference{Namespace: ref.Namespace, Name: ref.Name}
-	}
-	return &corev1.CSIPersistentVolumeSource{
-		Driver: mount.Driver, VolumeHandle: mount.Handle, VolumeAttributes: mount.Attributes, FSType: mount.FSType,
-		ReadOnly: readOnly, NodeStageSecretRef: secret(mount.NodeStageSecret),
-		NodePublishSecretRef:       secret(mount.NodePublishSecret),
-		ControllerPublishSecretRef: secret(mount.ControllerPublishSecret),
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
@@ -32,6 +33,18 @@ type Desired struct {
 	Recreate bool
 	// ExactLists are dotted paths of keyed lists in which others' entries go.
 	ExactLists []string
+
+	// typed is Object in its Go type, if it was made from that. A create then converts nothing.
+	typed client.Object
+}
+
+// DesiredFrom takes an object of a built-in kind, with its kind set. Neither that nor
+// the result's Object may be changed afterwards.
+func DesiredFrom(typed client.Object, owner Owner) Desired {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	utilruntime.Must(err) // Only a type can be at fault, and these are Kubernetes' own.
+	delete(content, "status")
+	return Desired{Object: &unstructured.Unstructured{Object: content}, Owner: owner, typed: typed}
 }
 
 // Action is what it takes to make an object as desired.

@@ -58,7 +58,7 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 	}
 	name := Describe(object)
 	if action == Create {
-		err = e.create(ctx, object)
+		err = e.create(ctx, object, desired.typed)
 	} else {
 		object = object.DeepCopy() // The server's answer is decoded into it.
 		err = e.update(ctx, desired, object, live)
@@ -72,8 +72,16 @@ func (e *Engine) Apply(ctx context.Context, desired Desired, live client.Object)
 }
 
 // create is faster than an apply, and refuses a name that was taken meanwhile.
-func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured) error {
-	sent := asBuiltIn(object)
+// typed is object in its Go type and without marks, or nil.
+func (e *Engine) create(ctx context.Context, object *unstructured.Unstructured, typed client.Object) error {
+	var sent client.Object
+	if typed == nil {
+		sent = asBuiltIn(object)
+	} else {
+		sent = clone(typed)
+		sent.SetLabels(object.GetLabels())
+		sent.SetAnnotations(object.GetAnnotations())
+	}
 	err := e.client.Create(ctx, sent, client.FieldValidation(metav1.FieldValidationStrict))
 	if apierrors.IsAlreadyExists(err) {
 		e.nameListings.drop(object.GroupVersionKind())
@@ -122,7 +130,7 @@ func (e *Engine) update(
 	if err := e.remove(ctx, live); err != nil {
 		return err
 	}
-	if err := e.create(ctx, object); err != nil {
+	if err := e.create(ctx, object, desired.typed); err != nil {
 		return err
 	}
 	return e.carryMetadata(ctx, live, object)

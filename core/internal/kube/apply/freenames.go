@@ -73,7 +73,7 @@ func (s *nameListings) drop(kind schema.GroupVersionKind) {
 //
 // The name may have been taken meanwhile, so rely on it only for a create.
 func (e *Engine) NameIsFree(ctx context.Context, scope Scope, key client.ObjectKey, since time.Time) bool {
-	if e.writes.cacheLags(objectID{scope.Kind.Kind, key}, nil, true) {
+	if e.MayHaveMade(scope.Kind.Kind, key) {
 		return false
 	}
 	s := e.nameListings.of(scope)

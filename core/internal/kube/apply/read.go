@@ -60,6 +60,11 @@ func (e *Engine) Current(
 	return cached, nil
 }
 
+// MayHaveMade reports whether an object that a cache lacks may exist all the same, by a write of this engine.
+func (e *Engine) MayHaveMade(kind string, key client.ObjectKey) bool {
+	return e.writes.cacheLags(objectID{kind, key}, nil, true)
+}
+
 // Fetch asks the server for an object. Nil is absent.
 func (e *Engine) Fetch(
 	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey,

@@ -11,7 +11,7 @@ import (
 
 // CreateUnmarked makes an object that several owners share.
 func (e *Engine) CreateUnmarked(ctx context.Context, object *unstructured.Unstructured) error {
-	if err := e.create(ctx, object); err != nil {
+	if err := e.create(ctx, object, nil); err != nil {
 		e.writes.noteFailure(object, err)
 		return fmt.Errorf("create %s: %w", Describe(object), err)
 	}

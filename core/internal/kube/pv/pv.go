@@ -1,4 +1,4 @@
-// Package pv reads a PersistentVolume as providers get it.
+// Package pv converts between a PersistentVolume and what providers know of it.
 package pv
 
 import (
@@ -90,6 +90,33 @@ func MountOf(volume *corev1.PersistentVolume) provider.Mount {
 		NodePublishSecret:       Secret(csi.NodePublishSecretRef),
 		ControllerPublishSecret: Secret(csi.ControllerPublishSecretRef),
 	}
+}
+
+// SourceOf is the reverse of [MountOf].
+func SourceOf(mount provider.Mount, readOnly bool) corev1.PersistentVolumeSource {
+	if mount.Driver == provider.InTreeNFS {
+		return corev1.PersistentVolumeSource{NFS: &corev1.NFSVolumeSource{
+			Server: mount.Attributes["server"], Path: mount.Attributes["path"], ReadOnly: readOnly,
+		}}
+	}
+	return corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+		Driver:                     mount.Driver,
+		VolumeHandle:               mount.Handle,
+		FSType:                     mount.FSType,
+		ReadOnly:                   readOnly,
+		VolumeAttributes:           mount.Attributes,
+		NodeStageSecretRef:         Reference(mount.NodeStageSecret),
+		NodePublishSecretRef:       Reference(mount.NodePublishSecret),
+		ControllerPublishSecretRef: Reference(mount.ControllerPublishSecret),
+	}}
+}
+
+// Reference is the reverse of [Secret].
+func Reference(secret provider.SecretRef) *corev1.SecretReference {
+	if secret.Name == "" {
+		return nil
+	}
+	return &corev1.SecretReference{Namespace: secret.Namespace, Name: secret.Name}
 }
 
 // Secret returns one of a PV's references, which may be nil.

@@ -1,8 +1,8 @@
 // Package plan decides what a Share leads to. It is the only place that does:
 // the controller carries its steps out, and the previews print them.
 //
-// [Grant] plans the PV and the claim of one tenant in one Share. It is pure. It takes [Facts],
-// and returns steps or, if facts are missing, a list of them. [Gather] fetches those from a
+// [Gather] plans the PV and the claim of one tenant in one Share. The planning is pure: it takes
+// [Facts], and gives steps or, if facts are missing, a list of them. Gather fetches those from a
 // [Reader] and plans again. [Simulate] also applies the steps to the facts, until none is left.
 //
 // These plan for a whole Share:

@@ -32,8 +32,9 @@ type Reader interface {
 
 // Gather plans a grant, and reads into facts whatever the plan needs.
 func Gather(ctx context.Context, share *Share, facts *Facts, reader Reader, now time.Time) (Outcome, error) {
+	start := newGrant(share, facts, now)
 	for {
-		outcome := Grant(share, facts, now)
+		outcome := new(start).plan()
 		if len(outcome.Needs) == 0 {
 			return outcome, nil
 		}

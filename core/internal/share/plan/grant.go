@@ -16,7 +16,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// grant is one run of [Grant]. Its methods add steps to out. The error that they
+// grant is the making of one plan. Its methods add steps to out. The error that they
 // return is what the grant then waits for.
 type grant struct {
 	share    *Share
@@ -27,6 +27,8 @@ type grant struct {
 
 	// claimName and volumeName are what the PVC and the PV should be called.
 	claimName, volumeName string
+	// namesErr says why they cannot be.
+	namesErr error
 	// planned is the provider's latest plan, and made the backend's answer about that volume.
 	planned provider.PlanVolumeResponse
 	made    OrderResult
@@ -36,14 +38,19 @@ type grant struct {
 	heldBack bool
 }
 
-// Grant plans one tenant's part in a Share.
-func Grant(share *Share, facts *Facts, now time.Time) Outcome {
-	g := &grant{
+// newGrant works out what no fact that is read later can change.
+func newGrant(share *Share, facts *Facts, now time.Time) grant {
+	claimName, volumeName := share.ClaimName(facts.Name), share.VolumeName(facts.Name)
+	return grant{
 		share: share, facts: facts, now: now, decision: share.Rule(facts.Name, facts.Tenant),
-		claimName: share.ClaimName(facts.Name), volumeName: share.VolumeName(facts.Name),
+		claimName: claimName, volumeName: volumeName, namesErr: checkNames(facts.Name, claimName, volumeName),
 	}
+}
+
+// plan plans one tenant's part in a Share.
+func (g *grant) plan() Outcome {
 	g.holdBack()
-	g.out.Access, g.out.Memory.Mounted = g.decision.Access, facts.Memory.Mounted
+	g.out.Access, g.out.Memory.Mounted = g.decision.Access, g.facts.Memory.Mounted
 	switch err := g.decide(); {
 	case len(g.out.Needs) > 0:
 		return Outcome{Needs: g.out.Needs}
@@ -128,7 +135,7 @@ func (g *grant) checkServable() error {
 		return status.Waitingf(v1alpha1.ReasonNamespaceTerminating,
 			"%s %s is being deleted, so it gets no claim; the data stays", kind, name)
 	default:
-		return cmp.Or(g.share.Unplannable, g.share.checkNames(name))
+		return cmp.Or(g.share.Unplannable, g.namesErr)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/orlop-storage/orlop/core/internal/kube/pv"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -49,39 +48,30 @@ func isBlock(mode *corev1.PersistentVolumeMode) bool {
 	return mode != nil && *mode == corev1.PersistentVolumeBlock
 }
 
-// volumeSpec begins a PV's spec with the fields that most mounts leave unset.
-func volumeSpec(mount provider.Mount) *corev1ac.PersistentVolumeSpecApplyConfiguration {
-	spec := corev1ac.PersistentVolumeSpec()
+// volumeMode leaves the default unset.
+func volumeMode(mount provider.Mount) *corev1.PersistentVolumeMode {
 	if mount.Block {
-		spec.WithVolumeMode(corev1.PersistentVolumeBlock)
+		return new(corev1.PersistentVolumeBlock)
 	}
-	if mount.StorageClass != "" {
-		spec.WithStorageClassName(mount.StorageClass)
+	return nil
+}
+
+func affinityOf(all []provider.Nodes) *corev1.VolumeNodeAffinity {
+	if len(all) == 0 {
+		return nil
 	}
-	if len(mount.NodeAffinity) == 0 {
-		return spec
-	}
-	required := corev1ac.NodeSelector()
-	for _, nodes := range mount.NodeAffinity {
-		term := corev1ac.NodeSelectorTerm()
+	terms := make([]corev1.NodeSelectorTerm, len(all))
+	for i, nodes := range all {
 		for _, key := range slices.Sorted(maps.Keys(nodes.Labels)) {
-			term.WithMatchExpressions(corev1ac.NodeSelectorRequirement().
-				WithKey(key).WithOperator(corev1.NodeSelectorOpIn).WithValues(nodes.Labels[key]))
+			terms[i].MatchExpressions = append(terms[i].MatchExpressions, corev1.NodeSelectorRequirement{
+				Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{nodes.Labels[key]},
+			})
 		}
-		required.WithNodeSelectorTerms(term)
 	}
-	return spec.WithNodeAffinity(corev1ac.VolumeNodeAffinity().WithRequired(required))
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: terms}}
 }
 
-func claimSpec(mount provider.Mount) *corev1ac.PersistentVolumeClaimSpecApplyConfiguration {
-	spec := corev1ac.PersistentVolumeClaimSpec().WithStorageClassName(mount.StorageClass) // unset would get the default
-	if mount.Block {
-		spec.WithVolumeMode(corev1.PersistentVolumeBlock)
-	}
-	return spec
-}
-
-// nodesOf returns nil for an affinity that [volumeSpec] would not have written.
+// nodesOf returns nil for an affinity that [affinityOf] would not have written.
 func nodesOf(affinity *corev1.VolumeNodeAffinity) (all []provider.Nodes) {
 	if affinity == nil || affinity.Required == nil {
 		return nil
@@ -101,41 +91,11 @@ func nodesOf(affinity *corev1.VolumeNodeAffinity) (all []provider.Nodes) {
 	return all
 }
 
-// withSource adds spec.csi or spec.nfs.
-func withSource(
-	spec *corev1ac.PersistentVolumeSpecApplyConfiguration, mount provider.Mount, access Access,
-) *corev1ac.PersistentVolumeSpecApplyConfiguration {
-	if mount.Driver != provider.InTreeNFS {
-		return spec.WithCSI(csiSource(mount, access))
-	}
-	source := corev1ac.NFSVolumeSource().WithServer(mount.Attributes["server"]).WithPath(mount.Attributes["path"])
-	if access == Read {
-		source.WithReadOnly(true)
-	}
-	return spec.WithNFS(source)
-}
-
-func csiSource(mount provider.Mount, access Access) *corev1ac.CSIPersistentVolumeSourceApplyConfiguration {
-	secret := func(ref provider.SecretRef) *corev1ac.SecretReferenceApplyConfiguration {
-		if ref.Name == "" {
-			return nil
-		}
-		return corev1ac.SecretReference().WithNamespace(ref.Namespace).WithName(ref.Name)
-	}
-	source := corev1ac.CSIPersistentVolumeSource().
-		WithDriver(mount.Driver).
-		WithVolumeHandle(mount.Handle).
-		WithVolumeAttributes(mount.Attributes).
-		WithNodeStageSecretRef(secret(mount.NodeStageSecret)).
-		WithNodePublishSecretRef(secret(mount.NodePublishSecret)).
-		WithControllerPublishSecretRef(secret(mount.ControllerPublishSecret)).
-		WithControllerExpandSecretRef(secret(mount.ControllerExpandSecret)).
-		WithNodeExpandSecretRef(secret(mount.NodeExpandSecret))
-	if mount.FSType != "" {
-		source.WithFSType(mount.FSType)
-	}
-	if access == Read {
-		source.WithReadOnly(true)
+func sourceOf(mount provider.Mount, access Access) corev1.PersistentVolumeSource {
+	source := pv.SourceOf(mount, access == Read)
+	if csi := source.CSI; csi != nil {
+		csi.ControllerExpandSecretRef = pv.Reference(mount.ControllerExpandSecret)
+		csi.NodeExpandSecretRef = pv.Reference(mount.NodeExpandSecret)
 	}
 	return source
 }

@@ -58,3 +58,33 @@ func TestAPVThatSomeoneDeletedIsNoMereUpdate(t *testing.T) {
 		assert.Equal(t, []any{want, "PersistentVolume"}, []any{changes[0].Action, changes[0].Kind})
 	}
 }
+
+func TestNoVolumeIsOrderedForAPVThatIsAnothers(t *testing.T) {
+	const spec = "volumeName: '{tenant}-pv', adopt: true, " + writer
+	for name, c := range map[string]struct {
+		change func(*corev1.PersistentVolume)
+		want   string
+	}{
+		"another Share's": {func(volume *corev1.PersistentVolume) {
+			volume.Labels[v1alpha1.LabelOwner] = plan.OwnerOf("other").Hash()
+			volume.Annotations[v1alpha1.AnnotationOwner] = plan.OwnerOf("other").String()
+		}, "belongs to Share.orlop.dev/other"},
+		"another instance's": {func(volume *corev1.PersistentVolume) {
+			volume.Labels[v1alpha1.LabelManagedBy] = "second"
+		}, `belongs to Orlop instance "second"`},
+		"another controller's": {func(volume *corev1.PersistentVolume) {
+			volume.Labels, volume.Annotations = nil, nil
+			volume.OwnerReferences = []metav1.OwnerReference{{Kind: "Pool", Name: "p", UID: "p", Controller: new(true)}}
+		}, "is controlled by Pool p"},
+	} {
+		w := newWorld(t, spec)
+		volume, _ := w.pair()
+		c.change(volume)
+		clear(w.facts.Claims)
+		w.orderErr = plan.ErrNotKnown
+		outcome := w.plan()
+		assert.Empty(t, outcome.Steps, name)
+		assert.Nil(t, outcome.Order, name)
+		assert.ErrorContains(t, outcome.Problem, c.want, name)
+	}
+}

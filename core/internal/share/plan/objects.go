@@ -5,11 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
-	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -66,16 +62,22 @@ func (g *grant) desiredVolume(s pvValues) apply.Desired {
 		annotations[v1alpha1.AnnotationRequested] = "true"
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
-	return g.desired(corev1ac.PersistentVolume(s.volumeName).
-		WithLabels(expandAll(spec.VolumeLabels, tenant)).
-		WithAnnotations(annotations).
-		WithOwnerReferences(g.ownerReferences()...).
-		WithSpec(withSource(volumeSpec(s.mount), s.mount, s.sourceAccess).
-			WithCapacity(corev1.ResourceList{corev1.ResourceStorage: s.size.capacity}).
-			WithAccessModes(accessMode(s.mount, s.access)).
-			WithPersistentVolumeReclaimPolicy(corev1.PersistentVolumeReclaimRetain).
-			WithClaimRef(corev1ac.ObjectReference().WithNamespace(tenant).WithName(s.claimName)).
-			WithMountOptions(s.mount.Options...)))
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: g.metadata("", s.volumeName, spec.VolumeLabels),
+		Spec: corev1.PersistentVolumeSpec{
+			PersistentVolumeSource:        sourceOf(s.mount, s.sourceAccess),
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: s.size.capacity},
+			AccessModes:                   []corev1.PersistentVolumeAccessMode{accessMode(s.mount, s.access)},
+			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
+			ClaimRef:                      &corev1.ObjectReference{Namespace: tenant, Name: s.claimName},
+			MountOptions:                  s.mount.Options,
+			VolumeMode:                    volumeMode(s.mount),
+			StorageClassName:              s.mount.StorageClass,
+			NodeAffinity:                  affinityOf(s.mount.NodeAffinity),
+		},
+	}
+	volume.APIVersion, volume.Kind, volume.Annotations = "v1", "PersistentVolume", annotations
+	return apply.DesiredFrom(volume, g.share.Owner())
 }
 
 // desiredClaim returns the claim as it should be. volume is the tenant's PV, and live the
@@ -114,31 +116,25 @@ func (g *grant) request(old closeRecord) resource.Quantity {
 func (g *grant) claimWith(
 	form provider.Mount, request resource.Quantity, modes ...corev1.PersistentVolumeAccessMode,
 ) apply.Desired {
-	requests := corev1.ResourceList{corev1.ResourceStorage: request}
-	return g.desired(corev1ac.PersistentVolumeClaim(g.claimName, g.facts.Name).
-		WithLabels(expandAll(g.share.Share.Spec.ClaimLabels, g.facts.Name)).
-		WithOwnerReferences(g.ownerReferences()...).
-		WithSpec(claimSpec(form).
-			WithAccessModes(modes...).
-			WithVolumeName(g.volumeName).
-			WithResources(corev1ac.VolumeResourceRequirements().WithRequests(requests))))
-}
-
-func (g *grant) desired(configuration runtime.ApplyConfiguration) apply.Desired {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configuration)
-	utilruntime.Must(err) // Only a type can be at fault, and these are Kubernetes' own.
-	return apply.Desired{Object: &unstructured.Unstructured{Object: content}, Owner: g.share.Owner()}
-}
-
-// ownerReferences never name an Orlop kind, or the garbage collector would delete
-// PVs and claims without asking the brake.
-func (g *grant) ownerReferences() []*metav1ac.OwnerReferenceApplyConfiguration {
-	kind := g.share.TenantKind()
-	if kind == NamespaceKind() || kind.Group == v1alpha1.GroupVersion.Group {
-		return nil
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: g.metadata(g.facts.Name, g.claimName, g.share.Share.Spec.ClaimLabels),
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: modes, VolumeName: g.volumeName, VolumeMode: volumeMode(form),
+			StorageClassName: &form.StorageClass, // Unset, it would get the default class.
+		},
 	}
-	return []*metav1ac.OwnerReferenceApplyConfiguration{metav1ac.OwnerReference().
-		WithAPIVersion(kind.GroupVersion().String()).WithKind(kind.Kind).
-		WithName(g.facts.Name).WithUID(g.facts.Tenant.UID).
-		WithController(true).WithBlockOwnerDeletion(true)}
+	claim.APIVersion, claim.Kind = "v1", "PersistentVolumeClaim"
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: request}
+	return apply.DesiredFrom(claim, g.share.Owner())
+}
+
+// metadata never names an Orlop kind as an owner, or the garbage collector would delete
+// PVs and claims without asking the brake.
+func (g *grant) metadata(namespace, name string, labels map[string]string) metav1.ObjectMeta {
+	metadata := metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: expandAll(labels, g.facts.Name)}
+	if kind := g.share.TenantKind(); kind != NamespaceKind() && kind.Group != v1alpha1.GroupVersion.Group {
+		tenant := &metav1.ObjectMeta{Name: g.facts.Name, UID: g.facts.Tenant.UID}
+		metadata.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(tenant, kind)}
+	}
+	return metadata
 }

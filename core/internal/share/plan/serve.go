@@ -35,7 +35,7 @@ func (g *grant) serve(live *corev1.PersistentVolume) (err error) {
 			"wait until that one is renamed, or choose another spec.volumeName", live.Name, TenantOf(live))
 	}
 	planned, err := g.planFor(live)
-	if err != nil {
+	if err = cmp.Or(err, g.checkAdoptable(live)); err != nil {
 		return err
 	}
 	if cause, why := g.reduction(live, planned); cause == Moved && !g.facts.Admitted {
@@ -61,6 +61,16 @@ func (g *grant) serve(live *corev1.PersistentVolume) (err error) {
 		// Another controller's PV is first adopted as it is, and then replaced like any other.
 		return cmp.Or(g.updateInPlace(live, planned), ErrNotKnown)
 	}
+}
+
+// checkAdoptable keeps a volume from being made or marked for a PV that another owner holds.
+func (g *grant) checkAdoptable(live *corev1.PersistentVolume) error {
+	if g.marked(live) {
+		return nil
+	}
+	desired := g.desiredVolume(pvValues{volumeName: live.Name})
+	desired.Adopt = true // Whether it is this tenant's is seen once its volume is known.
+	return g.conflict(desired, live)
 }
 
 // maintain updates and repairs a pair that needs no replacing, even while its backend is down.

@@ -145,15 +145,15 @@ func (t *Terms) VolumeName(tenant string) string {
 	return prefix + "-" + apply.Hash([]byte(t.Instance.Name() + "/" + t.VolumeKey() + "/" + tenant))[:16]
 }
 
-func (t *Terms) checkNames(tenant string) error {
+func checkNames(tenant, claim, volume string) error {
 	if problems := validation.IsDNS1123Label(tenant); len(problems) > 0 {
 		return provider.Errorf(provider.CodeInvalid, "tenant %q cannot have a namespace: %s", tenant, problems[0])
 	}
-	if problems := validation.IsDNS1123Subdomain(t.ClaimName(tenant)); len(problems) > 0 {
-		return provider.Invalidf("spec.claimName", "%q: %s", t.ClaimName(tenant), problems[0])
+	if problems := validation.IsDNS1123Subdomain(claim); len(problems) > 0 {
+		return provider.Invalidf("spec.claimName", "%q: %s", claim, problems[0])
 	}
-	if problems := validation.IsDNS1123Subdomain(t.VolumeName(tenant)); len(problems) > 0 {
-		return provider.Invalidf("spec.volumeName", "%q: %s", t.VolumeName(tenant), problems[0])
+	if problems := validation.IsDNS1123Subdomain(volume); len(problems) > 0 {
+		return provider.Invalidf("spec.volumeName", "%q: %s", volume, problems[0])
 	}
 	return nil
 }

@@ -48,7 +48,9 @@ type world struct {
 	// planErr and orderErr are the provider's and the backend's failures.
 	planErr, orderErr error
 	ignoresSuffix     bool
-	uids              int
+	// changeMount, if set, edits the mount of each plan.
+	changeMount func(*provider.Mount)
+	uids        int
 }
 
 // newWorld returns a world in which a spec has led to all that it does.
@@ -177,6 +179,9 @@ func (w *world) Plan(_ context.Context, req provider.PlanVolumeRequest) plan.Ans
 	}
 	if req.ReadOnly {
 		mount.Options = []string{"ro"}
+	}
+	if w.changeMount != nil {
+		w.changeMount(&mount)
 	}
 	if w.planErr != nil {
 		return plan.Answer{Err: w.planErr}
