@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"sync"
@@ -9,154 +8,115 @@ import (
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// The structs of package provider and their messages have the same fields, so
-// one pair of functions converts them all, matching ShareUID to share_uid.
+// The structs of package provider and those of their messages have the same fields,
+// so one function converts them all, either way. It matches ShareUID to ShareUid.
 
 // encode fills message from a struct of package provider.
 func encode(from any, message proto.Message) error {
-	return encodeStruct(reflect.ValueOf(from), message.ProtoReflect())
+	return convertStruct(reflect.ValueOf(from), reflect.ValueOf(message).Elem())
 }
 
 // decode returns the struct that message stands for. Empty lists and maps
 // arrive as nil.
 func decode[T any](message proto.Message) T {
 	var into T
-	decodeStruct(message.ProtoReflect(), reflect.ValueOf(&into).Elem())
+	// Protobuf has refused invalid text already.
+	_ = convertStruct(reflect.ValueOf(message).Elem(), reflect.ValueOf(&into).Elem())
 	return into
 }
 
 type fieldPair struct {
-	index int
-	wire  protoreflect.FieldDescriptor
+	from, into int
+	// name is for errors, such as Mount.Handle.
+	name string
 }
 
-// fieldPairs remembers the result of pairFields, by struct type.
+// fieldPairs remembers the result of pairFields, by the two types.
 var fieldPairs sync.Map
 
-func pairFields(t reflect.Type, message protoreflect.MessageDescriptor) []fieldPair {
-	known, _ := fieldPairs.Load(t)
+func pairFields(from, into reflect.Type) []fieldPair {
+	known, _ := fieldPairs.Load([2]reflect.Type{from, into})
 	if pairs, ok := known.([]fieldPair); ok {
 		return pairs
 	}
+	// A field of interface type is a body, which is streamed.
+	isData := func(field reflect.StructField) bool {
+		return field.IsExported() && field.Type.Kind() != reflect.Interface
+	}
 	var pairs []fieldPair
-	for i := range message.Fields().Len() {
-		wire := message.Fields().Get(i)
-		field, ok := t.FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, wire.JSONName()) })
-		// A field of interface type is a body, which is streamed.
-		if ok && field.Type.Kind() != reflect.Interface {
-			pairs = append(pairs, fieldPair{field.Index[0], wire})
+	for source := range from.Fields() {
+		for target := range into.Fields() {
+			if isData(source) && isData(target) && strings.EqualFold(source.Name, target.Name) {
+				pairs = append(pairs, fieldPair{source.Index[0], target.Index[0], from.Name() + "." + source.Name})
+			}
 		}
 	}
-	fieldPairs.Store(t, pairs)
+	fieldPairs.Store([2]reflect.Type{from, into}, pairs)
 	return pairs
 }
 
-func encodeStruct(from reflect.Value, message protoreflect.Message) error {
-	for _, pair := range pairFields(from.Type(), message.Descriptor()) {
-		field := from.Field(pair.index)
-		if field.IsZero() {
-			continue
+func convertStruct(from, into reflect.Value) error {
+	for _, pair := range pairFields(from.Type(), into.Type()) {
+		if field := from.Field(pair.from); !field.IsZero() {
+			if err := convert(field, into.Field(pair.into), pair.name); err != nil {
+				return err
+			}
 		}
-		value, err := encodeField(field, pair.wire, message.NewField(pair.wire))
-		if err != nil {
-			return err
-		}
-		message.Set(pair.wire, value)
 	}
 	return nil
 }
 
-func encodeField(
-	from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value,
-) (protoreflect.Value, error) {
+func convert(from, into reflect.Value, name string) error {
 	switch {
-	case wire.IsList():
-		for i := range from.Len() {
-			item, err := encodeValue(from.Index(i), wire, empty.List().NewElement())
-			if err != nil {
-				return empty, err
-			}
-			empty.List().Append(item)
+	case from.Type() == reflect.TypeFor[time.Duration]():
+		into.Set(reflect.ValueOf(durationpb.New(time.Duration(from.Int()))))
+	case into.Type() == reflect.TypeFor[time.Duration]():
+		into.SetInt(int64(from.Interface().(*durationpb.Duration).AsDuration()))
+	case into.Kind() == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		return convertStruct(reflect.Indirect(from), into.Elem())
+	case into.Kind() == reflect.Struct:
+		return convertStruct(from.Elem(), into)
+	case into.Kind() == reflect.Map:
+		return convertMap(from, into, name)
+	case into.Kind() == reflect.Slice && into.Type().Elem().Kind() != reflect.Uint8:
+		return convertList(from, into, name)
+	case into.Kind() == reflect.String && from.Kind() == reflect.String:
+		// A message is exempt: redact replaces its invalid bytes later.
+		if !utf8.ValidString(from.String()) && !strings.HasSuffix(name, ".Message") {
+			return provider.Errorf(provider.CodeInvalid, "%s is not valid UTF-8", name)
 		}
-		return empty, nil
-	case wire.IsMap():
-		for key, value := range from.Seq2() {
-			item, err := encodeValue(value, wire.MapValue(), empty.Map().NewValue())
-			if err != nil {
-				return empty, err
-			}
-			empty.Map().Set(protoreflect.ValueOfString(key.String()).MapKey(), item)
-		}
-		return empty, nil
+		into.SetString(from.String())
 	default:
-		return encodeValue(from, wire, empty)
+		into.Set(from.Convert(into.Type()))
 	}
+	return nil
 }
 
-func encodeValue(
-	from reflect.Value, wire protoreflect.FieldDescriptor, empty protoreflect.Value,
-) (protoreflect.Value, error) {
-	switch wire.Kind() {
-	case protoreflect.BoolKind:
-		return protoreflect.ValueOfBool(from.Bool()), nil
-	case protoreflect.Int64Kind:
-		return protoreflect.ValueOfInt64(from.Int()), nil
-	case protoreflect.StringKind:
-		// A field named message is exempt: redact replaces its invalid bytes later.
-		if wire.Name() != "message" && !utf8.ValidString(from.String()) {
-			return empty, provider.Errorf(provider.CodeInvalid, "%s is not valid UTF-8", wire.FullName())
+func convertList(from, into reflect.Value, name string) error {
+	into.Grow(from.Len())
+	into.SetLen(from.Len())
+	for i := range from.Len() {
+		if err := convert(from.Index(i), into.Index(i), name); err != nil {
+			return err
 		}
-		return protoreflect.ValueOfString(from.String()), nil
-	case protoreflect.BytesKind:
-		return protoreflect.ValueOfBytes(from.Convert(reflect.TypeFor[[]byte]()).Bytes()), nil
-	case protoreflect.MessageKind:
-		if duration, ok := reflect.TypeAssert[time.Duration](from); ok {
-			return protoreflect.ValueOfMessage(durationpb.New(duration).ProtoReflect()), nil
-		}
-		return empty, encodeStruct(reflect.Indirect(from), empty.Message())
-	default:
-		return empty, fmt.Errorf("%s: no conversion for %s", wire.FullName(), wire.Kind())
 	}
+	return nil
 }
 
-func decodeStruct(message protoreflect.Message, into reflect.Value) {
-	for _, pair := range pairFields(into.Type(), message.Descriptor()) {
-		if message.Has(pair.wire) {
-			decodeValue(message.Get(pair.wire), into.Field(pair.index))
+func convertMap(from, into reflect.Value, name string) error {
+	into.Set(reflect.MakeMapWithSize(into.Type(), from.Len()))
+	item := reflect.New(into.Type().Elem()).Elem()
+	for key, value := range from.Seq2() {
+		if err := convert(value, item, name); err != nil {
+			return err
 		}
+		into.SetMapIndex(key, item)
 	}
-}
-
-func decodeValue(value protoreflect.Value, into reflect.Value) {
-	switch from := value.Interface().(type) {
-	case protoreflect.List:
-		into.Set(reflect.MakeSlice(into.Type(), from.Len(), from.Len()))
-		for i := range from.Len() {
-			decodeValue(from.Get(i), into.Index(i))
-		}
-	case protoreflect.Map:
-		into.Set(reflect.MakeMapWithSize(into.Type(), from.Len()))
-		for key, value := range from.Range {
-			item := reflect.New(into.Type().Elem()).Elem()
-			decodeValue(value, item)
-			into.SetMapIndex(reflect.ValueOf(key.String()), item)
-		}
-	case protoreflect.Message:
-		if duration, ok := from.Interface().(*durationpb.Duration); ok {
-			into.SetInt(int64(duration.AsDuration()))
-			return
-		}
-		if into.Kind() == reflect.Pointer {
-			into.Set(reflect.New(into.Type().Elem()))
-		}
-		decodeStruct(from, reflect.Indirect(into))
-	default:
-		into.Set(reflect.ValueOf(from).Convert(into.Type()))
-	}
+	return nil
 }

@@ -107,7 +107,7 @@ func requireCarried(t *testing.T, goType reflect.Type, descriptor protoreflect.M
 	require.NoError(t, proto.Unmarshal(data, arrived))
 
 	received := reflect.New(goType).Elem()
-	decodeStruct(arrived.ProtoReflect(), received)
+	require.NoError(t, convertStruct(reflect.ValueOf(arrived).Elem(), received))
 	require.Equal(t, sent.Interface(), received.Interface(),
 		"add the field under core/plugin/proto, and run go generate")
 }
