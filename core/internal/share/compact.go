@@ -1,6 +1,8 @@
 package share
 
 import (
+	"hash/maphash"
+	"maps"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,15 +16,17 @@ const mostShared = 1024
 // about half of their memory. Nothing changes an object in a cache.
 type compactor struct {
 	mu      sync.Mutex
-	strings pool[string]
-	fields  pool[*metav1.FieldsV1]
-	amounts pool[corev1.ResourceList]
+	strings pool[string, string]
+	fields  pool[string, *metav1.FieldsV1]
+	amounts pool[string, corev1.ResourceList]
+	// maps is by a hash of their content.
+	maps pool[uint64, map[string]string]
 }
 
-type pool[T any] map[string]T
+type pool[K comparable, V any] map[K]V
 
 // share returns the value that was first given for key.
-func (p pool[T]) share(key string, value T) T {
+func (p pool[K, V]) share(key K, value V) V {
 	if first, known := p[key]; known {
 		return first
 	}
@@ -34,7 +38,10 @@ func (p pool[T]) share(key string, value T) T {
 }
 
 func newCompactor() *compactor {
-	return &compactor{strings: pool[string]{}, fields: pool[*metav1.FieldsV1]{}, amounts: pool[corev1.ResourceList]{}}
+	return &compactor{
+		strings: pool[string, string]{}, fields: pool[string, *metav1.FieldsV1]{},
+		amounts: pool[string, corev1.ResourceList]{}, maps: pool[uint64, map[string]string]{},
+	}
 }
 
 func (c *compactor) transform(object any) (any, error) {
@@ -73,10 +80,18 @@ func (c *compactor) texts(values map[string]string) map[string]string {
 	if len(values) == 0 {
 		return values
 	}
+	var hash uint64
+	for key, value := range values {
+		hash += maphash.Comparable(seed, [2]string{key, value})
+	}
+	if first, known := c.maps[hash]; known && maps.Equal(first, values) {
+		return first
+	}
 	shared := make(map[string]string, len(values))
 	for key, value := range values {
 		shared[c.text(key)] = c.text(value)
 	}
+	c.maps.share(hash, shared)
 	return shared
 }
 

@@ -15,6 +15,7 @@ func volume(i int) *corev1.PersistentVolume {
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels:        map[string]string{"tenant": fmt.Sprint(i)},
+			Annotations:   map[string]string{"share": fmt.Sprint(i % 2), fmt.Sprint(i % 2): "share"},
 			ManagedFields: []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(fmt.Sprintf(`{"f:%d":{}}`, i%2))}},
 		},
 		Spec: corev1.PersistentVolumeSpec{
@@ -36,5 +37,6 @@ func TestCompactingSharesAndChangesNothing(t *testing.T) {
 		require.Equal(t, volume(i), volumes[i])
 	}
 	assert.Same(t, volumes[0].ManagedFields[0].FieldsV1, volumes[2].ManagedFields[0].FieldsV1)
+	assert.Equal(t, fmt.Sprintf("%p", volumes[0].Annotations), fmt.Sprintf("%p", volumes[2].Annotations))
 	assert.LessOrEqual(t, len(c.strings), mostShared)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -60,7 +61,7 @@ type orderKey struct {
 	backendGeneration int64
 	tenant, shareUID  string
 	adopt, keepSize   bool
-	parameters        string
+	parameters        unique.Handle[string]
 	capacity          int64
 }
 
@@ -69,7 +70,7 @@ func keyOf(s *snapshot, volume provider.Volume) orderKey {
 		VolumeID: plan.VolumeID{BackendID: s.share.BackendID, Volume: volume.Name},
 		backend:  s.backend.Name, backendGeneration: s.backend.Generation,
 		tenant: volume.Tenant, shareUID: volume.ShareUID, adopt: volume.Adopt, keepSize: volume.KeepSize,
-		parameters: string(volume.Share.Parameters), capacity: volume.Share.CapacityBytes,
+		parameters: unique.Make(string(volume.Share.Parameters)), capacity: volume.Share.CapacityBytes,
 	}
 }
 

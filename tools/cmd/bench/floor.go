@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -99,13 +100,17 @@ func spreadContainers(
 	}
 }
 
-// hostClient logs in as the host does. An administrator's requests would skip
+// hostConfig logs in as the host does. An administrator's requests would skip
 // the server's checks of rights and fairness.
-func (s *site) hostClient() client.Client {
+func (s *site) hostConfig() *rest.Config {
 	config, err := clientcmd.BuildConfigFromFlags("", s.KubeconfigAs(e2e.DefaultNamespace, "orlop", nil))
 	require.NoError(s.t, err)
 	config.QPS = -1
-	host, err := client.New(config, client.Options{Scheme: s.Client.Scheme(), Mapper: s.Client.RESTMapper()})
+	return config
+}
+
+func (s *site) hostClient() client.Client {
+	host, err := client.New(s.hostConfig(), client.Options{Scheme: s.Client.Scheme(), Mapper: s.Client.RESTMapper()})
 	require.NoError(s.t, err)
 	return host
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
+	"github.com/orlop-storage/orlop/tools/internal/e2e/profiles"
 	"github.com/orlop-storage/orlop/tools/internal/released"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
@@ -26,17 +27,20 @@ type site struct {
 }
 
 func newSite(t testbed.T, provider string, binder bool) *site {
-	return &site{
-		Env: e2e.Start(t, e2e.Options{Providers: []string{provider}, NoControllerManager: !binder}), t: t,
-		provider: provider,
-	}
+	return startSite(t, provider, binder, "")
 }
 
 // newReleasedSite runs the latest release in place of today's code.
 func newReleasedSite(t testbed.T, provider string, binder bool) *site {
 	programs, err := released.Latest().Programs()
 	testbed.Must(t, err)
-	options := e2e.Options{Providers: []string{provider}, Programs: programs.Dir, NoControllerManager: !binder}
+	return startSite(t, provider, binder, programs.Dir)
+}
+
+func startSite(t testbed.T, provider string, binder bool, programs string) *site {
+	options := e2e.Options{
+		Providers: []string{provider}, Programs: programs, CRDs: profiles.CRD, NoControllerManager: !binder,
+	}
 	return &site{Env: e2e.Start(t, options), t: t, provider: provider}
 }
 

@@ -11,6 +11,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/orlop-storage/orlop/core/controller"
+	"github.com/orlop-storage/orlop/core/heap"
 	"github.com/orlop-storage/orlop/core/provider"
 	azureblob "github.com/orlop-storage/orlop/providers/azure-blob"
 	"github.com/orlop-storage/orlop/providers/ceph"
@@ -41,5 +42,7 @@ func run() error {
 	if err := controller.Setup(mgr, options); err != nil {
 		return err
 	}
-	return mgr.Start(ctrl.SetupSignalHandler())
+	ctx := ctrl.SetupSignalHandler()
+	go heap.Tune(ctx)
+	return mgr.Start(ctx)
 }

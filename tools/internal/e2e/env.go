@@ -39,6 +39,8 @@ type Options struct {
 	Host HostOptions
 	// Cluster adjusts the API server.
 	Cluster testbed.ClusterOptions
+	// CRDs are applied before Orlop is installed. Admission knows these kinds at once, and later ones within 30 s.
+	CRDs string
 	// Prepare runs before kube-controller-manager starts. The garbage collector
 	// knows CRDs that are applied here at once, and later ones within 30 s.
 	Prepare func(*Env)
@@ -78,6 +80,9 @@ func Start(t testbed.T, opts Options) *Env {
 	env := Attach(t, testbed.StartCluster(t, opts.Cluster))
 	env.CLI, env.shared.opts = cli, opts
 	cli.Environ = append(cli.Environ, "KUBECONFIG="+env.Cluster.Kubeconfig)
+	if opts.CRDs != "" {
+		env.Apply(opts.CRDs)
+	}
 	env.Install(opts.Host)
 	if opts.Prepare != nil {
 		opts.Prepare(env)

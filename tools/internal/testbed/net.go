@@ -79,5 +79,6 @@ func Answers(client *http.Client, url string) func() error {
 	}
 }
 
-// PlainClient is an HTTP client that uses no proxy and does not wait for ever.
-var PlainClient = &http.Client{Transport: &http.Transport{}, Timeout: Patience / 4}
+// PlainClient is an HTTP client that uses no proxy and does not wait for ever. It asks for no
+// compression, which would count as the work of a program that is measured.
+var PlainClient = &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: Patience / 4}

@@ -65,6 +65,9 @@ func (e *Engine) MayHaveMade(kind string, key client.ObjectKey) bool {
 	return e.writes.cacheLags(objectID{kind, key}, nil, true)
 }
 
+// NoteCached tells the engine that a cache has an object, so that it need not remember writing that.
+func (e *Engine) NoteCached(object client.Object) { e.writes.cacheLags(idOf(object), object, false) }
+
 // Fetch asks the server for an object. Nil is absent.
 func (e *Engine) Fetch(
 	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey,

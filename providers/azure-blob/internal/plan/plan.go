@@ -34,17 +34,11 @@ const subdirectoryFlag = "--subdirectory="
 
 // Volume plans one grant.
 func Volume(req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error) {
-	backend, err := config.Parse(req.Backend.Config)
+	settings, err := settingsOf(req)
 	if err != nil {
 		return provider.PlanVolumeResponse{}, err
 	}
-	var params Parameters
-	if err := req.Share.Parameters.Decode("parameters", &params); err != nil {
-		return provider.PlanVolumeResponse{}, err
-	}
-	if err := params.Validate(req.Share.PerTenant); err != nil {
-		return provider.PlanVolumeResponse{}, err
-	}
+	backend, params := settings.backend, settings.params
 	mount, err := mountOf(req, backend, params)
 	if err != nil {
 		return provider.PlanVolumeResponse{}, err
@@ -55,7 +49,7 @@ func Volume(req provider.PlanVolumeRequest) (provider.PlanVolumeResponse, error)
 		Existing: params.Existing,
 		Mount:    mount,
 		Current:  compare(req.Current, mount),
-		Warnings: params.optionWarnings(),
+		Warnings: slices.Clone(settings.warnings),
 	}
 	if plan.Current == provider.VerdictSame {
 		added := addedAttributes(req, backend, params)
