@@ -22,6 +22,7 @@ var All = []Release{
 	{Version: "v0.1.0", Commit: "39628ecdb2c728f1c555e8e62f7aedd773332da6"},
 	{Commit: "da11a63223b19ee25d9b51c85f11e320125dadae"},
 	{Commit: "ac02b4c8b3400d642a8dd2c8ab11ce3612af2bef"},
+	{Commit: "16db6df2320898c3387fdd627da5e7523d1d0985"},
 }
 
 // Versioned returns the releases that have a version, oldest first. Tests run only their programs,

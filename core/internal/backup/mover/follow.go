@@ -20,12 +20,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/restic"
 )
 
-const (
-	// checkInterval is how often progress is shown. A change of the pod is seen at once.
-	checkInterval = 2 * time.Second
-	// blockedAfter is how long a Job may make no progress before status says why. Any pod waits a little.
-	blockedAfter = 15 * time.Second
-)
+// checkInterval is how often progress is looked at. A change of the pod is seen at once.
+const checkInterval = 2 * time.Second
 
 // attempt follows one Job.
 type attempt struct {
@@ -40,12 +36,13 @@ type attempt struct {
 	started    bool
 	// steady says that the pod ran and was not being deleted when it was last read, and has not changed since.
 	steady bool
+	pace   progressPace
 }
 
 func (r *run) attempt(ctx context.Context) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &attempt{run: r, progressed: time.Now()}
+	a := &attempt{run: r, progressed: time.Now(), pace: progressPace{began: time.Now()}}
 	a.printed.Store(&restic.Output{})
 	var changes <-chan watch.Event
 	for tick := time.Tick(checkInterval); ; {
@@ -125,7 +122,7 @@ func (a *attempt) check(ctx context.Context) (*Result, error) {
 	switch {
 	case state.Terminated != nil:
 		a.started = true
-		a.show("")
+		a.show(a.progress(""))
 		return a.resultOf(ctx, pod, state.Terminated)
 	case pod.Status.Phase == corev1.PodFailed:
 		return nil, &retryable{"its pod was ended: " + cmp.Or(pod.Status.Message, pod.Status.Reason, "it was deleted")}
@@ -242,39 +239,3 @@ func (a *attempt) resultOf(
 }
 
 func (a *attempt) redact(text string) string { return restic.Redact(a.task.Store.Repository, text) }
-
-// report shows how the Job is doing, and fails it once it has stood still for the timeout.
-func (a *attempt) report(ctx context.Context, problem error) error {
-	printed := a.printed.Load()
-	if printed.Activity() != a.activity || a.started && problem == nil && a.task.Purpose == Prunes {
-		a.activity, a.progressed = printed.Activity(), time.Now()
-	}
-	still, blocker := time.Since(a.progressed), ""
-	switch {
-	case still < min(blockedAfter, a.task.Timeout):
-	case problem != nil:
-		blocker = problem.Error()
-	case a.started:
-		blocker = a.redact(printed.LastError)
-	default:
-		blocker = cmp.Or(a.lastWarning(ctx), "its pod has not started")
-	}
-	if blocker != "" {
-		blocker = fmt.Sprintf("Job %s: %s", a.key, blocker)
-	}
-	if a.show(blocker); still >= max(a.task.Timeout, blockedAfter) {
-		return job.Failf("no progress for %s: %s", a.task.Timeout, cmp.Or(blocker, "check its volume and the store"))
-	}
-	return nil
-}
-
-func (a *attempt) show(blocker string) {
-	if a.task.Show == nil {
-		return
-	}
-	printed := a.printed.Load()
-	a.task.Show(Progress{
-		DataProgress: v1alpha1.DataProgress{TotalBytes: printed.TotalBytes, BytesDone: printed.BytesDone},
-		Started:      a.started, Blocker: blocker,
-	})
-}
