@@ -19,7 +19,7 @@ type compactor struct {
 	strings pool[string, string]
 	fields  pool[string, *metav1.FieldsV1]
 	amounts pool[string, corev1.ResourceList]
-	// maps is by a hash of their content.
+	// maps is keyed by a hash of each map's content.
 	maps pool[uint64, map[string]string]
 }
 

@@ -175,7 +175,7 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	)
 }
 
-// notOwnCreate filters out the watch event of our own create.
+// notOwnCreate filters out the watch event of our own create, and lets the engine forget that write.
 func (r *reconciler) notOwnCreate(created event.CreateEvent) bool {
 	r.engine.NoteCached(created.Object)
 	return created.IsInInitialList || !r.instance.JustCreated(created.Object)

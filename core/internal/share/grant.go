@@ -3,6 +3,7 @@ package share
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -104,24 +105,30 @@ func (p *grantSync) run(ctx context.Context) (again time.Duration, err error) {
 	if err := p.execute(ctx, outcome); err != nil {
 		return 0, err
 	}
-	if outcome.Memory.Mounted {
-		p.mounted.Set(p.mountKey(), true, mountedFor)
-	} else if p.facts.Memory.Mounted {
-		p.mounted.Delete(p.mountKey())
+	for _, key := range p.mountKeys() {
+		if outcome.Memory.Mounted {
+			p.mounted.Set(key, true, mountedFor)
+		} else if p.facts.Memory.Mounted {
+			p.mounted.Delete(key)
+		}
 	}
 	return outcome.RequeueAfter, nil
 }
 
-// mountKey is the same for a renamed Share, whose PVs have the same handles.
-func (p *grantSync) mountKey() plan.Key {
-	return plan.Key{Share: p.snapshot.share.VolumeKey(), Tenant: p.key.Tenant}
+// mountKeys are what a mount is remembered under: the grant, whose PV may get another
+// name, and the PV's name, which a renamed Share keeps.
+func (p *grantSync) mountKeys() []string {
+	return []string{p.key.String(), p.snapshot.share.VolumeName(p.key.Tenant)}
 }
 
 // observe reads the facts that every plan needs.
 func (p *grantSync) observe(ctx context.Context) (err error) {
 	terms := p.snapshot.share.Terms
 	p.facts = plan.Facts{Name: p.key.Tenant, Memory: plan.Memory{UnboundSince: p.last.unboundSince}}
-	_, p.facts.Memory.Mounted = p.mounted.Get(p.mountKey())
+	p.facts.Memory.Mounted = slices.ContainsFunc(p.mountKeys(), func(key string) bool {
+		_, mounted := p.mounted.Get(key)
+		return mounted
+	})
 	if p.facts.Tenant, p.facts.Namespace, err = p.tenants.get(terms, p.key.Tenant); err != nil &&
 		(!terms.Deleting() || len(p.snapshot.share.Successors) > 0) {
 		return errOutdated

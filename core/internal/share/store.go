@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -141,6 +142,8 @@ func slim(volume *corev1.PersistentVolume) {
 		ClaimRef: volume.Spec.ClaimRef, MountOptions: volume.Spec.MountOptions,
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: volume.Spec.CSI},
 	}
+	// An informer may transform an object twice, and by then it shares its maps with others.
+	volume.Annotations = maps.Clone(volume.Annotations)
 	delete(volume.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 
@@ -176,7 +179,8 @@ func (s *store) claim(ctx context.Context, key client.ObjectKey) (*corev1.Persis
 	return read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache, key)
 }
 
-// lacks is far cheaper than the cache's own NotFound, and a new grant meets several.
+// lacks reports whether an object is surely absent, far more cheaply than the cache's NotFound does.
+// It asks the engine first, which forgets a write once the cache has it.
 func (s *store) lacks(index toolscache.Indexer, kind string, key client.ObjectKey) bool {
 	if s.engine.MayHaveMade(kind, key) {
 		return false

@@ -42,7 +42,7 @@ type attempt struct {
 func (r *run) attempt(ctx context.Context) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &attempt{run: r, progressed: time.Now(), pace: progressPace{began: time.Now()}}
+	a := &attempt{run: r, progressed: time.Now()}
 	a.printed.Store(&restic.Output{})
 	var changes <-chan watch.Event
 	for tick := time.Tick(checkInterval); ; {

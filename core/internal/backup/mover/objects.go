@@ -23,8 +23,10 @@ const (
 	labelTask  = "orlop.dev/mover-task"
 	// labelHost holds a pod's [Task.host].
 	labelHost = "orlop.dev/mover-host"
-	// annotationSlot has the Backend that a Job counts towards, and the repository that it writes to, if any.
+	// annotationSlot has the Backend that a Job counts towards, and its repository.
 	annotationSlot = "orlop.dev/mover-slot"
+	// annotationPurpose has one of [purposeNames].
+	annotationPurpose = "orlop.dev/mover-purpose"
 )
 
 const scratchPath = "/tmp"
@@ -44,11 +46,7 @@ func (t Task) secret(metadata metav1.ObjectMeta) *corev1.Secret {
 }
 
 func (t Task) job(metadata metav1.ObjectMeta, settings hub.Movers, host string, script restic.Script) *batchv1.Job {
-	slot := t.slot()
-	if t.Purpose == Reads {
-		slot.repository = ""
-	}
-	metadata.Annotations = map[string]string{annotationSlot: slot.backend + " " + slot.repository}
+	metadata.Annotations = t.slot().annotations()
 	pod := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		Hostname:                     host,
 		RestartPolicy:                corev1.RestartPolicyNever,

@@ -19,14 +19,16 @@ const (
 
 // progressPace shows a Job's bytes less often as it ages, since each time costs a write of status.
 type progressPace struct {
-	began, shownAt time.Time
-	shown          Progress
+	started, shownAt time.Time
+	shown            Progress
 }
 
-// due reports whether to show progress now. Any news but the count of bytes is shown at once.
+// due reports whether to show progress now. Only the count of bytes ever waits.
 func (p *progressPace) due(progress Progress, now time.Time) bool {
-	news := progress.Started != p.shown.Started || progress.Blocker != p.shown.Blocker
-	if !news && now.Sub(p.shownAt) < min(p.shownAt.Sub(p.began)/2, longestPause) {
+	switch {
+	case !p.shown.Started:
+		p.started = now
+	case progress.Blocker == p.shown.Blocker && now.Sub(p.shownAt) < min(p.shownAt.Sub(p.started)/2, longestPause):
 		return false
 	}
 	p.shown, p.shownAt = progress, now

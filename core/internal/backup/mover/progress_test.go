@@ -9,7 +9,8 @@ import (
 
 func TestAnOlderJobShowsItsBytesLessOften(t *testing.T) {
 	began := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	pace := progressPace{began: began}
+	var pace progressPace
+	assert.True(t, pace.due(Progress{}, began.Add(-time.Hour)), "its pod waits")
 	var shown []int
 	for second := 0; second <= 160; second += 2 {
 		progress := Progress{Started: true}

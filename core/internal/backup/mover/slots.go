@@ -118,6 +118,25 @@ func (t Task) slot() *slot {
 	return s
 }
 
+// purposeNames are by [Purpose].
+var purposeNames = []string{Reads: "reads", Adds: "adds", Prunes: "prunes"}
+
+// annotations record the slot on its Job, for the next leader.
+func (s *slot) annotations() map[string]string {
+	return map[string]string{annotationSlot: s.backend + " " + s.repository, annotationPurpose: purposeNames[s.purpose]}
+}
+
+func slotOf(running *batchv1.Job) *slot {
+	held := &slot{name: running.Name, owner: types.UID(running.Labels[labelOwner])}
+	held.backend, held.repository, _ = strings.Cut(running.Annotations[annotationSlot], " ")
+	if i := slices.Index(purposeNames, running.Annotations[annotationPurpose]); i >= 0 {
+		held.purpose = Purpose(i)
+	} else if held.repository != "" {
+		held.purpose = Adds // An older release's Job has no purpose, and names a repository only if it writes.
+	}
+	return held
+}
+
 func (m *Mover) awaitSlot(ctx context.Context, task Task) error {
 	if err := m.countRunning(ctx); err != nil {
 		return err
@@ -155,12 +174,7 @@ func (m *Mover) countRunning(ctx context.Context) error {
 	m.slots.mu.Lock()
 	defer m.slots.mu.Unlock()
 	for _, running := range jobs.Items {
-		backend, repository, _ := strings.Cut(running.Annotations[annotationSlot], " ")
-		held := &slot{name: running.Name, owner: types.UID(running.Labels[labelOwner]), backend: backend}
-		if repository != "" {
-			held.repository, held.purpose = repository, Adds
-		}
-		m.slots.reserve(held)
+		m.slots.reserve(slotOf(&running))
 	}
 	m.counted = true
 	return nil

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestSlotsKeepTheirLimitsAndWakeInOrder(t *testing.T) {
@@ -45,4 +47,16 @@ func TestOnlyReadersShareARepository(t *testing.T) {
 		assert.True(t, s.take(&slot{name: "elsewhere", repository: "till", purpose: pair[1]}), pair)
 		assert.Equal(t, together, s.take(&slot{name: "second", repository: "shop", purpose: pair[1]}), pair)
 	}
+}
+
+func TestTheNextLeaderKnowsWhatAJobDoes(t *testing.T) {
+	onJob := func(annotations map[string]string) *slot {
+		return slotOf(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job", Annotations: annotations}})
+	}
+	for _, purpose := range []Purpose{Reads, Adds, Prunes} {
+		held := &slot{name: "job", backend: "array", repository: "s3:store/my shop", purpose: purpose}
+		assert.Equal(t, held, onJob(held.annotations()))
+	}
+	assert.Equal(t, Adds, onJob(map[string]string{annotationSlot: "array shop"}).purpose, "of an older release")
+	assert.Equal(t, Reads, onJob(map[string]string{annotationSlot: "array "}).purpose, "of an older release")
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -66,16 +65,6 @@ func (i Instance) JustCreated(object metav1.Object) bool {
 	entries := object.GetManagedFields()
 	return len(entries) == 1 && entries[0].Manager == i.FieldManager() &&
 		entries[0].Operation == metav1.ManagedFieldsOperationUpdate
-}
-
-// LastWrite returns when the instance last changed object's desired state, to the second.
-func (i Instance) LastWrite(object metav1.Object) (last time.Time) {
-	for _, entry := range object.GetManagedFields() {
-		if entry.Manager == i.FieldManager() && entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
-	}
-	return last
 }
 
 // Owner is what an object is managed for. It is a name and not a UID, so that

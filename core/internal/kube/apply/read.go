@@ -39,8 +39,11 @@ func (e *Engine) read(
 	ctx context.Context, cache client.Reader, key client.ObjectKey, into client.Object, confirmMiss bool,
 ) (bool, error) {
 	id, blank := objectID{kindOf(into), key}, clone(into)
+	// The cache may catch up just after it is read, and the write then be forgotten.
+	earlier := e.writes.last(id)
 	err := cache.Get(ctx, key, into)
-	if missing := apierrors.IsNotFound(err); (missing && confirmMiss) || e.writes.cacheLags(id, into, missing) {
+	missing := apierrors.IsNotFound(err)
+	if missing && confirmMiss || e.writes.cacheLags(id, into, missing) || earlier.isNewerThan(into, missing) {
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(blank).Elem()) // decoding would merge with the stale copy
 		err = e.client.Get(ctx, key, into)
 	}
@@ -112,6 +115,18 @@ type write struct {
 	at      time.Time
 }
 
+// isNewerThan reports whether a cache's copy, or its lack of one, is from before the write.
+func (w write) isNewerThan(cached client.Object, missing bool) bool {
+	switch {
+	case w.at.IsZero():
+		return false
+	case missing:
+		return !w.deleted
+	}
+	order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), w.version)
+	return err != nil || order < 0 || order == 0 && w.deleted
+}
+
 // recentWrites remembers each write until a cache has shown it.
 type recentWrites struct {
 	mu     sync.Mutex
@@ -158,22 +173,22 @@ func (r *recentWrites) add(object client.Object, last write) {
 	}
 }
 
-// cacheLags reports whether cached is older than our last write.
+// last returns the zero write if none is remembered.
+func (r *recentWrites) last(id objectID) write {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.writes[id]
+}
+
+// cacheLags reports whether cached is older than our last write, and forgets a write that it shows.
 func (r *recentWrites) cacheLags(id objectID, cached client.Object, missing bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last, known := r.writes[id]
-	if !known {
-		return false
-	}
-	cacheLags := !last.deleted
-	if !missing {
-		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), last.version)
-		cacheLags = err != nil || order < 0 || (order == 0 && last.deleted)
-	}
+	last := r.writes[id]
+	lags := last.isNewerThan(cached, missing)
 	// A deletion stays on record even if the cache lacks the object: it may still show the create.
-	if (!cacheLags && !missing) || time.Since(last.at) > cacheLag {
+	if !lags && !missing || time.Since(last.at) > cacheLag {
 		delete(r.writes, id)
 	}
-	return cacheLags
+	return lags
 }

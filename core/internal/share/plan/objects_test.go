@@ -20,7 +20,8 @@ func TestAPairKeepsItsHashes(t *testing.T) {
 	}{
 		"a writer": {spec: writer, volume: "b132246ac391f6384632b0f6", claim: "78a28ead6a0304ddf17f45d1"},
 		"a reader of a folder": {
-			spec: reader + ", parameters: {folder: in}", volume: "9622cea91cf737e4a4e84b9d", claim: "ad0e554d8914d32706e0c3c1",
+			spec:   reader + ", parameters: {folder: in}",
+			volume: "9622cea91cf737e4a4e84b9d", claim: "ad0e554d8914d32706e0c3c1",
 		},
 		"labels and an owner": {
 			spec: writer + ", claimLabels: {for: '{tenant}'}, volumeLabels: {a: b}, " +

@@ -69,7 +69,7 @@ func (g *grant) checkAdoptable(live *corev1.PersistentVolume) error {
 		return nil
 	}
 	desired := g.desiredVolume(pvValues{volumeName: live.Name})
-	desired.Adopt = true // Whether it is this tenant's is seen once its volume is known.
+	desired.Adopt = true // Whether a PV with no owner may be adopted is decided later.
 	return g.conflict(desired, live)
 }
 

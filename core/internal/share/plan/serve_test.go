@@ -102,11 +102,13 @@ func TestAnUnmarkedVolumeGoesToItsHolder(t *testing.T) {
 }
 
 func TestAViewWaitsForTheShareThatMakesItsVolume(t *testing.T) {
-	maker := func(standing plan.GrantStatus, backend string) plan.Siblings {
-		standing.Access = plan.Write
-		return plan.Siblings{Grants: []plan.Sibling{{GrantStatus: standing, Share: "home", BackendID: backend}}}
+	maker := func(grant plan.GrantStatus, backend string) plan.Siblings {
+		grant.Access = plan.Write
+		return plan.Siblings{Grants: []plan.Sibling{{GrantStatus: grant, Share: "home", BackendID: backend}}}
 	}
 	refused := plan.GrantStatus{State: plan.Unsettled, Volume: "main", Problem: status.Explain(plan.ErrHeldBy("bob"))}
+	twoMakers := maker(refused, "one")
+	twoMakers.Grants = append(twoMakers.Grants, maker(plan.GrantStatus{Volume: "main", Given: true}, "one").Grants...)
 	for name, c := range map[string]struct {
 		siblings plan.Siblings
 		reason   string
@@ -118,6 +120,7 @@ func TestAViewWaitsForTheShareThatMakesItsVolume(t *testing.T) {
 		"a view too":        {maker(plan.GrantStatus{Volume: "main", View: true}, "one"), v1alpha1.ReasonBinding},
 		"refused":           {maker(refused, "one"), v1alpha1.ReasonConflict},
 		"refused elsewhere": {maker(refused, "two"), v1alpha1.ReasonBinding},
+		"given by another":  {twoMakers, v1alpha1.ReasonBinding},
 		"another's":         {plan.Siblings{Holder: "bob"}, v1alpha1.ReasonConflict},
 	} {
 		w := newWorld(t, "").edit(reader + ", perTenant: true, parameters: {existing: true}")

@@ -121,7 +121,7 @@ func TestWhatTheBrakeCounts(t *testing.T) {
 	assert.True(t, mistyped.CountsAsLoss(volumes[0], nil), "the tenant only seems to be gone")
 }
 
-func TestTheDirectoryAgreesWithAScan(t *testing.T) {
+func TestTheTenantIndexAgreesWithAScan(t *testing.T) {
 	names, keys := []string{"a", "b", "c"}, []string{"team", "tier"}
 	requirement := rapid.Custom(func(t *rapid.T) string {
 		return fmt.Sprintf("{key: %s, operator: %s}", rapid.SampledFrom(keys).Draw(t, "key"),

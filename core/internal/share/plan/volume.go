@@ -156,11 +156,14 @@ func (g *grant) checkView(volume string) error {
 	if err != nil {
 		return err
 	}
+	given := slices.ContainsFunc(siblings.Grants, func(other Sibling) bool {
+		return other.Given && other.Volume == volume && other.BackendID == g.share.BackendID
+	})
 	for _, other := range siblings.Grants {
 		// A backend that has never answered has made nothing. If the view's backend id is not known, any may match.
 		elsewhere := other.BackendID == "" || g.share.BackendID != "" && other.BackendID != g.share.BackendID
 		switch {
-		case other.View, other.Given, other.Volume != "" && other.Volume != volume:
+		case given, other.View, other.Given, other.Volume != "" && other.Volume != volume:
 		case other.State != Pending && other.Access == None, elsewhere && !other.Unchecked:
 		case other.Problem == nil:
 			return ErrNotKnown

@@ -43,7 +43,7 @@ func (p *backupProcessor) forget(ctx context.Context, repositories []string) err
 	owner, uid, deleted := mover.OwnedBy("Backup", p.backup), p.archiveUID(), p.backup.DeletionTimestamp != nil
 	show := func(now mover.Progress) {
 		if deleted && now.Blocker != "" {
-			_ = p.Show(ctx, status.Waitingf(v1alpha1.ReasonDeleting, "%s", now.Blocker)) // It comes again in a moment.
+			_ = p.Show(ctx, status.Waitingf(v1alpha1.ReasonDeleting, "%s", now.Blocker)) // It is repeated if it fails.
 		}
 	}
 	var group errgroup.Group
