@@ -135,7 +135,7 @@ func (c *call) await(step func() error) error {
 			c.progressed()
 			return err
 		case <-c.ctx.Done():
-			if succeeds(done) {
+			if waitForSuccess(done) {
 				return nil
 			}
 			return c.ctx.Err()
@@ -145,7 +145,7 @@ func (c *call) await(step func() error) error {
 		case stalled >= timeout:
 			err := c.timedOut()
 			c.endAs(timedOut, err)
-			succeeds(done)
+			waitForSuccess(done)
 			return err
 		case !watch.set(stalled >= c.limits.slowAfter):
 			err := c.stuck()
@@ -155,8 +155,8 @@ func (c *call) await(step func() error) error {
 	}
 }
 
-// succeeds waits a moment for a step whose context has ended, and reports whether it succeeded.
-func succeeds(done <-chan error) bool {
+// waitForSuccess waits a moment for a step whose context has ended, and reports whether it succeeded.
+func waitForSuccess(done <-chan error) bool {
 	select {
 	case err := <-done:
 		return err == nil

@@ -18,7 +18,7 @@ type limits struct {
 	sharedWorkers bool
 }
 
-// SlowAfter is how long a backend may take before that is worth a word.
+// SlowAfter is how long a backend may take before its call is logged as slow.
 const SlowAfter = 10 * time.Second
 
 var (
@@ -28,10 +28,11 @@ var (
 )
 
 const (
-	// narrowestLane is how many calls a lane takes however many were abandoned, and how many
-	// shared workers a provider may keep waiting. With one, a single request that
-	// always hangs would shut out all others.
-	narrowestLane = 2
+	// minLaneWidth is how many calls a lane takes however many were abandoned. With one, a single
+	// request that always hangs would shut out all others.
+	minLaneWidth = 2
+	// maxBlockedWorkers is how many shared workers may wait for one provider's slow calls.
+	maxBlockedWorkers = 2
 	// restTime is how long a lane at its narrowest takes no call after it has cut one
 	// short. Each such call may leave a goroutine behind.
 	restTime = 30 * time.Second
@@ -89,7 +90,7 @@ func (l *lanes) tryEnter(c *call) (freed <-chan struct{}, wait time.Duration, er
 	if time.Now().Before(current.restUntil) {
 		return nil, 0, errStuck
 	}
-	if len(current.running) < max(narrowestLane, c.limits.width-current.lost) {
+	if len(current.running) < max(minLaneWidth, c.limits.width-current.lost) {
 		c.progressed()
 		current.running[c] = struct{}{}
 		return nil, 0, nil
@@ -130,7 +131,7 @@ func (l *lanes) leave(c *call, how callResult) {
 		current.lost++
 	case cancelled:
 	}
-	if how == cutShort && c.limits.width-current.lost <= narrowestLane {
+	if how == cutShort && c.limits.width-current.lost <= minLaneWidth {
 		current.restUntil = time.Now().Add(restTime)
 	}
 	if current.freed != nil {
@@ -146,7 +147,7 @@ func (l *lanes) leave(c *call, how callResult) {
 func (l *lanes) keepWorker() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.keptWorkers == narrowestLane {
+	if l.keptWorkers == maxBlockedWorkers {
 		return false
 	}
 	l.keptWorkers++

@@ -162,6 +162,6 @@ func (d *download) Close() error {
 			return d.from.Close()
 		})
 	})
-	succeeds(d.closed)
+	waitForSuccess(d.closed)
 	return nil
 }

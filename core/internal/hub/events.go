@@ -87,19 +87,19 @@ func (e *Events) Warningf(about client.Object, reason, format string, args ...an
 	e.emit(about, corev1.EventTypeWarning, slog.LevelWarn, reason, fmt.Sprintf(format, args...))
 }
 
-// Logged is [Events.Normalf] for what the caller has logged in its own way.
-func (e *Events) Logged(about client.Object, reason, message string) {
+// Record is [Events.Normalf] without the log line, for a caller that writes its own.
+func (e *Events) Record(about client.Object, reason, message string) {
 	e.recorder.Event(about, corev1.EventTypeNormal, reason, status.Clip(message))
 }
 
-// LoggedWarning is [Events.Warningf] for what the caller has logged in its own way.
-func (e *Events) LoggedWarning(about client.Object, reason, message string) {
+// RecordWarning is [Events.Warningf] without the log line.
+func (e *Events) RecordWarning(about client.Object, reason, message string) {
 	e.recorder.Event(about, corev1.EventTypeWarning, reason, status.Clip(message))
 }
 
-// LoggedNow is [Events.Logged] for a caller with a queue of its own. It waits for the write,
+// RecordNow is [Events.Record] for a caller with a queue of its own. It waits for the write,
 // so none is dropped when there are many.
-func (e *Events) LoggedNow(ctx context.Context, about client.Object, reason, message string) error {
+func (e *Events) RecordNow(ctx context.Context, about client.Object, reason, message string) error {
 	involved, err := reference.GetReference(e.scheme, about)
 	if err != nil {
 		return err

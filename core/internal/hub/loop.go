@@ -28,7 +28,7 @@ const firstBackoff = 20 * time.Millisecond
 // calls have deadlines; Work sets those of its other waits.
 type Work[K comparable] func(ctx context.Context, key K) (again time.Duration, err error)
 
-// ErrUnderWay says that a try goes on in a later pass. That is no failure, and no success that would end a backoff.
+// ErrUnderWay says that the work goes on in a later pass. It neither counts as an error nor resets the backoff.
 var ErrUnderWay = errors.New("the try is under way")
 
 // Loop is a queue and its workers, which run while this replica leads. No item

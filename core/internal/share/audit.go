@@ -27,7 +27,7 @@ func (p *grantSync) audit(step plan.Step, outcome plan.Outcome) {
 	case step.Action == plan.Evict:
 		p.events.Normalf(share.Share, "PodDeleted", "pod %s/%s is deleted, since %s", tenant,
 			object.GetName(), step.Reason)
-		p.events.LoggedWarning(object, "PodDeleted", "Share "+p.key.Share+" deletes the pod, since "+step.Reason)
+		p.events.RecordWarning(object, "PodDeleted", "Share "+p.key.Share+" deletes the pod, since "+step.Reason)
 	case object.GetNamespace() == "":
 		p.auditVolume(step)
 	case step.Action == plan.Create:
@@ -79,8 +79,8 @@ func (p *grantSync) auditVolume(step plan.Step) {
 		default:
 		}
 		log(what, live, "reason", step.Reason)
-		p.events.Logged(share.Share, title, "the claim of tenant "+tenant+" is "+verb)
-		p.events.LoggedWarning(p.claimNamed(plan.PartnerOf(live).Name), title,
+		p.events.Record(share.Share, title, "the claim of tenant "+tenant+" is "+verb)
+		p.events.RecordWarning(p.claimNamed(plan.PartnerOf(live).Name), title,
 			fmt.Sprintf("Share %s closes the claim to new pods: %s", p.key.Share, step.Reason))
 	default:
 	}
@@ -136,7 +136,7 @@ func (p *grantSync) tellTenant() {
 		})
 	if !said || p.last.State != plan.Pending {
 		claim := p.claimNamed(p.snapshot.share.ClaimName(p.key.Tenant))
-		p.events.LoggedWarning(claim, problem.Reason, "Share "+p.key.Share+": "+problem.Message)
+		p.events.RecordWarning(claim, problem.Reason, "Share "+p.key.Share+": "+problem.Message)
 	}
 }
 

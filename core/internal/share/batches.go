@@ -20,13 +20,13 @@ const (
 	pendingRetry = 10 * time.Second
 )
 
-// send asks the backend about the orders of a lane that are due.
-func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
-	connection, err := v.monitor.Get(ctx, l.backend)
+// send asks the backend about the orders of a shard that are due.
+func (v *orders) send(ctx context.Context, part shard) (time.Duration, error) {
+	connection, err := v.monitor.Get(ctx, part.backend)
 	if err != nil {
-		return 0, err // the next check queues the lane again
+		return 0, err // the next check queues the shard again
 	}
-	ctx, batch, next := v.take(ctx, l, connection.ID)
+	ctx, batch, next := v.take(ctx, part, connection.ID)
 	if len(batch) == 0 {
 		return next, nil
 	}
@@ -36,7 +36,7 @@ func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
 	for i, o := range batch {
 		if v.sending[o.share.Name]--; v.sending[o.share.Name] == 0 {
 			delete(v.sending, o.share.Name)
-			v.sent(o.share.Name)
+			v.onCallsDone(o.share.Name)
 		}
 		switch {
 		case v.byKey[o.key] != o || ctx.Err() != nil:
@@ -47,7 +47,7 @@ func (v *orders) send(ctx context.Context, l lane) (time.Duration, error) {
 			v.settle(o, v.resultOf(o, results[i]))
 		}
 	}
-	v.loop.Add(l)
+	v.loop.Add(part)
 	return 0, nil
 }
 
@@ -71,23 +71,23 @@ func (v *orders) resultOf(o *order, result provider.VolumeResult) plan.OrderResu
 	return made
 }
 
-// take removes a batch from a lane, adds its Shares to ctx, and says how soon the rest
+// take removes a batch from a shard, adds its Shares to ctx, and says how soon the rest
 // is due. It drops an order that was placed while the Backend led elsewhere: whether
 // its volume is made here is for the planner and the brake to say.
 func (v *orders) take(
-	ctx context.Context, l lane, backendID string,
+	ctx context.Context, part shard, backendID string,
 ) (_ context.Context, batch []*order, next time.Duration) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now := time.Now()
-	for o, at := range v.due[l] {
+	for o, at := range v.due[part] {
 		if wait := at.Sub(now); wait > 0 {
 			if next == 0 || wait < next {
 				next = wait
 			}
 			continue
 		}
-		if delete(v.due[l], o); o.key.BackendID != backendID {
+		if delete(v.due[part], o); o.key.BackendID != backendID {
 			continue
 		}
 		v.sending[o.share.Name]++
@@ -96,8 +96,8 @@ func (v *orders) take(
 			break
 		}
 	}
-	if len(v.due[l]) == 0 {
-		delete(v.due, l)
+	if len(v.due[part]) == 0 {
+		delete(v.due, part)
 	}
 	return ctx, batch, next
 }
@@ -159,7 +159,7 @@ func (v *orders) settle(o *order, made plan.OrderResult) {
 		}
 		o.failures++
 		v.schedule(o, max(problem.RetryAfter, backoff))
-		// The lane does the retrying, so the grants only wait.
+		// The shard does the retrying, so the grants only wait.
 		*failure = status.Waitingf(problem.Reason, "volume %s on Backend %s: %s",
 			o.key.Volume, o.key.backend, problem.Message)
 	}
@@ -168,6 +168,6 @@ func (v *orders) settle(o *order, made plan.OrderResult) {
 	}
 	o.made = made
 	for user := range o.users {
-		v.answered(user)
+		v.onAnswer(user)
 	}
 }

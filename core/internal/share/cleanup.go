@@ -34,7 +34,7 @@ func (r *reconciler) cleanUp(ctx context.Context, name string) (time.Duration, e
 		return 0, err
 	}
 	ctx = effect.OnBehalfOf(ctx, share)
-	if r.waitingCleanups.wait(name, topic{aboutOrders, name}); r.orders.busy(name) {
+	if r.waitingCleanups.wait(name, topic{ordersFinished, name}); r.orders.busy(name) {
 		return 0, nil
 	}
 	if !s.pairsGone.Load() {

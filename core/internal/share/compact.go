@@ -25,8 +25,8 @@ type compactor struct {
 
 type pool[K comparable, V any] map[K]V
 
-// share returns the value that was first given for key.
-func (p pool[K, V]) share(key K, value V) V {
+// intern returns the value that was first given for key.
+func (p pool[K, V]) intern(key K, value V) V {
 	if first, known := p[key]; known {
 		return first
 	}
@@ -65,16 +65,23 @@ func (c *compactor) transform(object any) (any, error) {
 	return object, nil
 }
 
+// internMap returns an equal map, which must not be changed.
+func (c *compactor) internMap(values map[string]string) map[string]string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.texts(values)
+}
+
 func (c *compactor) metadata(object *metav1.ObjectMeta) {
 	object.Labels, object.Annotations = c.texts(object.Labels), c.texts(object.Annotations)
 	for i := range object.ManagedFields {
 		if entry := &object.ManagedFields[i]; entry.FieldsV1 != nil {
-			entry.FieldsV1 = c.fields.share(string(entry.FieldsV1.GetRawBytes()), entry.FieldsV1)
+			entry.FieldsV1 = c.fields.intern(string(entry.FieldsV1.GetRawBytes()), entry.FieldsV1)
 		}
 	}
 }
 
-func (c *compactor) text(value string) string { return c.strings.share(value, value) }
+func (c *compactor) text(value string) string { return c.strings.intern(value, value) }
 
 func (c *compactor) texts(values map[string]string) map[string]string {
 	if len(values) == 0 {
@@ -91,7 +98,7 @@ func (c *compactor) texts(values map[string]string) map[string]string {
 	for key, value := range values {
 		shared[c.text(key)] = c.text(value)
 	}
-	c.maps.share(hash, shared)
+	c.maps.intern(hash, shared)
 	return shared
 }
 
@@ -100,5 +107,5 @@ func (c *compactor) storage(amounts corev1.ResourceList) corev1.ResourceList {
 	if !found || len(amounts) != 1 {
 		return amounts
 	}
-	return c.amounts.share(amount.String(), amounts)
+	return c.amounts.intern(amount.String(), amounts)
 }

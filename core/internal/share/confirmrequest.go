@@ -56,5 +56,5 @@ func (p *grantSync) liveAccess(ctx context.Context) (plan.Access, error) {
 	if err := p.client.List(ctx, &requests, client.InNamespace(tenant), served); err != nil {
 		return plan.None, fmt.Errorf("list the VolumeRequests of namespace %s: %w", tenant, err)
 	}
-	return share.CaughtUp(offer, pointers(requests.Items), time.Now()).Rule(tenant, p.facts.Tenant).Access, nil
+	return share.WithOffer(offer, pointers(requests.Items), time.Now()).Rule(tenant, p.facts.Tenant).Access, nil
 }

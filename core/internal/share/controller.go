@@ -38,7 +38,7 @@ import (
 // Name is the controller's.
 const Name = "share"
 
-const claimLocks = 1024
+const claimLockCount = 1024
 
 // Controller describes the controller.
 func Controller() hub.Controller {
@@ -96,9 +96,9 @@ type reconciler struct {
 	mounted *utilcache.Expiring
 	// deleted has the UIDs of what Orlop has lately deleted itself.
 	deleted *utilcache.Expiring
-	// claims keeps two Shares that want one claim name from both making a PV.
-	claims    keymutex.KeyMutex
-	exclusive *exclusiveVolumes
+	// claimLocks keeps two Shares that want one claim name from both making a PV.
+	claimLocks keymutex.KeyMutex
+	exclusive  *exclusiveVolumes
 	// plans is for finding which other Shares lead to a volume.
 	plans references.PlanCache
 	known knownVolumes
@@ -126,8 +126,8 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 		instance: h.Instance, client: h.Client, served: h.Served, engine: h.Engine, gate: h.Gate, brake: h.Brake,
 		providers: h.Providers, events: h.Events, log: h.Log, report: h.Report, namespace: h.Namespace,
 		table: newStateTable(), mounted: utilcache.NewExpiring(), deleted: utilcache.NewExpiring(),
-		claims:    keymutex.NewHashed(claimLocks),
-		exclusive: newExclusiveVolumes(),
+		claimLocks: keymutex.NewHashed(claimLockCount),
+		exclusive:  newExclusiveVolumes(),
 	}
 	workers := h.Workers[Name]
 	var errs [12]error
@@ -136,7 +136,7 @@ func newReconciler(h *hub.Hub) (*reconciler, error) {
 	r.shares, errs[2] = hub.NewLoop(h, Name, workers, r.reconcileShare)
 	r.grants, errs[3] = hub.NewLoop(h, Name+"-grant", workers, r.reconcileGrant)
 	r.cleanups, errs[4] = hub.NewLoop(h, Name+"-cleanup", workers, r.cleanUp)
-	r.orders, errs[5] = newOrders(h, r.monitor, r.grants.Add, r.ordersSent)
+	r.orders, errs[5] = newOrders(h, r.monitor, r.grants.Add, r.wakeCleanup)
 	r.policy, errs[6] = policy.NewMonitor(h, r.policyChanged)
 	r.deletions, errs[7] = hub.NewLoop(h, Name+"-deletion", workers, r.reconcileDeletions)
 	errs[8] = errors.Join(h.Served.IndexField(context.Background(), &v1alpha1.Share{}, byVolumeKey, volumeKeyOf),
@@ -197,11 +197,11 @@ func (r *reconciler) sharesOn(backend client.Object) []string {
 }
 
 func (r *reconciler) pairChanged(object client.Object) []plan.Key {
-	r.waitingGrants.wake(topic{aboutName, client.ObjectKeyFromObject(object).String()})
-	r.waitingGrants.wake(topic{aboutName, plan.PartnerOf(object).String()})
+	r.waitingGrants.wake(topic{pairEvent, client.ObjectKeyFromObject(object).String()})
+	r.waitingGrants.wake(topic{pairEvent, plan.PartnerOf(object).String()})
 	if volume, ok := object.(*corev1.PersistentVolume); ok {
 		for _, name := range plan.PossibleVolumes(volume) {
-			r.waitingGrants.wake(topic{aboutUsers, name})
+			r.waitingGrants.wake(topic{volumeUserEvent, name})
 		}
 	}
 	if key, ours := plan.KeyOf(r.instance, object); ours {
@@ -226,7 +226,7 @@ func (r *reconciler) backendChecked(backend string) {
 	r.deletions.Add(backend)
 }
 
-func (r *reconciler) ordersSent(share string) { r.waitingCleanups.wake(topic{aboutOrders, share}) }
+func (r *reconciler) wakeCleanup(share string) { r.waitingCleanups.wake(topic{ordersFinished, share}) }
 
 func (r *reconciler) policyChanged() {
 	for _, share := range r.table.sharesOn("") {

@@ -157,7 +157,7 @@ func (r *reconciler) recordDeletion(
 			r.auditData("deletion pending", backend.Name, deletion, step, "after", deletion.After.UTC())
 		case step.Action == plan.KeepVolume:
 			r.auditData("volume kept", backend.Name, deletion, step)
-			r.events.LoggedWarning(about, "VolumeKept",
+			r.events.RecordWarning(about, "VolumeKept",
 				fmt.Sprintf("volume %s is kept, since %s", step.Volume.Name, step.Reason))
 		}
 	}

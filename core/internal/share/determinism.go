@@ -25,8 +25,8 @@ type planHistory struct {
 }
 
 // askDeterministic refuses a plan that changes while nothing else does, since each change
-// would make a volume or replace a claim. A random plan shows when one question is put
-// twice, before anything is made. One that follows a clock shows in the grant's history.
+// would make a volume or replace a claim. Asking twice catches a random plan before anything
+// is made. The grant's history catches one that depends on the time.
 func (s *snapshot) askDeterministic(
 	ctx context.Context, request provider.PlanVolumeRequest, past *planHistory,
 ) plan.Answer {

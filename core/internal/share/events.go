@@ -58,7 +58,7 @@ func (n *grantEvents) send(ctx context.Context, _ struct{}) (time.Duration, erro
 	n.mu.Unlock()
 	for _, each := range batch {
 		// One that is refused is not tried again, since the log has the grant.
-		_ = n.events.LoggedNow(ctx, each.claim, "Granted", each.message)
+		_ = n.events.RecordNow(ctx, each.claim, "Granted", each.message)
 	}
 	return 0, nil
 }

@@ -22,7 +22,7 @@ const (
 	mountedFor = time.Hour
 )
 
-// probeTenant stands for no tenant, in the work item that checks a Share's parameters with its
+// probeTenant is the empty tenant name. It marks a work item that only checks a Share's parameters with its
 // provider. That is done in the grant loop, so that a slow provider never delays withdrawals.
 const probeTenant = ""
 
@@ -53,7 +53,7 @@ func (r *reconciler) reconcileGrant(ctx context.Context, key plan.Key) (time.Dur
 	if p.snapshot, p.last = r.table.begin(key, interrupt); p.snapshot == nil {
 		r.orders.release(key)
 		r.gate.Pending("Share "+key.String(), nil)
-		r.waitingGrants.wake(topic{aboutTenant, key.Tenant})
+		r.waitingGrants.wake(topic{siblingEvent, key.Tenant})
 		return 0, nil
 	}
 	p.next = grantState{version: p.last.version, plans: p.last.plans}
@@ -82,14 +82,14 @@ func (p *grantSync) run(ctx context.Context) (again time.Duration, err error) {
 	unlock := func() {}
 	defer func() { unlock() }()
 	reader := &observer{grantSync: p, lockClaim: func() {
-		p.claims.LockKey(claim)
-		unlock = func() { _ = p.claims.UnlockKey(claim) } // it never fails
+		p.claimLocks.LockKey(claim)
+		unlock = func() { _ = p.claimLocks.UnlockKey(claim) } // it never fails
 	}}
 	if err := p.observe(ctx); err != nil {
 		return 0, err
 	}
 	if p.gate.Observing() {
-		return 0, p.foresee(ctx, reader)
+		return 0, p.reportPendingChanges(ctx, reader)
 	}
 	outcome, err := plan.Gather(ctx, share, &p.facts, reader, time.Now())
 	if err != nil {
@@ -161,7 +161,7 @@ func (p *grantSync) finish() {
 	}
 	changed := !sameStatus(last, next)
 	if p.snapshot.share.Share.Spec.PerTenant && (changed || next.View != last.View || next.Given != last.Given) {
-		p.waitingGrants.wakeOthers(topic{aboutTenant, p.key.Tenant}, p.key)
+		p.waitingGrants.wakeOthers(topic{siblingEvent, p.key.Tenant}, p.key)
 	}
 	switch {
 	case changed && next.State == plan.Held:
@@ -186,9 +186,9 @@ func (r *reconciler) probe(ctx context.Context, name string) error {
 	return answer.Err
 }
 
-// foresee reports what the grant would lead to, in place of doing it. Other grants
+// reportPendingChanges reports what the grant would lead to, in place of doing it. Other grants
 // then see it as it would end.
-func (p *grantSync) foresee(ctx context.Context, reader plan.Reader) error {
+func (p *grantSync) reportPendingChanges(ctx context.Context, reader plan.Reader) error {
 	forecast, err := plan.Simulate(ctx, p.snapshot.share, &p.facts, reader, time.Now())
 	if err != nil {
 		return err

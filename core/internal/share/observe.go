@@ -3,8 +3,6 @@ package share
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,7 +25,7 @@ type observer struct {
 }
 
 func (o *observer) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	o.waitingGrants.wait(o.key, topic{aboutName, client.ObjectKey{Name: name}.String()})
+	o.waitingGrants.wait(o.key, topic{pairEvent, client.ObjectKey{Name: name}.String()})
 	volume, err := o.store.volume(ctx, name)
 	if volume == nil || isManaged(o.instance, volume) {
 		return volume, err
@@ -42,7 +40,7 @@ func (o *observer) Volume(ctx context.Context, name string) (*corev1.PersistentV
 
 func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVolumeClaim, error) {
 	share, key := o.snapshot.share, client.ObjectKey{Namespace: o.key.Tenant, Name: name}
-	if o.waitingGrants.wait(o.key, topic{aboutName, key.String()}); name == share.ClaimName(o.key.Tenant) {
+	if o.waitingGrants.wait(o.key, topic{pairEvent, key.String()}); name == share.ClaimName(o.key.Tenant) {
 		o.lockClaim()
 	}
 	// For a new pair in bulk, one listing made since the last change replaces a GET of each name.
@@ -58,7 +56,7 @@ func (o *observer) Claim(ctx context.Context, name string) (*corev1.PersistentVo
 }
 
 func (o *observer) PairMembers(ctx context.Context, partner client.ObjectKey) (members []plan.PairMember, _ error) {
-	o.waitingGrants.wait(o.key, topic{aboutName, partner.String()})
+	o.waitingGrants.wait(o.key, topic{pairEvent, partner.String()})
 	index := o.store.volumeIndex
 	if partner.Namespace == "" {
 		index = o.store.claimIndex
@@ -121,57 +119,23 @@ func watched[T any](ctx context.Context, p *grantSync, kind, fields string) ([]T
 }
 
 func (o *observer) Users(_ context.Context, volume string) ([]*corev1.PersistentVolume, error) {
-	o.waitingGrants.wait(o.key, topic{aboutUsers, volume})
+	o.waitingGrants.wait(o.key, topic{volumeUserEvent, volume})
 	return o.store.volumes(byVolume, volume), nil
 }
 
 func (o *observer) Siblings(volume string) plan.Siblings {
-	o.waitingGrants.wait(o.key, topic{aboutTenant, o.key.Tenant})
+	o.waitingGrants.wait(o.key, topic{siblingEvent, o.key.Tenant})
 	var grants []plan.Sibling
-	if unread := o.waitingGrants.waitForShare(o.key, func(preferred string) (unread string) {
-		grants, unread = o.table.siblings(o.key, preferred)
-		return unread
-	}); unread != "" {
-		return plan.Siblings{Grants: []plan.Sibling{{Share: unread, Unchecked: true}}}
+	awaited := o.waitingGrants.waitForShare(o.key, func(preferred string) (awaited string) {
+		grants, awaited = o.table.siblings(o.key, preferred)
+		return awaited
+	})
+	if awaited != "" {
+		return plan.Siblings{Grants: []plan.Sibling{{Share: awaited, Unchecked: true}}}
 	}
 	return plan.Siblings{Grants: grants, Holder: o.orders.otherHolder(o.snapshot.share.BackendID, volume, o.key.Tenant)}
 }
 
 func (o *observer) OrderResult(volume provider.Volume) plan.OrderResult {
 	return o.orders.answer(o.snapshot, volume)
-}
-
-// cachedAnswer is a provider's answer, kept so that the same request is not sent twice.
-type cachedAnswer struct {
-	provider provider.VolumeProvisioner
-	request  provider.PlanVolumeRequest
-	plan     provider.PlanVolumeResponse
-}
-
-// covers reports whether the answer holds for a request. It does if the request differs only by
-// a PV that was made from this very answer.
-func (a cachedAnswer) covers(p provider.VolumeProvisioner, request provider.PlanVolumeRequest) bool {
-	if a.request.Current == nil && request.Current != nil && reflect.DeepEqual(*request.Current, a.plan.Mount) {
-		request.Current = nil
-	}
-	return a.provider == p && reflect.DeepEqual(a.request, request)
-}
-
-func (o *observer) Plan(_ context.Context, request provider.PlanVolumeRequest) plan.Answer {
-	s := o.snapshot
-	if i := slices.IndexFunc(o.last.answers, func(a cachedAnswer) bool {
-		return a.covers(s.provider, request)
-	}); i >= 0 {
-		o.next.answers = append(o.next.answers, o.last.answers[i])
-		return plan.Answer{Plan: o.last.answers[i].plan}
-	}
-	// A withdrawal must not wait for the answer to a question that no longer matters.
-	answer := s.askDeterministic(o.interrupted, request, &o.next.plans)
-	switch {
-	case o.interrupted.Err() != nil:
-		return plan.Answer{Err: plan.ErrNotKnown}
-	case answer.Err == nil && s.sharer == nil: // A sharer's answer depends on more than the request.
-		o.next.answers = append(o.next.answers, cachedAnswer{s.provider, request, answer.Plan})
-	}
-	return answer
 }

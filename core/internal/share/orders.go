@@ -18,40 +18,40 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// orders is the queue of volumes to make or check. It sends them in batches, in lanes of each
+// orders is the queue of volumes to make or check. It sends them in batches, in shards of each
 // backend's own and apart from the grant loop, so that a slow backend delays only itself.
 type orders struct {
 	monitor *backends.Monitor
 	events  *hub.Events
 	log     *slog.Logger
-	loop    *hub.Loop[lane]
-	// answered gets each grant whose order has a new answer, and sent each Share
-	// whose last call in flight has ended.
-	answered func(plan.Key)
-	sent     func(share string)
+	loop    *hub.Loop[shard]
+	// onAnswer gets each grant whose order has a new answer.
+	onAnswer func(plan.Key)
+	// onCallsDone gets each Share whose last call in flight has ended.
+	onCallsDone func(share string)
 
 	mu        sync.Mutex
 	byKey     map[orderKey]*order
 	byGrant   map[plan.Key]*order
 	byBackend plan.Index[string, *order]
 	// due holds the orders that are to be sent, each from its time on.
-	due map[lane]map[*order]time.Time
+	due map[shard]map[*order]time.Time
 	// holders has the orders that each per-tenant volume was given to.
 	holders plan.Index[plan.VolumeID, *order]
 	// sending counts the orders in flight, by Share.
 	sending map[string]int
 }
 
-// lane is a part of a backend's volumes. One volume is always in one lane.
-type lane struct {
+// shard is a part of a backend's volumes. One volume is always in one shard.
+type shard struct {
 	backend string
 	number  uint32
 }
 
 const (
-	lanesPerBackend = 8
-	// laneWorkers lets many backends hang before any other has to wait.
-	laneWorkers = 256
+	shardsPerBackend = 8
+	// shardWorkers lets many backends hang before any other has to wait.
+	shardWorkers = 256
 )
 
 // orderKey holds all that an answer depends on.
@@ -87,21 +87,23 @@ type order struct {
 	replace bool
 }
 
-func (o *order) lane() lane {
+func (o *order) shard() shard {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(o.key.Volume)) // it never fails
-	return lane{o.key.backend, hash.Sum32() % lanesPerBackend}
+	return shard{o.key.backend, hash.Sum32() % shardsPerBackend}
 }
 
-func newOrders(h *hub.Hub, monitor *backends.Monitor, answered func(plan.Key), sent func(string)) (*orders, error) {
+func newOrders(
+	h *hub.Hub, monitor *backends.Monitor, onAnswer func(plan.Key), onCallsDone func(string),
+) (*orders, error) {
 	v := &orders{
-		monitor: monitor, events: h.Events, log: h.Log, answered: answered, sent: sent,
-		byKey: map[orderKey]*order{}, byGrant: map[plan.Key]*order{}, due: map[lane]map[*order]time.Time{},
+		monitor: monitor, events: h.Events, log: h.Log, onAnswer: onAnswer, onCallsDone: onCallsDone,
+		byKey: map[orderKey]*order{}, byGrant: map[plan.Key]*order{}, due: map[shard]map[*order]time.Time{},
 		byBackend: plan.Index[string, *order]{}, holders: plan.Index[plan.VolumeID, *order]{},
 		sending: map[string]int{},
 	}
 	var err error
-	v.loop, err = hub.NewLoop(h, Name+"-volume", laneWorkers, v.send)
+	v.loop, err = hub.NewLoop(h, Name+"-volume", shardWorkers, v.send)
 	return v, err
 }
 
@@ -134,7 +136,7 @@ func (v *orders) place(user plan.Key, s *snapshot, wanted plan.Order, seen plan.
 		o.users.Insert(user)
 	}
 	if o.share, o.Expected = s.share.Share, o.Expected || wanted.Expected; o.made != seen {
-		v.answered(user)
+		v.onAnswer(user)
 	}
 }
 
@@ -164,17 +166,17 @@ func (v *orders) leave(user plan.Key) {
 	if o.users.Delete(user).Len() == 0 {
 		delete(v.byKey, o.key)
 		v.byBackend.Remove(o.key.backend, o)
-		delete(v.due[o.lane()], o)
+		delete(v.due[o.shard()], o)
 		v.holders.Remove(o.key.VolumeID, o)
 	}
 }
 
 func (v *orders) schedule(o *order, wait time.Duration) {
-	if v.due[o.lane()] == nil {
-		v.due[o.lane()] = map[*order]time.Time{}
+	if v.due[o.shard()] == nil {
+		v.due[o.shard()] = map[*order]time.Time{}
 	}
-	v.due[o.lane()][o] = time.Now().Add(wait)
-	v.loop.AddAfter(o.lane(), wait)
+	v.due[o.shard()][o] = time.Now().Add(wait)
+	v.loop.AddAfter(o.shard(), wait)
 }
 
 // recheck asks again about every volume of a backend that has just been checked.

@@ -101,7 +101,7 @@ func (r *reconciler) refresh(ctx context.Context, share *v1alpha1.Share) (*snaps
 
 func (r *reconciler) noteSnapshot(name string) {
 	if r.table.noteSnapshot(name) {
-		r.waitingGrants.wake(topic{aboutShare, name})
+		r.waitingGrants.wake(topic{snapshotTaken, name})
 	}
 }
 
@@ -220,7 +220,7 @@ func (r *reconciler) writeStatus(
 	complete := counted.Count[plan.Pending] == 0 && !apply.Paused(share)
 	problem := status.Explain(overall)
 	if problem == nil {
-		// Held grants without a hold have passed the brake, or are about to meet it.
+		// A grant can be Held while the Share has no hold: it was just admitted, or is yet to be reviewed.
 		if problem = counted.Problem(); !complete || counted.Count[plan.Held] > 0 {
 			return nil
 		}
@@ -243,7 +243,7 @@ func (r *reconciler) writeStatus(
 		enforced.ObservedGeneration = share.Generation
 		meta.SetStatusCondition(&share.Status.Conditions, enforced)
 		share.Status.Accepted = s.accepted()
-		share.Status.Volumes = r.known.of(share.UID).Over(share.Status.Volumes)
+		share.Status.Volumes = r.known.of(share.UID).MergeInto(share.Status.Volumes)
 		if share.Status.BackendID = s.share.FirstBackendID; complete {
 			share.Status.Grants, share.Status.Bound = counted.Grants, counted.Count[plan.Bound]
 			share.Status.Unsettled, share.Status.Warnings = counted.Unsettled, counted.Warnings()

@@ -18,7 +18,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// snapshot is a Share as its grants are planned against. It never changes.
+// snapshot is a Share as its grants are planned against. Only its atomic flags change.
 type snapshot struct {
 	share    *plan.Share
 	name     string
@@ -31,8 +31,10 @@ type snapshot struct {
 
 	// specHash is a hash of all but the audience. version also covers the audience.
 	specHash, version string
-	taken             time.Time
-	generation        *generationCheck
+	// commonHash is a hash of what all requests to the provider have in common.
+	commonHash string
+	taken      time.Time
+	generation *generationCheck
 	// deterministic is set once the provider has given the same answer to the same request twice.
 	deterministic atomic.Bool
 	// paired says that some tenant has had its pair, and approved that a person has
@@ -96,6 +98,7 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 		share.FirstClaimDigest()))
 	s.version = fmt.Sprintln(s.specHash, object.Generation, object.Annotations[v1alpha1.AnnotationKeepClaims],
 		share.NextExpiry().UnixNano(), share.SelfServiceDigest(), object.Annotations[v1alpha1.AnnotationOffer])
+	s.commonHash = apply.Hash(fmt.Appendf(nil, "%#v %#v", share.Backend, share.ForProvider()))
 	return s, ctx.Err()
 }
 

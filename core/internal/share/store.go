@@ -33,8 +33,9 @@ const (
 // store caches our claims, and every PV: another's may have a name that we want,
 // or lead to one of our volumes. Of those it keeps only what shows that.
 type store struct {
-	cache  cache.Cache
-	engine *apply.Engine
+	cache     cache.Cache
+	engine    *apply.Engine
+	compactor *compactor
 	// The informers' own indexes copy nothing, and take half the memory of the cache's.
 	// They answer before they are filled, so a loop that reads one must wait for the cache.
 	volumeIndex, claimIndex toolscache.Indexer
@@ -54,7 +55,7 @@ func newStore(h *hub.Hub) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{cache: cached, engine: h.Engine}
+	s := &store{cache: cached, engine: h.Engine, compactor: compact}
 	var volumesErr, claimsErr error
 	s.volumeIndex, volumesErr = s.addIndexes(&corev1.PersistentVolume{}, toolscache.Indexers{
 		byStranded: indexBy(s.strandedFrom), byVolume: indexBy(plan.PossibleVolumes),
@@ -165,7 +166,7 @@ func read[T any, P interface {
 // volume returns a PV as the cache has it, or newer if we have written it since.
 func (s *store) volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
 	key := client.ObjectKey{Name: name}
-	if s.lacks(s.volumeIndex, "PersistentVolume", key) {
+	if s.knownAbsent(s.volumeIndex, "PersistentVolume", key) {
 		return nil, nil
 	}
 	return read[corev1.PersistentVolume](ctx, s.engine.ReadCached, s.cache, key)
@@ -173,15 +174,15 @@ func (s *store) volume(ctx context.Context, name string) (*corev1.PersistentVolu
 
 // claim is [store.volume] for one of our claims.
 func (s *store) claim(ctx context.Context, key client.ObjectKey) (*corev1.PersistentVolumeClaim, error) {
-	if s.lacks(s.claimIndex, "PersistentVolumeClaim", key) {
+	if s.knownAbsent(s.claimIndex, "PersistentVolumeClaim", key) {
 		return nil, nil
 	}
 	return read[corev1.PersistentVolumeClaim](ctx, s.engine.ReadCached, s.cache, key)
 }
 
-// lacks reports whether an object is surely absent, far more cheaply than the cache's NotFound does.
+// knownAbsent reports whether an object is surely absent, far more cheaply than the cache's NotFound does.
 // It asks the engine first, which forgets a write once the cache has it.
-func (s *store) lacks(index toolscache.Indexer, kind string, key client.ObjectKey) bool {
+func (s *store) knownAbsent(index toolscache.Indexer, kind string, key client.ObjectKey) bool {
 	if s.engine.MayHaveMade(kind, key) {
 		return false
 	}

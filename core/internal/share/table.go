@@ -22,11 +22,11 @@ type stateTable struct {
 	byTenant plan.Index[string, string]
 	// byBackend has the Shares that name a Backend.
 	byBackend plan.Index[string, string]
-	// unread are the Shares whose latest spec has no snapshot yet.
-	unread sets.Set[string]
+	// awaitingSnapshot are the Shares whose latest spec has no snapshot yet.
+	awaitingSnapshot sets.Set[string]
 	// edits grows with each Share that is made or edited.
 	edits int
-	// entries counts all grants, and pending those in that state.
+	// entries counts all grants, and pending the Pending ones.
 	entries, pending int
 }
 
@@ -52,7 +52,7 @@ type grantState struct {
 
 func newStateTable() *stateTable {
 	return &stateTable{
-		shares: map[string]*shareState{}, unread: sets.New[string](),
+		shares: map[string]*shareState{}, awaitingSnapshot: sets.New[string](),
 		byTenant: plan.Index[string, string]{}, byBackend: plan.Index[string, string]{},
 	}
 }
@@ -67,7 +67,7 @@ func (t *stateTable) noteEdit(share client.Object) {
 			return
 		}
 	}
-	t.unread.Insert(share.GetName())
+	t.awaitingSnapshot.Insert(share.GetName())
 	// Deleting a Share raises its generation but changes no spec, so it is no edit. A later change
 	// of the spec is one: it may set deletionPolicy to Retain.
 	onlyDeleted := share.GetDeletionTimestamp() != nil &&
@@ -87,8 +87,8 @@ func (t *stateTable) editCount() int {
 func (t *stateTable) noteSnapshot(share string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	expected := t.unread.Has(share)
-	t.unread.Delete(share)
+	expected := t.awaitingSnapshot.Has(share)
+	t.awaitingSnapshot.Delete(share)
 	return expected
 }
 
@@ -281,9 +281,9 @@ func (t *stateTable) tally(share string) (counted plan.Tally, held map[string]pl
 	return counted, held
 }
 
-// siblings returns a tenant's grants in the other per-tenant Shares. unread names a Share
-// whose snapshot is still awaited, and so may add one: preferred if it is such a Share, or "" if none is.
-func (t *stateTable) siblings(key plan.Key, preferred string) (grants []plan.Sibling, unread string) {
+// siblings returns a tenant's grants in the other per-tenant Shares. A Share that has no snapshot yet
+// may add one, so it also returns such a Share, or "". It picks preferred if it can.
+func (t *stateTable) siblings(key plan.Key, preferred string) (grants []plan.Sibling, awaited string) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, name := range sets.List(t.byTenant[key.Tenant]) {
@@ -295,7 +295,7 @@ func (t *stateTable) siblings(key plan.Key, preferred string) (grants []plan.Sib
 			})
 		}
 	}
-	return grants, pick(t.unread, preferred)
+	return grants, pick(t.awaitingSnapshot, preferred)
 }
 
 func pick(names sets.Set[string], preferred string) string {

@@ -15,14 +15,15 @@ type topic struct {
 type subject int
 
 const (
-	// aboutName is a PV or a claim and its partner, and aboutUsers the PVs that mention a volume.
-	aboutName subject = iota
-	aboutUsers
-	// aboutTenant is a tenant's grants of per-tenant Shares.
-	aboutTenant
-	// aboutShare is a Share's new spec, and aboutOrders its calls in flight.
-	aboutShare
-	aboutOrders
+	// pairEvent is a change of a PV or claim, or of its partner. It goes by their names.
+	pairEvent subject = iota
+	// volumeUserEvent is a change of a PV that mentions a volume. It goes by the volume's name.
+	volumeUserEvent
+	// siblingEvent is a change of a tenant's grant in a per-tenant Share. It goes by the tenant's name.
+	siblingEvent
+	// snapshotTaken and ordersFinished go by the Share's name.
+	snapshotTaken
+	ordersFinished
 )
 
 // waiters wakes each work item once, when something that it waits for happens.
@@ -46,8 +47,8 @@ func (w *waiters[K]) wait(item K, t topic) {
 	w.byItem.Add(item, t)
 }
 
-// waitForShare waits for the Share that find returns, if any, and returns it. Which
-// one that is shows only by reading, so it reads again once it waits.
+// waitForShare subscribes to the Share that find returns, if any, and returns it. It calls find
+// again after subscribing, so that no change is missed.
 func (w *waiters[K]) waitForShare(item K, find func(preferred string) string) string {
 	for awaited := ""; ; {
 		share := find(awaited)
@@ -55,7 +56,7 @@ func (w *waiters[K]) waitForShare(item K, find func(preferred string) string) st
 			return share
 		}
 		awaited = share
-		w.wait(item, topic{aboutShare, share})
+		w.wait(item, topic{snapshotTaken, share})
 	}
 }
 

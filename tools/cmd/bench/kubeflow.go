@@ -14,6 +14,9 @@ import (
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
+// mostForAClaim is the target for the passes, the plugin calls and the requests of a new site.
+const mostForAClaim = 5.0
+
 func serveNewKubeflowSite(t testbed.T, tenants int) (cost, int) {
 	s := newKubeflowSite(t, tenants)
 	s.startHost(false)
@@ -93,9 +96,9 @@ func (b *bench) kubeflow(t testbed.T) {
 	loads["Orlop, s"], loads["floor, s"] = cpu, floorCPU
 	b.report.add("Its CPU, against the floor's", cpu.median()/floorCPU.median(), 2, "x", loads)
 	b.report.add("Its anonymous memory at rest", memory.median(), 50, "MiB", nil)
-	b.report.add("Passes for each of its claims", passes.median(), 5, "passes", nil)
-	b.report.add("Plugin calls for each of its claims", calls.median(), 5, "calls", nil)
-	b.report.add("API requests for each of its claims", requests.median(), 5, "requests", nil)
+	b.report.add("Passes for each of its claims", passes.median(), mostForAClaim, "passes", nil)
+	b.report.add("Plugin calls for each of its claims", calls.median(), mostForAClaim, "calls", nil)
+	b.report.add("API requests for each of its claims", requests.median(), mostForAClaim, "requests", nil)
 }
 
 // kubeflowBefore compares a Kubeflow site with the release, which needs five minutes for the full size.

@@ -38,6 +38,26 @@ func TestWithdrawalNamesThePodsThatHoldIt(t *testing.T) {
 	s.WaitReady(share)
 }
 
+// A node may still have the old PV staged, and would give a new pod that mount under the same handle.
+func TestAHandleThatWasMountedIsNotUsedAgainAfterARename(t *testing.T) {
+	s := newSite(t, "staged")
+	tenant := s.tenants(1)[0]
+	s.settle("writers: " + everyone)
+	old, claim := s.pair(tenant)
+	pod := s.hold(tenant)
+	share := s.grant("")
+	s.WaitReason(share, v1alpha1.ReasonWithdrawalPending)
+	s.Delete(pod)
+	s.WaitGone(old)
+	s.Delete(share)
+	s.WaitGone(share)
+
+	s.WaitReady(s.Apply(s.manifest(s.name+"-v2", "volumeKey: SITE, claimName: SITE, readers: "+everyone))[0])
+	volume, _ := s.replaced(claim)
+	assert.Equal(t, old.Name, volume.Name)
+	assert.NotEqual(t, old.Spec.CSI.VolumeHandle, volume.Spec.CSI.VolumeHandle)
+}
+
 func TestDeletePodsCannotBeDodgedByTheTenant(t *testing.T) {
 	s := newSite(t, "evict")
 	tenants := s.tenants(2)

@@ -16,8 +16,8 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// grant is the making of one plan. Its methods add steps to out. The error that they
-// return is what the grant then waits for.
+// grant holds the state while one grant is planned. Its methods add steps to out. The error
+// that they return is what the grant then waits for.
 type grant struct {
 	share    *Share
 	facts    *Facts

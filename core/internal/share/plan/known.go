@@ -40,8 +40,8 @@ func (k Known) With(share *Share, volume *corev1.PersistentVolume) Known {
 	return all
 }
 
-// Over returns status.volumes brought up to date. If the list is full, it is the new volumes that are left out.
-func (k Known) Over(reported []v1alpha1.KnownVolume) (all []v1alpha1.KnownVolume) {
+// MergeInto returns status.volumes brought up to date. If the list is full, it is the new volumes that are left out.
+func (k Known) MergeInto(reported []v1alpha1.KnownVolume) (all []v1alpha1.KnownVolume) {
 	rest := maps.Clone(k)
 	for _, volume := range reported {
 		all = append(all, cmp.Or(k[idOfKnown(volume)], volume))

@@ -20,7 +20,7 @@ func regranted(t *testing.T, before, after string, restarted bool) *array {
 	clear(a.facts.Volumes)
 	clear(a.facts.Claims)
 	if a.edit(writer + ", parameters: {" + after + "}"); restarted {
-		a.share.Share.Status.Volumes = known.Over(nil)
+		a.share.Share.Status.Volumes = known.MergeInto(nil)
 	} else {
 		a.facts.Known = known
 	}
@@ -76,11 +76,11 @@ func TestStatusListsOnlyBlockVolumesAndOnlySoMany(t *testing.T) {
 	known := plan.Known{}.With(a.share, volume)
 	want := v1alpha1.KnownVolume{Name: "main", BackendID: "one", ID: "id1", FSType: "ext4"}
 	outdated := v1alpha1.KnownVolume{Name: "main", BackendID: "one", ID: "id0", Block: true}
-	require.Equal(t, []v1alpha1.KnownVolume{want}, known.Over([]v1alpha1.KnownVolume{outdated}))
+	require.Equal(t, []v1alpha1.KnownVolume{want}, known.MergeInto([]v1alpha1.KnownVolume{outdated}))
 
 	var full []v1alpha1.KnownVolume
 	for i := range 2000 {
 		full = append(full, v1alpha1.KnownVolume{Name: fmt.Sprint("v", i)})
 	}
-	assert.Equal(t, full, known.Over(full))
+	assert.Equal(t, full, known.MergeInto(full))
 }

@@ -59,9 +59,9 @@ func (t *Terms) compareOffer(offer *v1alpha1.VolumeOffer, now time.Time) offerSt
 	}
 }
 
-// CaughtUp returns the terms as they will be once the Share follows an offer, which may be nil,
+// WithOffer returns the terms as they will be once the Share follows an offer, which may be nil,
 // and with these requests. A paused offer's edits do not reach its Share.
-func (t *Terms) CaughtUp(offer *v1alpha1.VolumeOffer, requests []*v1alpha1.VolumeRequest, now time.Time) *Terms {
+func (t *Terms) WithOffer(offer *v1alpha1.VolumeOffer, requests []*v1alpha1.VolumeRequest, now time.Time) *Terms {
 	later := *t
 	if isShareOf(offer, t.Share) && !apply.Paused(offer) {
 		later.offer = offerState{}

@@ -139,6 +139,12 @@ func (x *index) replace(marks map[string]mark) {
 	x.marks = marks
 }
 
+func (x *index) size() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.marks)
+}
+
 func (x *index) get(name string) (m mark, present bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

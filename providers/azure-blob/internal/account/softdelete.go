@@ -3,7 +3,6 @@ package account
 import (
 	"context"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
@@ -13,14 +12,11 @@ import (
 )
 
 const (
-	// markLife is how soon after metaDeletedAt a deletion is Orlop's. The metadata
+	// A deletion counts as Orlop's only within markLife of metaDeletedAt. That metadata
 	// outlives an undelete, and says nothing of who deletes the container next.
 	markLife = time.Minute
 	// undeleteCheck is how often to look whether a container has been brought back.
 	undeleteCheck = 10 * time.Second
-	// bulkNames new containers within bulkWindow share one listing for the rest of it.
-	bulkNames  = 16
-	bulkWindow = 30 * time.Second
 )
 
 // guardUndelete refuses a volume whose container someone else deleted and Azure still
@@ -58,36 +54,17 @@ func (a *Account) lastDeleted(ctx context.Context, name string) (last *service.C
 	return last, failure
 }
 
-// usedNames is the names of containers, deleted ones too, that are known since a time.
-type usedNames struct {
-	mu    sync.Mutex
-	since time.Time
-	names map[string]bool
-	// asked counts the questions, and complete says that names has a listing of the account.
-	asked    int
-	complete bool
-}
-
-// neverUsed lets one listing answer for many new containers. It is false where it cannot tell.
+// neverUsed reports whether a recent listing shows that no container, deleted or not, has a name.
 func (a *Account) neverUsed(ctx context.Context, name string) bool {
-	u := &a.used
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if now := a.now(); now.Sub(u.since) > bulkWindow {
-		u.since, u.names, u.asked, u.complete = now, map[string]bool{}, 0, false
-	}
-	if u.asked++; u.asked == bulkNames {
+	return a.used.neverUsed(name, a.now(), a.index.size(), func() (names []string, listed bool) {
 		items, failure := a.listWithDeleted(ctx, "")
 		for _, item := range items {
 			if item.Name != nil {
-				u.names[*item.Name] = true
+				names = append(names, *item.Name)
 			}
 		}
-		u.complete = failure == nil
-	}
-	used := u.names[name]
-	u.names[name] = true
-	return u.complete && !used
+		return names, failure == nil
+	})
 }
 
 func (a *Account) listWithDeleted(
