@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 )
 
 const bufferBytes = 256 << 10
@@ -31,7 +32,7 @@ func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) err
 	reader, writer := io.Pipe()
 	uploaded := make(chan error, 1)
 	go func() {
-		err := f.put(ctx, name, reader)
+		err := panics.Catch(func() error { return f.put(ctx, name, reader) })
 		reader.CloseWithError(errUploadEnded)
 		uploaded <- err
 	}()
@@ -39,9 +40,12 @@ func (f Folder) write(ctx context.Context, name string, fill func(io.Writer) err
 	sum := sha256.New()
 	stored := &countingWriter{to: io.MultiWriter(sum, writer)}
 	var expanded int64
-	fillErr := key.encrypt(stored, func(plain io.Writer) (err error) {
-		expanded, err = compress(plain, fill)
-		return err
+	// A panic here would leave the upload waiting for the rest.
+	fillErr := panics.Catch(func() error {
+		return key.encrypt(stored, func(plain io.Writer) (err error) {
+			expanded, err = compress(plain, fill)
+			return err
+		})
 	})
 	writer.CloseWithError(fillErr)
 	uploadErr := <-uploaded
@@ -81,7 +85,7 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// checkedReader fails in place of ending, unless it has read exactly the file.
+// checkedReader returns an error in place of EOF, unless the file's size and checksum match the manifest.
 type checkedReader struct {
 	from  io.ReadCloser
 	file  v1alpha1.StoredFile
@@ -172,14 +176,16 @@ func expand(stored io.Reader, file v1alpha1.StoredFile, use func(io.Reader) erro
 }
 
 // readAhead reads on another core while the caller is busy with the last piece.
-// Once stop has returned, from is the caller's again.
+// Once stop has returned, nothing more is read from the source.
 func readAhead(from io.Reader) (ahead io.Reader, stop func()) {
 	reader, writer := io.Pipe()
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		buffered := bufio.NewWriterSize(writer, bufferBytes)
-		_, err := buffered.ReadFrom(from)
-		writer.CloseWithError(cmp.Or(err, buffered.Flush()))
+		writer.CloseWithError(panics.Catch(func() error {
+			buffered := bufio.NewWriterSize(writer, bufferBytes)
+			_, err := buffered.ReadFrom(from)
+			return cmp.Or(err, buffered.Flush())
+		}))
 	})
 	return bufio.NewReaderSize(reader, bufferBytes), func() {
 		reader.Close()
@@ -204,6 +210,8 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	switch {
 	case b.count > b.file.ExpandedSize:
 		b.err = damagedf("%s expands past the %d bytes in the manifest", b.file.Name, b.file.ExpandedSize)
+	case errors.Is(err, panics.ErrPanic): // Our own bug is no sign that the file is damaged.
+		b.err = err
 	case err != nil && err != io.EOF: // Only a bare EOF is an end.
 		b.err = damagedf("%s: %v", b.file.Name, err)
 	default:

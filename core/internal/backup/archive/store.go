@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/backup/report"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -88,7 +89,7 @@ type ManifestResult struct {
 }
 
 // Manifests reads, several at a time, the manifest of each backup whose name has a prefix. They are
-// sorted by name. A failure that fatal reports ends it, and is its error.
+// sorted by name. It stops at the first error for which fatal is true, and returns that.
 func (s Store) Manifests(ctx context.Context, prefix string, fatal func(error) bool) ([]ManifestResult, error) {
 	listed, err := s.List(ctx)
 	if err != nil {
@@ -99,14 +100,14 @@ func (s Store) Manifests(ctx context.Context, prefix string, fatal func(error) b
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i, name := range slices.Sorted(maps.Keys(listed)) {
-		group.Go(func() error {
+		group.Go(panics.Guard(func() error {
 			result := ManifestResult{Folder: s.Folder(name)}
 			result.Manifest, result.Err = result.Folder.Manifest(ctx)
 			if results[i] = result; result.Err != nil && !Missing(result.Err) && fatal(result.Err) {
 				return fmt.Errorf("backup %s: %w", name, result.Err)
 			}
 			return nil
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
@@ -80,7 +81,7 @@ func Within(outer, name string) (rest string, ok bool) {
 }
 
 // WriteVolume stores the tar stream of a claim's data, and reads it back. It
-// leaves out each entry that is unreadable or that a restore would refuse, and tells lost of it.
+// leaves out each entry that is unreadable or that a restore would refuse, and reports it to lost.
 func (f Folder) WriteVolume(
 	ctx context.Context, namespace, claim string, data io.Reader, lost func(name, why string),
 ) (v1alpha1.StoredFile, error) {
@@ -99,7 +100,7 @@ func (f Folder) WriteVolume(
 		return file, err
 	}
 	for try := int32(1); try < f.upload; try++ {
-		// Whatever this misses goes with the folder.
+		// An earlier try's file that cannot be deleted now is deleted with the backup.
 		earlier := provider.DeleteFileRequest{Backend: f.Backend, Key: f.key(uploadName(try, name))}
 		_, _ = f.Files.DeleteFile(ctx, earlier)
 	}
@@ -209,7 +210,9 @@ type claimView struct {
 func (v claimView) stream(plain io.Reader, use func(io.Reader) error) error {
 	reader, writer := io.Pipe()
 	var copying sync.WaitGroup
-	copying.Go(func() { writer.CloseWithError(copyEntries(writer, plain, v.keep)) })
+	copying.Go(func() {
+		writer.CloseWithError(panics.Catch(func() error { return copyEntries(writer, plain, v.keep) }))
+	})
 	defer copying.Wait()
 	defer reader.Close()
 	if err := use(reader); err != nil {

@@ -124,7 +124,7 @@ func SetFinalCondition(run *v1alpha1.RunStatus, generation int64, done string) {
 	if run.Phase == v1alpha1.PhasePartiallyFailed && len(run.Problems) > 0 {
 		problem = status.Waitingf(string(run.Phase), "%s, but with errors (%d), the first: %s", done,
 			run.Errors, run.Problems[0])
-	} else if run.Warnings > 0 {
+	} else if run.Warnings > 0 && len(run.Problems) > 0 {
 		done = fmt.Sprintf("%s, with warnings (%d), the first: %s", done, run.Warnings, run.Problems[0])
 	}
 	status.SetReady(&run.CommonStatus, generation, problem, done)

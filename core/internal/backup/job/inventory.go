@@ -29,16 +29,16 @@ func inventoryOf(ctx context.Context, backup Found, filter *selection.Filter) (i
 		return nil, err
 	}
 	defer contents.Close()
-	held := inventory{}
+	counts := inventory{}
 	for _, kind := range contents.Resources {
 		err := contents.List(ctx, kind, kube.Query{}, func(o kube.Object) error {
 			automatic := kind.ID == kube.ServiceAccounts && o.Name == "default" || o.Controller("uid") != "" ||
 				rewrite.Transient(o) || rewrite.Infrastructure(o)
 			if kind.Namespaced && filter.CoversNamespace(o.Namespace) && !automatic {
-				h := held[o.Namespace]
+				h := counts[o.Namespace]
 				h.objects++
 				h.restored = h.restored || o.Annotation(v1alpha1.AnnotationRestoreUID) != ""
-				held[o.Namespace] = h
+				counts[o.Namespace] = h
 			}
 			return nil
 		})
@@ -50,12 +50,12 @@ func inventoryOf(ctx context.Context, backup Found, filter *selection.Filter) (i
 		empty := volume.File != nil && volume.File.ExpandedSize <= emptyTar ||
 			volume.Restic != nil && volume.Restic.Files == 0
 		if filter.CoversNamespace(volume.Namespace) && !empty {
-			h := held[volume.Namespace]
+			h := counts[volume.Namespace]
 			h.volumes++
-			held[volume.Namespace] = h
+			counts[volume.Namespace] = h
 		}
 	}
-	return held, nil
+	return counts, nil
 }
 
 // lacks returns the namespaces in which h has at most half of what an earlier cluster had. It returns none once

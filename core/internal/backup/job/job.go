@@ -68,9 +68,7 @@ func (j *Job) Save(ctx context.Context, change func()) error {
 		return nil
 	}
 	for {
-		// A deleted VolumeBackup must not complete: no Backup would record its snapshot, or delete it.
-		if _, volume := j.object.(*v1alpha1.VolumeBackup); volume && j.deleted &&
-			j.run.Phase == v1alpha1.PhaseCompleted {
+		if j.completesDeletedVolume() {
 			return ErrInterrupted
 		}
 		sent := j.clone()
@@ -90,9 +88,21 @@ func (j *Job) Save(ctx context.Context, change func()) error {
 		if err != nil {
 			return &statusNotSaved{err}
 		}
-		j.object.SetResourceVersion(sent.GetResourceVersion())
-		j.deleted = sent.GetDeletionTimestamp() != nil
+		j.noteLatest(sent)
 	}
+}
+
+// noteLatest takes from the server's copy of the object what a save needs to try again after a conflict.
+func (j *Job) noteLatest(latest client.Object) {
+	j.object.SetResourceVersion(latest.GetResourceVersion())
+	j.deleted = latest.GetDeletionTimestamp() != nil
+}
+
+// completesDeletedVolume reports whether a save would mark a deleted VolumeBackup as Completed.
+// That must not happen: no Backup would record its snapshot, or delete it.
+func (j *Job) completesDeletedVolume() bool {
+	_, volume := j.object.(*v1alpha1.VolumeBackup)
+	return volume && j.deleted && j.run.Phase == v1alpha1.PhaseCompleted
 }
 
 // statusNotSaved says that status in memory is ahead of the cluster's. The pass must end.

@@ -2,48 +2,56 @@ package job
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
-	"github.com/orlop-storage/orlop/core/internal/hub"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 )
 
-// No real server can be made to take a deletion between two writes of one pass.
 func TestAVolumeThatIsDeletedMidPassNeverCompletes(t *testing.T) {
-	stored := &v1alpha1.VolumeBackup{
-		ObjectMeta: metav1.ObjectMeta{ResourceVersion: "2", DeletionTimestamp: new(metav1.Now())},
-	}
-	server := interceptor.NewClient(nil, interceptor.Funcs{
-		Get: func(
-			_ context.Context, _ client.WithWatch, _ client.ObjectKey, into client.Object, _ ...client.GetOption,
-		) error {
-			stored.DeepCopyInto(into.(*v1alpha1.VolumeBackup))
-			return nil
-		},
-		SubResourceUpdate: func(
-			_ context.Context, _ client.Client, _ string, sent client.Object, _ ...client.SubResourceUpdateOption,
-		) error {
-			if sent.GetResourceVersion() != stored.ResourceVersion {
-				return apierrors.NewConflict(schema.GroupResource{}, "", errors.New("it has changed"))
+	for _, c := range []struct {
+		name            string
+		object          client.Object
+		phase           v1alpha1.Phase
+		deleted, refuse bool
+	}{
+		{"an edited volume completes", &v1alpha1.VolumeBackup{}, v1alpha1.PhaseCompleted, false, false},
+		{"a deleted volume does not", &v1alpha1.VolumeBackup{}, v1alpha1.PhaseCompleted, true, true},
+		{"it still records its snapshot", &v1alpha1.VolumeBackup{}, v1alpha1.PhaseInProgress, true, false},
+		{"it may fail", &v1alpha1.VolumeBackup{}, v1alpha1.PhaseFailed, true, false},
+		{"a deleted Backup completes", &v1alpha1.Backup{}, v1alpha1.PhaseCompleted, true, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			job := new(Base).Begin(c.object, &v1alpha1.RunStatus{Phase: c.phase}, "")
+			latest := job.clone()
+			latest.SetResourceVersion("2")
+			if c.deleted {
+				latest.SetDeletionTimestamp(new(metav1.Now()))
 			}
-			stored.Status = sent.(*v1alpha1.VolumeBackup).Status
-			return nil
-		},
-	})
-	volume := &v1alpha1.VolumeBackup{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}}
-	job := (&Base{Hub: &hub.Hub{}, Client: server}).Begin(volume, &volume.Status.RunStatus, "")
 
-	require.NoError(t, job.Save(t.Context(), func() { volume.Status.Snapshot = &v1alpha1.Snapshot{Handle: "kept"} }))
-	require.ErrorIs(t, job.Complete(t.Context(), "ready", func() {}), ErrInterrupted)
-	assert.False(t, stored.Status.Phase.Final())
-	assert.Equal(t, "kept", stored.Status.Snapshot.Handle, "whoever clears up must find the snapshot")
+			job.noteLatest(latest)
+
+			assert.Equal(t, c.refuse, job.completesDeletedVolume())
+			assert.Equal(t, "2", c.object.GetResourceVersion())
+		})
+	}
+}
+
+func TestAPanicInATrackedStepOrItsHeartbeatIsTheStepsError(t *testing.T) {
+	for name, step := range map[string]func(context.Context) error{
+		"step": func(context.Context) error { panic("step") },
+		// The first heartbeat panics, since this Base has no hub.
+		"heartbeat": func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		},
+	} {
+		job := new(Base).Begin(&v1alpha1.Backup{}, &v1alpha1.RunStatus{}, "")
+		require.ErrorIs(t, job.Track(t.Context(), func() {}, step), panics.ErrPanic, name)
+	}
 }

@@ -49,7 +49,7 @@ func scheduledIn(ctx context.Context, store archive.Store, schedule string) (fou
 	return nil, failure
 }
 
-// latest returns the newest Completed one of a Schedule's backups that holds the site.
+// latest returns the backup of a Schedule to restore, with warnings that name the newer ones that it passed over.
 func (f Finder) latest(ctx context.Context, backups []Found, spec v1alpha1.RestoreSpec) (Found, error) {
 	var system corev1.Namespace
 	if err := f.Objects.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
@@ -59,69 +59,73 @@ func (f Finder) latest(ctx context.Context, backups []Found, spec v1alpha1.Resto
 		return cmp.Or(b.Manifest.Started.Compare(a.Manifest.Started.Time), cmp.Compare(b.Folder.Name, a.Folder.Name))
 	})
 	filter, _ := selection.Compile(spec.Filters, nil) // The spec has been checked.
-	chosen, lacking, err := choose(backups, string(system.UID), func(b Found) (inventory, error) {
+	chosen, skipReasons, err := choose(backups, string(system.UID), func(b Found) (inventory, error) {
 		return inventoryOf(ctx, b, filter)
 	})
 	if err != nil {
 		return Found{}, err
 	}
-	passed := map[string][]string{}
+	skippedByReason := map[string][]string{}
 	for _, b := range backups {
 		if b.Manifest.UID == chosen.Manifest.UID {
 			break
 		}
-		why := cmp.Or(lacking[b.Manifest.Cluster], "made in another cluster, "+b.Manifest.Cluster)
+		why := cmp.Or(skipReasons[b.Manifest.Cluster], "made in another cluster, "+b.Manifest.Cluster)
 		if b.Manifest.Phase != v1alpha1.PhaseCompleted {
 			why = string(b.Manifest.Phase)
 		}
-		passed[why] = append(passed[why], b.Folder.Name)
+		skippedByReason[why] = append(skippedByReason[why], b.Folder.Name)
 	}
-	for why, names := range passed {
+	for why, names := range skippedByReason {
 		chosen.warnf("Backup "+chosen.Folder.Name, "it is taken, and the newer %s passed over: %s",
 			status.FirstFew(names, 5), why)
 	}
 	return chosen, nil
 }
 
-// choose picks among the newest Completed backups of each cluster: this one's first, and then the newest. It passes
-// over a cluster that began later than another and lacks what that one had, and says so by the cluster's ID.
-// backups are newest first.
+// choose picks the newest Completed backup of one cluster, trying this cluster first. It passes over a cluster that
+// lacks much of what its predecessor had, such as a new one that has yet to be restored, and returns the reason by
+// the cluster's ID. backups are newest first.
 func choose(backups []Found, self string, read func(Found) (inventory, error)) (Found, map[string]string, error) {
-	var newest []Found
-	began := map[string]int{}
+	// candidates has one backup for each cluster. oldestIndex is where a cluster's first Completed
+	// backup is in backups, so the cluster with the higher index began to back up earlier.
+	var candidates []Found
+	oldestIndex := map[string]int{}
 	for i, b := range backups {
 		if cluster := b.Manifest.Cluster; b.Manifest.Phase == v1alpha1.PhaseCompleted {
-			if _, seen := began[cluster]; !seen && cluster == self {
-				newest = slices.Insert(newest, 0, b)
+			if _, seen := oldestIndex[cluster]; !seen && cluster == self {
+				candidates = slices.Insert(candidates, 0, b)
 			} else if !seen {
-				newest = append(newest, b)
+				candidates = append(candidates, b)
 			}
-			began[cluster] = -i
+			oldestIndex[cluster] = i
 		}
 	}
-	lacking, held := map[string]string{}, map[string]inventory{}
-	for _, candidate := range newest {
+	skipReasons, inventories := map[string]string{}, map[string]inventory{}
+	for _, candidate := range candidates {
 		cluster := candidate.Manifest.Cluster
-		// Its predecessor is the last to have made a backup, of those that began earlier and were not passed over.
-		i := slices.IndexFunc(newest, func(other Found) bool {
-			return began[other.Manifest.Cluster] < began[cluster] && lacking[other.Manifest.Cluster] == ""
+		// The predecessor is the first candidate whose cluster began earlier and was not passed over.
+		i := slices.IndexFunc(candidates, func(other Found) bool {
+			otherCluster := other.Manifest.Cluster
+			return oldestIndex[otherCluster] > oldestIndex[cluster] && skipReasons[otherCluster] == ""
 		})
 		if i < 0 {
-			return candidate, lacking, nil
+			return candidate, skipReasons, nil
 		}
-		for _, b := range []Found{candidate, newest[i]} {
-			if held[b.Manifest.Cluster] == nil {
+		predecessor := candidates[i]
+		for _, b := range []Found{candidate, predecessor} {
+			if inventories[b.Manifest.Cluster] == nil {
 				var err error
-				if held[b.Manifest.Cluster], err = read(b); err != nil {
+				if inventories[b.Manifest.Cluster], err = read(b); err != nil {
 					return Found{}, nil, fmt.Errorf("compare with backup %s: %w", b.Folder.Name, err)
 				}
 			}
 		}
-		lost := held[cluster].lacks(held[newest[i].Manifest.Cluster])
+		lost := inventories[cluster].lacks(inventories[predecessor.Manifest.Cluster])
 		if len(lost) == 0 {
-			return candidate, lacking, nil
+			return candidate, skipReasons, nil
 		}
-		lacking[cluster] = fmt.Sprintf("cluster %s lacked what %s has of %s", cluster, newest[i].Folder.Name,
+		skipReasons[cluster] = fmt.Sprintf("cluster %s lacked what %s has of %s", cluster, predecessor.Folder.Name,
 			status.FirstFew(lost, 3))
 	}
 	return Found{}, nil, errors.New("no backup is Completed")

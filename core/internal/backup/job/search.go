@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 )
 
@@ -23,18 +24,22 @@ type searchResult struct {
 	err     error
 }
 
-// searchAll asks all stores at once, so that one that hangs delays no find for long.
+// searchAll asks all stores at once, so that one that hangs cannot hold up another's answer for long.
 func (f Finder) searchAll(ctx context.Context, backends []string, spec v1alpha1.RestoreSpec) []searchResult {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	hurry := sync.OnceFunc(func() { time.AfterFunc(slowStoreGrace, cancel) })
+	startGrace := sync.OnceFunc(func() { time.AfterFunc(slowStoreGrace, cancel) })
 	results := make([]searchResult, len(backends))
 	var asking sync.WaitGroup
 	for i, backend := range backends {
 		asking.Go(func() {
-			found, err := f.search(ctx, backend, spec)
+			var found []Found
+			err := panics.Catch(func() (err error) {
+				found, err = f.search(ctx, backend, spec)
+				return err
+			})
 			if results[i] = (searchResult{backend, found, err}); len(found) > 0 {
-				hurry()
+				startGrace()
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/effect"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 )
@@ -38,33 +39,43 @@ func (j *Job) Bound(ctx context.Context) context.Context {
 func (j *Job) Track(ctx context.Context, progress func(), step func(context.Context) error) error {
 	stepCtx, cancel := context.WithCancelCause(j.Bound(ctx))
 	var beating sync.WaitGroup
+	var beatErr error
 	beating.Go(func() {
-		movingBeats := 0
-		for tick := time.Tick(heartbeat); ; {
-			select {
-			case <-stepCtx.Done():
-				return
-			case <-tick:
-			}
-			if j.interrupted(ctx) {
-				cancel(ErrInterrupted)
-				return
-			}
-			moved := j.moved.Swap(false)
-			if moved {
-				movingBeats++
-			}
-			// If this fails, the next write carries it.
-			_ = j.Save(ctx, func() { j.onHeartbeat(progress, moved && movingBeats >= steadyBeats) })
-		}
+		beatErr = panics.Catch(func() error { return j.beat(ctx, stepCtx.Done(), progress) })
+		cancel(beatErr)
 	})
-	err := step(stepCtx)
+	// A panic here would leave the heartbeat running.
+	err := panics.Catch(func() error { return step(stepCtx) })
 	cancel(nil)
 	beating.Wait()
-	if err != nil && errors.Is(context.Cause(stepCtx), ErrInterrupted) {
+	switch {
+	case errors.Is(beatErr, panics.ErrPanic):
+		return beatErr
+	case err != nil && errors.Is(context.Cause(stepCtx), ErrInterrupted):
 		return ErrInterrupted
 	}
 	return err
+}
+
+// beat saves progress at each heartbeat, until done is closed or the job is interrupted.
+func (j *Job) beat(ctx context.Context, done <-chan struct{}, progress func()) error {
+	movingBeats := 0
+	for tick := time.Tick(heartbeat); ; {
+		select {
+		case <-done:
+			return nil
+		case <-tick:
+		}
+		if j.interrupted(ctx) {
+			return ErrInterrupted
+		}
+		moved := j.moved.Swap(false)
+		if moved {
+			movingBeats++
+		}
+		// If this fails, the next write carries it.
+		_ = j.Save(ctx, func() { j.onHeartbeat(progress, moved && movingBeats >= steadyBeats) })
+	}
 }
 
 // onHeartbeat pauses the timeout while data moves. It resets the timeout only when a

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 )
 
 // Pages are sized in bytes, as far as the last page predicts the next, so that
@@ -30,15 +33,19 @@ type page struct {
 }
 
 // List visits objects page by page. The next page is fetched meanwhile.
+//
+// It does not use client-go's pager, which decodes every object, sizes pages by
+// count, and after an expired token either fails or lists everything at once.
 func (c *Cluster) List(ctx context.Context, r *Resource, query Query, visit func(Object) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	pages := make(chan page)
-	go c.fetchPages(ctx, r, query, pages)
+	var fetchErr error
+	go func() {
+		defer close(pages)
+		fetchErr = panics.Catch(func() error { return c.fetchPages(ctx, r, query, pages) })
+	}()
 	for p := range pages {
-		if p.err != nil {
-			return p.err
-		}
 		if query.Expect != nil {
 			query.Expect(int64(len(p.items)) + p.remaining)
 		}
@@ -48,25 +55,27 @@ func (c *Cluster) List(ctx context.Context, r *Resource, query Query, visit func
 			}
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(fetchErr, ctx.Err())
 }
 
-func (c *Cluster) fetchPages(ctx context.Context, r *Resource, query Query, pages chan<- page) {
-	defer close(pages)
+func (c *Cluster) fetchPages(ctx context.Context, r *Resource, query Query, pages chan<- page) error {
 	limit, token := firstPageItems, ""
 	for {
 		p := c.fetchPage(ctx, r, query, limit, token)
-		// A list that outlasts etcd's history may go on from the same key.
+		// When a token expires, the server offers a new one that resumes at the same key.
 		if expired, ok := errors.AsType[*apierrors.StatusError](p.err); ok && expired.ErrStatus.Continue != "" {
 			p = c.fetchPage(ctx, r, query, limit, expired.ErrStatus.Continue)
+		}
+		if p.err != nil {
+			return p.err
 		}
 		select {
 		case pages <- p:
 		case <-ctx.Done():
-			return
+			return ctx.Err()
 		}
-		if p.err != nil || p.next == "" {
-			return
+		if p.next == "" {
+			return nil
 		}
 		token = p.next
 		limit = max(1, min(len(p.items)*pageBytes/p.bytes, 8*limit, maxPageItems))

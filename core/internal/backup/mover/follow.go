@@ -17,6 +17,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/backup/restic"
 )
 
@@ -172,7 +173,10 @@ func (a *attempt) follow(ctx context.Context, pod *corev1.Pod) {
 	a.reading = done
 	go func() {
 		defer close(done)
-		_, err := a.readLog(ctx, pod, true, func(o restic.Output) { a.printed.Store(&o) })
+		err := panics.Catch(func() error {
+			_, err := a.readLog(ctx, pod, true, func(o restic.Output) { a.printed.Store(&o) })
+			return err
+		})
 		if err != nil {
 			output := *a.printed.Load()
 			output.LastError = "cannot read its log: " + err.Error()

@@ -15,7 +15,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/backup/job"
 )
 
-// reservationTime is how long a slot is kept for a task that has yet to come back for it.
+// reservationTime is how long a slot stays reserved for a task that has not taken it yet.
 const reservationTime = time.Minute
 
 // slot is a task's place within the limits on Jobs.
@@ -71,11 +71,12 @@ func (s *slots) fits(wanted *slot) bool {
 	return len(s.held) < s.total && onBackend < s.perBackend
 }
 
-// conflict reports whether two tasks may not use one repository at once. Two that add could both
-// make it, which would ruin it. Pruning takes restic's exclusive lock, and a wait for that shows no progress.
+// conflict reports whether two tasks must take turns on a repository. Two backups could both run
+// `restic init` on a new one, and corrupt it. Pruning needs restic's exclusive lock, and a Job that
+// waited for that lock would look stalled and time out.
 func conflict(a, b Purpose) bool { return a == Prunes || b == Prunes || a == Adds && b == Adds }
 
-// reserve needs mu.
+// reserve holds a slot until its task takes it, or reservationTime passes. The caller has locked mu.
 func (s *slots) reserve(reserved *slot) {
 	s.held[reserved.name] = reserved
 	time.AfterFunc(reservationTime, func() {
@@ -118,7 +119,7 @@ func (t Task) slot() *slot {
 	return s
 }
 
-// purposeNames are by [Purpose].
+// purposeNames is indexed by [Purpose].
 var purposeNames = []string{Reads: "reads", Adds: "adds", Prunes: "prunes"}
 
 // annotations record the slot on its Job, for the next leader.

@@ -115,7 +115,7 @@ func TestOnlyAWriterOrANamedClaimOverwrites(t *testing.T) {
 func TestWhyAClaimGetsNoData(t *testing.T) {
 	for want, change := range map[string]func(*shareClaim){
 		"^$":                     func(*shareClaim) {},
-		"data of claim ml/first": func(c *shareClaim) { c.first = "ml/first" },
+		"data of claim ml/first": func(c *shareClaim) { c.fromClaim = "ml/first" },
 		"no longer grants it":    func(c *shareClaim) { c.access = shareplan.None },
 		"was deleted": func(c *shareClaim) {
 			c.shareRelation = shareRelation{deleted: true, formerTenant: true}

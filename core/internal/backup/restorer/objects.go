@@ -17,6 +17,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/kube"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/backup/rewrite"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
@@ -49,7 +50,7 @@ func parallel[T any](ctx context.Context, limit int, items []T, do func(context.
 		if groupCtx.Err() != nil {
 			break
 		}
-		group.Go(func() error { return do(groupCtx, item) })
+		group.Go(panics.Guard(func() error { return do(groupCtx, item) }))
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -191,7 +192,7 @@ func (r *Restorer) restoreManagers(ctx context.Context, it *item, live kube.Obje
 	return err
 }
 
-// createOrFind returns the object that has the name in the end.
+// createOrFind creates the object, or returns the one that already has its name.
 func (r *Restorer) createOrFind(ctx context.Context, it *item) (live kube.Object, isNew bool, err error) {
 	resource := it.archived.Resource
 	marks := r.marks()
@@ -268,7 +269,7 @@ func isTransient(refusal error) bool {
 	return apierrors.IsConflict(refusal)
 }
 
-// portTaken has only the text to go by: for a health check's port the status is 500, with no cause.
+// portTaken must match the error's text: for a health check's port the status is 500, with no cause.
 func portTaken(refusal error) bool {
 	return strings.Contains(refusal.Error(), "port is already allocated")
 }

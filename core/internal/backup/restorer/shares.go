@@ -23,7 +23,7 @@ type handling int
 const (
 	// copied gets a new volume, under a new Share.
 	copied handling = iota
-	// granted comes back by itself, and its volume may be refilled.
+	// granted is made again by its Share, and its volume may be refilled.
 	granted
 	// grantedOwn is a copy to which a per-tenant Share gives a volume of its own.
 	grantedOwn
@@ -67,14 +67,14 @@ func (s shareRelation) handling() handling {
 type shareClaim struct {
 	shareRelation
 	key, target kube.Key
-	// savedShare is the claim's Share in the backup, and share the one that stands for it now.
+	// savedShare is the claim's Share in the backup, and share is that Share's name now.
 	savedShare, share string
 	// until is when the grant to the target's namespace ends, or zero.
 	until time.Time
-	// first names the claim whose data it showed, if its Share had fromClaim.
-	first    string
-	readOnly bool
-	saved    archive.Volume
+	// fromClaim names the claim whose data it showed, if its Share had fromClaim.
+	fromClaim string
+	readOnly  bool
+	saved     archive.Volume
 }
 
 func (c *shareClaim) String() string { return kube.Claim.Describe(c.target.Namespace, c.target.Name) }
@@ -104,7 +104,7 @@ func (r *Restorer) addShareClaim(claim kube.Object, share string) {
 	})
 	r.plan.shareClaims = append(r.plan.shareClaims, &shareClaim{
 		key: claim.Key(), savedShare: share, readOnly: readOnly, saved: r.plan.saved[claim.Key()],
-		first: volume.Annotation(v1alpha1.AnnotationFromClaim),
+		fromClaim: volume.Annotation(v1alpha1.AnnotationFromClaim),
 	})
 }
 
@@ -118,14 +118,16 @@ func (r *Restorer) planShareClaims(ctx context.Context) error {
 		key := r.plan.shares[name].VolumeKey()
 		r.plan.byVolumeKey[key] = append(r.plan.byVolumeKey[key], name)
 	}
-	archivedKey := sets.New[[2]string]()
+	type tenancy struct{ share, namespace string }
+	savedTenancies := sets.New[tenancy]()
 	err := r.contents.List(ctx, kube.Claim, kube.Query{}, func(o kube.Object) error {
-		archivedKey.Insert([2]string{r.shareOf(o), o.Namespace})
+		savedTenancies.Insert(tenancy{r.shareOf(o), o.Namespace})
 		return nil
 	})
 	for _, c := range r.plan.shareClaims {
 		c.target = r.rules.Target(c.key)
-		c.renamed, c.formerTenant = c.target != c.key, archivedKey.Has([2]string{c.savedShare, c.target.Namespace})
+		c.renamed = c.target != c.key
+		c.formerTenant = savedTenancies.Has(tenancy{c.savedShare, c.target.Namespace})
 		c.share = r.successorOf(c.savedShare, c.target.Namespace)
 		share, served := r.plan.shares[c.share]
 		c.served, c.deleted = served, !served && (r.current.same || r.current.recovered.Has(c.share))
@@ -144,8 +146,8 @@ func (r *Restorer) planShareClaims(ctx context.Context) error {
 	return err
 }
 
-// successorOf returns the Share that stands for one in the backup, which may have been renamed with its volumeKey.
-// One that grants the namespace comes first, and then one with the old name.
+// successorOf returns the present name of a Share in the backup, which may since have been renamed by way of
+// volumeKey. It prefers a Share that grants the namespace, and then one with the old name.
 func (r *Restorer) successorOf(saved, namespace string) string {
 	grants := func(name string) bool {
 		share, served := r.plan.shares[name]
@@ -168,8 +170,8 @@ func (r *Restorer) successorOf(saved, namespace string) string {
 // whyNoData says why a claim gets none of the backup's data, or "".
 func (c *shareClaim) whyNoData() string {
 	switch handling := c.handling(); {
-	case c.first != "":
-		return "it only showed the data of claim " + c.first +
+	case c.fromClaim != "":
+		return "it only showed the data of claim " + c.fromClaim +
 			", and comes back where that is shared with the namespace"
 	case handling == withdrawn && c.served:
 		return "Share " + c.share +

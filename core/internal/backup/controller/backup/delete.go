@@ -12,6 +12,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/backup/snapshot"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
@@ -187,7 +188,7 @@ func (p *backupProcessor) deleteVolumes(ctx context.Context, manifest *archive.M
 	var group errgroup.Group
 	group.SetLimit(parallelDeletions)
 	for _, saved := range snapshots {
-		group.Go(func() error { return snapshot.DeleteAtDriver(ctx, p.Cluster, saved) })
+		group.Go(panics.Guard(func() error { return snapshot.DeleteAtDriver(ctx, p.Cluster, saved) }))
 	}
 	if err := group.Wait(); err != nil {
 		return err

@@ -11,10 +11,11 @@ import (
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/backup/archive"
 	"github.com/orlop-storage/orlop/core/internal/backup/mover"
+	"github.com/orlop-storage/orlop/core/internal/backup/panics"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
 )
 
-// repositoriesOf returns those in which a backup may have a snapshot. manifest may be nil.
+// repositoriesOf returns the repositories in which a backup may have a snapshot. manifest may be nil.
 func repositoriesOf(volumes []v1alpha1.VolumeBackup, manifest *archive.Manifest) []string {
 	repositories := sets.New[string]()
 	for _, volume := range volumes {
@@ -53,12 +54,12 @@ func (p *backupProcessor) forget(ctx context.Context, repositories []string) err
 			Owner: owner, Store: folder.Store, Repository: repository, Timeout: p.Timeout,
 			Foreign: !archive.WrittenBy(repository, cluster, p.Instance), Show: show,
 		}
-		group.Go(func() error {
+		group.Go(panics.Guard(func() error {
 			if err := p.mover.Forget(ctx, task, uid); err != nil {
 				return fmt.Errorf("prune %s: %w", repository, err)
 			}
 			return nil
-		})
+		}))
 	}
 	return group.Wait()
 }
