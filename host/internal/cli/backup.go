@@ -61,7 +61,7 @@ func newBackupCreateCommand() *cobra.Command {
 			err := client.Follow(ctx, b, func() {
 				shown.show(b.Status.RunStatus, counts.ItemsBackedUp, counts.TotalItems, counts.DataProgress)
 			})
-			return shown.end("Backup", b.Name, b.Status.RunStatus, err)
+			return shown.end("Backup", b.Name, b.Status.RunStatus, savedText(b.Status.Progress), err)
 		})
 	}
 	return cmd

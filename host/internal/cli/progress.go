@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -89,17 +88,14 @@ func (p *progress) clear() {
 	}
 }
 
-// end reports the outcome, and fails unless it is Completed.
-func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) error {
+// end reports the outcome, and fails unless it is Completed. done says what was saved or restored.
+func (p *progress) end(kind, name string, run v1alpha1.RunStatus, done string, err error) error {
 	p.clear()
 	if err != nil {
 		return fmt.Errorf("stopped following %s %s, which may still be running: %w", kind, name, err)
 	}
-	message := readyOf(run).Message
-	if len(run.Problems) > 0 && run.Phase != v1alpha1.PhaseFailed {
-		message, _, _ = strings.Cut(message, ", the first: ")
-	}
-	fmt.Fprintf(p.cmd.OutOrStdout(), "%s %s %s: %s\n", kind, name, run.Phase, printers.EscapeTerminal(message))
+	outcome := printers.EscapeTerminal(outcomeText(run, done))
+	fmt.Fprintf(p.cmd.OutOrStdout(), "%s %s %s: %s\n", kind, name, run.Phase, outcome)
 	if err := printSections(p.cmd, problemTable(run, run.Problems)); err != nil {
 		return err
 	}
@@ -107,6 +103,35 @@ func (p *progress) end(kind, name string, run v1alpha1.RunStatus, err error) err
 		return exitCode(1)
 	}
 	return nil
+}
+
+// outcomeText only counts the problems, since a table of them follows.
+func outcomeText(run v1alpha1.RunStatus, done string) string {
+	switch {
+	case run.Phase != v1alpha1.PhaseCompleted && run.Phase != v1alpha1.PhasePartiallyFailed:
+		return cmp.Or(run.FailureReason, readyOf(run).Message)
+	case run.Errors > 0:
+		return fmt.Sprintf("%s, but with errors (%d)", done, run.Errors)
+	case run.Warnings > 0:
+		return fmt.Sprintf("%s, with warnings (%d)", done, run.Warnings)
+	}
+	return done
+}
+
+func savedText(counts v1alpha1.BackupProgress) string {
+	claims := fmt.Sprint(counts.VolumesBackedUp)
+	if counts.VolumesBackedUp < counts.TotalVolumes {
+		claims += fmt.Sprint(" of ", counts.TotalVolumes)
+	}
+	text := fmt.Sprintf("saved %d objects and the data of %s claims", counts.ItemsBackedUp, claims)
+	if counts.BytesAdded > 0 {
+		text += fmt.Sprintf(", which added %d bytes to repositories", counts.BytesAdded)
+	}
+	return text
+}
+
+func restoredText(status v1alpha1.RestoreStatus) string {
+	return fmt.Sprintf("restored %d objects from %s", status.Progress.ItemsRestored, status.BackupName)
 }
 
 func readyOf(run v1alpha1.RunStatus) metav1.Condition {

@@ -43,3 +43,27 @@ func TestTheBarShowsBytesThenObjectsAndWhatBlocksAJob(t *testing.T) {
 		assert.Regexp(t, step.want, screen.String())
 	}
 }
+
+func TestTheOutcomeIsBuiltFromStatusFields(t *testing.T) {
+	type run = v1alpha1.RunStatus
+	whole := savedText(v1alpha1.BackupProgress{ItemsBackedUp: 9, VolumesBackedUp: 2, TotalVolumes: 2})
+	partial := savedText(v1alpha1.BackupProgress{
+		ItemsBackedUp: 9, VolumesBackedUp: 1, TotalVolumes: 2, DataProgress: v1alpha1.DataProgress{BytesAdded: 70},
+	})
+	restored := restoredText(v1alpha1.RestoreStatus{
+		BackupName: "shop-1", Progress: v1alpha1.RestoreProgress{ItemsRestored: 9},
+	})
+	for _, c := range []struct {
+		run        run
+		done, want string
+	}{
+		{run{Phase: v1alpha1.PhaseCompleted}, whole, "saved 9 objects and the data of 2 claims"},
+		{run{Phase: v1alpha1.PhaseCompleted, Warnings: 3}, restored,
+			"restored 9 objects from shop-1, with warnings (3)"},
+		{run{Phase: v1alpha1.PhasePartiallyFailed, Errors: 1, Warnings: 3}, partial,
+			"saved 9 objects and the data of 1 of 2 claims, which added 70 bytes to repositories, but with errors (1)"},
+		{run{Phase: v1alpha1.PhaseFailed, Errors: 1, FailureReason: "the store is full"}, whole, "the store is full"},
+	} {
+		assert.Equal(t, c.want, outcomeText(c.run, c.done))
+	}
+}

@@ -115,7 +115,7 @@ func newRestoreCreateCommand() *cobra.Command {
 			err := client.FollowRestore(ctx, r, func() {
 				shown.show(r.Status.RunStatus, counts.ItemsRestored, counts.TotalItems, counts.DataProgress)
 			})
-			return shown.end("Restore", name, r.Status.RunStatus, err)
+			return shown.end("Restore", name, r.Status.RunStatus, restoredText(r.Status), err)
 		})
 	}
 	return cmd
