@@ -42,9 +42,9 @@ func (s *site) readShared() {
 		s.problem(v1alpha1.ReasonInputMissing, "ConfigMap %s/%s does not exist; shared volumes stay as they are",
 			from.Namespace, from.Name)
 	}
-	env, whole := s.readEnv()
+	env, complete := s.readEnv()
 	for _, z := range zones {
-		if !found || !whole {
+		if !found || !complete {
 			s.unreadable[z.key()] = true
 			continue
 		}
@@ -57,10 +57,10 @@ func (s *site) readShared() {
 	}
 }
 
-// readEnv also reports whether every source exists. One that does not may have
-// overridden any variable.
-func (s *site) readEnv() (env map[string]string, whole bool) {
-	env, whole = map[string]string{}, true
+// readEnv merges the variables of spec.envFrom, and reports whether every source
+// exists. A missing source might override any variable, so none can be trusted then.
+func (s *site) readEnv() (env map[string]string, complete bool) {
+	env, complete = map[string]string{}, true
 	for _, from := range s.source.Spec.EnvFrom {
 		kind := ConfigMapKind
 		if from.Kind == SecretKind.Kind {
@@ -68,7 +68,7 @@ func (s *site) readEnv() (env map[string]string, whole bool) {
 		}
 		data, found := s.data(kind, from.Reference)
 		if !found {
-			whole = false
+			complete = false
 			s.problem(v1alpha1.ReasonInputMissing, "%s %s/%s, of spec.envFrom, does not exist; "+
 				"shared volumes stay as they are", from.Kind, from.Namespace, from.Name)
 		}
@@ -76,7 +76,7 @@ func (s *site) readEnv() (env map[string]string, whole bool) {
 			env[name] = strings.TrimSpace(string(value))
 		}
 	}
-	return env, whole
+	return env, complete
 }
 
 func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.Bucket) {
@@ -91,8 +91,8 @@ func (s *site) addBucket(in input, z zone, env map[string]string, bucket legacy.
 			Container: strings.TrimSpace(container), Subdirectory: bucket.Subfolder, Existing: true,
 		},
 	}
-	// An entry that grants nothing needs nothing, not even its variables. It is
-	// still matched with its Share, or a bad entry could seem to want that.
+	// An entry with no readers or writers is not validated, so its variables may be unset. It stays
+	// in the list, so that its old Share is matched to it, and not kept for some invalid entry.
 	if e.grants = s.grantsIn(e.where, bucket); len(e.grants) == 0 {
 		s.entries = append(s.entries, e)
 		return
@@ -142,9 +142,9 @@ func checkBucket(bucket legacy.Bucket, parameters plan.Parameters) error {
 	return nil
 }
 
-// connect gives an entry its capacity and its Backend. That has no credential,
+// connect gives an entry its capacity and its Backend. The Backend has no credential,
 // since the containers are never checked. Variables may come from Secrets, so
-// no message quotes one.
+// no message quotes a value.
 func (s *site) connect(e *entry, z zone, env map[string]string, spn string) error {
 	if len(validation.IsDNS1123Subdomain(spn+"-secret")) > 0 {
 		return fmt.Errorf("spn %q cannot start a Secret's name", spn)

@@ -9,7 +9,7 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// drivers has the driver's name before version 0.6 too.
+// drivers holds the CSI driver's name, and the one that it had before version 0.6.
 var drivers = []string{Driver, "blobfuse.csi.azure.com"}
 
 // nfsDriver can mount a container too, as the export /account/container.
@@ -22,7 +22,7 @@ var placeholders = map[string]string{
 	"${pv.metadata.name}":       "csi.storage.k8s.io/pv/name",
 }
 
-// Locate says where any mount leads in an account, which is "" if it is not known.
+// Locate returns the container and folder that a mount leads to in an account. account is "" if unknown.
 // The driver takes the container from an option, else an attribute, else the handle.
 func Locate(mount provider.Mount, account string) provider.Location {
 	if mount.Driver == nfsDriver {
@@ -72,7 +72,8 @@ func Locate(mount provider.Mount, account string) provider.Location {
 	return location
 }
 
-// driverView reads a mount as the driver does. What a PV says twice, it returns twice.
+// driverView reads a mount as the CSI driver does. A PV can give one setting several times, as
+// attributes that differ in case or as repeated options, so its methods return every value.
 type driverView provider.Mount
 
 func (m driverView) locateExport(account string) provider.Location {
@@ -86,9 +87,9 @@ func (m driverView) locateExport(account string) provider.Location {
 }
 
 func (m driverView) attribute(key string) (values []string) {
-	for _, spelt := range slices.Sorted(maps.Keys(m.Attributes)) {
-		if strings.EqualFold(spelt, key) && m.Attributes[spelt] != "" {
-			values = append(values, m.Attributes[spelt])
+	for _, spelling := range slices.Sorted(maps.Keys(m.Attributes)) {
+		if strings.EqualFold(spelling, key) && m.Attributes[spelling] != "" {
+			values = append(values, m.Attributes[spelling])
 		}
 	}
 	return values

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/aws/smithy-go"
@@ -15,11 +16,11 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// explain goes by the server's code and status. The SDK's text is left out: it
+// explain classifies an error by the server's code and status. The SDK's text is left out: it
 // holds request ids, and servers repeat keys and signatures in it.
 func (s *s3Store) explain(err error) error {
 	status := httpStatus(err)
-	answer := cmp.Or(apiCode(err), http.StatusText(status))
+	answer := cmp.Or(apiCode(err), http.StatusText(status), "status "+strconv.Itoa(status))
 	fail := func(code provider.Code, remedy string) *provider.Error {
 		return provider.Errorf(code, "%s answered %s; %s", s.ID(), s.credentials.Redact(answer), remedy)
 	}

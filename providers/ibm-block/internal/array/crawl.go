@@ -12,11 +12,12 @@ const (
 	// longestForegroundRead is how long a caller reads hosts for the index, before that is
 	// left to the background.
 	longestForegroundRead = 2 * time.Second
-	// longestPause bounds the delay that a waiting caller is given.
+	// longestPause caps the RetryAfter that a caller gets while hosts are read in the background.
 	longestPause = 15 * time.Second
-	// rescanGap bounds how often a refused port makes every host be read again.
+	// rescanGap is the least time between two rescans of all hosts.
 	rescanGap = 10 * time.Minute
-	// A list of manyHosts or more is reused for listLifePerHost for each of them.
+	// On an array with at least manyHosts hosts, the last list of hosts is reused for a time
+	// that grows with their number: listLifePerHost for each host, so 2 s for 1,000.
 	manyHosts       = 32
 	listLifePerHost = 2 * time.Millisecond
 
@@ -24,7 +25,8 @@ const (
 	// service. From nearlyTooMany hosts on, they are read by id instead.
 	longestList   = 2000
 	nearlyTooMany = longestList - 10
-	mostHosts     = 2048
+	// mostHosts is the array's limit, so every id is below it.
+	mostHosts = 2048
 )
 
 // list finds out which hosts are new, changed or gone.
@@ -32,12 +34,12 @@ func (a *Array) list(ctx context.Context) error {
 	started := time.Now()
 	byID := len(a.index.hosts) >= nearlyTooMany
 	if a.index.listed.IsZero() {
-		// Ids are dense, so this one is in use when there are that many hosts.
-		known := len(a.index.hosts)
+		// The number of hosts is unknown, so a first list might be too long. The array gives out the
+		// lowest free id, from 0, so a host with the id longestList is a sign that there are too many.
 		if _, err := a.read(ctx, strconv.Itoa(longestList)); err != nil {
 			return err
 		}
-		byID = len(a.index.hosts) > known
+		byID = a.index.hasIDFrom(longestList)
 	}
 	if byID {
 		a.markUnknownIDsUnread()
@@ -59,7 +61,7 @@ func (a *Array) listByName(ctx context.Context) error {
 			return provider.Errorf(provider.CodeUnavailable, "array %s listed a host without a name", a.Name)
 		}
 	}
-	a.index.compare(listed)
+	a.index.applyListing(listed)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package array
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/orlop-storage/orlop/providers/ibm-block/internal/port"
@@ -46,8 +47,8 @@ func (x *index) forget(name string) {
 	delete(x.unread, name)
 }
 
-// compare brings the index in line with a list of all hosts.
-func (x *index) compare(listed []summary) {
+// applyListing takes a list of all hosts. It forgets those that are gone, and marks new and changed ones unread.
+func (x *index) applyListing(listed []summary) {
 	gone := maps.Clone(x.hosts)
 	for _, s := range listed {
 		delete(gone, s.name)
@@ -58,6 +59,16 @@ func (x *index) compare(listed []summary) {
 	for name := range gone {
 		x.forget(name)
 	}
+}
+
+// hasIDFrom reports whether a known host has that id or a higher one.
+func (x *index) hasIDFrom(lowest int) bool {
+	for _, h := range x.hosts {
+		if id, err := strconv.Atoi(h.id); err == nil && id >= lowest {
+			return true
+		}
+	}
+	return false
 }
 
 // ownersOf returns the names of the hosts that have any of the ports, sorted.
@@ -72,8 +83,7 @@ func (x *index) ownersOf(ports []string) []string {
 	return slices.Compact(names)
 }
 
-// stale reports whether a host that is listed has to be read to be known as of
-// a time.
+// stale reports whether a host must be read again: it is marked unread, or was last read before asOf.
 func (x *index) stale(name string, asOf time.Time) bool {
 	return x.unread[name] || x.hosts[name] != nil && x.hosts[name].read.Before(asOf)
 }
