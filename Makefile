@@ -22,7 +22,8 @@ BENCHFLAGS ?=
 FUZZTIME ?= 2m
 NODECTL ?= bin/nodectl
 
-.PHONY: help build setup unit test race fuzz chaos bench lint generate tidy demo dev node install dist image tag clean go
+.PHONY: help build setup unit test race fuzz chaos bench lint generate tidy demo dev node
+.PHONY: install dist image tag clean go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -50,19 +51,21 @@ fuzz: go ## Run each fuzz target for FUZZTIME
 
 chaos: build setup ## Inject FAULTS faults, drawn from SEED, and check what docs/reliability.md promises
 	mkdir -p bin/chaos
-	go test -count=1 -vet=off -timeout=0 -v -artifacts -outputdir "$(CURDIR)/bin/chaos" ./tools/e2e/chaos -run TestChaos \
-		-faults $(or $(FAULTS),1000) -seed $(or $(SEED),1) -quiet-checks 22 $(TESTFLAGS)
+	go test -count=1 -vet=off -timeout=0 -v -artifacts -outputdir "$(CURDIR)/bin/chaos" ./tools/e2e/chaos \
+		-run TestChaos -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1) -quiet-checks 22 $(TESTFLAGS)
 
 bench: build setup ## Measure speed and memory, print a table and write bench.json
 	go build -o bin/test/ ./tools/cmd/bench
 	bin/test/bench $(BENCHFLAGS)
 
-lint: tool-golangci-lint tool-controller-gen tool-buf ## Run golangci-lint and go vet, and check that generated files are current
+GENERATORS := tool-controller-gen tool-buf
+
+lint: tool-golangci-lint $(GENERATORS) ## Run golangci-lint and go vet, and check that generated files are current
 	"$(TOOLS)/golangci-lint" run $(PKGS)
 	go vet $(PKGS)
 	PATH="$(TOOLS):$$PATH" tools/scripts/check-generated go generate $(PKGS)
 
-generate: tool-controller-gen tool-buf ## Write CRDs, deepcopy and protobuf code, the chart's CRDs and rights, and docs/reference
+generate: $(GENERATORS) ## Write CRDs, deepcopy and protobuf code, the chart's CRDs and rights, and docs/reference
 	PATH="$(TOOLS):$$PATH" go generate $(PKGS)
 
 tidy: go ## Tidy every module's go.mod and go.sum

@@ -1,8 +1,10 @@
 package scaffold
 
 import (
+	"go/format"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,4 +46,25 @@ func TestTheCloneAroundTheWorkingFolderIsFound(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, want, writtenModule(t, core).Replace[0].New.Path)
+}
+
+func TestTheGoFilesAreFormattedAndFitIn120Columns(t *testing.T) {
+	for _, kind := range Kinds() {
+		files := map[string][]byte{}
+		for _, folder := range []string{"common", kind} {
+			require.NoError(t, Project{Name: "acme", Kind: kind}.render("templates/"+folder, files))
+		}
+		require.Contains(t, files, "main.go")
+		for name, content := range files {
+			if filepath.Ext(name) != ".go" {
+				continue
+			}
+			formatted, err := format.Source(content)
+			require.NoError(t, err)
+			assert.Equal(t, string(formatted), string(content), "%s/%s", kind, name)
+			for line := range strings.SplitSeq(strings.ReplaceAll(string(content), "\t", "    "), "\n") {
+				assert.LessOrEqual(t, len(line), 120, "%s/%s: %s", kind, name, line)
+			}
+		}
+	}
 }
