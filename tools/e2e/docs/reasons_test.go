@@ -17,7 +17,7 @@ var (
 	camelCase    = regexp.MustCompile(`^[A-Z][A-Za-z]+$`)
 
 	// eventMethods take the reasons of Events, which tell what has happened.
-	eventMethods = []string{"Normalf", "Warningf", "Logged", "LoggedNow", "LoggedWarning"}
+	eventMethods = []string{"Normalf", "Warningf", "Record", "RecordNow", "RecordWarning"}
 	needNoRemedy = []string{
 		"Ready", "AsExpected", "PolicyInForce",
 		"Stale",     // The render controller retries at once, and shows nothing.

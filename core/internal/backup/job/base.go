@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -24,9 +26,15 @@ import (
 	"github.com/orlop-storage/orlop/core/provider"
 )
 
-// Base is a hub with access to stores and to objects of any kind.
+// Base is what the backup controllers have in common: the instance's settings, their parts of
+// the hub, and access to stores and to objects of any kind.
 type Base struct {
-	*hub.Hub
+	hub.Settings
+	Config *rest.Config
+	Served cache.Cache
+	Engine *apply.Engine
+	Events *hub.Events
+	Report hub.ReportFunc
 	// Client is the hub's or, in an observing instance, one that sends no writes.
 	Client  client.Client
 	Monitor *backends.Monitor
@@ -41,7 +49,10 @@ func For(h *hub.Hub) (*Base, error) {
 			return nil, err
 		}
 		cluster, err := kube.Connect(h.Config)
-		base := &Base{Hub: h, Client: h.Client, Monitor: monitor, Cluster: cluster}
+		base := &Base{
+			Settings: h.Settings, Config: h.Config, Served: h.Served, Engine: h.Engine, Events: h.Events,
+			Report: h.Report, Client: h.Client, Monitor: monitor, Cluster: cluster,
+		}
 		if h.Gate.Observing() {
 			base.Client = observingClient{h.Client}
 		}
