@@ -13,6 +13,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/kube/brake"
 	"github.com/orlop-storage/orlop/core/internal/share/plan"
 	"github.com/orlop-storage/orlop/core/internal/share/survey"
 )
@@ -47,8 +48,6 @@ type Access struct {
 	FromClaim string `json:"fromClaim,omitempty"`
 }
 
-const none = "none"
-
 // AccessFilter narrows a listing. An empty field matches all.
 type AccessFilter struct {
 	Namespace, Share string
@@ -64,7 +63,8 @@ func (c *Client) Access(ctx context.Context, namespace string) ([]Access, error)
 
 // FindAccess is [Client.Access] with more filters.
 func (c *Client) FindAccess(ctx context.Context, filter AccessFilter) ([]Access, error) {
-	site, err := c.survey(ctx, filter.Namespace)
+	// The listing is of what is so now. These limits report a hold that exists, and predict none.
+	site, err := c.survey(ctx, filter.Namespace, brake.Limits{Fraction: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +130,13 @@ func (f AccessFilter) volumes(site *survey.Result, instance apply.Instance) func
 }
 
 // accessThrough describes one of the instance's PVs. grant is nil if its Share is
-// missing. reaches is false for a PV that gives no access, as while a quota refuses its claim.
+// missing. reaches is [plan.CurrentAccess.Reachable].
 func (c *Client) accessThrough(
 	ctx context.Context, site *survey.Result, grant *survey.Grant, volume *corev1.PersistentVolume,
 ) (access Access, reaches bool, err error) {
 	key, _ := plan.KeyOf(c.engine.Instance, volume)
 	access = Access{
-		Namespace: key.Tenant, Access: string(plan.AccessOf(volume)), Granted: none, Pending: "ShareMissing",
+		Namespace: key.Tenant, Access: string(plan.AccessOf(volume)),
 		Share: key.Share, PersistentVolume: volume.Name, FromClaim: volume.Annotations[v1alpha1.AnnotationFromClaim],
 		Backend: volume.Annotations[v1alpha1.AnnotationBackend],
 		Volume:  volume.Annotations[v1alpha1.AnnotationVolume], Path: volume.Annotations[v1alpha1.AnnotationPath],
@@ -144,55 +144,19 @@ func (c *Client) accessThrough(
 	if ref := volume.Spec.ClaimRef; ref != nil {
 		access.Namespace, access.Claim = ref.Namespace, ref.Name
 	}
+	facts := plan.AccessFacts{
+		Volume: volume, ShareMissing: grant == nil,
+		Claim:    site.Claims[types.NamespacedName{Namespace: access.Namespace, Name: access.Claim}],
+		ListPods: func() ([]plan.Pod, error) { return survey.Pods(ctx, c.client, access.Namespace) },
+	}
 	if grant != nil {
-		access.Granted, access.Pending = granted(grant), pending(grant, volume)
+		facts.Decision, facts.Steps = grant.Decision(), grant.Steps
+		if obstacle := grant.Obstacle(); obstacle != nil {
+			facts.BlockedBy = obstacle.Reason
+		}
 		access.CopyOf = grant.Share.Object.Annotations[v1alpha1.AnnotationCopyOf]
 	}
-	claim := site.Claims[types.NamespacedName{Namespace: access.Namespace, Name: access.Claim}]
-	claimed := claim != nil && claim.Spec.VolumeName == volume.Name
-	if claimed && access.Pending == "" {
-		return access, true, nil
-	}
-	pods, err := survey.Pods(ctx, c.client, access.Namespace)
-	for _, pod := range pods {
-		if pod.Holds() && slices.Contains(pod.Claims, access.Claim) {
-			access.Pods = append(access.Pods, pod.Name)
-		}
-	}
-	// Without a claim there is still access if a pod keeps its mount, or if the PV is unbound and no
-	// longer granted, since the tenant could make a claim for it.
-	wasBound := volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID != ""
-	return access, claimed || wasBound && len(access.Pods) > 0 || !wasBound && access.Granted == none, err
-}
-
-func granted(grant *survey.Grant) string {
-	decision := grant.Decision()
-	if decision.Access != decision.AtMost {
-		return "unknown"
-	}
-	return cmp.Or(string(decision.Access), none)
-}
-
-// pending returns [Access.Pending] for one of a grant's PVs.
-func pending(grant *survey.Grant, volume *corev1.PersistentVolume) string {
-	decision, reason := grant.Decision(), ""
-	if obstacle := grant.Obstacle(); obstacle != nil {
-		reason = obstacle.Reason
-	}
-	going := volume.DeletionTimestamp != nil || plan.CauseOf(volume) != plan.Open ||
-		slices.ContainsFunc(grant.Steps, func(step plan.Step) bool { return step.Action == plan.Close })
-	switch {
-	case decision.Access != decision.AtMost:
-		return ""
-	case reason == v1alpha1.ReasonRemovalHeld, reason == v1alpha1.ReasonReplacementPending:
-		return reason
-	case decision.Access == plan.AccessOf(volume) && !going && volume.Annotations[v1alpha1.AnnotationVolume] != "":
-		return ""
-	case reason == v1alpha1.ReasonPaused:
-		return reason
-	case decision.Access != plan.None:
-		return v1alpha1.ReasonReplacementPending
-	default:
-		return v1alpha1.ReasonWithdrawalPending
-	}
+	current, err := facts.CurrentAccess()
+	access.Granted, access.Pending, access.Pods = facts.Decision.Granted(), current.Pending, current.Pods
+	return access, current.Reachable, err
 }

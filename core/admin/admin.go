@@ -5,6 +5,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,8 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
+	"github.com/orlop-storage/orlop/core/controller"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/kube/brake"
 	"github.com/orlop-storage/orlop/core/internal/kube/paging"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -33,6 +36,10 @@ type Options struct {
 	// Providers let the planner say which data a Share leads to. Without a Share's,
 	// [Client.Why] and [Client.Access] go by the status that the host has written.
 	Providers []provider.Provider
+	// RemovalLimit and RemovalFraction are the host's, as in [controller.Options], and have the
+	// same defaults. With them [Client.Why] predicts a hold that the host has yet to make.
+	RemovalLimit    int
+	RemovalFraction float64
 }
 
 // Client administers one instance.
@@ -42,6 +49,7 @@ type Client struct {
 	engine    *apply.Engine
 	sources   []provider.SourceKind
 	providers []provider.Provider
+	limits    brake.Limits
 }
 
 // New returns a client that acts with the rights of config.
@@ -63,6 +71,10 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	return &Client{
 		client: direct, discovery: kinds, engine: apply.NewEngine(apply.Instance(options.Instance), direct),
 		sources: options.Sources, providers: options.Providers,
+		limits: brake.Limits{
+			Count:    max(0, cmp.Or(options.RemovalLimit, controller.DefaultRemovalLimit)),
+			Fraction: max(0, cmp.Or(options.RemovalFraction, controller.DefaultRemovalFraction)),
+		},
 	}, nil
 }
 

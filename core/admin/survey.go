@@ -13,15 +13,13 @@ import (
 )
 
 // survey simulates the planner on the cluster: for one tenant in every Share or, given "", for all.
-func (c *Client) survey(ctx context.Context, tenant string) (*survey.Result, error) {
+func (c *Client) survey(ctx context.Context, tenant string, limits brake.Limits) (*survey.Result, error) {
 	providers, err := c.catalog(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	return survey.Run(ctx, survey.Site{
-		Cluster: c.client, Instance: c.engine.Instance, Providers: providers, Tenant: tenant,
-		// The host's limits are not known here. These predict no new hold, and report an existing one.
-		Limits: brake.Limits{Fraction: 1},
+		Cluster: c.client, Instance: c.engine.Instance, Providers: providers, Tenant: tenant, Limits: limits,
 	}, time.Now())
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/share/survey"
 )
 
+const none = "none"
+
 // Explanation is what one Share gives a namespace, and why.
 type Explanation struct {
 	Share     string `json:"share"`
@@ -54,7 +56,7 @@ func (c *Client) Why(ctx context.Context, namespace, claim string) ([]Explanatio
 	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("%q is not a namespace's name: %s", namespace, problems[0])
 	}
-	site, err := c.survey(ctx, namespace)
+	site, err := c.survey(ctx, namespace, c.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (c *Client) explain(ctx context.Context, site *survey.Result, grant *survey
 	share := grant.Share
 	explanation := Explanation{
 		Share: share.Object.Name, Namespace: grant.Tenant, Claim: share.ClaimName(grant.Tenant),
-		Access: none, Granted: granted(grant), Rule: grant.Rule(), Message: grant.Remedy(),
+		Access: none, Granted: grant.Decision().Granted(), Rule: grant.Rule(), Message: grant.Remedy(),
 	}
 	if grant.End.Volume != "" {
 		explanation.Backend, explanation.Volume = share.Backend.Name, grant.End.Volume

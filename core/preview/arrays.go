@@ -12,6 +12,7 @@ import (
 	"github.com/orlop-storage/orlop/core/internal/arrayhost/hostplan"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/status"
+	"github.com/orlop-storage/orlop/core/internal/share/survey"
 	"github.com/orlop-storage/orlop/core/internal/source/rendering"
 	"github.com/orlop-storage/orlop/core/provider"
 )
@@ -58,7 +59,7 @@ func (s *session) compareHosts(ctx context.Context, st *hostInputs, policy *host
 	}
 	for _, removal := range c.removals {
 		if s.limits.Holds(policy.object, len(c.removals), total) {
-			removal.Held, removal.Effects = true, append(removal.Effects, Effect{Held, massRemoval})
+			removal.Held, removal.Effects = true, append(removal.Effects, Effect{Held, survey.MassRemoval})
 		}
 		c.add(removal)
 	}

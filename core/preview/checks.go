@@ -105,11 +105,11 @@ func (s *session) checkBackend(ctx context.Context, ref rendering.Ref, backend *
 	if _, err := entry.Checker(); err != nil {
 		return []error{err}
 	}
-	if secret := backend.Spec.SecretRef; secret != nil && !s.offline() && s.inFiles(ref) {
-		err := reader{s}.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: secret.Name}, &corev1.Secret{})
-		if apierrors.IsNotFound(err) {
-			s.warnf(ref, "it is not ready until Secret %s/%s exists", secret.Namespace, secret.Name)
-		}
+	if secret := backend.Spec.SecretRef; secret != nil {
+		s.warnIfMissing(ctx, ref, *secret)
+	}
+	if repository := backend.Spec.Repository; repository != nil {
+		s.warnIfMissing(ctx, ref, repository.KeySecretRef)
 	}
 	volumes, err := entry.Volumes()
 	if err != nil {
@@ -127,8 +127,20 @@ func (s *session) checkBackend(ctx context.Context, ref rendering.Ref, backend *
 	return nil
 }
 
-// checkStore says why a Backend cannot keep backups.
-func (s *session) checkStore(ctx context.Context, ref rendering.Ref, field, name string, writes bool) error {
+// warnIfMissing looks for a Secret that a Backend in the files needs. It says nothing if it may not read it.
+func (s *session) warnIfMissing(ctx context.Context, backend rendering.Ref, secret v1alpha1.SecretReference) {
+	if s.offline() || !s.inFiles(backend) {
+		return
+	}
+	if err := (reader{s}).Get(ctx, client.ObjectKey(secret), &corev1.Secret{}); apierrors.IsNotFound(err) {
+		s.warnf(backend, "it is not ready until Secret %s/%s exists", secret.Namespace, secret.Name)
+	}
+}
+
+// checkStore says why a Backend cannot take a new backup or, given nil, cannot be restored from.
+func (s *session) checkStore(
+	ctx context.Context, ref rendering.Ref, field, name string, backup *v1alpha1.BackupSpec,
+) error {
 	object, err := s.world.get(ctx, backendKind, "", name)
 	if err != nil {
 		return err
@@ -144,10 +156,17 @@ func (s *session) checkStore(ctx context.Context, ref rendering.Ref, field, name
 	if err != nil {
 		return s.unlessOffline(ref, err)
 	}
-	if _, err := entry.Archives(); err != nil {
+	if _, err := entry.Archives(); err != nil || backup == nil {
 		return err
 	}
-	return archive.Store{Backend: backends.Describe(backend), ReadOnly: writes && backend.Spec.ReadOnly}.Writable()
+	store := archive.Store{Backend: backends.Describe(backend), ReadOnly: backend.Spec.ReadOnly}
+	if err := store.Writable(); err != nil {
+		return err
+	}
+	if backup.MoveSnapshotData && backend.Spec.Repository == nil {
+		return fmt.Errorf("moveSnapshotData needs a repository, and Backend %s has none", name)
+	}
+	return nil
 }
 
 func (s *session) checkSchedule(ctx context.Context, ref rendering.Ref, object *v1alpha1.Schedule) []error {
@@ -164,7 +183,8 @@ func (s *session) checkSchedule(ctx context.Context, ref rendering.Ref, object *
 	if err != nil && status.Waiting(status.Explain(err).Reason) {
 		return []error{err}
 	}
-	return []error{err, s.checkStore(ctx, ref, "spec.template.backend", object.Spec.Template.Backend, true)}
+	template := &object.Spec.Template
+	return []error{err, s.checkStore(ctx, ref, "spec.template.backend", template.Backend, template)}
 }
 
 func (s *session) checkBackup(ctx context.Context, ref rendering.Ref, backup *v1alpha1.Backup) []error {
@@ -172,7 +192,7 @@ func (s *session) checkBackup(ctx context.Context, ref rendering.Ref, backup *v1
 		return nil
 	}
 	_, _, err := job.Compile(backup.Spec)
-	return []error{err, s.checkStore(ctx, ref, "spec.backend", backup.Spec.Backend, true)}
+	return []error{err, s.checkStore(ctx, ref, "spec.backend", backup.Spec.Backend, &backup.Spec)}
 }
 
 func (s *session) checkRestore(ctx context.Context, ref rendering.Ref, restore *v1alpha1.Restore) []error {
@@ -181,7 +201,7 @@ func (s *session) checkRestore(ctx context.Context, ref rendering.Ref, restore *
 	}
 	faults := []error{restorer.Validate(restore.Spec)}
 	if restore.Spec.Backend != "" {
-		faults = append(faults, s.checkStore(ctx, ref, "spec.backend", restore.Spec.Backend, false))
+		faults = append(faults, s.checkStore(ctx, ref, "spec.backend", restore.Spec.Backend, nil))
 	}
 	if faults[0] == nil && !s.offline() {
 		s.warnf(ref, "the plan does not show what it restores; `orlop restore create --dry-run` does")

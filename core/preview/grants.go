@@ -93,10 +93,8 @@ func (r *grantReport) recordSteps(grant *survey.Grant) (subject *write, err erro
 	}
 	r.explain(grant, subject)
 	r.recordDoubtfulVolume(grant)
-	if subject.held && grant.Waits.Widens {
-		subject.affect(Held, grant.Share.Widening()+" waits for `orlop approve`")
-	} else if subject.held {
-		subject.affect(Held, massRemoval)
+	if subject.held {
+		subject.affect(Held, grant.HoldMessage())
 	}
 	if len(pods) > 0 {
 		subject.affect(Restarts, "these pods are deleted: "+status.FirstFew(pods, 10))

@@ -99,11 +99,19 @@ func (s *session) prune(ctx context.Context, selector string, encrypted []manife
 		s.world.markDeleted(object)
 		w := s.record(rendering.Ref{}, Delete, object, nil)
 		w.reason = "it is in the cluster, and not in the files"
-		if object.GetAnnotations()[v1alpha1.AnnotationDeleteArchive] == "true" {
+		if deletesArchive(object) {
 			w.affect(DeletesData, "its archive and snapshots go with it")
 		}
 	}
 	return nil
+}
+
+// deletesArchive reports whether an object is a Backup whose archive goes with it. Without the
+// finalizer it is gone before the host can act.
+func deletesArchive(object *unstructured.Unstructured) bool {
+	return object.GroupVersionKind().GroupKind() == backupKind.GroupKind() &&
+		object.GetAnnotations()[v1alpha1.AnnotationDeleteArchive] == "true" &&
+		slices.Contains(object.GetFinalizers(), v1alpha1.Finalizer)
 }
 
 func madeByOrlop(object *unstructured.Unstructured) bool {

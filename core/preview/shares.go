@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
@@ -212,6 +213,16 @@ func (s *session) reportFinalizer(share *survey.Share) error {
 		after, afterErr := s.encode(step.After)
 		if err := errors.Join(beforeErr, afterErr); err != nil || s.offline() {
 			return err
+		}
+		// Each Share has a finalizer of its own, so keep what other Shares do to the same claim.
+		if earlier, written := s.writes.get(rendering.RefOf(before)); written && earlier.after != nil {
+			finalizer, merged := plan.FinalizerOf(s.instance, share.Object.Name), earlier.after.DeepCopy()
+			if controllerutil.ContainsFinalizer(after, finalizer) {
+				controllerutil.AddFinalizer(merged, finalizer)
+			} else {
+				controllerutil.RemoveFinalizer(merged, finalizer)
+			}
+			after = merged
 		}
 		s.record(shareRef(share.Object.Name), Update, before, after).reason = step.Reason
 	}

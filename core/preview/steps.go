@@ -8,6 +8,7 @@ import (
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
+	"github.com/orlop-storage/orlop/core/internal/share/survey"
 	"github.com/orlop-storage/orlop/core/internal/source/changes"
 	"github.com/orlop-storage/orlop/core/internal/source/rendering"
 	"github.com/orlop-storage/orlop/core/provider"
@@ -62,7 +63,7 @@ func (s *session) simulate(ctx context.Context, source changes.Source, step chan
 		w.affect(Restarts, "its pods are deleted with it")
 	}
 	if step.Held && removalHeld && isOwnKind(step.Ref().Kind) {
-		w.affect(Held, massRemoval)
+		w.affect(Held, survey.MassRemoval)
 	} else if step.Held {
 		w.affect(Held, "no edit asked for this rollout, so it waits for `orlop approve`")
 	}
@@ -113,5 +114,3 @@ func (s *session) noteShare(step changes.Step) {
 		changed: step.Action != apply.None, held: step.Held || keepsClaims,
 	}
 }
-
-const massRemoval = "a mass removal waits for `orlop approve`"

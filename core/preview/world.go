@@ -35,7 +35,7 @@ func newWorld(live *cluster) *world {
 		live: live, files: layer{}, planned: layer{}, terminating: layer{},
 		namespaced: map[schema.GroupKind]bool{
 			{Kind: "Namespace"}: false, volumeKind.GroupKind(): false, claimKind.GroupKind(): true,
-			quotaKind.GroupKind(): true,
+			quotaKind.GroupKind(): true, {Kind: "Secret"}: true,
 		},
 		older: map[schema.GroupVersionKind][]string{},
 	}

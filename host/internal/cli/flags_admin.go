@@ -17,6 +17,8 @@ type adminFlags struct {
 	plugins   *pluginFlags
 	instance  string
 	namespace string
+	// removals has the host's limits, for a command that predicts holds.
+	removals controllerFlags
 }
 
 func addAdminFlags(cmd *cobra.Command, plugins *pluginFlags, namespaceUsage string) *adminFlags {
@@ -52,11 +54,17 @@ func (f *adminFlags) clientWithProviders(cmd *cobra.Command) (client *admin.Clie
 	if err != nil {
 		return nil, nil, err
 	}
+	limit, fraction, err := f.removals.removalLimits(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
 	running, err := f.plugins.start(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
-	options := admin.Options{Instance: f.instance, Providers: running.Providers()}
+	options := admin.Options{
+		Instance: f.instance, Providers: running.Providers(), RemovalLimit: limit, RemovalFraction: fraction,
+	}
 	if client, err = admin.New(config, options); err != nil {
 		running.Stop()
 	}

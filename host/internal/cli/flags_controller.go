@@ -37,17 +37,23 @@ func addControllerFlags(cmd *cobra.Command) *controllerFlags {
 
 // addDecisionFlags adds the flags that change what a host would write.
 func (f *controllerFlags) addDecisionFlags(cmd *cobra.Command) {
+	f.addRemovalFlags(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&f.options.RemovalLimit, "removal-limit", controller.DefaultRemovalLimit,
-		"hold a removal of more than this many claims or hosts in five minutes, if it is also above --removal-fraction")
-	flags.Float64Var(&f.options.RemovalFraction, "removal-fraction", controller.DefaultRemovalFraction,
-		"the share of claims or hosts, from 0 to 1, above which a removal can be held; 1 holds nothing")
 	flags.BoolVar(&f.options.AllowRollouts, "allow-rollouts", false,
 		"let pods restart without approval when no user's edit is the cause, as after an upgrade")
 	flags.StringVar(&f.options.Movers.Image, "mover-image", controller.DefaultMoverImage,
 		"`image` of the Jobs that move volumes, with restic and busybox")
 	flags.Var((*mirrorMap)(&f.options.ImageMirrors), "image-mirror",
 		"replace a prefix of rendered image names; may be repeated")
+}
+
+// addRemovalFlags adds the limits above which a removal is held.
+func (f *controllerFlags) addRemovalFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.IntVar(&f.options.RemovalLimit, "removal-limit", controller.DefaultRemovalLimit,
+		"hold a removal of more than this many claims or hosts in five minutes, if it is also above --removal-fraction")
+	flags.Float64Var(&f.options.RemovalFraction, "removal-fraction", controller.DefaultRemovalFraction,
+		"the share of claims or hosts, from 0 to 1, above which a removal can be held; 1 holds nothing")
 }
 
 // addRuntimeFlags adds the flags that matter only to a running host.
@@ -65,20 +71,28 @@ func (f *controllerFlags) build(cmd *cobra.Command, providers []provider.Provide
 	options.Providers = providers
 	options.Namespace = cmp.Or(options.Namespace, controller.DefaultNamespace)
 	options.Movers.Namespace = f.moverNamespace(options.Namespace)
-	if options.RemovalLimit < 0 {
-		return options, fmt.Errorf("--removal-limit %d is negative", options.RemovalLimit)
+	var err error
+	options.RemovalLimit, options.RemovalFraction, err = f.removalLimits(cmd)
+	return options, err
+}
+
+// removalLimits checks the flags of [controllerFlags.addRemovalFlags], and returns them as options take them.
+func (f *controllerFlags) removalLimits(cmd *cobra.Command) (limit int, fraction float64, err error) {
+	limit, fraction = f.options.RemovalLimit, f.options.RemovalFraction
+	if limit < 0 {
+		return 0, 0, fmt.Errorf("--removal-limit %d is negative", limit)
 	}
-	if inRange := options.RemovalFraction >= 0 && options.RemovalFraction <= 1; !inRange {
-		return options, fmt.Errorf("--removal-fraction %v is not between 0 and 1", options.RemovalFraction)
+	if inRange := fraction >= 0 && fraction <= 1; !inRange {
+		return 0, 0, fmt.Errorf("--removal-fraction %v is not between 0 and 1", fraction)
 	}
 	// To Options, zero means the default and a negative number means zero.
 	if cmd.Flags().Changed("removal-limit") {
-		options.RemovalLimit = cmp.Or(options.RemovalLimit, -1)
+		limit = cmp.Or(limit, -1)
 	}
 	if cmd.Flags().Changed("removal-fraction") {
-		options.RemovalFraction = cmp.Or(options.RemovalFraction, -1)
+		fraction = cmp.Or(fraction, -1)
 	}
-	return options, nil
+	return limit, fraction, nil
 }
 
 // workerCounts is --workers.

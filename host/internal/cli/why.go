@@ -18,12 +18,14 @@ func newWhyCommand() *cobra.Command {
 		Short: "Explain why a namespace has a claim, or has none",
 		Long: `For each Share, show the namespace's access, the rule that gives or denies it, what
 blocks it and the remedy, and what is left for the host to do. The Shares that give it
-nothing come last. With CLAIM, only the Shares with a claim of that name are shown.`,
+nothing come last. With CLAIM, only the Shares with a claim of that name are shown.
+Holds are predicted as by plan, so give it the removal flags that the host has.`,
 		Example: `  orlop why lab
   orlop why lab/census`,
 		Args: cobra.ExactArgs(1),
 	}
 	flags := addClusterScopedAdminFlags(cmd, addPluginFlags(cmd))
+	flags.removals.addRemovalFlags(cmd)
 	output := outputFlag{addChoiceFlag(cmd, "output", "o", "output format", "text", "json", "yaml")}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		namespace, claim, hasClaim := strings.Cut(args[0], "/")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/orlop-storage/orlop/core/admin"
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/tools/internal/e2e"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
@@ -156,8 +157,29 @@ func TestAMassRemovalIsShownAsHeld(t *testing.T) {
 	}
 
 	assert.Equal(t, 12, count(s.agree([]string{data("one", tenants[:1])})))
-	s.WaitReason(s.shareNamed("data"), v1alpha1.ReasonRemovalHeld)
+	held := s.WaitReason(s.shareNamed("data"), v1alpha1.ReasonRemovalHeld)
+	why := func(flags ...string) admin.Explanation {
+		return decoded[admin.Explanation](s, append([]string{"why", "mass-t5/mass-data"}, flags...)...)[0]
+	}
+	assert.Equal(t, held.Message, why().Message)
 	s.settle(data("one", tenants))
+
+	t.Log("before a host has seen the edit, why predicts the hold that plan does, by the same flags")
+	s.host.Stop()
+	for _, edit := range []string{data("one", tenants[:1]), data("two", tenants)} {
+		s.Apply(s.files(edit))
+		for flag, want := range map[string]bool{"": true, "--removal-limit=13": false, "--removal-fraction=1": false} {
+			flags := strings.Fields(flag)
+			explained := why(flags...)
+			assert.Equal(t, want, count(s.plan(s.files(edit), flags...)) > 0, flag)
+			assert.Equal(t, want, explained.Reason == v1alpha1.ReasonRemovalHeld, flag)
+			assert.Equal(t, want, strings.Contains(explained.Message, "waits for `orlop approve`"), flag)
+		}
+	}
+	assert.Contains(t, s.Orlop("why", "mass-t5", "--removal-limit=-1").Stderr, "is negative")
+	s.Apply(s.files(data("one", tenants)))
+	s.host.Start()
+	s.rest()
 
 	t.Log("a withdrawal does not wait for the moves that come with it")
 	assert.Equal(t, 12, count(s.agree([]string{data("two", tenants[1:])})))

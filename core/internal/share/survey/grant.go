@@ -30,6 +30,17 @@ func (g *Grant) Held() bool {
 	return g.Waits.State == plan.Held && (g.Share.Held || g.Waits.Widens || g.Waits.Moves && g.Share.MovesHeld)
 }
 
+// HoldMessage says what a grant that is held waits for.
+func (g *Grant) HoldMessage() string {
+	if g.Waits.Widens {
+		return g.Share.Widening() + " waits for `orlop approve`"
+	}
+	return MassRemoval
+}
+
+// MassRemoval is the message of a hold for too many losses.
+const MassRemoval = "a mass removal waits for `orlop approve`"
+
 // Remedy says how a tenant without a grant can get one, or returns "".
 func (g *Grant) Remedy() string {
 	allowed := g.Share.Allows(g.Tenant, g.Share.Tenant(g.Tenant)).AtMost != plan.None
@@ -61,8 +72,10 @@ func (g *Grant) Obstacle() *status.Problem {
 		planned = nil // The provider is missing here, but the host may have it.
 	}
 	switch {
+	case g.Held() && ready.Reason == v1alpha1.ReasonRemovalHeld:
+		return &status.Problem{Reason: ready.Reason, Message: ready.Message}
 	case g.Held():
-		return &status.Problem{Reason: v1alpha1.ReasonRemovalHeld, Message: ready.Message}
+		return &status.Problem{Reason: v1alpha1.ReasonRemovalHeld, Message: g.HoldMessage()}
 	case g.Waits.Problem != nil:
 		return g.Waits.Problem
 	case planned != nil && !status.Routine(planned.Reason):

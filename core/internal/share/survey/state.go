@@ -103,8 +103,13 @@ func (s *state) volumesNamed(names iter.Seq[string]) (volumes []*corev1.Persiste
 	return volumes
 }
 
+// volumesOfGrant leaves out a PV that has been released, or has passed to another grant.
 func (s *state) volumesOfGrant(share, tenant string) []*corev1.PersistentVolume {
-	return s.volumesNamed(maps.Keys(s.volumesOf[plan.Key{Share: share, Tenant: tenant}]))
+	key := plan.Key{Share: share, Tenant: tenant}
+	return slices.DeleteFunc(s.volumesNamed(maps.Keys(s.volumesOf[key])), func(volume *corev1.PersistentVolume) bool {
+		marked, ours := plan.KeyOf(s.Instance, volume)
+		return !ours || marked != key
+	})
 }
 
 func (s *state) volumesOfShare(share string) (volumes []*corev1.PersistentVolume) {

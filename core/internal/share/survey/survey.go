@@ -78,6 +78,26 @@ func (s *Share) Tenant(name string) *plan.Tenant { return s.directory.Tenant(nam
 
 // Run surveys a site.
 func Run(ctx context.Context, site Site, now time.Time) (*Result, error) {
+	result, err := run(ctx, site, now)
+	if err != nil || site.Tenant == "" {
+		return result, err
+	}
+	// The brake counts all of a Share's losses. So if the tenant's grant has to pass it, the others are needed too.
+	braked := sets.New[string]()
+	for _, share := range result.Shares {
+		if !site.plansInFull(share.Object) && share.Grants[0].Waits.State == plan.Held {
+			braked.Insert(share.Object.Name)
+		}
+	}
+	if len(braked) == 0 {
+		return result, nil
+	}
+	wider := site
+	wider.Wanted = func(share string) bool { return braked.Has(share) || site.Wanted != nil && site.Wanted(share) }
+	return run(ctx, wider, now)
+}
+
+func run(ctx context.Context, site Site, now time.Time) (*Result, error) {
 	s := newState(site, now)
 	objects, err := s.read(ctx)
 	if err != nil {
@@ -176,11 +196,16 @@ func (s *state) open(ctx context.Context, object *v1alpha1.Share) *Share {
 	return share
 }
 
-// concerned returns the tenants to plan a Share for. A per-tenant Share is always planned in
-// full, since any of its grants can block one that is wanted.
+// plansInFull reports whether all of a Share's grants are planned. Those of a per-tenant Share
+// always are, since any of them can block one that is wanted.
+func (s Site) plansInFull(share *v1alpha1.Share) bool {
+	return share.Spec.PerTenant || s.Wanted == nil && s.Tenant == "" || s.Wanted != nil && s.Wanted(share.Name)
+}
+
+// concerned returns the tenants to plan a Share for.
 func (s *state) concerned(share *Share) sets.Set[string] {
 	name, tenants := share.Object.Name, sets.New[string]()
-	if share.Object.Spec.PerTenant || s.Tenant == "" && (s.Wanted == nil || s.Wanted(name)) {
+	if s.plansInFull(share.Object) {
 		tenants = share.directory.Audience(share.Terms).Union(s.tenantsOf[name])
 	}
 	if s.Tenant != "" {
