@@ -74,6 +74,10 @@ func (c comparison) check(t testbed.T, podsRun bool) {
 		assert.NotEmpty(t, planned.Reason, "the reason of %s", at)
 		switch waits := planned.Held || planned.AfterPods && podsRun; {
 		case !c.has(at) || c.backendDeclines(at, planned):
+		case at.kind == volumeKind && strings.Contains(planned.Reason, "the data goes after"):
+			if !waits && (c.skipped == nil || !c.skipped(at)) {
+				assert.True(t, now.awaitsDeletion(at), "no Backend has the pending deletion of %s", at)
+			}
 		case !waits:
 			expected[at] = planned.Action
 		case happened[at] == planned.Action && (planned.Held || at.kind != claimKind):

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const tenantsPerSite = 4
@@ -20,7 +22,35 @@ type drawnSite struct {
 	backends          map[string]string
 	namespaces, teams map[string]string
 	shares            map[string]fields
+	requests          sets.Set[request]
 }
+
+// request is a VolumeRequest in a tenant's namespace.
+type request struct{ tenant, name string }
+
+var (
+	shareNames = []string{"p", "q", "r", "s", "lent", "lent-too"}
+	// requested has the Share that the requests of each name ask for. "data" is also one of the
+	// choices for claimName, and a duplicate of "for-p".
+	requested = map[string]string{
+		"data": "p", "for-p": "p", "for-q": "q", "for-r": "r", "for-s": "s", "for-lent": "lent",
+	}
+	requestNames = slices.Sorted(maps.Keys(requested))
+)
+
+// hasFromClaim goes by a Share's name, since no edit may change spec.fromClaim.
+func hasFromClaim(share string) bool { return strings.Contains(share, "lent") }
+
+// firstClaim is the claim that a site's Shares with fromClaim name. It is in none of the site's files.
+const firstClaim = `{apiVersion: v1, kind: Namespace, metadata: {name: SITE-owner}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: SITE-first}, spec: {
+  capacity: {storage: 1Gi}, accessModes: [ReadWriteMany], claimRef: {namespace: SITE-owner, name: first},
+  mountOptions: ['-o allow_other'], csi: {driver: blob.csi.azure.com, volumeHandle: SITE-first,
+    volumeAttributes: {containerName: SITE-first}, nodeStageSecretRef: {namespace: orlop-system, name: acct1}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: SITE-owner, name: first}, spec: {
+  volumeName: SITE-first, storageClassName: '', accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}}`
 
 type fields map[string]string
 
@@ -53,6 +83,7 @@ var choices = map[string][]string{
 	"volumeName":     {"", "", "'{tenant}-x'", "'{tenant}-y'"},
 	"claimLabels":    {"", "{tier: gold}", "{for: '{tenant}'}"},
 	"volumeLabels":   {"", "{tier: gold}"},
+	"onRequest":      {"", "true", "true"},
 	"adopt":          {"", "true"},
 	"revocation":     {"", "DeletePods"},
 	"demotion":       {"", "DeletePods"},
@@ -79,10 +110,16 @@ func newDrawnSite(r *rand.Rand, name string, backend func(name, secret string) s
 	d := &drawnSite{
 		Rand: r, name: name, backend: backend, backends: map[string]string{"a": "acct1", "b": "acct2"},
 		namespaces: map[string]string{}, teams: map[string]string{}, shares: map[string]fields{},
+		requests: sets.New[request](),
 	}
 	for i := range tenantsPerSite - 1 {
 		tenant := fmt.Sprint("t", i)
 		d.namespaces[tenant], d.teams[tenant] = d.labels(), d.labels()
+		for _, name := range requestNames {
+			if d.IntN(2) == 0 {
+				d.requests.Insert(request{tenant, name})
+			}
+		}
 	}
 	d.addShare()
 	d.addShare()
@@ -108,12 +145,13 @@ func (d *drawnSite) audience() string {
 
 // addShare may use the name of one that is gone.
 func (d *drawnSite) addShare() {
-	name := pick(d.Rand, "p", "q", "r", "s")
+	name := pick(d.Rand, shareNames...)
 	if d.shares[name] == nil {
 		d.shares[name] = fields{"readers": d.audience(), "writers": d.audience()}
 		for field, values := range choices {
 			d.shares[name][field] = values[0]
 		}
+		d.shares[name]["onRequest"] = pick(d.Rand, "", "", "true")
 	}
 	d.editShare(name, 4)
 }
@@ -137,7 +175,7 @@ func (d *drawnSite) edit() {
 			return
 		}
 	}
-	switch roll := d.IntN(20); {
+	switch roll := d.IntN(24); {
 	case roll < 3 || len(names) == 0:
 		d.addShare()
 	case roll < 5:
@@ -153,9 +191,23 @@ func (d *drawnSite) edit() {
 		}
 	case roll < 10:
 		d.backends[pick(d.Rand, "a", "b")] = pick(d.Rand, "acct1", "acct1-again", "acct2")
+	case roll < 14:
+		d.toggleRequest()
 	default:
 		d.editShare(pick(d.Rand, names...), 1+d.IntN(4))
 	}
+}
+
+// toggleRequest adds or drops a request, for a Share with onRequest if there is one.
+func (d *drawnSite) toggleRequest() {
+	names := slices.DeleteFunc(slices.Clone(requestNames), func(name string) bool {
+		return d.shares[requested[name]]["onRequest"] == ""
+	})
+	if len(names) == 0 {
+		names = requestNames
+	}
+	toggled := request{pick(d.Rand, slices.Sorted(maps.Keys(d.namespaces))...), pick(d.Rand, names...)}
+	d.requests = d.requests.SymmetricDifference(sets.New(toggled))
 }
 
 func (d *drawnSite) canGo(share fields) bool {
@@ -179,6 +231,12 @@ func (d *drawnSite) files() map[key]string {
 			fmt.Sprintf("{apiVersion: people.example.test/v1, kind: Team, metadata: {name: SITE-%s, labels: {%s}}}",
 				name, labels))
 	}
+	for r := range d.requests {
+		file := fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: VolumeRequest, metadata: "+
+			"{namespace: SITE-%s, name: %s, labels: {site: SITE}}, spec: {share: SITE-%s}}",
+			r.tenant, r.name, requested[r.name])
+		files[key{requestKind, d.name + "-" + r.tenant, r.name}] = strings.ReplaceAll(file, "SITE", d.name)
+	}
 	for name, spec := range d.shares {
 		spec = maps.Clone(spec)
 		annotations := spec.take("orlop.dev/paused", "orlop.dev/release-claims")
@@ -189,6 +247,10 @@ func (d *drawnSite) files() map[key]string {
 		// The API server refuses an apply that leaves a map empty.
 		if written := fmt.Sprint(parameters); written != "" {
 			spec["parameters"] = "{" + written + "}"
+		}
+		if hasFromClaim(name) {
+			spec.take("backend", "capacity", "perTenant", "parameters", "deletionPolicy", "deletionDelay")
+			spec["fromClaim"] = "{namespace: SITE-owner, name: first}"
 		}
 		add("Share", name, fmt.Sprintf("{apiVersion: orlop.dev/v1alpha1, kind: Share, metadata: "+
 			"{name: SITE-%s, labels: {site: SITE}, annotations: {%s}}, spec: {%s}}", name, annotations, spec))

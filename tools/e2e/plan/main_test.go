@@ -45,7 +45,10 @@ subjects: [{kind: ServiceAccount, namespace: orlop-system, name: orlop}]
 `
 
 func TestMain(m *testing.M) {
-	e2e.Main(m, e2e.Options{Providers: []string{"azure-blob"}, Prepare: func(env *e2e.Env) { env.Apply(teams) }})
+	e2e.Main(m, e2e.Options{
+		Providers: []string{"azure-blob"}, Host: e2e.HostOptions{Controllers: "*,self-service"},
+		Prepare: func(env *e2e.Env) { env.Apply(teams) },
+	})
 }
 
 var storage = e2e.Once(func(t testbed.T) *azurite.Server {

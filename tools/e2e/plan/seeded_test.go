@@ -45,13 +45,18 @@ func TestPlanSaysWhatTheHostThenDoes(t *testing.T) {
 	l := &lottery{site: newSite(t, "drawn"), Rand: rand.New(rand.NewPCG(*seed, 0)), compared: map[string]int{}}
 	for i := range *sites {
 		l.drawn = append(l.drawn, newDrawnSite(l.Rand, fmt.Sprint("drawn-", i), l.backend))
+		l.Apply(l.files(strings.ReplaceAll(firstClaim, "SITE", l.drawn[i].name)))
 	}
+	l.rest()
 	for round := range *rounds {
 		l.play(round)
 	}
 	t.Logf("seed %d: compared %v", *seed, l.compared)
 	for _, action := range []string{"create", "replace", "delete"} {
 		assert.NotZero(t, l.compared[action+" "+claimKind], "no claim was drawn to %s", action)
+	}
+	for _, sort := range []string{"requested claim", "claim by fromClaim"} {
+		assert.NotZero(t, l.compared["create "+sort], "no %s was drawn", sort)
 	}
 }
 
@@ -89,9 +94,9 @@ func (l *lottery) play(round int) {
 	defer l.describeFailure(round, c, l.applied, files)
 
 	l.Apply(l.files(changed...))
-	for at := range l.applied {
+	for at, file := range l.applied {
 		if files[at] == "" {
-			l.Delete(&v1alpha1.Share{ObjectMeta: e2e.Named(at.name)})
+			l.Delete(e2e.Decode(l.t, l.files(file))[0])
 		}
 	}
 	if l.applied = files; stopped {
@@ -101,6 +106,12 @@ func (l *lottery) play(round int) {
 	l.checkNothingIsLeft()
 	for _, change := range c.planned.Changes {
 		l.compared[change.Action+" "+change.Kind]++
+		if change.Kind == claimKind && strings.HasPrefix(change.Name, "for-") {
+			l.compared[change.Action+" requested claim"]++
+		}
+		if change.Kind == claimKind && hasFromClaim(change.Owner) {
+			l.compared[change.Action+" claim by fromClaim"]++
+		}
 	}
 }
 
@@ -215,6 +226,8 @@ func (l *lottery) describeFailure(round int, c comparison, before, after map[key
 			l.t.Logf("%s was: %s\nis now: %s", at, before[at], after[at])
 		} else if at.kind == "Share" {
 			l.t.Logf("%s stays: %s", at, before[at])
+		} else if at.kind == requestKind {
+			l.t.Logf("%s stays", at)
 		}
 	}
 	for _, change := range c.planned.Changes {

@@ -25,9 +25,10 @@ type key struct{ kind, namespace, name string }
 func (k key) String() string { return k.kind + " " + path.Join(k.namespace, k.name) }
 
 const (
-	volumeKind = "Volume"
-	pvKind     = "PersistentVolume"
-	claimKind  = "PersistentVolumeClaim"
+	volumeKind  = "Volume"
+	pvKind      = "PersistentVolume"
+	claimKind   = "PersistentVolumeClaim"
+	requestKind = "VolumeRequest"
 )
 
 // state is what a site holds, in the cluster and at the backend.
@@ -42,6 +43,7 @@ func (s *site) state(t testbed.T) state {
 	for kind, list := range map[string]client.ObjectList{
 		"Backend": &v1alpha1.BackendList{}, "Share": &v1alpha1.ShareList{}, "Pod": &corev1.PodList{},
 		pvKind: &corev1.PersistentVolumeList{}, claimKind: &corev1.PersistentVolumeClaimList{},
+		requestKind: &v1alpha1.VolumeRequestList{},
 	} {
 		require.NoError(t, s.Client.List(context.Background(), list))
 		items, err := meta.ExtractList(list)
@@ -185,7 +187,10 @@ func content(object client.Object) string {
 			annotations[name] = object.Annotations[name]
 		}
 	case *corev1.PersistentVolumeClaim:
-		spec = object.Spec
+		// A plan shows the finalizers that Shares put on their first claim.
+		spec = []any{object.Spec, fmt.Sprint(slices.DeleteFunc(slices.Clone(object.Finalizers), func(name string) bool {
+			return !strings.HasPrefix(name, v1alpha1.FinalizerSharedPrefix)
+		}))}
 	case *corev1.PersistentVolume:
 		copied := object.Spec.DeepCopy()
 		copied.ClaimRef.ResourceVersion = ""
@@ -215,6 +220,20 @@ func (s state) accountOf(name string) string {
 		return strings.TrimSuffix(backend.Spec.SecretRef.Name, "-again")
 	}
 	return ""
+}
+
+// awaitsDeletion reports whether a Backend is to delete a volume when a deletionDelay ends.
+func (s state) awaitsDeletion(volume key) bool {
+	isIt := func(pending v1alpha1.PendingVolume) bool { return pending.Name == volume.name }
+	hasIt := func(deletion v1alpha1.PendingDeletion) bool { return slices.ContainsFunc(deletion.Volumes, isIt) }
+	for at, object := range s.objects {
+		backend, isBackend := object.(*v1alpha1.Backend)
+		if isBackend && s.accountOf(at.name) == volume.namespace &&
+			slices.ContainsFunc(backend.Status.PendingDeletions, hasIt) {
+			return true
+		}
+	}
+	return false
 }
 
 // inUse reports whether a claim of the Share that made a volume leads to it.
