@@ -137,6 +137,18 @@ func TestANameStaysWithItsShareWhileThePairIsMadeAnew(t *testing.T) {
 	assert.Equal(t, "kept-ann-pv", claim.Spec.VolumeName)
 }
 
+func TestAClaimThatIsMadeAgainHasItsPVRebound(t *testing.T) {
+	s := newStoreSite(t, "rebind", share("data", "readers: "+ann))
+	s.host.Stop()
+	s.Delete(&corev1.PersistentVolumeClaim{ObjectMeta: e2e.In("rebind-ann", "rebind-data")})
+	s.rest()
+	c := comparison{site: s, before: s.state(t), planned: s.plan(s.files(share("data", "readers: "+ann)))}
+	require.Len(t, c.planned.Changes, 2)
+	assert.Equal(t, "its claim was made anew", c.planned.Changes[1].Reason)
+	s.host.Start()
+	c.finish()
+}
+
 func TestAMassRemovalIsShownAsHeld(t *testing.T) {
 	var tenants []string
 	for i := range 13 {

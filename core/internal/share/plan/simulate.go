@@ -52,11 +52,12 @@ func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, no
 			}
 			forecast.Steps = append(forecast.Steps, step)
 		}
+		simulated := forecast.Steps[len(forecast.Steps)-len(outcome.Steps):]
 		switch ordered := slices.ContainsFunc(outcome.Steps, func(step Step) bool { return step.Object() == nil }); {
 		case outcome.State == Held:
 			facts.Admitted, facts.Approved, held = true, true, true
 		case outcome.Pair != nil && outcome.Problem != nil &&
-			outcome.Problem.Reason == v1alpha1.ReasonBinding && !ordered:
+			outcome.Problem.Reason == v1alpha1.ReasonBinding && !ordered && !facts.needsRebind(simulated):
 			return forecast, nil
 		case len(outcome.Steps) > 0:
 		case len(outcome.Pods) > 0:
@@ -76,6 +77,18 @@ func Simulate(ctx context.Context, share *Share, facts *Facts, reader Reader, no
 		}
 	}
 	return Forecast{}, fmt.Errorf("the plan for tenant %s does not come to an end, which is a bug in Orlop", facts.Name)
+}
+
+// needsRebind reports whether steps have made a claim for a PV that still points at an earlier one.
+func (f *Facts) needsRebind(steps []Step) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool {
+		claim, isClaim := step.After.(*corev1.PersistentVolumeClaim)
+		if !isClaim || step.Action != Create {
+			return false
+		}
+		volume := f.Volumes[claim.Spec.VolumeName]
+		return volume != nil && pointsAtOldClaim(volume, claim)
+	})
 }
 
 // simulateStep changes the facts as the step would change the cluster.
