@@ -83,7 +83,8 @@ func (r *reconciler) takeSnapshot(ctx context.Context, object *v1alpha1.Share, l
 	share.Successors = r.successorsOf(ctx, share.Terms)
 	var successors []any
 	for _, successor := range share.Successors {
-		successors = append(successors, successor.Share.UID, successor.Share.Generation, successor.TenantsErr)
+		successors = append(successors, successor.Share.UID, successor.Share.Generation, successor.TenantsErr,
+			successor.SelfServiceDigest())
 	}
 
 	spec := object.Spec

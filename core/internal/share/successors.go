@@ -39,6 +39,9 @@ func (r *reconciler) successorsOf(ctx context.Context, old *plan.Terms) (success
 	}
 	for _, other := range r.sharesWithKeyOf(ctx, old.Share) {
 		if successor := plan.Compile(r.instance, &other); successor.IsSuccessorOf(old) {
+			if other.Spec.OnRequest {
+				successor.SetRequests(r.requestsBy(ctx, byTarget, plan.TargetOf(&other).String()))
+			}
 			successor.TenantsErr, successors = old.TenantsErr, append(successors, successor)
 		}
 	}

@@ -149,6 +149,24 @@ func TestAClaimThatIsMadeAgainHasItsPVRebound(t *testing.T) {
 	c.finish()
 }
 
+func TestASuccessorWithOnRequestTakesOverTheClaimsThatAreRequested(t *testing.T) {
+	successor := share("new", "volumeKey: SITE-old, onRequest: true, readers: "+members)
+	s := newStoreSite(t, "successor", share("old", "readers: "+members))
+	s.settle(successor, `{apiVersion: orlop.dev/v1alpha1, kind: VolumeRequest,
+  metadata: {namespace: SITE-ann, name: SITE-old}, spec: {share: SITE-new}}`)
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: e2e.In("successor-ann", "successor-old")}
+	s.Get(claim)
+	uid := claim.UID
+	planned := s.plan(s.files(s.backend("store", "acct1"), successor), s.pruning()...)
+	assert.Equal(t, []string{"delete PersistentVolumeClaim bob/old"}, s.brief(planned, "withdraws access"))
+
+	s.Delete(s.shareNamed("old"))
+	s.WaitGone(s.shareNamed("old"))
+	s.WaitReady(s.shareNamed("new"))
+	s.Get(claim)
+	assert.Equal(t, uid, claim.UID)
+}
+
 func TestAMassRemovalIsShownAsHeld(t *testing.T) {
 	var tenants []string
 	for i := range 13 {
