@@ -5,7 +5,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/orlop-storage/orlop/core/api/v1alpha1"
-	"github.com/orlop-storage/orlop/core/controller"
 	"github.com/orlop-storage/orlop/core/internal/hub"
 	"github.com/orlop-storage/orlop/core/internal/kube/apply"
 	"github.com/orlop-storage/orlop/core/internal/kube/brake"
@@ -36,7 +34,7 @@ type Options struct {
 	// Providers let the planner say which data a Share leads to. Without a Share's,
 	// [Client.Why] and [Client.Access] go by the status that the host has written.
 	Providers []provider.Provider
-	// RemovalLimit and RemovalFraction are the host's, as in [controller.Options], and have the
+	// RemovalLimit and RemovalFraction are the host's, as in controller.Options, and have the
 	// same defaults. With them [Client.Why] predicts a hold that the host has yet to make.
 	RemovalLimit    int
 	RemovalFraction float64
@@ -71,10 +69,7 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	return &Client{
 		client: direct, discovery: kinds, engine: apply.NewEngine(apply.Instance(options.Instance), direct),
 		sources: options.Sources, providers: options.Providers,
-		limits: brake.Limits{
-			Count:    max(0, cmp.Or(options.RemovalLimit, controller.DefaultRemovalLimit)),
-			Fraction: max(0, cmp.Or(options.RemovalFraction, controller.DefaultRemovalFraction)),
-		},
+		limits: brake.LimitsOf(options.RemovalLimit, options.RemovalFraction),
 	}, nil
 }
 

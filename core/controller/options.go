@@ -21,8 +21,8 @@ import (
 // The defaults of [Options].
 const (
 	DefaultNamespace       = "orlop-system"
-	DefaultRemovalLimit    = 10
-	DefaultRemovalFraction = 0.5
+	DefaultRemovalLimit    = brake.DefaultCount
+	DefaultRemovalFraction = brake.DefaultFraction
 	DefaultCheckInterval   = 5 * time.Minute
 )
 
@@ -94,14 +94,11 @@ func (o Options) resolve(ctx context.Context, environment catalog.Environment) (
 		return hub.Settings{}, nil, err
 	}
 	settings := hub.Settings{
-		Instance:  apply.Instance(o.Instance),
-		Namespace: o.Namespace,
-		Gate:      environment.Calls.Gate,
-		Workers:   map[string]int{},
-		Limits: brake.Limits{
-			Count:    max(0, cmp.Or(o.RemovalLimit, DefaultRemovalLimit)),
-			Fraction: max(0, cmp.Or(o.RemovalFraction, DefaultRemovalFraction)),
-		},
+		Instance:      apply.Instance(o.Instance),
+		Namespace:     o.Namespace,
+		Gate:          environment.Calls.Gate,
+		Workers:       map[string]int{},
+		Limits:        brake.LimitsOf(o.RemovalLimit, o.RemovalFraction),
 		CheckInterval: cmp.Or(o.CheckInterval, DefaultCheckInterval),
 		ImageMirrors:  o.ImageMirrors,
 		AllowRollouts: o.AllowRollouts,

@@ -95,13 +95,14 @@ func (s *session) record(owner rendering.Ref, action Action, before, after *unst
 	// Shares are reported by name, so the one that frees a name may come after the one that takes it.
 	case w.action == Create && action == Delete && before.GetResourceVersion() != "":
 		w.action, w.before = Replace, before
-	case w.action == Adopt && action == Release:
+	// Likewise, the one that releases an object or hands it over may come after the one that gets it.
+	case w.action == Adopt && action == Release, action == Update && reflect.DeepEqual(w.before, after):
 		w.before = before
 	case after == nil:
 		w.action, w.after = Delete, nil
 	case w.action == Delete:
 		w.owner, w.action, w.after = owner, Replace, after
-	case w.action == Release:
+	case w.action == Release, w.action == Update && action == Replace:
 		w.owner, w.action, w.after = owner, action, after
 	default:
 		w.after = after

@@ -160,13 +160,7 @@ func (s *session) checkStore(
 		return err
 	}
 	store := archive.Store{Backend: backends.Describe(backend), ReadOnly: backend.Spec.ReadOnly}
-	if err := store.Writable(); err != nil {
-		return err
-	}
-	if backup.MoveSnapshotData && backend.Spec.Repository == nil {
-		return fmt.Errorf("moveSnapshotData needs a repository, and Backend %s has none", name)
-	}
-	return nil
+	return job.CheckStore(*backup, store, backend.Spec.Repository != nil)
 }
 
 func (s *session) checkSchedule(ctx context.Context, ref rendering.Ref, object *v1alpha1.Schedule) []error {

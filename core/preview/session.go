@@ -67,12 +67,9 @@ func newSession(ctx context.Context, options controller.Options, live *cluster) 
 		return nil, err
 	}
 	s := &session{
-		options:  options,
-		instance: apply.Instance(options.Instance),
-		limits: brake.Limits{
-			Count:    max(0, cmp.Or(options.RemovalLimit, controller.DefaultRemovalLimit)),
-			Fraction: max(0, cmp.Or(options.RemovalFraction, controller.DefaultRemovalFraction)),
-		},
+		options:     options,
+		instance:    apply.Instance(options.Instance),
+		limits:      brake.LimitsOf(options.RemovalLimit, options.RemovalFraction),
 		world:       newWorld(live),
 		documents:   map[rendering.Ref]manifest.Document{},
 		rendered:    map[string]renderedShare{},

@@ -169,6 +169,14 @@ func DeleteWithArchive(ctx context.Context, c client.Client, backup *v1alpha1.Ba
 	return c.Delete(ctx, backup, client.Preconditions{UID: &backup.UID})
 }
 
+// CheckStore says why a store cannot take a Backup.
+func CheckStore(spec v1alpha1.BackupSpec, store archive.Store, hasRepository bool) error {
+	if err := store.Writable(); err != nil || !spec.MoveSnapshotData || hasRepository {
+		return err
+	}
+	return Invalid([]string{"moveSnapshotData needs a repository, and Backend " + store.Backend.Name + " has none"})
+}
+
 // Compile returns a Backup's filter and hooks, or all that is wrong with its spec.
 func Compile(spec v1alpha1.BackupSpec) (*selection.Filter, *hook.Set, error) {
 	filter, faults := selection.ForBackup(spec)

@@ -3,6 +3,7 @@
 package brake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -29,6 +30,17 @@ const Window = 5 * time.Minute
 type Limits struct {
 	Count    int
 	Fraction float64
+}
+
+// The default limits.
+const (
+	DefaultCount    = 10
+	DefaultFraction = 0.5
+)
+
+// LimitsOf reads limits as options give them: zero is the default, and a negative number is zero.
+func LimitsOf(count int, fraction float64) Limits {
+	return Limits{Count: max(0, cmp.Or(count, DefaultCount)), Fraction: max(0, cmp.Or(fraction, DefaultFraction))}
 }
 
 // Exceeded reports whether losing that many of a total is a mass removal.

@@ -120,13 +120,8 @@ func (p *backupProcessor) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := folder.Writable(); err != nil {
+	if err := job.CheckStore(p.backup.Spec, folder.Store, folder.Repository != nil); err != nil {
 		return err
-	}
-	if p.backup.Spec.MoveSnapshotData && folder.Repository == nil {
-		return job.Invalid([]string{
-			"moveSnapshotData needs a repository, and Backend " + folder.Backend.Name + " has none",
-		})
 	}
 	if err := folder.AdoptKey(ctx); err != nil {
 		return err
