@@ -51,10 +51,29 @@ func (p *grantSync) liveAccess(ctx context.Context) (plan.Access, error) {
 			return plan.None, err
 		}
 	}
+	requests, err := p.liveRequests(ctx)
+	return share.WithOffer(offer, requests, time.Now()).Rule(tenant, p.facts.Tenant).Access, err
+}
+
+// liveRequests asks the API server for the tenant's requests.
+func (p *grantSync) liveRequests(ctx context.Context) ([]*v1alpha1.VolumeRequest, error) {
 	var requests v1alpha1.VolumeRequestList
 	served := client.MatchingLabelsSelector{Selector: p.instance.Served()}
-	if err := p.client.List(ctx, &requests, client.InNamespace(tenant), served); err != nil {
-		return plan.None, fmt.Errorf("list the VolumeRequests of namespace %s: %w", tenant, err)
+	if err := p.client.List(ctx, &requests, client.InNamespace(p.key.Tenant), served); err != nil {
+		return nil, fmt.Errorf("list the VolumeRequests of namespace %s: %w", p.key.Tenant, err)
 	}
-	return share.WithOffer(offer, pointers(requests.Items), time.Now()).Rule(tenant, p.facts.Tenant).Access, nil
+	return pointers(requests.Items), nil
+}
+
+// confirmUnrequested keeps a deleted Share from withdrawing a claim that the tenant has just asked a successor for.
+func (p *grantSync) confirmUnrequested(ctx context.Context, successor *plan.Terms) error {
+	if p.selfService == nil || !successor.Unrequested(p.key.Tenant) {
+		return nil
+	}
+	requests, err := p.liveRequests(ctx)
+	live := successor.WithOffer(nil, requests, time.Now())
+	if err == nil && live.Rule(p.key.Tenant, p.facts.Tenant).Access != plan.None {
+		return errOutdated
+	}
+	return err
 }

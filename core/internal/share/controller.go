@@ -183,13 +183,7 @@ func (r *reconciler) notOwnCreate(created event.CreateEvent) bool {
 
 func (r *reconciler) shareChanged(share client.Object) []string {
 	r.table.noteEdit(share)
-	names := hub.ByName(share)
-	for _, other := range r.sharesWithKeyOf(context.Background(), share) {
-		if other.DeletionTimestamp != nil {
-			names = append(names, other.Name) // Its successors may have changed.
-		}
-	}
-	return names
+	return r.withPredecessors(share)
 }
 
 func (r *reconciler) sharesOn(backend client.Object) []string {

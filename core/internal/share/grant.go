@@ -115,10 +115,11 @@ func (p *grantSync) run(ctx context.Context) (again time.Duration, err error) {
 	return outcome.RequeueAfter, nil
 }
 
-// mountKeys are what a mount is remembered under: the grant, whose PV may get another
-// name, and the PV's name, which a renamed Share keeps.
+// mountKeys are what a mount is remembered under. A handle may follow from the volume's key
+// or from the PV's name, and an edit or a rename can change any one of these.
 func (p *grantSync) mountKeys() []string {
-	return []string{p.key.String(), p.snapshot.share.VolumeName(p.key.Tenant)}
+	share, tenant := p.snapshot.share, p.key.Tenant
+	return []string{"grant " + p.key.String(), "key " + share.VolumeKey() + "/" + tenant, share.VolumeName(tenant)}
 }
 
 // observe reads the facts that every plan needs.

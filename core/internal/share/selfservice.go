@@ -109,7 +109,7 @@ func offerOf(share client.Object) []client.ObjectKey {
 func (r *reconciler) requestChanged(request client.Object) (names []string) {
 	for _, share := range r.sharesByTarget(context.Background(), requestKeyOf(request).target) {
 		if share.Spec.OnRequest {
-			names = append(names, share.Name)
+			names = append(names, r.withPredecessors(share)...)
 		}
 	}
 	return names

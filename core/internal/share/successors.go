@@ -32,6 +32,17 @@ func (r *reconciler) sharesWithKeyOf(ctx context.Context, share client.Object) [
 	return list.Items
 }
 
+// withPredecessors names a Share, and the deleted ones whose claims it may take over.
+func (r *reconciler) withPredecessors(share client.Object) []string {
+	names := []string{share.GetName()}
+	for _, other := range r.sharesWithKeyOf(context.Background(), share) {
+		if other.DeletionTimestamp != nil {
+			names = append(names, other.Name)
+		}
+	}
+	return names
+}
+
 // successorsOf returns the Shares that take over the claims of a deleted one.
 func (r *reconciler) successorsOf(ctx context.Context, old *plan.Terms) (successors []*plan.Terms) {
 	if !old.Deleting() {
@@ -69,7 +80,7 @@ func (p *grantSync) confirmSuccessors(ctx context.Context) error {
 		if err == nil && successor.Rule(name, tenant) != successor.Rule(name, p.facts.Tenant) {
 			return errOutdated
 		}
-		err = cmp.Or(err, p.confirmSuccessor(ctx, successor.Share))
+		err = cmp.Or(err, p.confirmSuccessor(ctx, successor.Share), p.confirmUnrequested(ctx, successor))
 	}
 	return err
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orlop-storage/orlop/core/api/v1alpha1"
 	"github.com/orlop-storage/orlop/tools/internal/chaos/model"
+	"github.com/orlop-storage/orlop/tools/internal/e2e"
 	"github.com/orlop-storage/orlop/tools/internal/testbed"
 )
 
@@ -37,6 +39,7 @@ func TestKnownCauses(t *testing.T) {
 		{"old requests meet a new Share", (*site).lagRequests},
 		{"a claim is closed before its pod is seen", (*site).lagPods},
 		{"a grace period ends unseen", (*site).lagFirstClaim},
+		{"a Share is renamed before a request for its successor is seen", (*site).lagSuccessorsRequests},
 		{"a Share goes before a new leader has seen its last pair", (*site).deleteShareUnseen},
 		{"a leader thaws after its successor has begun", (*site).thawLate},
 	} {
@@ -171,6 +174,25 @@ func (s *site) lagFirstClaim() {
 		s.setRequest(model.Request{Tenant: "flo", Share: offer}, true)
 	})
 	s.deleteShare(offer)
+}
+
+// Ann is entitled to her claim throughout, so the model allows no withdrawal.
+func (s *site) lagSuccessorsRequests() {
+	share, request := writtenBy("work", "d"), model.Request{Tenant: "ann", Share: "work"}
+	s.setShare("work", share)
+	s.settleForGood()
+	s.awaitPV("ann", "work")
+	s.lagging("volumerequests", func() {
+		share.RenamedTo = "work-renamed"
+		s.desired.Shares["work"] = share // The request names the new Share.
+		s.setRequest(request, true)
+		share.OnRequest = true
+		s.setShare("work", share)
+		s.remove(&v1alpha1.Share{ObjectMeta: e2e.Named("work")})
+	})
+	s.settle()
+	s.deleteShare("work")
+	s.setRequest(request, false)
 }
 
 func (s *site) awaitClosed(count int) {

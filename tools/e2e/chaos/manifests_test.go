@@ -162,7 +162,7 @@ func audienceField(field string, audience model.Audience) []string {
 }
 
 func (s *site) applyRequest(request model.Request) {
-	spec := "share: " + request.Share
+	spec := "share: " + cmp.Or(s.desired.Shares[request.Share].RenamedTo, request.Share)
 	if request.Share == offer {
 		spec = fmt.Sprintf("offer: {namespace: %s, name: %s}", model.Lender, offer)
 	}

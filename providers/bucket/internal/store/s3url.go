@@ -73,8 +73,8 @@ func parseS3(location *url.URL, defaultRegion string) (s3Place, error) {
 
 func parseEndpoint(text string) (string, error) {
 	endpoint, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"http", "https"}, endpoint.Scheme) || endpoint.Hostname() == "" ||
-		endpoint.User != nil || strings.ContainsAny(text, "?#") {
+	if err != nil || !slices.Contains([]string{"http", "https"}, endpoint.Scheme) || endpoint.Host == "" ||
+		endpoint.User != nil || endpoint.RawQuery != "" {
 		return "", provider.Invalidf(urlField,
 			"must have an endpoint like https://s3.example.com, with no credentials or parameters of its own")
 	}

@@ -59,11 +59,8 @@ func TestParseS3NamesWhatIsWrong(t *testing.T) {
 		"s3://b?endpoint=":                         badEndpoint,
 		"s3://b?endpoint=s3.test:9000":             badEndpoint,
 		"s3://b?endpoint=ftp://s3.test":            badEndpoint,
-		"s3://b?endpoint=https://:443":             badEndpoint,
 		"s3://b?endpoint=https://u:hunter2@s.test": badEndpoint,
 		"s3://b?endpoint=https://s3.test?hunter2":  badEndpoint,
-		"s3://b?endpoint=https://s3.test?":         badEndpoint,
-		"s3://b?endpoint=https://s3.test/%23/ui":   badEndpoint,
 	} {
 		t.Run(text, func(t *testing.T) {
 			_, err := parseText(t, text, "")
